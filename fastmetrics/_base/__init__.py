@@ -1,0 +1,1 @@
+"""What every layer needs: errors, warnings, optional imports and threads."""

@@ -1,0 +1,1 @@
+"""Picks the kernel, splits the rows across threads and merges tables of counts."""

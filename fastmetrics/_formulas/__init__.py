@@ -1,0 +1,1 @@
+"""Pure functions of counts, each written once and vectorised over leading axes."""

@@ -1,0 +1,91 @@
+"""Metrics of one class against the rest, and their averages.
+
+Each is a ratio of sums of counts, so the micro average is the ratio of its parts' totals.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .._base.types import Array
+
+
+class Outcomes(Protocol):
+    @property
+    def tp(self) -> Array: ...
+    @property
+    def fp(self) -> Array: ...
+    @property
+    def fn(self) -> Array: ...
+    @property
+    def tn(self) -> Array: ...
+
+
+class Ratio(NamedTuple):
+    name: str
+    parts: Callable[[Outcomes], tuple[Array, Array]]
+    undefined_when: str
+
+
+PRECISION = Ratio("precision", lambda c: (c.tp, c.tp + c.fp), "nothing was predicted positive")
+RECALL = Ratio("recall", lambda c: (c.tp, c.tp + c.fn), "nothing is truly positive")
+SPECIFICITY = Ratio("specificity", lambda c: (tn := c.tn, tn + c.fp), "nothing is truly negative")
+_NO_POSITIVES = "nothing is positive in the truth or the predictions"
+JACCARD = Ratio("jaccard", lambda c: (c.tp, c.tp + c.fp + c.fn), _NO_POSITIVES)
+
+
+def f_score(beta: float) -> Ratio:
+    """From counts rather than from precision and recall, so it is defined when either is."""
+    if beta == 0:
+        return PRECISION
+    if beta > 1e150:  # its square would overflow
+        return RECALL
+    # Dividing through by the larger weight keeps the products in range.
+    on_recall, on_precision = (1.0, beta**-2) if beta > 1 else (beta**2, 1.0)
+
+    def parts(c: Outcomes) -> tuple[Array, Array]:
+        hits = (on_recall + on_precision) * c.tp
+        return hits, hits + on_recall * c.fn + on_precision * c.fp
+
+    return Ratio(f"f{beta:g}", parts, _NO_POSITIVES)
+
+
+F1 = f_score(1.0)
+
+
+def divide(top: Any, bottom: Any, fill: float = np.nan) -> Array:
+    """`top / bottom`, and `fill` where the bottom is zero."""
+    bottom = np.asarray(bottom)
+    if bottom.all():
+        return top / bottom
+    out = np.full(np.broadcast(top, bottom).shape, fill)
+    return np.divide(top, bottom, out=out, where=bottom != 0)
+
+
+def total(values: Array) -> Array:
+    """Over the classes, as floats: the columns of a multilabel table can sum past int64."""
+    return np.add.reduce(values, axis=-1, dtype=np.float64)
+
+
+def mean(values: Array, weights: Array | None = None) -> Array:
+    """Over the classes that have a value. If those have no weight, they count equally."""
+    if weights is None and values.shape[-1]:
+        plain = total(values) / values.shape[-1]
+        if not np.isnan(plain).any():
+            return plain
+    known = ~np.isnan(values)
+    values = np.where(known, values, 0.0)
+    plain = divide(total(values), total(known))
+    if weights is None:
+        return plain
+    weight = total(weights * known)
+    return np.where(weight != 0, divide(total(values * weights), weight), plain)
+
+
+def averaged(top: Array, bottom: Array, how: str | None, weights: Array | None, fill: float) -> Array:
+    """`fill` stands in for an undefined class. `weights` serve "weighted" and "samples"."""
+    if how in ("micro", "binary"):
+        return divide(total(top), total(bottom), fill)
+    values = divide(top, bottom, fill)
+    return values if how is None else mean(values, weights)

@@ -1,0 +1,1 @@
+"""Any container in; typed buffers and label values out."""

@@ -1,0 +1,198 @@
+"""Reads any container, sharing its memory where it can. No container's library is imported."""
+
+from collections.abc import Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base.errors import InvalidParameterError, listed, shown
+from .._base.types import Array, ArrayLike
+from .arrow import read_arrow
+from .column import Column, check_values, coded_column, factorised, first_position, refuse_nulls
+from .labels import is_null, refuse_value, union
+
+_STRING_BLOCK = 8192
+
+
+def _library(source: Any) -> str:
+    return type(source).__module__.partition(".")[0]
+
+
+def is_sparse(source: Any) -> bool:
+    return hasattr(type(source), "tocsr") and hasattr(source, "nnz")
+
+
+def read_column(source: ArrayLike, name: str) -> Column:
+    """Labels of any shape. The values of plain numbers are left for the kernel to check."""
+    if type(source) is np.ndarray and source.dtype.kind in "biu" and source.ndim:
+        return Column(name, source)
+    if isinstance(source, list | tuple) and source and np.isscalar(source[0]):
+        return _read_objects(source if isinstance(source, list) else list(source), name)
+    column = _read_dataframe_column(source, name)
+    return column or _read_array(_to_numpy(source, name, labels=True), name)
+
+
+def read_numbers(source: ArrayLike, name: str) -> Array:
+    """Weights or scores of any shape, as a type that the kernels read."""
+    if _library(source) != "pandas" and hasattr(source, "__arrow_c_stream__"):
+        column = read_arrow(source, name)
+        if column is not None and column.dictionary is None:
+            return column.values
+    array = _to_numpy(source, name)
+    if array.dtype.kind == "O":
+        refuse_nulls(name, np.frompyfunc(is_null, 1, 1)(array).astype(bool))
+        array = np.array(array.tolist())
+    if array.dtype.kind in "biuf" and array.itemsize <= 8:
+        return array
+    if array.dtype.kind in "fO":  # long doubles, decimals, fractions, integers past 64 bits
+        try:
+            return array.astype(np.float64)
+        except (TypeError, ValueError, OverflowError):
+            pass
+    found = shown(array.flat[0]) if array.size else array.dtype
+    raise ValueError(f"{name} must hold real numbers, not values such as {found}")
+
+
+def read_label_list(source: ArrayLike, name: str = "labels") -> Array:
+    """A caller's list of classes, in its order."""
+    column = read_column(source, name)
+    if column.values.ndim != 1 or not column.values.size:
+        raise ValueError(
+            f"{name} must be a flat list of at least one class, but has shape {column.values.shape}"
+        )
+    check_values(column)
+    if column.dictionary is None and column.values.dtype.kind in "iu" and column.values.itemsize < 8:
+        column = column.with_values(column.values.astype(np.int64))
+    labels = column.values if column.values.dtype == np.int64 and column.dictionary is None else None
+    labels = factorised(column).decoded() if labels is None else labels.copy()
+    distinct, (places,) = union([labels])
+    if distinct.size < labels.size:
+        repeated = distinct[np.bincount(places) > 1]
+        raise ValueError(f"{name} repeats {listed(repeated)}; list each class once")
+    return labels
+
+
+def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
+    if type(source) is np.ndarray and source.ndim and source.dtype.kind != "V":
+        return source
+    if isinstance(source, np.matrix):
+        raise TypeError(f"{name} is an np.matrix; convert it with np.asarray")
+    if is_sparse(source):
+        raise TypeError(f"{name} cannot be sparse here; convert it with .toarray()")
+    if np.isscalar(source) or isinstance(source, Mapping | Set) or not (
+        hasattr(source, "__len__") or hasattr(source, "__array__")
+    ):
+        raise InvalidParameterError(f"{name} must be an array or a list, not {shown(source)}")
+    if hasattr(source, "mask") and isinstance(source, np.ma.MaskedArray):
+        refuse_nulls(name, np.ma.getmaskarray(source))
+    if hasattr(source, "requires_grad") and hasattr(source, "detach"):
+        source = source.detach().cpu()
+        if source.is_floating_point() and str(source.dtype).rpartition(".")[2] not in np.sctypeDict:
+            source = source.float()  # bfloat16 and the 8-bit floats
+    try:
+        array = np.asarray(source)
+    except ValueError:
+        raise ValueError(
+            f"the rows of {name} differ in length; for sets of labels, pass a 0/1 matrix with a "
+            "column for each label"
+        ) from None
+    if labels and isinstance(source, list | tuple) and array.dtype.kind in "USf":
+        array = np.array(source, object)  # NumPy would turn 1 into '1', and round large integers
+    if array.dtype.type.__module__ == "ml_dtypes":  # JAX's bfloat16, 8-bit floats and 4-bit integers
+        array = array.astype(np.float32)
+    if not array.ndim:
+        raise InvalidParameterError(f"{name} must be an array or a list, not {shown(array[()])}")
+    return array
+
+
+def _read_array(array: Array, name: str) -> Column:
+    kind = array.dtype.kind
+    if kind in "biufmM" and array.itemsize <= 8:
+        return Column(name, array)
+    if not array.size:
+        return Column(name, np.empty(array.shape, np.int64))
+    if kind == "f":
+        check_values(Column(name, array))
+        return Column(name, array.astype(np.int64))
+    if kind == "O" or hasattr(array.dtype, "na_object"):
+        return _read_objects(array.astype(object, copy=False), name)
+    if kind in "UT":
+        codes, words = (_encode_fixed if kind == "U" else _encode_variable)(array.reshape(-1))
+        return coded_column(name, codes.reshape(array.shape), words)
+    raise refuse_value(name, array.flat[0].item())
+
+
+def _read_objects(objects: list[Any] | Array, name: str) -> Column:
+    flat = objects if isinstance(objects, list) else objects.reshape(-1)
+    try:
+        codes, entries = _core.encode_objects(flat)
+    except TypeError:  # something has no hash, or is pandas' NA and has met an equal hash
+        codes, entries = np.arange(len(flat)), list(flat)
+    shape = (len(flat),) if isinstance(objects, list) else objects.shape
+    return coded_column(name, codes.reshape(shape), entries)
+
+
+def _encode_fixed(strings: Array) -> tuple[Array, list[str]]:
+    encoder, codes = _core.TextEncoder(), np.empty(strings.size, np.uint32)
+    if not strings.itemsize:
+        return np.zeros_like(codes), [""]
+    encoder.encode_fixed(strings, codes)
+    return codes, np.frombuffer(b"".join(encoder.words()), strings.dtype).tolist()
+
+
+def _encode_variable(strings: Array) -> tuple[Array, list[str]]:
+    """NumPy's StringDType, which exports no buffer, as blocks of fixed-width strings."""
+    codes = np.empty(strings.size, np.uint32)
+    numbering: dict[str, int] = {}
+    for start in range(0, strings.size, _STRING_BLOCK):
+        # The added character keeps a trailing NUL apart from the padding.
+        block = np.strings.add(strings[start : start + _STRING_BLOCK], ".")
+        local, words = _encode_fixed(block.astype(f"U{np.strings.str_len(block).max()}"))
+        shared = [numbering.setdefault(word[:-1], len(numbering)) for word in words]
+        codes[start : start + _STRING_BLOCK] = np.array(shared)[local]
+    return codes, list(numbering)
+
+
+def _read_dataframe_column(source: Any, name: str) -> Column | None:
+    """None for what NumPy converts as well as we could."""
+    if hasattr(source, "columns") and getattr(source, "shape", (0, 0))[1:] == (1,):
+        one = source.iloc[:, 0] if hasattr(source, "iloc") else source.columns[0]
+        source = source[one] if isinstance(one, str) else one
+    if hasattr(source, "columns"):
+        return None
+    if hasattr(source, "isna") and hasattr(source, "dtype"):
+        return _read_pandas(getattr(source, "array", source), name)
+    if hasattr(source, "__arrow_c_array__") or hasattr(source, "__arrow_c_stream__"):
+        return read_arrow(source, name)
+    return None
+
+
+def _read_pandas(array: Any, name: str) -> Column | None:
+    if hasattr(array, "categories"):
+        codes, categories = array.codes, array.categories
+        if codes.size and codes.min() < 0:
+            refuse_nulls(name, codes < 0)
+        if len(categories) > codes.size:  # a small batch should not pay for a large dictionary
+            used, codes = np.unique(codes, return_inverse=True)
+            categories = categories.take(used)
+        entries = categories.to_numpy()
+        return coded_column(name, codes, list(entries) if entries.dtype.kind in "mM" else entries.tolist())
+    column = None
+    if type(array).__name__.startswith("Arrow"):
+        column = read_arrow(array.__arrow_array__(), name)
+    elif type(array).__name__ in ("IntegerArray", "FloatingArray", "BooleanArray"):
+        refuse_nulls(name, array.isna())
+        column = Column(name, array.to_numpy(array.dtype.numpy_dtype))
+    if column is not None and column.dictionary is None:
+        column.reported_as_float = True
+    return column
+
+
+def check_finite(array: Array, name: str) -> None:
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        bad = ~np.isfinite(array)
+        raise ValueError(
+            f"{name} must be finite, but has {array[bad][0]} at {first_position(bad)} "
+            f"({np.count_nonzero(bad):,} such in all)"
+        )

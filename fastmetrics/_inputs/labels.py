@@ -1,0 +1,135 @@
+"""Label values: which are valid, what type they share, and where one set lies in another.
+
+An array of labels is bool, int64, float64, datetime or timedelta; uint64 or Python integers where
+int64 is too small; or Python strings. NumPy's own strings would drop a trailing NUL.
+"""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import shown
+from .._base.types import Array, Label
+
+TEXT, NUMBERS, DATES, DURATIONS = "text", "numbers", "dates", "durations"
+NO_LABELS = np.empty(0, np.int64)
+
+
+def kind_of(labels: Array) -> str:
+    if labels.dtype.kind == "O" and labels.size and isinstance(labels.flat[0], str):
+        return TEXT
+    return {"M": DATES, "m": DURATIONS}.get(labels.dtype.kind, NUMBERS)
+
+
+def plain(value: Any) -> Any:
+    """The Python value inside a NumPy scalar, a one-element tensor or an enum of strings."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return value
+    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
+
+
+def is_null(value: Any) -> bool:
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return True
+    return isinstance(value, numbers.Number | np.generic) and bool(value != value)
+
+
+def is_whole(value: Any) -> bool:
+    if isinstance(value, numbers.Integral):
+        return True
+    return bool(-(2.0**63) <= value < 2.0**63 and value == int(value))
+
+
+def kind_of_value(value: Any) -> str | None:
+    """None for what cannot be a label."""
+    if isinstance(value, str):
+        return TEXT
+    if is_null(value):
+        return None
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return kind_of(np.array([value]))
+    return NUMBERS if isinstance(value, numbers.Real) and is_whole(value) else None
+
+
+def refuse_value(name: str, value: Any, where: str = "") -> Exception:
+    """Why a value cannot be a label."""
+    found = f"{name} has {shown(value)}{where}"
+    if isinstance(value, bytes):
+        return TypeError(f"{found}: bytes are not labels, so decode them to str")
+    if isinstance(value, numbers.Real):
+        return ValueError(
+            f"{found}, but a float label must be a whole number within int64; if these are scores "
+            "or probabilities, turn them into classes with a threshold or argmax"
+        )
+    return ValueError(
+        f"{found}, but labels must be integers, booleans, strings or NumPy datetimes, "
+        f"not {type(value).__name__}"
+    )
+
+
+def label_array(values: Sequence[Label]) -> Array:
+    """Valid plain values of one kind, in the narrowest of the label types that keeps them exact."""
+    if not values:
+        return NO_LABELS
+    types = set(map(type, values))
+    if types == {str}:
+        return np.array(values, object)
+    if types == {bool} or types <= {np.datetime64, np.timedelta64}:
+        return np.array(values)
+    integers = [int(value) for value in values]
+    low, high = min(integers), max(integers)
+    if float in types and max(-low, high) <= 2**53:
+        return np.array(integers, np.float64)
+    if low >= -(2**63) and high < 2**63:
+        return np.array(integers, np.int64)
+    return np.array(integers, np.uint64 if low >= 0 and high < 2**64 else object)
+
+
+def values_of(labels: Array) -> list[Label]:
+    """`tolist`, except that times stay NumPy's: theirs would turn into bare integers."""
+    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+
+
+def check_same_kind(first: Array, first_name: str, second: Array, second_name: str) -> None:
+    if first.size and second.size and kind_of(first) != kind_of(second):
+        raise ValueError(
+            f"{first_name} holds {kind_of(first)} (such as {shown(first.flat[0])}) but "
+            f"{second_name} holds {kind_of(second)} (such as {shown(second.flat[0])}), so none "
+            "could match; convert one to the other's type"
+        )
+
+
+def union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """The sorted labels of all parts, of one kind, and where each part's lie among them."""
+    filled = [part for part in parts if part.size] or [NO_LABELS]
+    if {part.dtype.kind for part in filled} in ({"b"}, {"i"}, {"u"}, {"f"}, {"m"}, {"M"}):
+        labels, places = np.unique(np.concatenate(filled), return_inverse=True)
+        return labels, np.split(places, np.cumsum([part.size for part in parts[:-1]], dtype=int))
+    lists = [part.tolist() for part in parts]
+    values = sorted(set().union(*lists))
+    if any(part.dtype.kind == "f" for part in filled):
+        values = [float(value) if abs(value) <= 2**53 else value for value in values]
+    elif any(part.dtype.kind == "i" for part in filled):
+        values = [int(value) for value in values]
+    place = dict(zip(values, range(len(values)), strict=True)).__getitem__
+    return label_array(values), [np.fromiter(map(place, each), np.int64, len(each)) for each in lists]
+
+
+def positions(labels: Array, wanted: Array) -> Array:
+    """Where each wanted label is in `labels`, or -1. Both are of one kind, in any order."""
+    everything, (have, want) = union([labels, wanted])
+    places = np.full(everything.size, -1)
+    places[have] = np.arange(labels.size)
+    return places[want]
+
+
+def position(labels: Array, wanted: Label) -> int:
+    """Where one label is, or -1."""
+    try:
+        return values_of(labels).index(plain(wanted))
+    except ValueError:
+        return -1

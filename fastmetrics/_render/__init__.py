@@ -1,0 +1,1 @@
+"""Words and pictures from plain data. No arithmetic on metrics happens here."""

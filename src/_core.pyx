@@ -1,0 +1,31 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: initializedcheck=False, auto_pickle=False, freethreading_compatible=True
+"""Buffers in, counts out. No formula and no policy lives here.
+
+Another thread may change an input at any moment, so whatever is used as an index is read once,
+into a variable or a buffer of ours, and checked there.
+"""
+
+cimport cython
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_FillInfo, PyBuffer_Release,
+    PyObject_GetBuffer,
+)
+from cpython.object cimport PyObject
+from libc.stdint cimport (
+    INT64_MAX, INT64_MIN, UINT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+    uintptr_t,
+)
+from libc.stdlib cimport calloc, free, malloc, realloc
+from libc.string cimport memcmp, memcpy, memset
+
+import numpy as np
+
+include "loops.pxi"
+include "buffers.pxi"
+include "interner.pxi"
+include "table.pxi"
+include "counter.pxi"
+include "multilabel.pxi"
+include "text.pxi"
+include "arrow.pxi"

@@ -1,0 +1,164 @@
+# Reads a NumPy array of any numeric type and layout, a cache-sized block at a time.
+
+cdef enum:
+    BLOCK = 1024  # rows; a block's working buffers stay in the first two levels of cache
+
+cdef enum Status:
+    OK, UNREADABLE, NO_MEMORY
+
+
+class Unreadable(ValueError):
+    """An input holds a value that the kernel cannot take. The caller finds which, and says why."""
+
+
+cdef int check(Status status) except -1:
+    if status == UNREADABLE:
+        raise Unreadable("an input holds an invalid value, or changed while it was being read")
+    if status == NO_MEMORY:
+        raise MemoryError("not enough memory for the table of counts")
+    return 0
+
+
+ctypedef union Amount:
+    uint64_t whole  # two's complement; unsigned so that overflow, which callers rule out, is defined
+    double real
+
+
+cdef inline void add_amount(Amount *to, Amount amount, bint real) noexcept nogil:
+    if real:
+        to.real += amount.real
+    else:
+        to.whole += amount.whole
+
+
+cdef struct Source:
+    const char *data
+    Py_ssize_t length
+    Py_ssize_t stride
+    int width
+    fm_kind kind
+    bint swapped
+    const int64_t *lookup  # if not NULL, the values are positions in it
+    uint64_t lookup_length
+
+
+cdef dict KINDS = {
+    np.dtype(code).newbyteorder(order): (kind, not np.dtype(code).newbyteorder(order).isnative)
+    for kind, code in enumerate("? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split())
+    for order in "<>"
+}
+
+
+@cython.final
+@cython.internal
+cdef class Held:
+    """Keeps an array's memory in place for as long as a kernel points into it."""
+    cdef Py_buffer view
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+
+cdef Held hold(array, int flags):
+    cdef Held held = Held.__new__(Held)
+    PyObject_GetBuffer(array, &held.view, flags)
+    return held
+
+
+cdef Held open_source(Source *source, array, int ndim=1):
+    """Describes the last axis of `array`. The source is valid while the result lives."""
+    cdef Held held = hold(array, PyBUF_STRIDES)
+    if held.view.ndim != ndim:
+        raise ValueError(f"expected {ndim} dimensions, not {held.view.ndim}")
+    source.kind, source.swapped = KINDS[array.dtype]
+    source.data = <const char *>held.view.buf
+    source.length = held.view.shape[ndim - 1]
+    source.stride = held.view.strides[ndim - 1]
+    source.width = <int>held.view.itemsize
+    source.lookup = NULL
+    return held
+
+
+cdef void *address(array) except? NULL:
+    """The memory of an array that this module has just made, and that no one else can reach."""
+    return hold(array, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE).view.buf
+
+
+cdef inline void gather(
+    const char *first, Py_ssize_t stride, const uint32_t *picks, size_t n, size_t width, char *out
+) noexcept nogil:
+    cdef size_t i
+    if picks != NULL:
+        for i in range(n):
+            memcpy(out + i * width, first + <Py_ssize_t>picks[i] * stride, width)
+    else:
+        for i in range(n):
+            memcpy(out + i * width, first + <Py_ssize_t>i * stride, width)
+
+
+cdef void swap_bytes(char *values, size_t n, int width) noexcept nogil:
+    """Works on whole 64-bit words, so the buffer must reach to the end of the last."""
+    cdef uint64_t *words = <uint64_t *>values
+    cdef uint64_t word, bytes_mask = 0x00FF00FF00FF00FFULL, pairs_mask = 0x0000FFFF0000FFFFULL
+    cdef size_t i
+    for i in range((n * width + 7) // 8):
+        word = (words[i] & bytes_mask) << 8 | (words[i] >> 8 & bytes_mask)
+        if width >= 4:
+            word = (word & pairs_mask) << 16 | (word >> 16 & pairs_mask)
+        words[i] = word << 32 | word >> 32 if width == 8 else word
+
+
+cdef const void *native_block(
+    const Source *source, Py_ssize_t start, const uint32_t *picks, size_t n, int64_t *spare
+) noexcept nogil:
+    """`n` values, from `start` on or at `start + picks`: adjacent, aligned, in native order."""
+    cdef const char *first = source.data + start * source.stride
+    if picks == NULL and source.stride == source.width:
+        if not source.swapped and <uintptr_t>first & (source.width - 1) == 0:
+            return first
+        memcpy(spare, first, n * source.width)
+    # A constant width turns each memcpy into one move.
+    elif source.width == 1:
+        gather(first, source.stride, picks, n, 1, <char *>spare)
+    elif source.width == 2:
+        gather(first, source.stride, picks, n, 2, <char *>spare)
+    elif source.width == 4:
+        gather(first, source.stride, picks, n, 4, <char *>spare)
+    else:
+        gather(first, source.stride, picks, n, 8, <char *>spare)
+    if source.swapped:
+        swap_bytes(<char *>spare, n, source.width)
+    return spare
+
+
+cdef const int64_t *read_integers(
+    const Source *source, Py_ssize_t start, const uint32_t *picks, size_t n, int64_t *out
+) noexcept nogil:
+    """Up to BLOCK values, where they lie if they can be and otherwise in `out`. NULL if invalid."""
+    cdef int64_t spare[BLOCK]
+    cdef const void *values = native_block(source, start, picks, n, spare)
+    cdef size_t i
+    if values != spare and source.lookup == NULL and source.kind in (FM_I64, FM_U64):
+        return <const int64_t *>values
+    if not loops.to_integers(source.kind, values, n, out):
+        return NULL
+    if source.lookup != NULL:
+        for i in range(n):
+            if <uint64_t>out[i] >= source.lookup_length:
+                return NULL
+            out[i] = source.lookup[out[i]]
+    return out
+
+
+cdef const Amount *read_amounts(
+    const Source *source, Py_ssize_t start, size_t n, bint real, Amount *out
+) noexcept nogil:
+    cdef int64_t spare[BLOCK]
+    cdef const void *values
+    if not real:
+        return <const Amount *>read_integers(source, start, NULL, n, <int64_t *>out)
+    values = native_block(source, start, NULL, n, spare)
+    if values != spare and source.kind == FM_F64:
+        return <const Amount *>values
+    loops.to_reals(source.kind, values, n, <double *>out)
+    return out

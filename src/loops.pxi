@@ -1,0 +1,46 @@
+# The C loops, and which set of them is in use.
+
+cdef extern from "loops.h" nogil:
+    ctypedef enum fm_kind:
+        FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64
+        FM_F16, FM_F32, FM_F64
+
+    enum: FM_SPARE_SLOTS
+
+    ctypedef struct fm_loops:
+        const char *name
+        int (*to_integers)(fm_kind, const void *, size_t, int64_t *) noexcept nogil
+        void (*to_reals)(fm_kind, const void *, size_t, double *) noexcept nogil
+        int (*grid_slots)(
+            const int64_t *, const int64_t *, size_t, int64_t, int, int, uint64_t *
+        ) noexcept nogil
+        int (*class_slots)(
+            const int64_t *, const int64_t *, size_t, int64_t, int, uint64_t *, uint64_t *
+        ) noexcept nogil
+        int (*count_two_valued)(
+            const char *, const char *, size_t, int, const uint64_t *, uint64_t *
+        ) noexcept nogil
+        size_t (*find_runs)(
+            const char *, const char *, size_t, int, size_t, uint32_t *
+        ) noexcept nogil
+        int (*add_indicators)(const uint8_t *, const uint8_t *, size_t, uint8_t *) noexcept nogil
+        void (*sum_indicators)(const uint8_t *, const uint8_t *, size_t, uint64_t *) noexcept nogil
+
+    const fm_loops *fm_usable_loops(int rank)
+    void fm_prefetch(uintptr_t address)
+
+cdef const fm_loops *loops = fm_usable_loops(0)
+
+
+def instruction_sets():
+    """The sets of loops that this CPU can run, best first."""
+    names = []
+    while fm_usable_loops(len(names)) != NULL:
+        names.append(fm_usable_loops(len(names)).name.decode())
+    return names
+
+
+def use_instruction_set(name):
+    """Lets tests force a set of loops."""
+    global loops
+    loops = fm_usable_loops(instruction_sets().index(name))

@@ -1,0 +1,243 @@
+/* Every loop of loops.h, written once. A file for an instruction set defines TARGET, LOOPS,
+   LOOPS_NAME, the type `vec` and these operations on it, then includes this one:
+
+     load, store      unaligned                   repeat      a 64-bit word in every place
+     both, either     bitwise and, or             equal       all-ones where elements match
+     add_bytes        bytewise sum                count_mask  one more in each byte under a mask
+     mask_bits        one bit per byte of a mask  sum_bytes   the total of all bytes
+
+   Loops that use none of them are left to the compiler, which vectorises them for TARGET. */
+#include <math.h>
+#include <string.h>
+
+#define VEC_BYTES sizeof(vec)
+#define ALL_BITS (UINT32_MAX >> (32 - VEC_BYTES))
+#define BYTE_COUNTER_MAX 255
+
+/* Gives each width its own copy of a loop, with `equal` resolved. */
+#define BY_WIDTH(loop, ...)                  \
+    (width == 1   ? loop(1, __VA_ARGS__)     \
+     : width == 2 ? loop(2, __VA_ARGS__)     \
+     : width == 4 ? loop(4, __VA_ARGS__)     \
+                  : loop(8, __VA_ARGS__))
+
+TARGET FM_INLINE double from_half(uint16_t half) {
+    uint32_t bits = (uint32_t)(half & 0x8000) << 16 | (uint32_t)(half & 0x7FFF) << 13;
+    float value;
+    bits |= (half & 0x7C00) == 0x7C00 ? 0x7F800000u : 0; /* infinity and NaN stay so */
+    memcpy(&value, &bits, sizeof value);
+    return value * 5192296858534827628530496329220096.0f; /* 2**112: the exponents' biases differ */
+}
+
+#define CONVERT(kind, from, to, expression)         \
+    case kind:                                      \
+        for (size_t i = 0; i < n; i++) {            \
+            from value = ((const from *)values)[i]; \
+            out[i] = (to)(expression);              \
+        }                                           \
+        break;
+
+#define CONVERT_INTEGERS(to)                  \
+    CONVERT(FM_BOOL, uint8_t, to, value != 0) \
+    CONVERT(FM_I8, int8_t, to, value)         \
+    CONVERT(FM_U8, uint8_t, to, value)        \
+    CONVERT(FM_I16, int16_t, to, value)       \
+    CONVERT(FM_U16, uint16_t, to, value)      \
+    CONVERT(FM_I32, int32_t, to, value)       \
+    CONVERT(FM_U32, uint32_t, to, value)      \
+    CONVERT(FM_I64, int64_t, to, value)       \
+    CONVERT(FM_U64, uint64_t, to, value)
+
+TARGET static void to_reals(fm_kind kind, const void *values, size_t n, double *out) {
+    switch (kind) {
+        CONVERT_INTEGERS(double)
+        CONVERT(FM_F16, uint16_t, double, from_half(value))
+        CONVERT(FM_F32, float, double, value)
+        CONVERT(FM_F64, double, double, value)
+    }
+}
+
+TARGET FM_INLINE double real_at(fm_kind kind, const void *values, size_t i) {
+    return kind == FM_F16   ? from_half(((const uint16_t *)values)[i])
+           : kind == FM_F32 ? ((const float *)values)[i]
+                            : ((const double *)values)[i];
+}
+
+TARGET FM_INLINE int whole_floats(fm_kind kind, const void *values, size_t n, int64_t *out) {
+    /* Adding 1.5 * 2**52 leaves a value below 2**51, rounded, in the low bits. Unlike a cast, that
+       is defined for every input and has a vector form. */
+    const double shift = 6755399441055744.0;
+    uint64_t doubt = 0;
+    for (size_t i = 0; i < n; i++) {
+        double value = real_at(kind, values, i), shifted = value + shift;
+        double fraction = (shifted - shift) - value;
+        uint64_t bits, fraction_bits;
+        memcpy(&bits, &shifted, sizeof bits);
+        memcpy(&fraction_bits, &fraction, sizeof bits);
+        out[i] = (int64_t)(bits - 0x4338000000000000u);
+        doubt |= (bits >> 52 ^ 0x433) | fraction_bits << 1;
+    }
+    for (size_t i = 0; doubt && i < n; i++) {
+        double value = real_at(kind, values, i);
+        if (!(value >= -9223372036854775808.0 && value < 9223372036854775808.0)) return 0;
+        out[i] = (int64_t)value;
+        if ((double)out[i] != value) return 0;
+    }
+    return 1;
+}
+
+TARGET static int to_integers(fm_kind kind, const void *values, size_t n, int64_t *out) {
+    switch (kind) {
+        CONVERT_INTEGERS(int64_t)
+        case FM_F16: return whole_floats(FM_F16, values, n, out);
+        case FM_F32: return whole_floats(FM_F32, values, n, out);
+        case FM_F64: return whole_floats(FM_F64, values, n, out);
+    }
+    return 1;
+}
+
+/* Tables span a power of two, so one OR over all the offsets proves the range. The masks keep the
+   slots in bounds even if another thread changes a label between two reads of it. */
+TARGET static int grid_slots(const int64_t *truth, const int64_t *pred, size_t n, int64_t low,
+                             int bits, int lane_bits, uint64_t *__restrict slots) {
+    const uint64_t cell_mask = ((uint64_t)1 << 2 * bits) - 1;
+    const uint64_t lane_mask = ((uint64_t)1 << lane_bits) - 1;
+    uint64_t seen = 0;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t t = (uint64_t)truth[i] - (uint64_t)low, p = (uint64_t)pred[i] - (uint64_t)low;
+        seen |= t | p;
+        slots[i] = ((t << bits | p) & cell_mask) << lane_bits | (i & lane_mask);
+    }
+    return seen >> bits == 0;
+}
+
+TARGET static int class_slots(const int64_t *truth, const int64_t *pred, size_t n, int64_t low,
+                              int bits, uint64_t *__restrict by_truth,
+                              uint64_t *__restrict by_pred) {
+    const uint64_t plane = (uint64_t)1 << bits;
+    uint64_t seen = 0;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t t = (uint64_t)truth[i] - (uint64_t)low, p = (uint64_t)pred[i] - (uint64_t)low;
+        uint64_t hit = t == p ? UINT64_MAX : 0;
+        seen |= t | p;
+        by_truth[i] = (t & (plane - 1)) | (plane & ~hit);
+        by_pred[i] = ((2 * plane + (p & (plane - 1))) & ~hit) |
+                     ((3 * plane + i % FM_SPARE_SLOTS) & hit);
+    }
+    return seen >> bits == 0;
+}
+
+TARGET FM_INLINE int two_valued(int width, const char *truth, const char *pred, size_t n,
+                                const uint64_t patterns[4], uint64_t sums[3]) {
+    const vec t_first = repeat(patterns[0]), t_second = repeat(patterns[1]);
+    const vec p_first = repeat(patterns[2]), p_second = repeat(patterns[3]);
+    const size_t bytes = n * width, stretch = BYTE_COUNTER_MAX * VEC_BYTES;
+    uint64_t t_sum = 0, p_sum = 0, both_sum = 0;
+    for (size_t start = 0; start < bytes; start += stretch) {
+        const size_t stop = bytes - start < stretch ? bytes : start + stretch;
+        vec known = repeat(UINT64_MAX), t_count = repeat(0), p_count = t_count, both_count = t_count;
+        for (size_t at = start; at < stop; at += VEC_BYTES) {
+            vec t = load(truth + at), p = load(pred + at);
+            vec t_mask = equal(t, t_first, width), p_mask = equal(p, p_first, width);
+            known = both(known, both(either(t_mask, equal(t, t_second, width)),
+                                     either(p_mask, equal(p, p_second, width))));
+            t_count = count_mask(t_count, t_mask);
+            p_count = count_mask(p_count, p_mask);
+            both_count = count_mask(both_count, both(t_mask, p_mask));
+        }
+        if (mask_bits(known) != ALL_BITS) return 0;
+        t_sum += sum_bytes(t_count);
+        p_sum += sum_bytes(p_count);
+        both_sum += sum_bytes(both_count);
+    }
+    sums[0] = t_sum / width;
+    sums[1] = p_sum / width;
+    sums[2] = both_sum / width;
+    return 1;
+}
+
+TARGET static int count_two_valued(const char *truth, const char *pred, size_t n, int width,
+                                   const uint64_t patterns[4], uint64_t sums[3]) {
+    return BY_WIDTH(two_valued, truth, pred, n, patterns, sums);
+}
+
+TARGET FM_INLINE size_t runs(int width, const char *truth, const char *pred, size_t n, size_t limit,
+                             uint32_t *starts) {
+    const uint32_t first_bytes = ALL_BITS / ((1u << width) - 1);
+    const size_t bytes = n * width;
+    size_t found = 1, at = width;
+    starts[0] = 0;
+    for (; at + VEC_BYTES <= bytes && found <= limit; at += VEC_BYTES) {
+        vec same = both(equal(load(truth + at), load(truth + at - width), width),
+                        equal(load(pred + at), load(pred + at - width), width));
+        uint32_t edges = ~mask_bits(same) & first_bytes;
+        /* Most vectors hold no edge or one, at random: the first is taken without a branch. */
+        starts[found] = (uint32_t)((at + fm_lowest_bit(edges | 1u << 31)) / width);
+        found += edges != 0;
+        while (edges &= edges - 1) starts[found++] = (uint32_t)((at + fm_lowest_bit(edges)) / width);
+    }
+    for (; at < bytes && found <= limit; at += width) {
+        starts[found] = (uint32_t)(at / width);
+        found += (memcmp(truth + at, truth + at - width, width) != 0) |
+                 (memcmp(pred + at, pred + at - width, width) != 0);
+    }
+    return found <= limit ? found : 0;
+}
+
+TARGET static size_t find_runs(const char *truth, const char *pred, size_t n, int width,
+                               size_t limit, uint32_t *starts) {
+    return BY_WIDTH(runs, truth, pred, n, limit, starts);
+}
+
+TARGET static int add_indicators(const uint8_t *truth, const uint8_t *pred, size_t n,
+                                 uint8_t *planes) {
+    uint8_t *t_count = planes, *p_count = planes + n, *both_count = planes + 2 * n, seen_last = 0;
+    vec seen = repeat(0);
+    size_t i = 0;
+    for (; i + VEC_BYTES <= n; i += VEC_BYTES) {
+        vec t = load(truth + i), p = load(pred + i);
+        seen = either(seen, either(t, p));
+        store(t_count + i, add_bytes(load(t_count + i), t));
+        store(p_count + i, add_bytes(load(p_count + i), p));
+        store(both_count + i, add_bytes(load(both_count + i), both(t, p)));
+    }
+    for (; i < n; i++) {
+        uint8_t t = truth[i], p = pred[i];
+        seen_last |= t | p;
+        t_count[i] += t;
+        p_count[i] += p;
+        both_count[i] += t & p;
+    }
+    return seen_last <= 1 && sum_bytes(both(seen, repeat(0xFEFEFEFEFEFEFEFEu))) == 0;
+}
+
+TARGET static void sum_indicators(const uint8_t *truth, const uint8_t *pred, size_t n,
+                                  uint64_t sums[3]) {
+    uint64_t t_sum = 0, p_sum = 0, both_sum = 0;
+    size_t i = 0;
+    while (i + VEC_BYTES <= n) {
+        vec t_count = repeat(0), p_count = t_count, both_count = t_count;
+        for (int step = 0; step < BYTE_COUNTER_MAX && i + VEC_BYTES <= n; step++, i += VEC_BYTES) {
+            vec t = load(truth + i), p = load(pred + i);
+            t_count = add_bytes(t_count, t);
+            p_count = add_bytes(p_count, p);
+            both_count = add_bytes(both_count, both(t, p));
+        }
+        t_sum += sum_bytes(t_count);
+        p_sum += sum_bytes(p_count);
+        both_sum += sum_bytes(both_count);
+    }
+    for (; i < n; i++) {
+        t_sum += truth[i];
+        p_sum += pred[i];
+        both_sum += truth[i] & pred[i];
+    }
+    sums[0] = t_sum;
+    sums[1] = p_sum;
+    sums[2] = both_sum;
+}
+
+const fm_loops LOOPS = {
+    LOOPS_NAME,       to_integers, to_reals,       grid_slots,     class_slots,
+    count_two_valued, find_runs,   add_indicators, sum_indicators,
+};

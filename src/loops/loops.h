@@ -1,0 +1,78 @@
+/* The inner loops, as one table of functions per instruction set. Nothing here knows Python. */
+#ifndef FM_LOOPS_H
+#define FM_LOOPS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
+#define FM_X86_64 1
+#elif (defined(__aarch64__) && !defined(__AARCH64EB__)) || defined(_M_ARM64)
+#define FM_ARM64 1
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define FM_INLINE static inline __attribute__((always_inline))
+#define fm_prefetch(address) __builtin_prefetch((const void *)(address))
+#define fm_lowest_bit(mask) ((unsigned)__builtin_ctz(mask))
+#else
+#include <intrin.h>
+#define FM_INLINE static __forceinline
+#ifdef FM_ARM64
+#define fm_prefetch(address) __prefetch((const void *)(address))
+#else
+#define fm_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#endif
+FM_INLINE unsigned fm_lowest_bit(uint32_t mask) {
+    unsigned long index;
+    _BitScanForward(&index, mask);
+    return index;
+}
+#endif
+
+typedef enum {
+    FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64, FM_F16, FM_F32, FM_F64
+} fm_kind;
+
+/* Slots after a class table's three planes. They take the second write of a right prediction,
+   which is cheaper than a branch. */
+#define FM_SPARE_SLOTS 8
+
+typedef struct {
+    const char *name;
+
+    /* Aligned native values to integers. Returns 0 at a float that is not whole or not an int64. */
+    int (*to_integers)(fm_kind kind, const void *values, size_t n, int64_t *out);
+    void (*to_reals)(fm_kind kind, const void *values, size_t n, double *out);
+
+    /* Each row's slot in a table for the labels low .. low + 2**bits - 1. Both return 0 if a label
+       lies outside; the slots are within the table whatever is read.
+       A grid has 2**lane_bits slots a cell. A class table has planes of hits, misses by true class
+       and misses by predicted class, and takes two slots a row. */
+    int (*grid_slots)(const int64_t *truth, const int64_t *pred, size_t n, int64_t low, int bits,
+                      int lane_bits, uint64_t *slots);
+    int (*class_slots)(const int64_t *truth, const int64_t *pred, size_t n, int64_t low, int bits,
+                       uint64_t *by_truth, uint64_t *by_pred);
+
+    /* For rows where each side holds one of two bit patterns: `patterns` has the truth's two, then
+       the prediction's, each repeated to fill 8 bytes. Counts the rows with the truth's first, the
+       prediction's first, and both. Returns 0 at any other pattern. n is a multiple of 32. */
+    int (*count_two_valued)(const char *truth, const char *pred, size_t n, int width,
+                            const uint64_t patterns[4], uint64_t sums[3]);
+
+    /* The rows that start a run of equal (truth, pred) pairs. Returns how many, or 0 once there are
+       more than `limit`. `starts` holds limit + 32. */
+    size_t (*find_runs)(const char *truth, const char *pred, size_t n, int width, size_t limit,
+                        uint32_t *starts);
+
+    /* Adds 0/1 bytes to three planes of n byte counters: truth, pred, both. Returns 0 at any other
+       byte. */
+    int (*add_indicators)(const uint8_t *truth, const uint8_t *pred, size_t n, uint8_t *planes);
+    /* The same three sums along one row of 0/1 bytes. */
+    void (*sum_indicators)(const uint8_t *truth, const uint8_t *pred, size_t n, uint64_t sums[3]);
+} fm_loops;
+
+/* The sets that this CPU can run, best first; NULL past the last. */
+const fm_loops *fm_usable_loops(int rank);
+
+#endif
