@@ -1,13 +1,10 @@
 """Type names shared by the package."""
 
-from __future__ import annotations
+from typing import Any, TypeAlias
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+import numpy as np
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-Array: TypeAlias = "NDArray[Any]"
+Array: TypeAlias = np.ndarray[Any, Any]
 # Containers are recognised by what they can do, so that no library has to be imported.
 ArrayLike: TypeAlias = Any
 Label: TypeAlias = Any

@@ -1,0 +1,134 @@
+"""The kernels against a naive oracle, under every set of loops that this CPU can run."""
+
+import collections
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from support import DTYPES, EDGES, LAYOUTS, laid_out, naive_cells, pick, predictions, some_labels
+
+import fastmetrics as fm
+from fastmetrics._counting.multilabel import count_each_row, count_multilabel
+from fastmetrics._counting.pairs import count_cells, count_classes
+from fastmetrics._inputs.column import Column
+from fastmetrics._inputs.targets import read_both
+
+PATTERNS = ["random", "sorted", "runs", "late"]
+
+
+def check_against_oracle(truth, pred, weights=None):
+    expected = naive_cells(truth, pred, weights)
+    labels = sorted({label for cell in expected for label in cell})
+    columns = Column("truth", truth), Column("pred", pred)
+
+    cells = count_cells(*columns, weights)
+    assert cells.labels.tolist() == labels
+    pairs = zip(cells.labels[cells.truth].tolist(), cells.labels[cells.pred].tolist(), strict=True)
+    assert dict(zip(pairs, cells.amounts.tolist(), strict=True)) == expected
+    assert cells.amounts.size == len(expected)
+
+    tp, fp, fn = (collections.Counter() for _ in range(3))
+    for (t, p), amount in expected.items():
+        tp[t] += amount * (t == p)
+        fp[p] += amount * (t != p)
+        fn[t] += amount * (t != p)
+    counts = count_classes(*columns, weights)
+    assert counts.labels.tolist() == labels
+    for found, wanted in ((counts.tp, tp), (counts.fp, fp), (counts.fn, fn)):
+        assert found.tolist() == [wanted[label] for label in labels]
+
+
+def some_weights(rng, n):
+    """Quarters, so that float sums are exact in any order."""
+    dtype = pick(rng, DTYPES)
+    weights = rng.integers(-2 if dtype[0] in "if" else 0, 5, n) / (4 if dtype[0] == "f" else 1)
+    return laid_out(weights.astype(dtype), pick(rng, LAYOUTS))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_type_size_and_pattern(instruction_set, dtype):
+    rng = np.random.default_rng(DTYPES.index(dtype))
+    for n in EDGES:
+        for pattern in PATTERNS:
+            check_against_oracle(*predictions(rng, some_labels(rng, dtype), n, pattern))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_mixed_types_layouts_weights_and_threads(instruction_set, eager_threads, seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(25):
+        n, pattern = pick(rng, EDGES), pick(rng, PATTERNS)
+        truth, pred = predictions(rng, some_labels(rng, pick(rng, DTYPES)), n, pattern)
+        if rng.random() < 0.5:
+            pred, _ = predictions(rng, some_labels(rng, pick(rng, DTYPES)), n, pattern)
+        truth, pred = laid_out(truth, pick(rng, LAYOUTS)), laid_out(pred, pick(rng, LAYOUTS))
+        check_against_oracle(truth, pred, some_weights(rng, n) if rng.random() < 0.5 else None)
+
+
+@pytest.mark.parametrize("step", [1, -1, 300, -(2**40)])
+def test_labels_that_keep_leaving_the_table(instruction_set, step):
+    truth = np.arange(30_000) * step
+    check_against_oracle(truth, np.roll(truth, 1))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("bad", [0.5, -1e-3, np.nan, np.inf, -np.inf])
+def test_one_bad_float_is_found_anywhere(instruction_set, dtype, bad):
+    for at in (0, 33, 1024, 9000, 9999):
+        pred = (np.arange(10_000) % 2).astype(dtype)
+        truth, pred[at] = pred.copy(), bad
+        with pytest.raises(ValueError, match=rf"y_pred .* position {at}\b"):
+            fm.accuracy_score(truth, pred)
+
+
+def test_values_that_differ_in_bits_only_are_one_class(instruction_set):
+    zeros = np.tile([0.0, -0.0], 2000)
+    assert fm.confusion_matrix(zeros, zeros[::-1].copy(), labels=[0, 1])[0, 0] == 4000
+    odd_bools = np.tile(np.uint8([2, 255, 0, 1]), 1000).view(bool)
+    assert fm.accuracy_score(odd_bools, np.tile([True, True, False, True], 1000)) == 1
+
+
+def test_counts_are_exact_past_32_bits():
+    n = 2**32 + 5
+    previous = fm.set_num_threads(1)
+    try:
+        ones = np.broadcast_to(np.int64(1), n)
+        assert fm.confusion_matrix(ones, ones, labels=[0, 1]).tolist() == [[0, 0], [0, n]]
+    finally:
+        fm.set_num_threads(previous)
+
+
+def test_a_million_classes_need_no_matrix():
+    truth = np.arange(1_000_000)
+    assert fm.recall_score(truth, truth // 2 * 2, average="macro") == 0.5
+    assert fm.balanced_accuracy_score(truth * 2**40, truth // 2 * 2**41) == 0.5
+    with pytest.raises(MemoryError, match=r"1,000,000 classes.*top_confusions"):
+        fm.confusion_matrix(truth, truth)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_multilabel(instruction_set, eager_threads, seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(15):
+        shape = pick(rng, [(1, 2), (3, 31), (700, 3), (300, 33), (40, 100), (3, 9000), (20_000, 2)])
+        t, p = rng.random((2, *shape)) < pick(rng, [0.02, 0.5, 1.0])
+        weights = some_weights(rng, shape[0]) if rng.random() < 0.4 else None
+        sides = [
+            pick(rng, [sp.csr_array, sp.csc_matrix, sp.coo_array])(side.astype("i1"))
+            if rng.random() < 0.3
+            else laid_out(side.astype(pick(rng, DTYPES)), pick(rng, [*LAYOUTS, "fortran"]))
+            for side in (t, p)
+        ]
+        counts = count_multilabel(*read_both(*sides), weights)
+        w = np.ones(shape[0]) if weights is None else weights.astype(float)
+        outcomes = {"tp": t & p, "fp": ~t & p, "fn": t & ~p, "tn": ~t & ~p}
+        for name, mask in outcomes.items():
+            assert getattr(counts, name).tolist() == (w @ mask).tolist()
+        by_row = np.stack([outcomes[name].sum(axis=1) for name in ("tp", "fp", "fn")], axis=1)
+        assert np.array_equal(count_each_row(*read_both(*sides), None), by_row)
+
+
+def test_multilabel_byte_counters_do_not_wrap(instruction_set):
+    ones = np.ones((300, 9000), np.uint8)
+    assert (fm.multilabel_confusion_matrix(ones, ones)[:, 1, 1] == 300).all()
+    assert (fm.multilabel_confusion_matrix(ones, ones, samplewise=True)[:, 1, 1] == 9000).all()
