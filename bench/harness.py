@@ -1,0 +1,126 @@
+"""Times a call beside its rivals in one run, checks their answers, and reports the ratios."""
+
+import gc
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import fastmetrics as fm
+
+Call = Callable[[], Any]
+ROUNDS = 5
+SECONDS_A_TURN = 0.06
+SECONDS_A_CALL = 1.5  # a call that has taken this long in all gets no more turns
+
+
+@dataclass
+class Race:
+    """One workload. The targets are least speed-ups, and the most time against the floor."""
+
+    name: str
+    ours: Call
+    sklearn: Call | None = None
+    peers: dict[str, Call] = field(default_factory=dict)
+    floor: Sequence[np.ndarray] = ()
+    over_sklearn: float | None = None
+    over_peer: float | None = None
+    of_floor: float | None = None
+    tolerance: float = 1e-6
+
+
+@dataclass
+class Pair:
+    """Two calls of ours, of which the first may take at most `limit` times the second."""
+
+    name: str
+    ours: Call
+    reference: Call
+    limit: float
+    expected: Call  # the right answer, computed some other way
+
+
+def measure(calls: dict[str, Call]) -> tuple[dict[str, float], dict[str, Any]]:
+    """The least milliseconds of each, and its answer. They take turns, so a slow spell hits all."""
+    best, spent, answers = dict.fromkeys(calls, math.inf), dict.fromkeys(calls, 0.0), {}
+    gc.collect()
+    for _ in range(ROUNDS):
+        for name, call in calls.items():
+            turn = 0.0
+            while turn < SECONDS_A_TURN and spent[name] < SECONDS_A_CALL:
+                answers[name] = None
+                start = time.perf_counter()
+                answers[name] = call()
+                seconds = time.perf_counter() - start
+                best[name], turn = min(best[name], 1000 * seconds), turn + seconds
+            spent[name] += turn
+    return best, answers
+
+
+def on_one_thread(call: Call) -> Call:
+    def run() -> Any:
+        previous = fm.set_num_threads(1)
+        try:
+            return call()
+        finally:
+            fm.set_num_threads(previous)
+
+    return run
+
+
+def agree(first: Any, second: Any, tolerance: float) -> bool:
+    if isinstance(first, tuple):
+        return all(agree(one, other, tolerance) for one, other in zip(first, second, strict=True))
+    same_shape = np.shape(first) == np.shape(second)
+    return same_shape and bool(np.allclose(first, np.asarray(second), rtol=tolerance, atol=0))
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def judged(ratio: float | None, target: float | None, *, most: bool = False) -> str:
+    if ratio is None or target is None:
+        return "" if ratio is None else figure(ratio)
+    met = ratio <= target if most else ratio >= target
+    return f"{figure(ratio)} ({'≤' if most else '≥'} {target:,g}{'' if met else ', **missed**'})"
+
+
+RACE_HEADINGS = [
+    *("Workload", "ms", "One thread, ms", "scikit-learn, ms", "Best peer, ms"),
+    *("Times scikit-learn", "Times best peer", "Of the floor"),
+]
+PAIR_HEADINGS = ["Workload", "ms", "Reference, ms", "Ratio"]
+
+
+def run_race(race: Race) -> list[str]:
+    rivals = {**race.peers, **({"sklearn": race.sklearn} if race.sklearn else {})}
+    calls = {"ours": race.ours, "one thread": on_one_thread(race.ours), **rivals}
+    if race.floor:
+        calls["floor"] = lambda: [array.view("u1").max() for array in race.floor]
+    ms, answers = measure(calls)
+    right = {name for name in rivals if agree(answers["ours"], answers[name], race.tolerance)}
+    if not ("sklearn" in right if race.sklearn else right):
+        raise SystemExit(f"{race.name}: our answer is not confirmed: {answers}")
+    wrong = sorted(rivals.keys() - right)
+    peer = min(right - {"sklearn"}, key=ms.__getitem__, default=None)
+    return [
+        race.name + (f" (other value from {', '.join(wrong)})" if wrong else ""),
+        figure(ms["ours"]),
+        figure(ms["one thread"]),
+        figure(ms["sklearn"]) if race.sklearn else "",
+        f"{figure(ms[peer])} {peer}" if peer else "",
+        judged(ms["sklearn"] / ms["ours"] if race.sklearn else None, race.over_sklearn),
+        judged(ms[peer] / ms["ours"] if peer else None, race.over_peer),
+        judged(ms["ours"] / ms["floor"] if race.floor else None, race.of_floor, most=True),
+    ]
+
+
+def run_pair(pair: Pair) -> list[str]:
+    if not agree(pair.ours(), pair.expected(), 1e-9):
+        raise SystemExit(f"{pair.name}: our answer is wrong")
+    ours, reference = measure({"ours": pair.ours, "reference": pair.reference})[0].values()
+    return [pair.name, figure(ours), figure(reference), judged(ours / reference, pair.limit, most=True)]
