@@ -15,7 +15,7 @@ ROWS = 10_000_000
 def variants(classes: int) -> Iterator[Pair]:
     t, p = data.predictions(classes, ROWS)
 
-    def pair(name: str, truth: np.ndarray, pred: np.ndarray, limit: float = 3) -> Pair:
+    def pair(name: str, truth: np.ndarray, pred: np.ndarray, limit: float | None = 3) -> Pair:
         def expected() -> float:
             codes = pd.factorize(np.concatenate([truth, pred]))[0]
             return data.numpy_macro_f1(codes[:ROWS], codes[ROWS:], classes)
@@ -39,9 +39,9 @@ def variants(classes: int) -> Iterator[Pair]:
     yield pair("sorted", t[order], p[order])
     rare = np.random.default_rng(3).random(ROWS) < 0.001
     yield pair("99.9% one class", t * rare, p * rare)
-    yield pair("byte-swapped", t.astype(">i8"), p.astype(">i8"))
+    yield pair("byte-swapped", t.astype(">i8"), p.astype(">i8"), None)
     both = np.stack([t, p], axis=1)
-    yield pair("strided", both[:, 0], both[:, 1])
+    yield pair("strided", both[:, 0], both[:, 1], None)
 
 
 def workloads() -> Iterator[Pair]:

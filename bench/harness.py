@@ -39,7 +39,7 @@ class Pair:
     name: str
     ours: Call
     reference: Call
-    limit: float
+    limit: float | None
     expected: Call  # the right answer, computed some other way
 
 
@@ -123,4 +123,9 @@ def run_pair(pair: Pair) -> list[str]:
     if not agree(pair.ours(), pair.expected(), 1e-9):
         raise SystemExit(f"{pair.name}: our answer is wrong")
     ours, reference = measure({"ours": pair.ours, "reference": pair.reference})[0].values()
-    return [pair.name, figure(ours), figure(reference), judged(ours / reference, pair.limit, most=True)]
+    return [
+        pair.name,
+        figure(ours),
+        figure(reference),
+        judged(ours / reference, pair.limit, most=True),
+    ]

@@ -34,7 +34,9 @@ def macro(name: str, classes: int, rows: int, *targets: Any, weighted: bool = Fa
     t, p = data.predictions(classes, rows)
     w = np.random.default_rng(1).random(rows) if weighted else None
     tensors = torch.from_numpy(p), torch.from_numpy(t)
-    peers: dict[str, Call] = {} if weighted else {"NumPy": lambda: data.numpy_macro_f1(t, p, classes)}
+    peers: dict[str, Call] = (
+        {} if weighted else {"NumPy": lambda: data.numpy_macro_f1(t, p, classes)}
+    )
     if classes <= 1000:  # these build the whole matrix
         peers["NumPy matrix"] = lambda: data.macro_f1_of(data.numpy_matrix(t, p, classes, w))
     if classes <= 1000 and not weighted:
@@ -43,7 +45,8 @@ def macro(name: str, classes: int, rows: int, *targets: Any, weighted: bool = Fa
             tm.multiclass_f1_score(*tensors, classes, validate_args=False)
         )
     ours, theirs = (
-        lambda m=m: m.f1_score(t, p, average="macro", sample_weight=w) for m in (fm, sklearn.metrics)
+        lambda m=m: m.f1_score(t, p, average="macro", sample_weight=w)
+        for m in (fm, sklearn.metrics)
     )
     floor = [side for side in (t, p, w) if side is not None and rows == ROWS]
     return Race(f"macro F1, {name}", ours, theirs, peers, floor, *targets)

@@ -1,7 +1,5 @@
 from typing import Any
 
-from typing_extensions import Buffer
-
 from ._base.types import Array
 
 class Unreadable(ValueError): ...
@@ -57,6 +55,6 @@ class ArrowChunk:
     null_count: int
     n_buffers: int
     dictionary: ArrowChunk | None
-    def buffer(self, index: int, size: int) -> Buffer | None: ...
+    def buffer(self, index: int, size: int) -> Any: ...
 
 def arrow_chunks(column: object) -> list[ArrowChunk]: ...

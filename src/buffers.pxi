@@ -75,7 +75,7 @@ cdef Held open_source(Source *source, array, int ndim=1):
     source.length = held.view.shape[ndim - 1]
     source.stride = held.view.strides[ndim - 1]
     source.width = <int>held.view.itemsize
-    source.lookup = NULL
+    source.lookup, source.lookup_length = NULL, 0
     return held
 
 
@@ -135,18 +135,20 @@ cdef const int64_t *read_integers(
     const Source *source, Py_ssize_t start, const uint32_t *picks, size_t n, int64_t *out
 ) noexcept nogil:
     """Up to BLOCK values, where they lie if they can be and otherwise in `out`. NULL if invalid."""
+    if source.lookup == NULL and source.kind in (FM_I64, FM_U64):
+        return <const int64_t *>native_block(source, start, picks, n, out)
     cdef int64_t spare[BLOCK]
     cdef const void *values = native_block(source, start, picks, n, spare)
+    cdef const int64_t *lookup = source.lookup
+    cdef uint64_t code, lookup_length = source.lookup_length
     cdef size_t i
-    if values != spare and source.lookup == NULL and source.kind in (FM_I64, FM_U64):
-        return <const int64_t *>values
     if not loops.to_integers(source.kind, values, n, out):
         return NULL
-    if source.lookup != NULL:
-        for i in range(n):
-            if <uint64_t>out[i] >= source.lookup_length:
-                return NULL
-            out[i] = source.lookup[out[i]]
+    for i in range(n if lookup != NULL else 0):
+        code = out[i]
+        if code >= lookup_length:
+            return NULL
+        out[i] = lookup[code]
     return out
 
 
@@ -154,11 +156,9 @@ cdef const Amount *read_amounts(
     const Source *source, Py_ssize_t start, size_t n, bint real, Amount *out
 ) noexcept nogil:
     cdef int64_t spare[BLOCK]
-    cdef const void *values
     if not real:
         return <const Amount *>read_integers(source, start, NULL, n, <int64_t *>out)
-    values = native_block(source, start, NULL, n, spare)
-    if values != spare and source.kind == FM_F64:
-        return <const Amount *>values
-    loops.to_reals(source.kind, values, n, <double *>out)
+    if source.kind == FM_F64:
+        return <const Amount *>native_block(source, start, NULL, n, <int64_t *>out)
+    loops.to_reals(source.kind, native_block(source, start, NULL, n, spare), n, <double *>out)
     return out

@@ -100,7 +100,7 @@ cdef Status add_block(
 
 cdef inline uint64_t pattern_at(const Source *source, Py_ssize_t row) noexcept nogil:
     """A value's bytes, repeated to fill a word."""
-    cdef uint64_t pattern
+    cdef uint64_t pattern = 0
     cdef int copy
     for copy in range(8 // source.width):
         memcpy(<char *>&pattern + copy * source.width, source.data + row * source.stride, source.width)

@@ -176,15 +176,25 @@ cdef inline bint bounds_of_row(
     return 0 <= begin[0] <= end[0] <= entries
 
 
-cdef Status add_sparse(
-    Tally *tally, const index_t[::1] t_starts, const index_t[::1] t_columns,
-    const index_t[::1] p_starts, const index_t[::1] p_columns, uint64_t *stamps,
+cdef struct ColumnState:
+    # The last row that listed the column, on each side. These find the entries that the sides
+    # share and those listed twice, in whatever order the entries come.
+    uint32_t truth_row
+    uint32_t pred_row
+    Amount outcomes[3]  # false positives, false negatives, true positives
+
+
+cdef inline Status add_sparse(
+    const Tally *tally, const index_t[::1] t_starts, const index_t[::1] t_columns,
+    const index_t[::1] p_starts, const index_t[::1] p_columns, ColumnState *states, bint real,
 ) noexcept nogil:
-    # A column's stamps hold the last row that listed it, on each side. They find the entries that
-    # the sides share and those listed twice, in whatever order the entries come.
     cdef int64_t at, t_begin, t_end, p_begin, p_end
-    cdef uint64_t column, stamp, k = tally.columns
+    cdef uint64_t column, k = tally.columns
+    cdef const index_t *t_entries = &t_columns[0]
+    cdef const index_t *p_entries = &p_columns[0]
     cdef int32_t hits, predicted, true
+    cdef ColumnState *state
+    cdef uint32_t stamp
     cdef bint hit
     cdef Py_ssize_t row
     cdef Amount weight
@@ -196,36 +206,45 @@ cdef Status add_sparse(
             return UNREADABLE
         if tally.weights != NULL:
             weight = tally.weights[row]
-        stamp, hits, predicted, true = row + 1, 0, 0, 0
+        stamp, hits, predicted, true = <uint32_t>row + 1, 0, 0, 0
         for at in range(p_begin, p_end):
-            column = p_columns[at]
+            column = p_entries[at]
             if column >= k:
                 return UNREADABLE
-            stamps[2 * column] = stamp
+            state = &states[column]
+            if state.pred_row != stamp:
+                state.pred_row = stamp
+                predicted += 1
+                if not real:
+                    state.outcomes[0].whole += weight.whole  # hits are taken off at the end
         for at in range(t_begin, t_end):
-            column = t_columns[at]
+            column = t_entries[at]
             if column >= k:
                 return UNREADABLE
-            if stamps[2 * column + 1] != stamp:
-                stamps[2 * column + 1] = stamp
-                hit = stamps[2 * column] == stamp
-                add_amount(&tally.by_column[(FN + hit) * k + column], weight, tally.real)
+            state = &states[column]
+            if state.truth_row != stamp:
+                state.truth_row = stamp
+                hit = state.pred_row == stamp
+                add_amount(&state.outcomes[1 + hit], weight, real)
                 hits += hit
                 true += 1
-        for at in range(p_begin, p_end):
-            column = p_columns[at]
+        # Floats cannot be taken off exactly, so they need a second look at the predictions.
+        for at in range(p_begin, p_end if real else p_begin):
+            column = p_entries[at]
             if column >= k:
                 return UNREADABLE
-            if stamps[2 * column] == stamp:
-                stamps[2 * column] = 0
-                hit = stamps[2 * column + 1] == stamp
-                # A hit is already counted: it goes to the TN plane, which means nothing here.
-                add_amount(&tally.by_column[(FP - hit) * k + column], weight, tally.real)
-                predicted += 1
+            state = &states[column]
+            state.outcomes[0].real += weight.real * (state.truth_row != stamp)
+            state.truth_row = stamp
         if tally.by_row != NULL:
             tally.by_row[3 * row] = hits
             tally.by_row[3 * row + 1] = predicted - hits
             tally.by_row[3 * row + 2] = true - hits
+    for column in range(k):
+        if not real:
+            states[column].outcomes[0].whole -= states[column].outcomes[2].whole
+        for at in range(3):
+            tally.by_column[(FP + at) * k + column] = states[column].outcomes[at]
     return OK
 
 
@@ -238,10 +257,15 @@ def count_sparse(
     cdef Status status
     if t_starts.shape[0] != p_starts.shape[0] or t_starts.shape[0] == 0:
         raise Unreadable("the row pointers do not fit the number of rows")
+    if t_starts.shape[0] > UINT32_MAX:
+        raise ValueError("a sparse matrix may have at most 2**32 - 2 rows")
     counts, held = open_tally(&tally, t_starts.shape[0] - 1, columns, weights, by_row)
-    stamps = np.zeros(2 * columns, np.uint64)
-    cdef uint64_t *stamp_memory = <uint64_t *>address(stamps)
+    memory = np.zeros(columns * sizeof(ColumnState) // 8, np.uint64)
+    cdef ColumnState *states = <ColumnState *>address(memory)
     with nogil:
-        status = add_sparse(&tally, t_starts, t_columns, p_starts, p_columns, stamp_memory)
+        if tally.real:  # a constant gives each kind its own copy of the loop
+            status = add_sparse(&tally, t_starts, t_columns, p_starts, p_columns, states, True)
+        else:
+            status = add_sparse(&tally, t_starts, t_columns, p_starts, p_columns, states, False)
     check(status)
     return counts

@@ -197,11 +197,11 @@ cdef Status choose_codes(
     cdef uint64_t reach = <uint64_t>most - <uint64_t>least
     # Keeping clear of the ends of int64 means that no `low + code` can overflow.
     table.hashed = (
-        reach >= max(SPREAD, min(2 * table.plan.rows, <uint64_t>1 << 28))
+        reach >= max(<uint64_t>SPREAD, min(2 * table.plan.rows, <uint64_t>1 << 28))
         or least < INT64_MIN // 2
         or most > INT64_MAX // 2
     )
-    if table.hashed or reach >= SPREAD * max(held.count, 1):
+    if table.hashed or reach >= SPREAD * max(held.count, <size_t>1):
         if reserve(&table.labels, held.count + n):
             return NO_MEMORY
         for i in range(held.count + n):
@@ -224,7 +224,7 @@ cdef Status lay_out(Table *table, bint cells_are_lost) noexcept nogil:
     if (
         not cells_are_lost
         and table.bits <= (CELL_GRID_BITS if table.plan.cells else CLASS_GRID_BITS)
-        and plane * plane <= max(256, 4 * table.plan.rows)
+        and plane * plane <= max(<uint64_t>256, 4 * table.plan.rows)
     ):
         table.layout = GRID
         if table.bits <= LANED_GRID_BITS and table.plan.rows >= 16 * BLOCK:

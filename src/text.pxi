@@ -50,7 +50,7 @@ cdef inline void describe(Word *word, const char *text, size_t length, size_t re
     word.length = length
     if readable >= 16:  # no branch on the length, which would be mispredicted
         memcpy(word.head, text, 16)
-        memcpy(mask, &HEAD_MASK[16 - min(length, 16)], 16)
+        memcpy(mask, &HEAD_MASK[16 - min(length, <size_t>16)], 16)
         word.head[0] &= mask[0]
         word.head[1] &= mask[1]
     else:

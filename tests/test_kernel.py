@@ -88,6 +88,7 @@ def test_values_that_differ_in_bits_only_are_one_class(instruction_set):
     assert fm.accuracy_score(odd_bools, np.tile([True, True, False, True], 1000)) == 1
 
 
+@pytest.mark.heavy
 def test_counts_are_exact_past_32_bits():
     n = 2**32 + 5
     previous = fm.set_num_threads(1)

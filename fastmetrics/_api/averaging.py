@@ -16,7 +16,7 @@ from .._base.errors import (
 )
 from .._base.types import Array, Label
 from .._counting.tables import ClassCounts, MultilabelCounts
-from .._formulas.ratios import Outcomes, Ratio, averaged, total
+from .._formulas.ratios import Outcomes, Ratio, averaged, has_zero, total
 from .._inputs.labels import position
 
 AVERAGES = ("binary", "micro", "macro", "weighted", "samples", None)
@@ -106,7 +106,7 @@ def ratio_value(ratio: Ratio, selection: Selection, fill: float, *, warns: bool)
     """A float, or with no average an array."""
     outcomes, average, weights = selection
     top, bottom = ratio.parts(outcomes)
-    if warns and not bottom.all():
+    if warns and has_zero(bottom):
         _warn_of_zero_division(ratio, bottom, average)
     value = averaged(top, bottom, average, weights, fill)
     return value if average is None else float(value)

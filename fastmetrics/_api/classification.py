@@ -96,7 +96,9 @@ def cohen_kappa_score(
     check_choice("weights", weights, undefined.KAPPA_POWERS)
     problem, metric = Problem(y1, y2, sample_weight, labels, ("y1", "y2")), "Cohen's kappa"
     needs_cells = labels is not None or weights is not None
-    table = problem.on_labels(problem.cells(metric)) if needs_cells else problem.class_counts(metric)
+    table = (
+        problem.on_labels(problem.cells(metric)) if needs_cells else problem.class_counts(metric)
+    )
     warn_if_one_class(table.labels)
     return undefined.cohen_kappa(table, weights, replace_undefined_by)
 
@@ -118,7 +120,9 @@ def class_likelihood_ratios(
     problem = Problem(y_true, y_pred, sample_weight, labels)
     cells = problem.cells("a likelihood ratio")
     if cells.labels.size > 2:
-        raise ValueError(f"likelihood ratios need two classes, but there are {listed(cells.labels)}")
+        raise ValueError(
+            f"likelihood ratios need two classes, but there are {listed(cells.labels)}"
+        )
     if problem.labels is not None and problem.labels.size != 2:
         raise ValueError(
             f"labels must be the negative class and the positive one, not {listed(problem.labels)}"
@@ -244,7 +248,11 @@ def precision_recall_fscore_support(
     warned = warn_for if isinstance(zero_division, str) else ()
     precision, recall, f = (
         ratio_value(ratio, selection, fill, warns=name in warned)
-        for name, ratio in (("precision", PRECISION), ("recall", RECALL), ("f-score", f_score(beta)))
+        for name, ratio in (
+            ("precision", PRECISION),
+            ("recall", RECALL),
+            ("f-score", f_score(beta)),
+        )
     )
     if average is not None:
         return precision, recall, f, None
@@ -341,4 +349,3 @@ def jaccard_score(
     """
     selection = _select(y_true, y_pred, labels, pos_label, average, sample_weight)
     return _score(JACCARD, selection, zero_division)
-

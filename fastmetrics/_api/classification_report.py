@@ -45,7 +45,9 @@ def classification_report(
         selection = select(counts, places, average)
         # An average repeats what the classes have warned of, except that over rows.
         warns = isinstance(zero_division, str) and average in (None, "samples")
-        return [ratio_value(ratio, selection, fill, warns=warns) for ratio in (PRECISION, RECALL, F1)]
+        return [
+            ratio_value(ratio, selection, fill, warns=warns) for ratio in (PRECISION, RECALL, F1)
+        ]
 
     chosen = counts.at(places)
     support = (chosen.tp + chosen.fn).astype(np.int64 if sample_weight is None else np.float64)
@@ -58,7 +60,9 @@ def classification_report(
     ]
     if output_dict:
         return _as_dict(classes, averages)
-    return _as_text(classes, averages, max(map(len, [*names, "weighted avg", " " * digits])), digits)
+    return _as_text(
+        classes, averages, max(map(len, [*names, "weighted avg", " " * digits])), digits
+    )
 
 
 def _class_names(problem: Problem, counts: ClassCounts, target_names: ArrayLike) -> list[str]:

@@ -1,7 +1,5 @@
 """The arguments of a scikit-learn function, read by its rules and ready to be counted."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from .._base.errors import warn
@@ -31,7 +29,9 @@ class Problem:
         self.truth, self.pred = read_both(y_true, y_pred, names)
         self.shape = shape = shape_of(self.truth)
         if 0 in shape:
-            raise ValueError(f"{names[0]} and {names[1]} are empty; a metric needs at least one row")
+            raise ValueError(
+                f"{names[0]} and {names[1]} are empty; a metric needs at least one row"
+            )
         if len(shape) > 2:
             raise ValueError(
                 f"{names[0]} has shape {shape}, but this function takes one or two dimensions; "
@@ -59,7 +59,7 @@ class Problem:
             )
         else:
             counts = count_classes(*self.columns(metric or ""), self.weights)
-        self._check_weights((counts.tp, counts.fn))
+        self._check_weights(counts.tp, counts.fn)
         return counts
 
     def places(self, counts: ClassCounts) -> Array | slice:
@@ -73,7 +73,7 @@ class Problem:
 
     def cells(self, metric: str) -> Cells:
         cells = count_cells(*self.columns(metric), self.weights)
-        self._check_weights((cells.amounts,))
+        self._check_weights(cells.amounts)
         return cells
 
     def on_labels(self, cells: Cells) -> Cells:
@@ -88,7 +88,7 @@ class Problem:
             )
         return cells.relabelled(self.labels, places)
 
-    def _check_weights(self, sums: Iterable[Array]) -> None:
+    def _check_weights(self, *sums: Array) -> None:
         if self.weights is not None and not any(part.any() for part in sums):
             check_weights(self.weights)
 

@@ -68,7 +68,7 @@ def likelihood_replacements(given: Any) -> tuple[float, float]:
         return float(given), float(given)
     if not isinstance(given, dict) or not {"LR+", "LR-"} <= given.keys():
         raise InvalidParameterError(
-            f"replace_undefined_by must be nan, 1.0 or a dict of 'LR+' and 'LR-', not {shown(given)}"
+            f"replace_undefined_by must be nan, 1.0 or a dict of LR+ and LR-, not {shown(given)}"
         )
     for key, low, high in (("LR+", 1, math.inf), ("LR-", 0, 1)):
         if not is_nan(given[key]):

@@ -62,7 +62,7 @@ def listed(values: Sequence[Any] | np.ndarray[Any, Any], limit: int = 6) -> str:
     return ", ".join(map(shown, values[:limit])) + more
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
+def counted(number: int | np.integer[Any], noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 

@@ -66,7 +66,7 @@ def split_rows(rows: int, bytes_per_row: float, *, fixed: bool = False) -> list[
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map` on threads, the caller's included. Raises the error of the earliest item that failed."""
+    """`map` on threads, the caller's included. Raises the earliest failing item's error."""
     helpers_wanted = min(len(items), thread_count()) - 1 if len(items) > 1 else 0
     if not helpers_wanted:
         return [function(item) for item in items]

@@ -46,7 +46,10 @@ def merge_cells(parts: Sequence[Cells]) -> Cells:
     labels, places = union([part.labels for part in parts])
     moved = [part.relabelled(labels, at) for part, at in zip(parts, places, strict=True)]
     (truth, pred), amounts = distinct_rows(
-        [np.concatenate([each.truth for each in moved]), np.concatenate([each.pred for each in moved])],
+        [
+            np.concatenate([each.truth for each in moved]),
+            np.concatenate([each.pred for each in moved]),
+        ],
         np.concatenate([each.amounts for each in moved]),
     )
     return Cells(labels, truth, pred, amounts)

@@ -110,7 +110,7 @@ def _count(truth: Target, pred: Target, weights: Array | None, by_row: Array | N
         truth, pred = _sparse(truth), _sparse(pred)
         arrays = (truth.starts, truth.columns, pred.starts, pred.columns)
         index = np.int32 if all(array.dtype == np.int32 for array in arrays) else np.int64
-        t_starts, t, p_starts, p = (np.require(array, index, "CA") for array in arrays)
+        t_starts, t, p_starts, p = (np.require(array, index, ["C", "A"]) for array in arrays)
         cost = _BYTES_PER_SPARSE_ENTRY * (t.size + p.size) / max(n, 1)
 
         def count(start: int, stop: int) -> Array:
@@ -143,7 +143,7 @@ def merge_multilabel(parts: Sequence[MultilabelCounts]) -> MultilabelCounts:
     exact = all(part.tp.dtype.kind != "f" for part in parts) and (
         sum(abs(part.total) for part in parts) < EXACT_LIMIT
     )
-    sums = np.zeros((4, labels.size), np.int64 if exact else np.float64)
+    sums: Array = np.zeros((4, labels.size), np.int64 if exact else np.float64)
     for part, at in zip(parts, places, strict=True):
         spread = np.zeros_like(sums)
         spread[3] = part.total
@@ -151,7 +151,10 @@ def merge_multilabel(parts: Sequence[MultilabelCounts]) -> MultilabelCounts:
         sums += spread
     rows = [part.rows for part in parts if part.rows is not None]
     outcomes, amounts = distinct_rows(
-        [np.concatenate([getattr(each, name) for each in rows]) for name in ("tp", "fp", "fn", "exact")],
+        [
+            np.concatenate([getattr(each, name) for each in rows])
+            for name in ("tp", "fp", "fn", "exact")
+        ],
         np.concatenate([each.amounts for each in rows]),
     )
     total = sum(part.total for part in parts)

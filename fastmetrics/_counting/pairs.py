@@ -101,7 +101,9 @@ def _count_times(truth: Column, pred: Column, weights: Array | None, cells: bool
 
 
 def _count_coded(truth: Column, pred: Column, weights: Array | None, cells: bool) -> Any:
-    sides = [side.example() if side.dictionary is None else side.dictionary for side in (truth, pred)]
+    sides = [
+        side.example() if side.dictionary is None else side.dictionary for side in (truth, pred)
+    ]
     kinds = sides[0].dtype.kind + sides[1].dtype.kind
     if set(kinds) <= set("bif") and kind_of(sides[0]) == NUMBERS:
         # Numbers can be looked up directly, and a plain side is read as it is.

@@ -25,7 +25,9 @@ def others(values: Array) -> Array:
 def remainder(whole: Any, part: Array) -> Array:
     """`whole - part`, and exactly zero where the two are one sum rounded differently."""
     rest = whole - part
-    return np.where(abs(rest) <= _ROUNDING * abs(part), 0.0, rest) if rest.dtype.kind == "f" else rest
+    return (
+        np.where(abs(rest) <= _ROUNDING * abs(part), 0.0, rest) if rest.dtype.kind == "f" else rest
+    )
 
 
 def sum_by(groups: Array, amounts: Array, size: int) -> Array:

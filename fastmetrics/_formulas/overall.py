@@ -29,7 +29,9 @@ def zero_one_loss(counts: ClassCounts) -> Array:
 def hamming_loss(counts: ClassCounts) -> Array:
     if not isinstance(counts, MultilabelCounts):
         return zero_one_loss(counts)
-    return divide(total(counts.fp + counts.fn), np.multiply(counts.total, float(counts.labels.size)))
+    return divide(
+        total(counts.fp + counts.fn), np.multiply(counts.total, float(counts.labels.size))
+    )
 
 
 def majority_accuracy(counts: ClassCounts) -> Array:
@@ -50,7 +52,9 @@ def _scaled(counts: ClassCounts) -> ClassCounts:
     """As floats near 1, so that products stay in range. A power of two loses nothing."""
     largest = np.maximum(abs(counts.tp), abs(counts.fn)).max(axis=-1, keepdims=True)
     shift = -np.frexp(largest.astype(np.float64))[1]
-    tp, fp, fn = (np.ldexp(part.astype(np.float64), shift) for part in (counts.tp, counts.fp, counts.fn))
+    tp, fp, fn = (
+        np.ldexp(part.astype(np.float64), shift) for part in (counts.tp, counts.fp, counts.fn)
+    )
     return ClassCounts(counts.labels, tp, fp, fn)
 
 

@@ -45,6 +45,8 @@ def f_score(beta: float) -> Ratio:
     on_recall, on_precision = (1.0, beta**-2) if beta > 1 else (beta**2, 1.0)
 
     def parts(c: Outcomes) -> tuple[Array, Array]:
+        if beta == 1:  # nothing to scale, which small calls notice
+            return (hits := c.tp + c.tp), hits + c.fn + c.fp
         hits = (on_recall + on_precision) * c.tp
         return hits, hits + on_recall * c.fn + on_precision * c.fp
 
@@ -54,10 +56,13 @@ def f_score(beta: float) -> Ratio:
 F1 = f_score(1.0)
 
 
+def has_zero(values: Array) -> bool:
+    return int(np.count_nonzero(values)) < values.size  # far less overhead than `all`
+
+
 def divide(top: Any, bottom: Any, fill: float = np.nan) -> Array:
     """`top / bottom`, and `fill` where the bottom is zero."""
-    bottom = np.asarray(bottom)
-    if bottom.all():
+    if not has_zero(np.asarray(bottom)):
         return top / bottom
     out = np.full(np.broadcast(top, bottom).shape, fill)
     return np.divide(top, bottom, out=out, where=bottom != 0)
@@ -70,10 +75,6 @@ def total(values: Array) -> Array:
 
 def mean(values: Array, weights: Array | None = None) -> Array:
     """Over the classes that have a value. If those have no weight, they count equally."""
-    if weights is None and values.shape[-1]:
-        plain = total(values) / values.shape[-1]
-        if not np.isnan(plain).any():
-            return plain
     known = ~np.isnan(values)
     values = np.where(known, values, 0.0)
     plain = divide(total(values), total(known))
@@ -83,9 +84,15 @@ def mean(values: Array, weights: Array | None = None) -> Array:
     return np.where(weight != 0, divide(total(values * weights), weight), plain)
 
 
-def averaged(top: Array, bottom: Array, how: str | None, weights: Array | None, fill: float) -> Array:
+def averaged(
+    top: Array, bottom: Array, how: str | None, weights: Array | None, fill: float
+) -> Array:
     """`fill` stands in for an undefined class. `weights` serve "weighted" and "samples"."""
     if how in ("micro", "binary"):
         return divide(total(top), total(bottom), fill)
     values = divide(top, bottom, fill)
-    return values if how is None else mean(values, weights)
+    if how is None:
+        return values
+    if weights is None and fill == fill and values.size:  # every class has a value
+        return total(values) / values.shape[-1]
+    return mean(values, weights)

@@ -9,7 +9,8 @@ from .._base.types import Array
 from .._core import ArrowChunk
 from .column import Column, check_codes, coded_column, refuse_nulls
 
-_NUMBERS = dict(zip("cCsSiIlLefg", "i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split(), strict=True))
+_NUMBERS = {"c": "i1", "s": "i2", "i": "i4", "l": "i8", "e": "f2", "f": "f4", "g": "f8"}
+_NUMBERS |= {"C": "u1", "S": "u2", "I": "u4", "L": "u8"}
 _OFFSETS = {"u": "i4", "U": "i8"}
 _TEXT = {*_OFFSETS, "vu"}
 _READABLE = {*_NUMBERS, *_TEXT, "b", "n"}

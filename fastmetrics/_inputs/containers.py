@@ -62,9 +62,15 @@ def read_label_list(source: ArrayLike, name: str = "labels") -> Array:
             f"{name} must be a flat list of at least one class, but has shape {column.values.shape}"
         )
     check_values(column)
-    if column.dictionary is None and column.values.dtype.kind in "iu" and column.values.itemsize < 8:
+    if (
+        column.dictionary is None
+        and column.values.dtype.kind in "iu"
+        and column.values.itemsize < 8
+    ):
         column = column.with_values(column.values.astype(np.int64))
-    labels = column.values if column.values.dtype == np.int64 and column.dictionary is None else None
+    labels = (
+        column.values if column.values.dtype == np.int64 and column.dictionary is None else None
+    )
     labels = factorised(column).decoded() if labels is None else labels.copy()
     distinct, (places,) = union([labels])
     if distinct.size < labels.size:
@@ -80,8 +86,10 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
         raise TypeError(f"{name} is an np.matrix; convert it with np.asarray")
     if is_sparse(source):
         raise TypeError(f"{name} cannot be sparse here; convert it with .toarray()")
-    if np.isscalar(source) or isinstance(source, Mapping | Set) or not (
-        hasattr(source, "__len__") or hasattr(source, "__array__")
+    if (
+        np.isscalar(source)
+        or isinstance(source, Mapping | Set)
+        or not (hasattr(source, "__len__") or hasattr(source, "__array__"))
     ):
         raise InvalidParameterError(f"{name} must be an array or a list, not {shown(source)}")
     if hasattr(source, "mask") and isinstance(source, np.ma.MaskedArray):
@@ -99,7 +107,9 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
         ) from None
     if labels and isinstance(source, list | tuple) and array.dtype.kind in "USf":
         array = np.array(source, object)  # NumPy would turn 1 into '1', and round large integers
-    if array.dtype.type.__module__ == "ml_dtypes":  # JAX's bfloat16, 8-bit floats and 4-bit integers
+    if (
+        array.dtype.type.__module__ == "ml_dtypes"
+    ):  # JAX's bfloat16, 8-bit floats and 4-bit integers
         array = array.astype(np.float32)
     if not array.ndim:
         raise InvalidParameterError(f"{name} must be an array or a list, not {shown(array[()])}")
@@ -177,7 +187,9 @@ def _read_pandas(array: Any, name: str) -> Column | None:
             used, codes = np.unique(codes, return_inverse=True)
             categories = categories.take(used)
         entries = categories.to_numpy()
-        return coded_column(name, codes, list(entries) if entries.dtype.kind in "mM" else entries.tolist())
+        return coded_column(
+            name, codes, list(entries) if entries.dtype.kind in "mM" else entries.tolist()
+        )
     column = None
     if type(array).__name__.startswith("Arrow"):
         column = read_arrow(array.__arrow_array__(), name)

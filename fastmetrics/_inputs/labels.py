@@ -116,7 +116,9 @@ def union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
     elif any(part.dtype.kind == "i" for part in filled):
         values = [int(value) for value in values]
     place = dict(zip(values, range(len(values)), strict=True)).__getitem__
-    return label_array(values), [np.fromiter(map(place, each), np.int64, len(each)) for each in lists]
+    return label_array(values), [
+        np.fromiter(map(place, each), np.int64, len(each)) for each in lists
+    ]
 
 
 def positions(labels: Array, wanted: Array) -> Array:

@@ -26,7 +26,9 @@ class SparseRows:
     def keeping(self, keep: Array) -> "SparseRows":
         """Only the entries that a mask marks."""
         if self.starts.min() < 0 or self.starts.max() > keep.size or keep.size != self.columns.size:
-            raise ValueError(f"{self.name} is not a valid CSR matrix: its arrays do not fit together")
+            raise ValueError(
+                f"{self.name} is not a valid CSR matrix: its arrays do not fit together"
+            )
         kept_before = np.concatenate([[0], np.cumsum(keep)])
         return SparseRows(self.name, self.shape, kept_before[self.starts], self.columns[keep])
 
@@ -116,7 +118,11 @@ def check_indicators(column: Column) -> None:
     values = column.decoded()
     if values.dtype.kind == "f" and np.isnan(values).any():
         check_values(column)
-    bad = (values != 0) & (values != 1) if values.dtype.kind in "biuf" else np.ones(values.shape, bool)
+    bad = (
+        (values != 0) & (values != 1)
+        if values.dtype.kind in "biuf"
+        else np.ones(values.shape, bool)
+    )
     if bad.any():
         raise _not_an_indicator(column.name, values[bad][0], f" at {first_position(bad)}")
 

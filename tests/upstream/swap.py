@@ -74,7 +74,15 @@ def pytest_runtest_logreport(report):
 
 def main():
     with tempfile.TemporaryDirectory() as elsewhere:  # away from our own pytest settings
-        options = ["-q", "--tb=line", "--disable-warnings", "-c", "/dev/null", "--rootdir", elsewhere]
+        options = [
+            "-q",
+            "--tb=line",
+            "--disable-warnings",
+            "-c",
+            "/dev/null",
+            "--rootdir",
+            elsewhere,
+        ]
         modules = [f"sklearn.metrics.tests.{module}" for module in MODULES]
         status = pytest.main([*options, "--pyargs", *modules], plugins=[sys.modules[__name__]])
     problems = [] if status in (0, 1) else [f"pytest ended with {status!r}"]
@@ -85,7 +93,9 @@ def main():
             problems.append(f"under 99% of the {kind} tests pass")
     failed = {name for name, _, passed in outcomes if not passed}
     documented = set(re.findall(r"`(test_\w+)`", DIFFERENCES.read_text(encoding="utf-8")))
-    problems += [f"{name} fails, and is not a documented difference" for name in failed - documented]
+    problems += [
+        f"{name} fails, and is not a documented difference" for name in failed - documented
+    ]
     problems += [f"{name} is a documented difference, but passes" for name in documented - failed]
     return "\n".join(problems) or 0
 

@@ -1,0 +1,112 @@
+/* Compares every usable set of loops with naive ones. Needs no Python, so it runs under qemu. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "loops.h"
+
+#define MOST 9216
+#define CHECK(holds) \
+    if (!(holds)) exit(printf("%s: %s fails at n=%zu\n", loops->name, #holds, n) > 0)
+
+static const fm_loops *loops;
+static char truth_bytes[8 * MOST + 1], pred_bytes[8 * MOST + 1];
+static char *const truth = truth_bytes + 1, *const pred = pred_bytes + 1; /* unaligned */
+
+static int differs(const char *side, size_t i, int width) {
+    return memcmp(side + i * width, side + (i - 1) * width, width) != 0;
+}
+
+static void check_two_valued(size_t n, int width) {
+    uint64_t patterns[4], sums[3], expected[3] = {0};
+    memset(patterns, 0x80, sizeof patterns);
+    for (int at = 0; at < 8; at += width) { /* the two values differ in one byte only */
+        ((char *)&patterns[1])[at] = 1;
+        ((char *)&patterns[2])[at + width - 1] = 0;
+    }
+    for (size_t i = 0; i < n; i++) {
+        int t = rand() % 50 > 0, p = rand() % 3 > 0;
+        memcpy(truth + i * width, &patterns[!t], width);
+        memcpy(pred + i * width, &patterns[2 + !p], width);
+        expected[0] += t, expected[1] += p, expected[2] += t && p;
+    }
+    CHECK(loops->count_two_valued(truth, pred, n, width, patterns, sums));
+    CHECK(memcmp(sums, expected, sizeof sums) == 0);
+    (rand() % 2 ? truth : pred)[rand() % (n * width)] = 7;
+    CHECK(!loops->count_two_valued(truth, pred, n, width, patterns, sums));
+}
+
+static void check_runs(size_t n, int width) {
+    static uint32_t starts[MOST + 32], expected[MOST];
+    size_t runs = 1;
+    int length = 1 + rand() % 60;
+    for (size_t i = 1; i < n; i++) {
+        memcpy(truth + i * width, truth + (i - 1) * width, width);
+        memcpy(pred + i * width, pred + (i - 1) * width, width);
+        if (rand() % length == 0) (rand() % 2 ? truth : pred)[i * width + rand() % width] ^= 0x11;
+        if (differs(truth, i, width) || differs(pred, i, width)) expected[runs++] = (uint32_t)i;
+    }
+    CHECK(loops->find_runs(truth, pred, n, width, runs, starts) == runs);
+    CHECK(memcmp(starts, expected, runs * sizeof *starts) == 0);
+    CHECK(loops->find_runs(truth, pred, n, width, runs - 1, starts) == 0);
+}
+
+static void check_indicators(size_t n) {
+    static uint8_t planes[3 * MOST];
+    uint8_t *t = (uint8_t *)truth, *p = (uint8_t *)pred;
+    uint64_t sums[3], expected[3] = {0};
+    for (size_t i = 0; i < n; i++) {
+        t[i] = 1, p[i] = rand() % 2;
+        if (n < MOST) t[i] = rand() % 2;
+        expected[0] += t[i], expected[1] += p[i], expected[2] += t[i] & p[i];
+    }
+    loops->sum_indicators(t, p, n, sums);
+    CHECK(memcmp(sums, expected, sizeof sums) == 0);
+    memset(planes, 9, 3 * n);
+    CHECK(loops->add_indicators(t, p, n, planes));
+    for (size_t i = 0; i < n; i++) {
+        CHECK(planes[i] == 9 + t[i] && planes[n + i] == 9 + p[i]);
+        CHECK(planes[2 * n + i] == 9 + (t[i] & p[i]));
+    }
+    p[rand() % n] = 2;
+    CHECK(!loops->add_indicators(t, p, n, planes));
+}
+
+static void check_slots_and_conversions(size_t n) {
+    static int64_t t[MOST], p[MOST];
+    static uint64_t first[MOST], second[MOST];
+    static int8_t bytes[MOST];
+    static float floats[MOST];
+    static double reals[MOST];
+    for (size_t i = 0; i < n; i++) bytes[i] = rand() % 16 - 5, floats[i] = rand() % 16 - 5;
+    CHECK(loops->to_integers(FM_I8, bytes, n, t) && loops->to_integers(FM_F32, floats, n, p));
+    loops->to_reals(FM_I8, bytes, n, reals);
+    for (size_t i = 0; i < n; i++) CHECK(t[i] == bytes[i] && p[i] == floats[i] && reals[i] == t[i]);
+    CHECK(loops->grid_slots(t, p, n, -5, 4, 2, first));
+    for (size_t i = 0; i < n; i++) CHECK(first[i] == ((t[i] + 5) * 16 + p[i] + 5) * 4 + i % 4);
+    CHECK(loops->class_slots(t, p, n, -5, 4, first, second));
+    for (size_t i = 0; i < n; i++) {
+        CHECK((int64_t)first[i] == t[i] + 5 + (t[i] == p[i] ? 0 : 16));
+        CHECK(t[i] == p[i] ? second[i] >= 48 : (int64_t)second[i] == 32 + p[i] + 5);
+    }
+    t[rand() % n] = rand() % 2 ? -6 : 11;
+    CHECK(!loops->grid_slots(t, p, n, -5, 4, 2, first));
+    CHECK(!loops->class_slots(t, p, n, -5, 4, first, second));
+    floats[rand() % n] = 0.5f;
+    CHECK(!loops->to_integers(FM_F32, floats, n, p));
+}
+
+int main(void) {
+    for (int rank = 0; (loops = fm_usable_loops(rank)); rank++) {
+        for (size_t n = 1; n <= MOST; n += n < 128 ? 1 : 284) {
+            for (int width = 1; width <= 8; width *= 2) {
+                check_two_valued((n + 31) / 32 * 32, width);
+                check_runs(n, width);
+            }
+            check_indicators(n);
+            check_slots_and_conversions(n);
+        }
+        puts(loops->name);
+    }
+    return 0;
+}
