@@ -41,6 +41,7 @@ class Pair:
     reference: Call
     limit: float | None
     expected: Call  # the right answer, computed some other way
+    answer: Callable[[Any], Any] = lambda result: result  # reads it from our result
 
 
 def measure(calls: dict[str, Call]) -> tuple[dict[str, float], dict[str, Any]]:
@@ -120,7 +121,7 @@ def run_race(race: Race) -> list[str]:
 
 
 def run_pair(pair: Pair) -> list[str]:
-    if not agree(pair.ours(), pair.expected(), 1e-9):
+    if not agree(pair.answer(pair.ours()), pair.expected(), 1e-9):
         raise SystemExit(f"{pair.name}: our answer is wrong")
     ours, reference = measure({"ours": pair.ours, "reference": pair.reference})[0].values()
     return [

@@ -120,3 +120,21 @@ def run_python(code, *, prefix=(), **env):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def counts_of(confusion):
+    """All that a `Confusion` knows, in a form that `==` compares, types included."""
+    rows = getattr(confusion._table.tally.table, "rows", None)
+    outcomes = (
+        []
+        if rows is None
+        else zip(rows.tp, rows.fp, rows.fn, rows.exact, rows.amounts, strict=True)
+    )
+    return (
+        repr(confusion.labels),
+        confusion.n_samples,
+        confusion.total_weight,
+        confusion.matrix().tolist(),
+        repr(confusion.per_class(zero_division=0)),
+        [outcome for outcome in outcomes if outcome[-1]],
+    )

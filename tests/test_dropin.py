@@ -21,7 +21,11 @@ DROP_INS = [
     for name in fm.__all__
     if hasattr(sklearn.metrics, name) and inspect.isfunction(getattr(fm, name))
 ]
-ON_LABELS = [name for name in DROP_INS if "classification" in getattr(fm, name).__module__]
+ON_LABELS = [
+    name
+    for name in DROP_INS
+    if {"y2", "y_pred"} & set(list(inspect.signature(getattr(fm, name)).parameters)[:2])
+]
 
 
 def some_targets(rng):

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from support import DTYPES, EDGES, LAYOUTS, laid_out, naive_cells, pick, predictions, some_labels
 
 import fastmetrics as fm
+from fastmetrics._counting.distinct import distinct_rows
 from fastmetrics._counting.multilabel import count_each_row, count_multilabel
 from fastmetrics._counting.pairs import count_cells, count_classes
 from fastmetrics._inputs.column import Column
@@ -133,3 +134,15 @@ def test_multilabel_byte_counters_do_not_wrap(instruction_set):
     ones = np.ones((300, 9000), np.uint8)
     assert (fm.multilabel_confusion_matrix(ones, ones)[:, 1, 1] == 300).all()
     assert (fm.multilabel_confusion_matrix(ones, ones, samplewise=True)[:, 1, 1] == 9000).all()
+
+
+@pytest.mark.parametrize("largest", [5, 1000, 2**30])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_distinct_rows(largest, weighted):
+    rng = np.random.default_rng(0)
+    columns = rng.integers(largest, size=(3, 200))[:, rng.integers(200, size=2000)]
+    weights = some_weights(rng, 2000) if weighted else None
+    expected, places = np.unique(columns, axis=1, return_inverse=True)
+    found, amounts = distinct_rows(list(columns), weights)
+    assert np.array_equal(found, expected)
+    assert np.array_equal(amounts, np.bincount(places.ravel(), weights))

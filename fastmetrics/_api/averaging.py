@@ -16,7 +16,7 @@ from .._base.errors import (
 )
 from .._base.types import Array, Label
 from .._counting.tables import ClassCounts, MultilabelCounts
-from .._formulas.ratios import Outcomes, Ratio, averaged, has_zero, total
+from .._formulas.ratios import Counted, Outcomes, Ratio, averaged, has_zero, total
 from .._inputs.labels import position
 
 AVERAGES = ("binary", "micro", "macro", "weighted", "samples", None)
@@ -30,13 +30,6 @@ class Selection(NamedTuple):
     outcomes: Outcomes
     average: str | None
     weights: Array | None
-
-
-class _Rows(NamedTuple):
-    tp: Array
-    fp: Array
-    fn: Array
-    tn: Array
 
 
 def check_average(average: str | None, pos_label: Label) -> None:
@@ -97,7 +90,7 @@ def select(counts: ClassCounts, places: Array | slice, average: str | None) -> S
         rows = counts.rows
         assert rows is not None
         tn = counts.labels[places].size - rows.tp - rows.fp - rows.fn
-        return Selection(_Rows(rows.tp, rows.fp, rows.fn, tn), average, rows.amounts)
+        return Selection(Counted(rows.tp, rows.fp, rows.fn, tn), average, rows.amounts)
     classes = counts if places is EVERY_CLASS else counts.at(places)
     return Selection(classes, average, classes.tp + classes.fn if average == "weighted" else None)
 

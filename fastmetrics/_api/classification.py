@@ -17,18 +17,18 @@ from .._base.errors import (
     listed,
     shown,
 )
+from .._base.naming import public
 from .._base.types import Array, ArrayLike, Label
 from .._counting.multilabel import count_each_row
 from .._formulas import overall
-from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, Ratio, f_score
+from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, Counted, Ratio, f_score
 from .._inputs.targets import check_weights
 from . import undefined
 from .averaging import Selection, check_average, fill_value, positive_place, ratio_value, select
 from .problem import Problem, warn_if_one_class
 
-NORMALISATIONS = ("true", "pred", "all", None)
 
-
+@public
 def accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
 ) -> float:
@@ -43,6 +43,7 @@ def accuracy_score(
     return float(overall.right_and_wrong(counts)[0])
 
 
+@public
 def zero_one_loss(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
 ) -> float:
@@ -54,12 +55,14 @@ def zero_one_loss(
     return float(overall.right_and_wrong(counts)[1])
 
 
+@public
 def hamming_loss(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None) -> float:
     """The share of labels predicted wrong. In multilabel input each label counts by itself."""
     counts = Problem(y_true, y_pred, sample_weight).class_counts()
     return undefined.share(overall.hamming_loss(counts))
 
 
+@public
 def balanced_accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, adjusted: bool = False
 ) -> float:
@@ -70,6 +73,7 @@ def balanced_accuracy_score(
     return undefined.balanced_accuracy(counts, adjusted)
 
 
+@public
 def matthews_corrcoef(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
@@ -79,6 +83,7 @@ def matthews_corrcoef(
     return float(overall.matthews_corrcoef(counts))
 
 
+@public
 def cohen_kappa_score(
     y1: ArrayLike,
     y2: ArrayLike,
@@ -103,6 +108,7 @@ def cohen_kappa_score(
     return undefined.cohen_kappa(table, weights, replace_undefined_by)
 
 
+@public
 def class_likelihood_ratios(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -131,6 +137,7 @@ def class_likelihood_ratios(
     return undefined.likelihood_ratios(counts.at(slice(-1, None)), replacements)
 
 
+@public
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -154,13 +161,14 @@ def labelled_matrix(
     sample_weight: ArrayLike,
     normalize: str | None,
 ) -> tuple[Array, Array]:
-    check_choice("normalize", normalize, NORMALISATIONS)
+    check_choice("normalize", normalize, overall.NORMALISATIONS)
     problem = Problem(y_true, y_pred, sample_weight, labels)
     cells = problem.on_labels(problem.cells("a confusion matrix"))
     warn_if_one_class(cells.labels)
     return cells.labels, overall.normalised(cells.dense(), normalize)
 
 
+@public
 def multilabel_confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -175,9 +183,8 @@ def multilabel_confusion_matrix(
     if samplewise:
         return _matrices_by_row(problem)
     counts = problem.class_counts()
-    c = counts.at(problem.places(counts))
-    dtype = np.int64 if sample_weight is None else np.float64
-    return np.stack([c.tn, c.fp, c.fn, c.tp], axis=-1, dtype=dtype).reshape(-1, 2, 2)
+    matrices = overall.two_by_two(counts.at(problem.places(counts)))
+    return matrices if sample_weight is None else matrices.astype(np.float64)
 
 
 def _matrices_by_row(problem: Problem) -> Array:
@@ -186,7 +193,7 @@ def _matrices_by_row(problem: Problem) -> Array:
     columns = problem.chosen_columns()
     tp, fp, fn = count_each_row(problem.truth, problem.pred, columns).T.astype(np.int64)
     tn = (problem.shape[1] if columns is None else columns.size) - tp - fp - fn
-    matrices = np.stack([tn, fp, fn, tp], axis=-1).reshape(-1, 2, 2)
+    matrices = overall.two_by_two(Counted(tp, fp, fn, tn))
     if (weights := problem.weights) is None:
         return matrices
     check_weights(weights)
@@ -216,6 +223,7 @@ def _score(ratio: Ratio, selection: Selection, zero_division: Any) -> Any:
     return ratio_value(ratio, selection, fill, warns=isinstance(zero_division, str))
 
 
+@public
 def precision_recall_fscore_support(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -260,6 +268,7 @@ def precision_recall_fscore_support(
     return precision, recall, f, support if sample_weight is None else support.astype(np.float64)
 
 
+@public
 def precision_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -278,6 +287,7 @@ def precision_score(
     return _score(PRECISION, selection, zero_division)
 
 
+@public
 def recall_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -296,6 +306,7 @@ def recall_score(
     return _score(RECALL, selection, zero_division)
 
 
+@public
 def f1_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -314,6 +325,7 @@ def f1_score(
     return _score(F1, selection, zero_division)
 
 
+@public
 def fbeta_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -333,6 +345,7 @@ def fbeta_score(
     return _score(f_score(check_number("beta", beta, 0)), selection, zero_division)
 
 
+@public
 def jaccard_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import InvalidParameterError, check_flag, check_integer, listed, shown, warn
+from .._base.naming import public
 from .._base.types import Array, ArrayLike
 from .._counting.tables import ClassCounts
 from .._formulas.ratios import F1, PRECISION, RECALL
@@ -18,6 +19,7 @@ _HEADINGS = ("precision", "recall", "f1-score", "support")
 _Line = tuple[str, float, float, float, Any]
 
 
+@public
 def classification_report(
     y_true: ArrayLike,
     y_pred: ArrayLike,

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from .errors import check_integer
 from .machine import usable_cpus
+from .naming import public
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,6 +28,7 @@ class _Worker(threading.local):
 _worker = _Worker()
 
 
+@public
 def set_num_threads(n: int | None) -> int | None:
     """Sets how many threads a large input may use, for the whole process.
 

@@ -8,8 +8,11 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import union
-from .pairs import count_classes, fits_integers
+from .pairs import check_sums, count_classes, fits_integers
 from .tables import Cells
+
+# With more possible rows than this, the kernel's table leaves the cache and sorting is faster.
+_MOST_FOR_THE_KERNEL = 1 << 17
 
 
 def distinct_rows(
@@ -17,28 +20,43 @@ def distinct_rows(
 ) -> tuple[list[Array], Array]:
     """The distinct rows in sorted order, as columns again, and the count or weight of each."""
     sizes = [int(column.max(initial=0)) + 1 for column in columns]
-    if math.prod(sizes) >= 2**62:
-        return _by_sorting(columns, weights)
-    keys = columns[0].astype(np.int64)
+    space = math.prod(sizes)
+    if space >= 2**62:
+        order = np.lexsort(columns[::-1])
+        ordered = [column[order].astype(np.int64) for column in columns]
+        return _sum_runs(ordered, None if weights is None else weights[order])
+    keys = columns[0].astype(np.int32 if space < 2**31 else np.int64)
     for column, size in zip(columns[1:], sizes[1:], strict=True):
         keys *= size
         np.add(keys, column, out=keys, casting="unsafe")
-    counts = count_classes(Column("rows", keys), Column("rows", keys), weights)
-    rest, digits = counts.labels, []
-    for size in sizes[::-1]:
-        rest, digit = np.divmod(rest, size)
+    if space <= _MOST_FOR_THE_KERNEL or not keys.size:
+        counts = count_classes(Column("rows", keys), Column("rows", keys), weights)
+        keys, amounts = counts.labels, counts.tp
+    elif weights is None:
+        keys.sort()
+        (keys,), amounts = _sum_runs([keys], None)
+    else:
+        order = np.argsort(keys, kind="stable")  # so that float sums are the same everywhere
+        (keys,), amounts = _sum_runs([keys[order]], weights[order])
+    digits = []
+    for size in sizes[:0:-1]:
+        keys, digit = np.divmod(keys, size)
         digits.append(digit)
-    return digits[::-1], counts.tp
+    return [digit.astype(np.int64, copy=False) for digit in (keys, *digits[::-1])], amounts
 
 
-def _by_sorting(columns: Sequence[Array], weights: Array | None) -> tuple[list[Array], Array]:
-    order = np.lexsort(columns[::-1])
-    ordered = [column[order].astype(np.int64) for column in columns]
+def _sum_runs(ordered: list[Array], weights: Array | None) -> tuple[list[Array], Array]:
     changes = np.any([column[1:] != column[:-1] for column in ordered], axis=0)
     starts = np.flatnonzero(np.concatenate([[True], changes]))
-    amounts = np.ones(order.size, np.int64) if weights is None else weights[order]
-    dtype = np.int64 if fits_integers(amounts) else np.float64
-    return [column[starts] for column in ordered], np.add.reduceat(amounts, starts, dtype=dtype)
+    if weights is None:
+        amounts = np.diff(starts, append=ordered[0].size)
+    else:
+        with np.errstate(over="ignore", invalid="ignore"):
+            amounts = np.add.reduceat(
+                weights, starts, dtype="i8" if fits_integers(weights) else "f8"
+            )
+        check_sums([amounts], weights)
+    return [column[starts] for column in ordered], amounts
 
 
 def merge_cells(parts: Sequence[Cells]) -> Cells:

@@ -55,8 +55,7 @@ def count_multilabel(
         exact = (by_row[:, 1] | by_row[:, 2]) == 0
         if averaged is not None and averaged.size < width:
             by_row = count_each_row(truth, pred, averaged)
-        outcomes, amounts = distinct_rows([*by_row.T, exact], weights)
-        row_counts = RowCounts(*outcomes, amounts)  # type: ignore[call-arg]
+        row_counts = RowCounts.of(*distinct_rows([*by_row.T, exact], weights))
     return MultilabelCounts(np.arange(width), tp, fp, fn, tn, total, row_counts)
 
 
@@ -136,27 +135,19 @@ def _count(truth: Target, pred: Target, weights: Array | None, by_row: Array | N
 
 
 def merge_multilabel(parts: Sequence[MultilabelCounts]) -> MultilabelCounts:
-    """Adds tables by label value. A label that a part lacks was negative in all of its rows."""
-    labels, places = [parts[0].labels, [slice(None)] * len(parts)]
+    """Adds tables by label value."""
+    labels = parts[0].labels
     if not all(np.array_equal(part.labels, labels) for part in parts):
-        labels, places = union([part.labels for part in parts])  # type: ignore[assignment]
-    exact = all(part.tp.dtype.kind != "f" for part in parts) and (
-        sum(abs(part.total) for part in parts) < EXACT_LIMIT
-    )
-    sums: Array = np.zeros((4, labels.size), np.int64 if exact else np.float64)
-    for part, at in zip(parts, places, strict=True):
-        spread = np.zeros_like(sums)
-        spread[3] = part.total
-        spread[:, at] = part.tp, part.fp, part.fn, part.tn
-        sums += spread
-    rows = [part.rows for part in parts if part.rows is not None]
-    outcomes, amounts = distinct_rows(
-        [
-            np.concatenate([getattr(each, name) for each in rows])
-            for name in ("tp", "fp", "fn", "exact")
-        ],
-        np.concatenate([each.amounts for each in rows]),
-    )
+        labels, places = union([part.labels for part in parts])
+        parts = [part.relabelled(labels, at) for part, at in zip(parts, places, strict=True)]
+    stacked = np.array([(part.tp, part.fp, part.fn, part.tn) for part in parts])
     total = sum(part.total for part in parts)
-    merged_rows = RowCounts(*outcomes, amounts)  # type: ignore[call-arg]
-    return MultilabelCounts(labels, *sums, total if exact else float(total), merged_rows)  # type: ignore[call-arg]
+    if np.abs(stacked, dtype=np.float64).sum(axis=(0, 1)).max(initial=0) >= EXACT_LIMIT:
+        stacked, total = stacked.astype(np.float64), float(total)
+    tp, fp, fn, tn = stacked.sum(axis=0)
+    *outcomes, amounts = (
+        np.concatenate([getattr(part.rows, name) for part in parts])
+        for name in ("tp", "fp", "fn", "exact", "amounts")
+    )
+    rows = RowCounts.of(*distinct_rows(outcomes, amounts))
+    return MultilabelCounts(labels, tp, fp, fn, tn, total, rows)

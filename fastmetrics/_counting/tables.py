@@ -99,6 +99,11 @@ class RowCounts:
     exact: Array
     amounts: Array
 
+    @classmethod
+    def of(cls, outcomes: list[Array], amounts: Array) -> "RowCounts":
+        tp, fp, fn, exact = outcomes
+        return cls(tp, fp, fn, exact, amounts)
+
 
 @dataclass(slots=True)
 class MultilabelCounts(ClassCounts):
@@ -115,6 +120,14 @@ class MultilabelCounts(ClassCounts):
     @property
     def total(self) -> Any:
         return self.row_total
+
+    def relabelled(self, labels: Array, places: Array | slice) -> "MultilabelCounts":
+        """On more labels, given the new place of each old one. The others were always negative."""
+        spread = np.zeros((4, labels.size), self.tp.dtype)
+        spread[3] = self.total
+        spread[:, places] = self.tp, self.fp, self.fn, self.tn
+        tp, fp, fn, tn = spread
+        return MultilabelCounts(labels, tp, fp, fn, tn, self.total, self.rows)
 
 
 @dataclass(slots=True)

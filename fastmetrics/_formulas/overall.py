@@ -1,10 +1,14 @@
 """Metrics of a whole table. Each is NaN where it is undefined, unless it says otherwise."""
 
+from typing import Any
+
 import numpy as np
 
 from .._base.types import Array
 from .._counting.tables import Cells, ClassCounts, MultilabelCounts, others
 from .ratios import RECALL, Outcomes, divide, mean, total
+
+NORMALISATIONS = ("true", "pred", "all", None)
 
 
 def right_and_wrong(counts: ClassCounts) -> tuple[Array, Array]:
@@ -106,9 +110,14 @@ def likelihood_ratios(positive: Outcomes) -> tuple[Array, Array]:
     )
 
 
+def two_by_two(c: Outcomes) -> Array:
+    """`[[tn, fp], [fn, tp]]` for each class."""
+    return np.stack([c.tn, c.fp, c.fn, c.tp], axis=-1).reshape(-1, 2, 2)
+
+
 def normalised(matrix: Array, over: str | None) -> Array:
     """Shares of each row ("true"), column ("pred") or the whole ("all"). Empty ones are zero."""
     if over is None:
         return matrix
-    axis = {"true": 1, "pred": 0, "all": None}[over]
+    axis: Any = {"true": -1, "pred": -2, "all": (-2, -1)}[over]
     return divide(matrix, matrix.sum(axis=axis, keepdims=True), 0.0)

@@ -22,6 +22,13 @@ class Outcomes(Protocol):
     def tn(self) -> Array: ...
 
 
+class Counted(NamedTuple):
+    tp: Array
+    fp: Array
+    fn: Array
+    tn: Array
+
+
 class Ratio(NamedTuple):
     name: str
     parts: Callable[[Outcomes], tuple[Array, Array]]
@@ -85,14 +92,26 @@ def mean(values: Array, weights: Array | None = None) -> Array:
 
 
 def averaged(
-    top: Array, bottom: Array, how: str | None, weights: Array | None, fill: float
+    top: Array,
+    bottom: Array,
+    how: str | None,
+    weights: Array | None,
+    fill: float,
+    among: Array | None = None,
 ) -> Array:
-    """`fill` stands in for an undefined class. `weights` serve "weighted" and "samples"."""
+    """`fill` stands in for an undefined class. `weights` serve "weighted" and "samples".
+
+    `among` marks the classes of each table, where tables that differ in that share one array.
+    """
     if how in ("micro", "binary"):
+        if among is not None and how == "micro":
+            top, bottom = top * among, bottom * among
         return divide(total(top), total(bottom), fill)
     values = divide(top, bottom, fill)
     if how is None:
         return values
+    if among is not None:
+        return mean(np.where(among, values, np.nan), weights)
     if weights is None and fill == fill and values.size:  # every class has a value
         return total(values) / values.shape[-1]
     return mean(values, weights)

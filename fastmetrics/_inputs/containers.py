@@ -13,6 +13,7 @@ from .column import Column, check_values, coded_column, factorised, first_positi
 from .labels import is_null, refuse_value, union
 
 _STRING_BLOCK = 8192
+_TORCH_FLOATS = ("torch.float16", "torch.float32", "torch.float64")  # those that NumPy has
 
 
 def _library(source: Any) -> str:
@@ -96,7 +97,7 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
         refuse_nulls(name, np.ma.getmaskarray(source))
     if hasattr(source, "requires_grad") and hasattr(source, "detach"):
         source = source.detach().cpu()
-        if source.is_floating_point() and str(source.dtype).rpartition(".")[2] not in np.sctypeDict:
+        if source.is_floating_point() and str(source.dtype) not in _TORCH_FLOATS:
             source = source.float()  # bfloat16 and the 8-bit floats
     try:
         array = np.asarray(source)

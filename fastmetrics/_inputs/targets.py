@@ -66,16 +66,21 @@ def read_target(source: ArrayLike, name: str) -> Target:
 
 
 def read_both(
-    y_true: ArrayLike, y_pred: ArrayLike, names: tuple[str, str] = ("y_true", "y_pred")
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    names: tuple[str, str] = ("y_true", "y_pred"),
+    *,
+    flatten: bool = True,
 ) -> tuple[Target, Target]:
-    """Reads both sides, which must have one shape. A column vector counts as flat."""
+    """Reads both sides, which must have one shape. `flatten` makes a column vector flat."""
     if type(y_true) is not np.ndarray and _is_long_text(y_true):
         truth, pred = parallel_map(
             lambda side: read_target(*side), [(y_true, names[0]), (y_pred, names[1])]
         )
     else:
         truth, pred = read_target(y_true, names[0]), read_target(y_pred, names[1])
-    truth, pred = flattened(truth), flattened(pred)
+    if flatten:
+        truth, pred = flattened(truth), flattened(pred)
     if shape_of(truth) != shape_of(pred):
         raise _mismatch(truth, pred)
     return truth, pred

@@ -1,0 +1,348 @@
+"""`Confusion`: count once, then ask for any metric."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    counted,
+    warn_undefined,
+)
+from .._base.files import StrPath
+from .._base.naming import public
+from .._base.types import Array, ArrayLike, Label
+from .._counting.batches import count_batch, read_options
+from .._counting.tally import Options, RunningTally, Tally, merge_options
+from .._formulas import overall
+from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
+from .._inputs.labels import check_same_kind, values_of
+from .._render.formats import as_html, as_text
+from .._render.heatmap import draw_shares
+from .._render.report import report_blocks
+from . import report, saved, undefined
+from .averaging import check_average, fill_value, positive_place, ratio_value, select
+from .heat import heat_of
+from .metrics import find_metric
+from .table import Table
+
+_PRINTED_CLASSES = 50
+
+
+@public
+class Confusion:
+    """The counts of true against predicted labels, from which every count-based metric follows.
+
+    Input of any shape counts element by element. Counts grow with `update`, and add with `+`.
+
+    sample_weight
+        The importance of each row. It adds to `total_weight`, not to `n_samples`.
+    counts
+        How many rows each row stands for, in pre-aggregated input.
+    labels
+        The classes that averages run over, in order. Other labels are still counted, and come
+        after them. For multilabel input: column numbers, or a name for every column.
+    ignore
+        Rows whose truth has this value are dropped. Predicting it is a miss.
+    multilabel
+        Whether input is a 0/1 matrix with a column for each label, as sparse input always is.
+    """
+
+    def __init__(
+        self,
+        y_true: ArrayLike = None,
+        y_pred: ArrayLike = None,
+        *,
+        sample_weight: ArrayLike = None,
+        counts: ArrayLike = None,
+        labels: ArrayLike = None,
+        ignore: Label = None,
+        multilabel: bool | None = None,
+    ) -> None:
+        self._start(read_options(labels, ignore, multilabel), RunningTally())
+        if any(given is not None for given in (y_true, y_pred, sample_weight, counts)):
+            self.update(y_true, y_pred, sample_weight=sample_weight, counts=counts)
+
+    def _start(self, options: Options, running: RunningTally) -> None:
+        self._options, self._running = options, running
+        self._arranged: Table | None = None
+        self._lock = threading.Lock()
+
+    @classmethod
+    def _of(cls, tally: Tally, options: Options) -> "Confusion":
+        confusion = cls.__new__(cls)
+        confusion._start(options, RunningTally())
+        confusion._running.add(tally)
+        return confusion
+
+    def update(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        sample_weight: ArrayLike = None,
+        counts: ArrayLike = None,
+    ) -> "Confusion":
+        """Adds a batch, and returns self. A batch that is refused changes nothing."""
+        before = self._options
+        tally, options = count_batch(y_true, y_pred, sample_weight, counts, before)
+        with self._lock:
+            if self._options is not before:  # another thread has counted meanwhile
+                options = merge_options(self._options, options)
+            self._running.add(tally, "y_true")
+            self._options, self._arranged = options, None
+        return self
+
+    def __add__(self, other: "Confusion") -> "Confusion":
+        if not isinstance(other, Confusion):
+            return NotImplemented
+        with self._lock:
+            options, running = self._options, self._running.copy()
+        with other._lock:
+            options, parts = merge_options(options, other._options), list(other._running.parts)
+        for part in parts:
+            running.add(part, "the right side")
+        for name, given in (("labels", options.labels), ("ignore", options.ignore)):
+            check_same_kind(given, name, running.example, "the other side")
+        result = Confusion.__new__(Confusion)
+        result._start(options, running)
+        return result
+
+    def __radd__(self, other: int) -> "Confusion":
+        """Lets `sum` start from its 0."""
+        return self + Confusion() if isinstance(other, int) and other == 0 else NotImplemented
+
+    @property
+    def _table(self) -> Table:
+        with self._lock:
+            if self._arranged is None:
+                self._arranged = Table(self._running.total(), self._options)
+            return self._arranged
+
+    @property
+    def labels(self) -> list[Label]:
+        """The labels of `matrix`: the declared ones, the others sorted, then `ignore` if it was
+        predicted, and None if `evaluate` counted absent predictions as wrong."""
+        return values_of(self._table.labels)
+
+    @property
+    def n_samples(self) -> int:
+        """How many rows were counted, not including ignored ones."""
+        return sum(part.n_samples for part in self._running.parts)
+
+    @property
+    def total_weight(self) -> float:
+        """The weight of those rows: an int unless some weight was a float."""
+        return self._table.tally.total_weight
+
+    def matrix(self, *, normalize: str | None = None) -> Array:
+        """A row for each true label and a column for each predicted one, in the order of `labels`.
+
+        If multilabel, `[[tn, fp], [fn, tp]]` for each label. `normalize` gives shares of each row
+        ("true"), each column ("pred") or the whole ("all").
+        """
+        check_choice("normalize", normalize, overall.NORMALISATIONS)
+        table = self._table
+        if table.multilabel:
+            return overall.normalised(overall.two_by_two(table.counts), normalize)
+        return overall.normalised(table.cells.dense(), normalize)
+
+    def score(
+        self, name: str, *, pos_label: Label = 1, zero_division: str | float = "warn"
+    ) -> float:
+        """A metric by name: "accuracy", "f1_macro", "recall[cancer]", ..."""
+        metric, table, fill = (
+            find_metric(name),
+            self._table.check_filled(),
+            fill_value(zero_division),
+        )
+        places = metric.places(table, pos_label)
+        if isinstance(metric.formula, Ratio):
+            selection = select(table.counts, places, metric.average)
+            return ratio_value(
+                metric.formula, selection, fill, warns=isinstance(zero_division, str)
+            )
+        value = float(metric.values(table.counts, places))
+        if value != value:
+            warn_undefined(f"{name} is undefined for these counts: it is nan")
+        return value
+
+    def accuracy(self) -> float:
+        """The share of rows predicted right. A multilabel row needs all of its labels right."""
+        return undefined.share(overall.accuracy(self._table.check_filled().counts))
+
+    def zero_one_loss(self) -> float:
+        """The share of rows with any mistake."""
+        return undefined.share(overall.zero_one_loss(self._table.check_filled().counts))
+
+    def hamming_loss(self) -> float:
+        """The share of labels predicted wrong."""
+        return undefined.share(overall.hamming_loss(self._table.check_filled().counts))
+
+    def balanced_accuracy(self, *, adjusted: bool = False) -> float:
+        """The mean recall of the classes in the truth. `adjusted` moves chance to 0."""
+        check_flag("adjusted", adjusted)
+        table = self._single_label("balanced accuracy")
+        return undefined.balanced_accuracy(table.counts.at(slice(table.averaged)), adjusted)
+
+    def matthews_corrcoef(self) -> float:
+        """The correlation of truth and predictions, from -1 to 1."""
+        return self.score("matthews_corrcoef")
+
+    def cohen_kappa(self, *, weights: str | None = None) -> float:
+        """Agreement beyond chance. `weights`, "linear" or "quadratic", go by place in `labels`."""
+        check_choice("weights", weights, undefined.KAPPA_POWERS)
+        if weights is None:
+            return self.score("cohen_kappa")
+        table = self._single_label("Cohen's kappa")
+        if table.labels.size > table.averaged:
+            raise ValueError(
+                f"weighted kappa needs each label's place on the scale, but "
+                f"{table.labels[table.averaged]} was counted and is not one of the classes"
+            )
+        return undefined.cohen_kappa(table.cells, weights, np.nan)
+
+    def class_likelihood_ratios(self, *, pos_label: Label = 1) -> tuple[float, float]:
+        """(LR+, LR-): how much a positive, and a negative, prediction multiplies the odds."""
+        return (
+            self.score("positive_likelihood_ratio", pos_label=pos_label),
+            self.score("negative_likelihood_ratio", pos_label=pos_label),
+        )
+
+    def precision(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """tp / (tp + fp). The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(PRECISION, average, pos_label, zero_division)
+
+    def recall(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """tp / (tp + fn). The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(RECALL, average, pos_label, zero_division)
+
+    def specificity(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """tn / (tn + fp). The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(SPECIFICITY, average, pos_label, zero_division)
+
+    def jaccard(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """Intersection over union. The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(JACCARD, average, pos_label, zero_division)
+
+    def f1(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """2 tp / (2 tp + fp + fn). The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(F1, average, pos_label, zero_division)
+
+    def fbeta(
+        self,
+        beta: float,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """The F-score in which recall matters `beta` times as much as precision."""
+        return self._ratio(
+            f_score(check_number("beta", beta, 0)), average, pos_label, zero_division
+        )
+
+    def _ratio(
+        self, ratio: Ratio, average: str | None, pos_label: Label, zero_division: Any
+    ) -> Any:
+        check_average(average, pos_label)
+        table, fill = self._table.check_filled(), fill_value(zero_division)
+        places: Array | slice = slice(table.averaged)
+        if average == "binary":
+            places = np.array([positive_place(table.counts, pos_label, table.classes)])
+        selection = select(table.counts, places, average)
+        return ratio_value(ratio, selection, fill, warns=isinstance(zero_division, str))
+
+    def _single_label(self, metric: str) -> Table:
+        table = self._table.check_filled()
+        undefined.refuse_multilabel(table.counts, metric)
+        return table
+
+    def per_class(self, *, zero_division: str | float = "warn") -> list[dict[str, Any]]:
+        """For each averaged class: label, tp, fp, fn, tn, support, precision, recall and f1."""
+        table, warns = self._table, isinstance(zero_division, str)
+        return report.class_records(table, slice(table.averaged), fill_value(zero_division), warns)
+
+    def top_confusions(self, n: int = 10) -> list[dict[str, Any]]:
+        """The `n` commonest mistakes, each as true, predicted and count."""
+        table = self._table
+        undefined.refuse_multilabel(table.counts, "top_confusions")
+        return report.top_confusions(table, check_integer("n", n, 0))
+
+    def plot(self, *, ax: Any = None, cmap: Any = "Blues", max_classes: int = 30) -> Any:
+        """Draws the heatmap, coloured by the share of each true class, and returns its Axes.
+
+        Past `max_classes` it shows the weakest classes and those that they are taken for.
+        """
+        most = check_integer("max_classes", max_classes, 2)
+        return draw_shares(heat_of(self._table.check_filled(), most), ax, cmap)
+
+    def save(self, path: StrPath) -> None:
+        """Writes the counts as JSON. The file appears whole or not at all."""
+        saved.write(path, saved.Saved(self._options, self._table.tally))
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Confusion":
+        """Reads what `save` or `fastmetrics eval --save` wrote; of sliced counts, their total."""
+        stored = saved.read(path)
+        return cls._of(stored.tally, stored.options)
+
+    # Pickles hold the versioned form too, so they outlive changes to this class.
+    def __getstate__(self) -> dict[str, Any]:
+        return saved.encode(saved.Saved(self._options, self._table.tally))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        stored = saved.decode(state, "the pickle")
+        self._start(stored.options, RunningTally())
+        self._running.add(stored.tally)
+
+    def __repr__(self) -> str:
+        table = self._table
+        classes = counted(
+            table.classes, *(("label",) if table.multilabel else ("class", "classes"))
+        )
+        return f"<Confusion of {counted(table.tally.n_samples, 'row')} and {classes}>"
+
+    def __str__(self) -> str:
+        if not self.n_samples:
+            return repr(self)
+        return as_text(report_blocks(report.summarise(self._table, _PRINTED_CLASSES))).rstrip()
+
+    def _repr_html_(self) -> str | None:
+        if not self.n_samples:
+            return None
+        return as_html(report_blocks(report.summarise(self._table, _PRINTED_CLASSES)))

@@ -1,0 +1,51 @@
+"""Chooses what a heatmap shows."""
+
+import numpy as np
+
+from .._base.types import Array
+from .._counting.tables import Cells, sum_by
+from .._formulas.overall import normalised, two_by_two
+from .._inputs.labels import values_of
+from .._render.document import name_of
+from .._render.heatmap import Heat
+from .report import weakest_first
+from .table import Table
+
+
+def chosen_classes(cells: Cells, weakest: Array, most: int) -> Array:
+    """The weakest classes, each with the class that it is most often taken for."""
+    chosen: dict[int, None] = {}
+    for place in weakest[:most].tolist():
+        chosen[place] = None
+        misses = np.flatnonzero((cells.truth == place) & (cells.pred != place))
+        if misses.size:
+            chosen[int(cells.pred[misses[np.argmax(cells.amounts[misses])]])] = None
+    return np.sort(list(chosen)[:most])
+
+
+def heat_of(table: Table, most: int) -> Heat:
+    size = table.labels.size
+    if table.multilabel:
+        places = np.sort(weakest_first(table)[:most])
+        # Reversed, each label's matrix reads: found, missed; false alarm, rightly left out.
+        counts = two_by_two(table.counts)[places, ::-1, ::-1]
+        names = [name_of(label) for label in values_of(table.labels[places])]
+        title = f"The {most} weakest of {table.averaged:,} labels" if table.averaged > most else ""
+        columns = ["found", "missed", "false alarm", "rightly absent"]
+        shares = normalised(counts, "true").reshape(-1, 4)
+        return Heat(names, columns, counts.reshape(-1, 4), shares, title, ("Outcome", "Label"))
+    cells = table.cells
+    places = np.arange(size) if size <= most else chosen_classes(cells, weakest_first(table), most)
+    shown = places.size
+    moved = np.full(size, shown)  # every other class shares the last row and column
+    moved[places] = np.arange(shown)
+    flat = sum_by(
+        moved[cells.truth] * (shown + 1) + moved[cells.pred], cells.amounts, (shown + 1) ** 2
+    )
+    rows = np.count_nonzero(places < table.classes)
+    counts = flat.reshape(shown + 1, shown + 1)[:rows, : shown + (shown < size)]
+    names = [name_of(label) for label in values_of(table.labels[places])]
+    title = f"{rows} of {table.classes:,} classes: the weakest, and what they are taken for"
+    if shown == size:
+        return Heat(names[:rows], names, counts, normalised(counts, "true"))
+    return Heat(names[:rows], [*names, "(any other)"], counts, normalised(counts, "true"), title)

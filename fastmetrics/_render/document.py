@@ -1,0 +1,55 @@
+"""What a report is made of, whatever its format. Every string in it is plain text."""
+
+import math
+import unicodedata
+from typing import Any, NamedTuple
+
+
+class Grid(NamedTuple):
+    """A table. Its first `names` columns hold words, and the others figures."""
+
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    names: int = 1
+
+
+Block = Grid | str  # a string is a paragraph
+_JOINERS = "\u200c\u200d"  # invisible, but part of Persian spelling and of emoji
+
+
+def visible(text: str) -> str:
+    """With escapes for the characters that would move the cursor or reorder the line."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(char)[1:-1]
+        if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in _JOINERS
+        else char
+        for char in text
+    )
+
+
+def shortened(text: str, most: int) -> str:
+    """Keeps both ends, as long names often share their start."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+
+
+def name_of(label: Any) -> str:
+    return "(no prediction)" if label is None else str(label) or "(empty)"
+
+
+def share(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return "undefined"
+    text = f"{value:.4f}"
+    # Rounding must not make a flawed model look perfect, or a rare event look absent.
+    if text == "1.0000" and value < 1:
+        return ">0.9999"
+    return f"{value:.1e}" if text == "0.0000" and value else text
+
+
+def amount(value: float) -> str:
+    if isinstance(value, int) or 1000 <= abs(value) < 1e15:
+        return f"{round(value):,}"
+    return f"{value:.4g}"

@@ -1,0 +1,119 @@
+"""Draws a confusion matrix with matplotlib."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.types import Array
+from .figures import literal, new_figure, tick_names
+
+_POINTS = 72  # an inch
+_DIGIT_WIDTH = 0.64  # as a share of the font's size
+_SMALLEST_FONT, _LARGEST_FONT = 5.5, 10.0
+_OWN_FIGURE_CLASSES = 50
+
+
+class Heat(NamedTuple):
+    rows: list[str]
+    columns: list[str]
+    counts: Array  # written in the cells
+    colours: Array
+    title: str = ""
+    axes: tuple[str, str] = ("Predicted label", "True label")
+
+
+def brief(value: float) -> str:
+    """A cell's count in five characters or so."""
+    for unit, suffix in ((1e15, ""), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(0.9995 * unit, 1e5):
+            return f"{value / unit:.3g}{suffix}" if suffix else f"{value:.2g}"
+    return f"{value:.0f}" if abs(value) >= 10 else f"{value:.2g}"
+
+
+def _size_in_points(ax: Any) -> Array:
+    return ax.get_window_extent().size * _POINTS / ax.figure.dpi
+
+
+def classes_that_fit(ax: Any) -> int:
+    fitting = 0 if ax is None else int(_size_in_points(ax).min() / _SMALLEST_FONT)
+    return _OWN_FIGURE_CLASSES if ax is None else max(fitting, 10)
+
+
+def _new_axes(heat: Heat, rows: list[str], columns: list[str]) -> Any:
+    cell = max(0.36, 3.2 / max(len(rows), len(columns)))
+    cell_width = max(cell, 1.3) if len(columns) <= 4 else cell
+    across, down = (
+        max(map(len, names)) * _LARGEST_FONT * _DIGIT_WIDTH / _POINTS for names in (rows, columns)
+    )
+    width = cell_width * len(columns) + across + 1.7
+    height = (
+        cell * len(rows) + (0.75 * down if down > cell_width else 0) + 0.9 + 0.3 * bool(heat.title)
+    )
+    return new_figure(max(width, 6.4 if heat.title else 0), height).add_subplot()
+
+
+def draw(
+    heat: Heat,
+    ax: Any,
+    image: dict[str, Any],
+    *,
+    colorbar: dict[str, Any] | None,
+    text: dict[str, Any] | None,
+    values_format: str | None = None,
+    rotation: str | float | None = None,
+) -> tuple[Any, Array | None]:
+    """The image, and the cells' texts. A dict holds a part's options, and None leaves it out."""
+    rows, columns = tick_names(heat.rows), tick_names(heat.columns)
+    ax = _new_axes(heat, rows, columns) if ax is None else ax
+    picture = ax.imshow(heat.colours, **{"interpolation": "nearest", **image})
+    if colorbar is not None:
+        ax.figure.colorbar(picture, ax=ax, **colorbar)
+    ax.set(
+        xlabel=heat.axes[0], ylabel=heat.axes[1], **({"title": heat.title} if heat.title else {})
+    )
+    ax.grid(False)
+    style = literal(rows + columns)
+    ax.set_yticks(range(len(rows)), rows, **style)
+    # The room that is left for the cells is known only once the names have taken theirs.
+    if ax.figure.get_layout_engine() is not None:
+        ax.figure.get_layout_engine().execute(ax.figure.figure)
+    ax.apply_aspect()
+    width, height = _size_in_points(ax) / (len(columns), len(rows))
+    font = ax.get_yticklabels()[0].get_fontsize()
+    if 0.9 * height < font:
+        font = max(0.9 * height, _SMALLEST_FONT)
+        ax.tick_params(labelsize=font)
+    if rotation is not None:
+        style["rotation"] = rotation
+    elif max(map(len, columns)) * font * _DIGIT_WIDTH > width:
+        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        style |= slanted if width > 1.6 * font else {"rotation": 90}
+    ax.set_xticks(range(len(columns)), columns, **style)
+    if text is None:
+        return picture, None
+    return picture, _write_counts(picture, heat, text, values_format, width, height)
+
+
+def _write_counts(
+    picture: Any, heat: Heat, options: dict[str, Any], form: str | None, width: float, height: float
+) -> Array:
+    words = [format(count, form) if form else brief(count) for count in heat.counts.flat]
+    size = min(0.9 * width / (max(map(len, words)) * _DIGIT_WIDTH), 0.8 * height, _LARGEST_FONT)
+    size = max(size, _SMALLEST_FONT)
+    sized = options.keys() & {"fontsize", "size"}  # then the caller decides what fits
+    brightness = picture.to_rgba(heat.colours)[..., :3] @ [0.299, 0.587, 0.114]
+    texts = np.empty(heat.counts.shape, object)
+    for (row, column), word in zip(np.ndindex(texts.shape), words, strict=True):
+        fits = len(word) * size * _DIGIT_WIDTH <= width and size <= height
+        clutter = not heat.counts[row, column] and len(heat.columns) > 12
+        style = {"ha": "center", "va": "center", "size": size, "in_layout": False}
+        style |= {"color": "black" if brightness[row, column] > 0.55 else "white"}
+        text = texts[row, column] = picture.axes.text(column, row, word, **style)
+        text.set_visible(bool(sized) or (fits and not clutter))
+        text.update(options)
+    return texts
+
+
+def draw_shares(heat: Heat, ax: Any, cmap: Any) -> Any:
+    image = {"cmap": cmap, "vmin": 0, "vmax": 1, "aspect": "auto"}
+    return draw(heat, ax, image, colorbar={"label": "Share of the true class"}, text={})[0].axes

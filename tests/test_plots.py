@@ -1,0 +1,90 @@
+import inspect
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+import sklearn.metrics
+from sklearn.datasets import load_iris
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from support import predictions
+
+import fastmetrics as fm
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def names(ticks):
+    return [tick.get_text() for tick in ticks]
+
+
+def assert_readable(ax):
+    """No two texts overlap, and every one lies within the figure."""
+    ax.figure.canvas.draw()
+    for texts in (ax.get_yticklabels(), [text for text in ax.texts if text.get_visible()]):
+        boxes = [text.get_window_extent() for text in texts]
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    for text in [*ax.get_xticklabels(), *ax.get_yticklabels(), ax.xaxis.label]:
+        assert ax.figure.bbox.padded(1).count_contains(text.get_window_extent().corners()) == 4
+
+
+@pytest.mark.parametrize("classes", [2, 10, 200])
+@pytest.mark.parametrize(
+    "name", ["{}", "a long way down the taxonomy / kind {} / and further still"]
+)
+def test_heatmaps_are_readable(classes, name):
+    labels = [name.format(number) for number in range(classes)]
+    given = predictions(np.random.default_rng(0), labels, 5000)
+    ax = fm.Confusion(*given).plot()
+    assert_readable(ax)
+    assert len(set(names(ax.get_yticklabels()))) == min(classes, 30)
+    assert np.allclose(ax.images[0].get_array().sum(axis=1), 1)
+    assert_readable(fm.ConfusionMatrixDisplay.from_predictions(*given).ax_)
+
+
+def test_the_weakest_classes_are_the_ones_shown():
+    truth = np.arange(200).repeat(9)
+    pred = np.where(truth == 150, 77, truth)
+    for ax in (
+        fm.Confusion(truth, pred).plot(),
+        fm.ConfusionMatrixDisplay.from_predictions(truth, pred).ax_,
+    ):
+        assert {"150", "77"} <= set(names(ax.get_yticklabels()))
+        assert "of 200 classes" in ax.get_title()
+
+
+def test_labels_are_not_typeset():
+    labels = [r"$\notacommand$", "<b>", "Ж"]
+    ax = fm.Confusion(labels, labels).plot(ax=plt.subplots()[1])
+    ax.figure.canvas.draw()  # would fail on the first as mathematics
+    assert names(ax.get_xticklabels()) == sorted(labels)
+
+
+def test_multilabel_heatmap():
+    ax = fm.Confusion([[1, 0], [1, 1]], [[1, 1], [0, 1]], multilabel=True, labels=["x", "y"]).plot()
+    assert names(ax.texts) == ["1", "1", "0", "0", "1", "0", "1", "0"]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"normalize": "true"}, {"labels": [2, 0], "values_format": ".1f"}]
+)
+def test_display_matches_scikit_learns(options):
+    data = load_iris(return_X_y=True)
+    model = DecisionTreeClassifier(max_depth=2, random_state=0).fit(*data)
+    ours, theirs = (
+        m.ConfusionMatrixDisplay.from_estimator(model, *data, **options)
+        for m in (fm, sklearn.metrics)
+    )
+    assert np.array_equal(ours.im_.get_array(), theirs.confusion_matrix)
+    assert names(ours.text_.flat) == names(theirs.text_.flat)
+    assert names(ours.ax_.get_xticklabels()) == names(theirs.ax_.get_xticklabels())
+    assert ours.plot(include_values=False).text_ is None
+    for method in ("__init__", "plot", "from_predictions", "from_estimator"):
+        assert list(inspect.signature(getattr(ours, method)).parameters) == list(
+            inspect.signature(getattr(theirs, method)).parameters
+        )
+    with pytest.raises(ValueError, match="must be a classifier"):
+        fm.ConfusionMatrixDisplay.from_estimator(DecisionTreeRegressor(), *data)

@@ -1,0 +1,73 @@
+"""Saved counts. The fixtures were written by format version 1, and must never be regenerated."""
+
+import json
+import os
+import pickle
+
+import pytest
+from support import ROOT
+
+import fastmetrics as fm
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def test_version_1_opens():
+    for c in (
+        fm.Confusion.load(FIXTURES / "v1-weighted.json"),
+        pickle.loads((FIXTURES / "v1-weighted.pickle").read_bytes()),
+    ):
+        assert (c.labels, c.n_samples, c.total_weight) == (["dog", "cat", "猫", "void"], 5, 8.0)
+        assert c.matrix().tolist() == [[0, 1, 0, 2], [0, 1, 0, 0], [0, 0, 4, 0], [0, 0, 0, 0]]
+        assert c.update(["void"], ["cat"]).recall(average="macro") == 0.5
+    c = fm.Confusion.load(FIXTURES / "v1-multilabel.json")
+    assert (c.accuracy(), c.recall(average="samples"), c.recall(average="micro")) == (
+        0.5,
+        0.75,
+        0.75,
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version":1', '"version":2', "version 2.*install a newer"),
+        ("fastmetrics counts", "other", "not a file of saved counts"),
+        ("}\n", "", "damaged"),
+        ('"n_samples":3', '"n_samples":4', "do not add up"),
+        ('"amount":[1,2]', '"amount":[1,3]', "do not add up"),
+        ('"amount":[1,2]', '"amount":[4,-1]', "negative"),
+        ('"amount":[1,2]', '"amount":[1,NaN]', "not finite"),
+        ('"true":[0,1]', '"true":[0,2]', "out of range"),
+        ('"true":[0,1]', '"true":[0,0]', "cell is repeated"),
+        ('"values":[5,6]', '"values":[5,5]', "label is repeated"),
+        ('"values":[5,6]', '"values":[5,"6"]', "wrong type"),
+        ('"weights":"none",', "", "'weights' is missing"),
+    ],
+)
+def test_damage_is_named(tmp_path, old, new, message):
+    path = tmp_path / "run.json"
+    fm.Confusion([5, 6, 6], [6, 6, 6]).save(path)
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(ValueError, match=rf"run\.json.*{message}"):
+        fm.Confusion.load(path)
+
+
+def test_a_file_reformatted_by_another_tool_opens(tmp_path):
+    document = json.loads((FIXTURES / "v1-weighted.json").read_text())
+    text = json.dumps(document, indent=2, sort_keys=True).replace(".0", "")
+    (tmp_path / "run.json").write_text(text, encoding="utf-16")
+    assert fm.Confusion.load(tmp_path / "run.json").total_weight == 8
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left"), KeyboardInterrupt()])
+def test_a_failed_save_leaves_the_old_file_and_no_other(tmp_path, monkeypatch, failure):
+    def fail(_):
+        raise failure
+
+    fm.Confusion([0], [0]).save(tmp_path / "run.json")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(type(failure)):
+        fm.Confusion([0, 1], [0, 1]).save(tmp_path / "run.json")
+    assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
+    assert fm.Confusion.load(tmp_path / "run.json").n_samples == 1
