@@ -25,7 +25,7 @@ def distinct_rows(
         order = np.lexsort(columns[::-1])
         ordered = [column[order].astype(np.int64) for column in columns]
         return _sum_runs(ordered, None if weights is None else weights[order])
-    keys = columns[0].astype(np.int32 if space < 2**31 else np.int64)
+    keys: Array = columns[0].astype(np.int32 if space < 2**31 else np.int64)
     for column, size in zip(columns[1:], sizes[1:], strict=True):
         keys *= size
         np.add(keys, column, out=keys, casting="unsafe")
