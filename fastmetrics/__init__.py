@@ -27,6 +27,7 @@ if _typing.TYPE_CHECKING:
     from ._api.confusion import Confusion
     from ._api.display import ConfusionMatrixDisplay
     from ._api.scorer import scorer
+    from ._bulk.evaluate import evaluate
 
 __version__ = "0.1.0"
 
@@ -39,6 +40,7 @@ __all__ = [
     "classification_report",
     "cohen_kappa_score",
     "confusion_matrix",
+    "evaluate",
     "f1_score",
     "fbeta_score",
     "hamming_loss",
@@ -57,6 +59,7 @@ __all__ = [
 _LAZY = {
     "Confusion": "._api.confusion",
     "ConfusionMatrixDisplay": "._api.display",
+    "evaluate": "._bulk.evaluate",
     "scorer": "._api.scorer",
 }
 

@@ -64,6 +64,10 @@ cdef class ArrowChunk:
     cdef readonly int64_t length, offset, null_count, n_buffers
     cdef readonly ArrowChunk dictionary
 
+    def addresses(self):
+        """Where the buffers lie, which tells whether two chunks share them."""
+        return [<uintptr_t>self.array.buffers[index] for index in range(self.n_buffers)]
+
     def buffer(self, int64_t index, Py_ssize_t size):
         """The first `size` bytes of a buffer, or None if it is absent.
 

@@ -86,7 +86,9 @@ cdef int64_t add_word(Vocabulary *known, const char *text, size_t length) noexce
     cdef size_t start = known.starts[known.count]
     cdef char *larger
     cdef Word word
-    if known.count >= UINT32_MAX or (known.count >> (known.bits - 2) and grow_buckets(known)):
+    # A small table is kept emptier, for fewer probes; a large one fuller, for less memory.
+    cdef bint full = known.count >> (known.bits - (3 if known.bits < 12 else 1))
+    if known.count >= UINT32_MAX or (full and grow_buckets(known)):
         return -1
     if start + length >= known.text_size:
         larger = <char *>realloc(known.text, 2 * (start + length) + 64)
@@ -213,13 +215,14 @@ cdef class TextEncoder:
                     break
         check(status)
 
+    cpdef bytes word(self, size_t code):
+        if code >= self.known.count:
+            raise IndexError(code)
+        return self.known.text[self.known.starts[code]:self.known.starts[code + 1]]
+
     def words(self):
         """The byte strings, by code."""
-        cdef size_t number
-        return [
-            self.known.text[self.known.starts[number]:self.known.starts[number + 1]]
-            for number in range(self.known.count)
-        ]
+        return [self.word(code) for code in range(self.known.count)]
 
 
 cdef enum:

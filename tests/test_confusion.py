@@ -283,3 +283,36 @@ def test_scorer_in_searches_and_on_multilabel_data():
 def test_pickles_name_nothing_private():
     for thing in (fm.f1_score, fm.scorer("f1"), fm.Confusion([0], [0])):
         assert b"fastmetrics._" not in pickle.dumps(thing)
+
+
+def test_scorer_and_weights():
+    X, y = load_iris(return_X_y=True)
+    weights, model = np.arange(150) % 7 + y, DecisionTreeClassifier(max_depth=1, random_state=0)
+
+    def search(scoring):
+        grid = GridSearchCV(model, {}, scoring={"a": scoring}, refit="a")
+        return float(grid.fit(X, y, sample_weight=weights).best_score_)
+
+    expected = search("accuracy")
+    assert_same(search(fm.scorer("accuracy")), expected)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model.set_fit_request(sample_weight=True)
+        asking = fm.scorer("accuracy").set_score_request(sample_weight=True)
+        assert_same(search(pickle.loads(pickle.dumps(asking))), expected)
+        with pytest.raises(ValueError, match="sample_weight"):
+            search(fm.scorer("accuracy"))
+
+
+def test_likelihood_ratios_take_the_same_positive_class_as_the_function():
+    given = [1, 1, 1, 2, 2], [1, 1, 2, 2, 1]
+    assert fm.Confusion(*given).class_likelihood_ratios() == pytest.approx((1.5, 0.75))
+
+
+def test_odd_batches():
+    assert fm.Confusion([[2], [3]], [[2], [3]], sample_weight=[[1], [2]]).total_weight == 3
+    rows = [[1, 1], [0, 0]]
+    c = fm.Confusion(rows, rows, multilabel=True, counts=[0, 2])
+    assert np.isnan(c.f1(average="samples", zero_division=np.nan))
+    months, days = np.array([1], "m8[M]"), np.array([1], "m8[D]")
+    with pytest.raises(ValueError, match="use one unit"):
+        fm.Confusion(months, months).update(days, days)

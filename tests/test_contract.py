@@ -1,5 +1,6 @@
 """Inputs on which scikit-learn is wrong, crashes or misleads, and the messages of our refusals."""
 
+import collections
 import subprocess
 import sys
 import warnings
@@ -7,6 +8,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from sklearn.exceptions import UndefinedMetricWarning
@@ -141,3 +143,25 @@ def test_refusals_name_the_cause(truth, pred, options, error, message):
 def test_a_class_cannot_vanish_from_the_reports_dict():
     with pytest.raises(ValueError, match="share the key 'macro avg'"):
         fm.classification_report(["macro avg", "b"], ["macro avg", "b"], output_dict=True)
+
+
+def test_float_true_negatives_are_neither_negative_nor_lost():
+    n = 100_000
+    truth, tenths = np.arange(n) % 300 + 1, np.full(n, 0.1)
+    assert fm.multilabel_confusion_matrix(truth, 0 * truth, sample_weight=tenths)[0, 0, 0] == 0
+    lopsided = fm.multilabel_confusion_matrix([0, 1, 1], [0, 0, 2], sample_weight=[1, 1e13, 1.0])
+    assert lopsided[0, 0, 0] == 1
+    ones = np.ones((n, 2), "i1")
+    ones[5, 1] = 0
+    matrices = fm.multilabel_confusion_matrix(sp.csr_array(ones), ones, sample_weight=tenths)
+    assert matrices[:, 0, 0].tolist() == [0, 0.1]
+
+
+def test_unusual_containers_keep_their_meaning():
+    assert (
+        fm.accuracy_score(pa.array([1, 2, 0], pa.int8()).cast(pa.bool8()), [True, True, False]) == 1
+    )
+    with pytest.raises(ValueError, match="missing value"):
+        fm.accuracy_score(collections.deque(["a", np.nan]), ["a", "nan"])
+    with pytest.raises(ValueError, match="finer unit"):
+        fm.accuracy_score(np.array(["9999-12-31"], "M8[D]"), np.array([0], "M8[ns]"))

@@ -9,7 +9,18 @@ from support import run_python
 
 import fastmetrics as fm
 
-LAYERS = ["_core", "_base", "_inputs", "_counting", "_formulas", "_render", "_api", "_bulk", "_cli"]
+LAYERS = [
+    "_core",
+    "_base",
+    "_inputs",
+    "_counting",
+    "_formulas",
+    "_render",
+    "_api",
+    "_readers",
+    "_bulk",
+    "_cli",
+]
 
 
 def test_imports_point_down():

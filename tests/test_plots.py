@@ -48,12 +48,25 @@ def test_heatmaps_are_readable(classes, name):
 def test_the_weakest_classes_are_the_ones_shown():
     truth = np.arange(200).repeat(9)
     pred = np.where(truth == 150, 77, truth)
-    for ax in (
-        fm.Confusion(truth, pred).plot(),
-        fm.ConfusionMatrixDisplay.from_predictions(truth, pred).ax_,
-    ):
-        assert {"150", "77"} <= set(names(ax.get_yticklabels()))
-        assert "of 200 classes" in ax.get_title()
+    ax = fm.Confusion(truth, pred).plot()
+    assert {"150", "77"} <= set(names(ax.get_yticklabels()))
+    assert "of 200 classes" in ax.get_title()
+    display = fm.ConfusionMatrixDisplay.from_predictions(truth, pred)
+    assert display.im_.get_array().shape == (200, 200)
+
+
+def test_the_caller_can_lay_out_and_style_the_figure():
+    style = {"fontdict": {"size": 20}}
+    display = fm.ConfusionMatrixDisplay(np.array([[123456, 1], [2, 3]])).plot(text_kw=style)
+    plt.tight_layout()
+    assert (display.text_[0, 0].get_text(), display.text_[0, 0].get_size()) == ("123456", 20)
+
+
+def test_counts_show_all_together_or_not_at_all():
+    matrix = np.full((25, 25), 7) + 5000 * np.eye(25, dtype=int)
+    display = fm.ConfusionMatrixDisplay(matrix).plot(ax=plt.subplots()[1])
+    assert not any(text.get_visible() for text in display.text_.flat)
+    assert all(text.get_visible() for text in display.plot().text_.flat)
 
 
 def test_labels_are_not_typeset():

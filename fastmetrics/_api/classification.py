@@ -182,7 +182,10 @@ def multilabel_confusion_matrix(
     problem = Problem(y_true, y_pred, sample_weight, labels)
     if samplewise:
         return _matrices_by_row(problem)
-    counts = problem.class_counts()
+    if problem.weights is None or problem.multilabel:
+        counts = problem.class_counts()
+    else:
+        counts = problem.cells("").class_counts()  # for true negatives that are exact
     matrices = overall.two_by_two(counts.at(problem.places(counts)))
     return matrices if sample_weight is None else matrices.astype(np.float64)
 

@@ -63,22 +63,25 @@ def classification_report(
     if output_dict:
         return _as_dict(classes, averages)
     return _as_text(
-        classes, averages, max(map(len, [*names, "weighted avg", " " * digits])), digits
+        classes,
+        averages,
+        max(len(str(name)) for name in [*names, "weighted avg", " " * digits]),
+        digits,
     )
 
 
-def _class_names(problem: Problem, counts: ClassCounts, target_names: ArrayLike) -> list[str]:
+def _class_names(problem: Problem, counts: ClassCounts, target_names: ArrayLike) -> list[Any]:
     labels = _as_in_truth(problem, counts) if problem.labels is None else problem.labels
     if target_names is None:
         return [str(label) for label in values_of(labels)]
-    if isinstance(target_names, str | dict) or not hasattr(target_names, "__len__"):
+    if isinstance(target_names, str) or not hasattr(target_names, "__len__"):
         raise InvalidParameterError(f"target_names must be a list, not {shown(target_names)}")
     if len(target_names) != labels.size:
         sizes = f"target_names has {len(target_names)} names for {labels.size} classes"
         if problem.labels is None:
             raise ValueError(f"{sizes} ({listed(labels)}); pass labels to say which they name")
         warn(f"{sizes} in labels; the report lists only the classes that have a name")
-    return [str(name) for name in target_names]
+    return list(target_names)
 
 
 def _as_in_truth(problem: Problem, counts: ClassCounts) -> Array:
@@ -110,7 +113,7 @@ def _as_dict(classes: list[_Line], averages: list[_Line]) -> dict[str, Any]:
 
 def _as_text(classes: list[_Line], averages: list[_Line], width: int, digits: int) -> str:
     def line(name: str, *cells: str) -> str:
-        return f"{name:>{width}} " + "".join(f" {cell:>9}" for cell in cells) + "\n"
+        return f"{name!s:>{width}} " + "".join(f" {cell:>9}" for cell in cells) + "\n"
 
     def cells(values: _Line) -> list[str]:
         return [*(f"{value:.{digits}f}" for value in values[1:4]), str(values[4])]

@@ -98,6 +98,7 @@ class Confusion:
         return self
 
     def __add__(self, other: "Confusion") -> "Confusion":
+        """Merges by label value. Declared labels keep the left side's order."""
         if not isinstance(other, Confusion):
             return NotImplemented
         with self._lock:
@@ -152,9 +153,12 @@ class Confusion:
         return overall.normalised(table.cells.dense(), normalize)
 
     def score(
-        self, name: str, *, pos_label: Label = 1, zero_division: str | float = "warn"
+        self, name: str, *, pos_label: Label = None, zero_division: str | float = "warn"
     ) -> float:
-        """A metric by name: "accuracy", "f1_macro", "recall[cancer]", ..."""
+        """A metric by name: "accuracy", "f1_macro", "recall[cancer]", ...
+
+        The positive class is 1 by default, or for likelihood ratios the last class.
+        """
         metric, table, fill = (
             find_metric(name),
             self._table.check_filled(),
@@ -206,8 +210,11 @@ class Confusion:
             )
         return undefined.cohen_kappa(table.cells, weights, np.nan)
 
-    def class_likelihood_ratios(self, *, pos_label: Label = 1) -> tuple[float, float]:
-        """(LR+, LR-): how much a positive, and a negative, prediction multiplies the odds."""
+    def class_likelihood_ratios(self, *, pos_label: Label = None) -> tuple[float, float]:
+        """(LR+, LR-): how much a positive, and a negative, prediction multiplies the odds.
+
+        The positive class is by default the last, as in the function of this name.
+        """
         return (
             self.score("positive_likelihood_ratio", pos_label=pos_label),
             self.score("negative_likelihood_ratio", pos_label=pos_label),

@@ -5,22 +5,19 @@ from typing import Any
 import numpy as np
 
 from .._base.naming import public
-from .._base.types import Array, ArrayLike
-from .._counting.tables import Cells
-from .._counting.tally import Options, Tally
+from .._base.types import ArrayLike
 from .._inputs.labels import values_of
-from .._render.heatmap import Heat, classes_that_fit, draw
+from .._render.document import Heat
+from .._render.heatmap import draw
 from .classification import labelled_matrix
-from .heat import chosen_classes
-from .report import weakest_first
-from .table import Table
 
 
 @public
 class ConfusionMatrixDisplay:
     """A confusion matrix and its picture, kept by `plot` in `figure_`, `ax_`, `im_` and `text_`.
 
-    As in scikit-learn, colour follows the matrix's own values; `Confusion.plot` colours by row.
+    As in scikit-learn, every class is drawn and colour follows the matrix's own values.
+    `Confusion.plot` colours by row, and picks the weakest classes when there are many.
     """
 
     def __init__(self, confusion_matrix: ArrayLike, *, display_labels: ArrayLike = None) -> None:
@@ -39,24 +36,19 @@ class ConfusionMatrixDisplay:
         im_kw: dict[str, Any] | None = None,
         text_kw: dict[str, Any] | None = None,
     ) -> "ConfusionMatrixDisplay":
-        """Draws the matrix, and returns self. If not every class fits, it draws the weakest."""
+        """Draws the matrix, and returns self. Names and counts show where they fit."""
         matrix = np.asarray(self.confusion_matrix)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
             raise ValueError(f"confusion_matrix must be square, but has shape {matrix.shape}")
-        size, most = len(matrix), classes_that_fit(ax)
+        size = len(matrix)
         names = [
             str(name)
             for name in (range(size) if self.display_labels is None else self.display_labels)
         ]
         if len(names) != size:
             raise ValueError(f"display_labels has {len(names)} names for {size} classes")
-        title = ""
-        if size > most:
-            places = _weakest(matrix, most)
-            matrix, names = matrix[np.ix_(places, places)], [names[place] for place in places]
-            title = f"{places.size} of {size:,} classes: the weakest, and what they are taken for"
         self.im_, self.text_ = draw(
-            Heat(names, names, matrix, matrix, title),
+            Heat(names, names, matrix, matrix),
             ax,
             {"cmap": cmap, **(im_kw or {})},
             colorbar={} if colorbar else None,
@@ -140,9 +132,3 @@ class ConfusionMatrixDisplay:
             im_kw=im_kw,
             text_kw=text_kw,
         )
-
-
-def _weakest(matrix: Array, most: int) -> Array:
-    truth, pred = np.nonzero(matrix)
-    cells = Cells(np.arange(len(matrix)), truth, pred, matrix[truth, pred].astype(np.float64))
-    return chosen_classes(cells, weakest_first(Table(Tally(cells), Options())), most)

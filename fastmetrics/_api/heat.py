@@ -6,13 +6,12 @@ from .._base.types import Array
 from .._counting.tables import Cells, sum_by
 from .._formulas.overall import normalised, two_by_two
 from .._inputs.labels import values_of
-from .._render.document import name_of
-from .._render.heatmap import Heat
+from .._render.document import Heat, name_of
 from .report import weakest_first
 from .table import Table
 
 
-def chosen_classes(cells: Cells, weakest: Array, most: int) -> Array:
+def _chosen_classes(cells: Cells, weakest: Array, most: int) -> Array:
     """The weakest classes, each with the class that it is most often taken for."""
     chosen: dict[int, None] = {}
     for place in weakest[:most].tolist():
@@ -35,7 +34,7 @@ def heat_of(table: Table, most: int) -> Heat:
         shares = normalised(counts, "true").reshape(-1, 4)
         return Heat(names, columns, counts.reshape(-1, 4), shares, title, ("Outcome", "Label"))
     cells = table.cells
-    places = np.arange(size) if size <= most else chosen_classes(cells, weakest_first(table), most)
+    places = np.arange(size) if size <= most else _chosen_classes(cells, weakest_first(table), most)
     shown = places.size
     moved = np.full(size, shown)  # every other class shares the last row and column
     moved[places] = np.arange(shown)

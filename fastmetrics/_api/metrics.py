@@ -71,6 +71,10 @@ class Metric(NamedTuple):
                 refuse_multilabel(table.counts, self.name)
             if self.formula.over != "positive":
                 return slice(table.averaged)
+            if table.classes > 2:
+                raise ValueError(f"{self.name} needs two classes, but there are {table.classes:,}")
+            if pos_label is None:
+                return np.array([table.classes - 1])
         elif self.label is not None:
             return np.array([table.place_of(self.label)])
         elif self.average != "binary":
@@ -81,7 +85,9 @@ class Metric(NamedTuple):
                 f"{'multilabel' if table.multilabel else f'{table.classes:,} classes'}; name an "
                 f"average, as in {self.name}_macro, or a class: {self.name}[{table.labels[0]}]"
             )
-        return np.array([positive_place(table.counts, pos_label, table.classes)])
+        return np.array(
+            [positive_place(table.counts, 1 if pos_label is None else pos_label, table.classes)]
+        )
 
     def values(
         self, counts: ClassCounts, places: Array | slice, present: Array | None = None

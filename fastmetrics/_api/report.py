@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import counted, listed, shown
+from .._base.errors import listed, shown
 from .._base.types import Array, Label
 from .._formulas.overall import majority_accuracy
 from .._formulas.ratios import F1, PRECISION, RECALL, divide
@@ -73,6 +73,7 @@ def summarise(table: Table, most_classes: int | None = None, pos_label: Label = 
         "total_weight": tally.total_weight,
         "n_ignored": tally.n_ignored,
         "n_missing": tally.n_unanswered + tally.n_dropped,
+        "n_dropped": tally.n_dropped,
         "n_classes": table.averaged,
         "multilabel": table.multilabel,
         "pos_label": table.labels[position(table.labels, pos_label)] if "f1" in names else None,
@@ -85,17 +86,7 @@ def summarise(table: Table, most_classes: int | None = None, pos_label: Label = 
     if not table.multilabel:
         largest = values_of(table.labels[[np.argmax(counts.support)]])[0]
         summary["baseline"] = {"label": largest, "accuracy": float(majority_accuracy(counts))}
-    return summary | {"notes": _row_notes(table) + _class_notes(table, summary["never_predicted"])}
-
-
-def _row_notes(table: Table) -> list[str]:
-    tally = table.tally
-    sentences = {
-        "Ignored: {}, by their true label.": tally.n_ignored,
-        "No prediction, counted as wrong: {}.": tally.n_unanswered,
-        "No prediction, left out: {}.": tally.n_dropped,
-    }
-    return [sentence.format(counted(rows, "row")) for sentence, rows in sentences.items() if rows]
+    return summary | {"notes": _class_notes(table, summary["never_predicted"])}
 
 
 def _class_notes(table: Table, never_predicted: list[Label]) -> list[str]:
@@ -120,6 +111,11 @@ def _class_notes(table: Table, never_predicted: list[Label]) -> list[str]:
             f"the other {shown(labels[predicted][0])}. Are they written the same way?"
         )
     if kind_of(labels) == TEXT:
+        if lists := [label for label in labels[:100] if label[:2] in ('["', "['")]:
+            notes.append(
+                f"Labels such as {shown(lists[0])} are compared as whole texts. Multilabel input "
+                "needs real lists, as in Parquet or JSON Lines, or a column for each label."
+            )
         spellings = defaultdict(list)
         for label in labels.tolist():
             spellings[unicodedata.normalize("NFKC", label).casefold().strip()].append(label)

@@ -70,10 +70,19 @@ class Table:
         tally = self.tally
         if not tally.n_samples:
             why = f": all {tally.n_ignored:,} were ignored" if tally.n_ignored else ""
+            why = f": {tally.n_dropped:,} had no prediction" if tally.n_dropped else why
             raise ValueError(f"no row has been counted{why}, so there is nothing to measure")
         if tally.weights != "none" and not self.counts.support.any() and not self.counts.total:
             raise ValueError("sample_weight is zero in every row, which leaves nothing to measure")
         return self
+
+    def positive(self, written: str | None) -> Label:
+        """The class that --pos-label spells; by default 1."""
+        if written is None:
+            return 1
+        if self.classes < 2:  # the positive class need not have occurred
+            return label_from_text(written, self.labels[: self.classes])
+        return self.labels[self.place_of(written)]
 
     def place_of(self, written: str) -> int:
         """Where the class is that a metric's name or a command line spells so."""

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
@@ -108,3 +109,26 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     if errors:
         raise errors[min(errors)]
     return [results[index] for index in range(len(items))]
+
+
+def streamed_map(
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[Result, None, None]:
+    """`map` on threads for any number of items: in order, and with only a few in hand at once."""
+    count = thread_count()
+    if count == 1:
+        yield from map(function, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor  # slow to import
+
+    pool = ThreadPoolExecutor(count, "fastmetrics", lambda: setattr(_worker, "busy", True))
+    started: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            started.append(pool.submit(function, item))
+            if len(started) > 2 * count:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -81,8 +81,8 @@ def _per_row(source: ArrayLike, shape: tuple[int, ...], name: str) -> Array | No
     if source is None:
         return None
     values = read_numbers(source, name)
-    if values.shape == shape:
-        return values
+    if values.shape in (shape, (*shape, 1)):
+        return values.reshape(shape)
     # NumPy would line a shorter shape up with the last axes, and so weight columns by mistake.
     if values.ndim == len(shape) > 1 and all(
         length in (1, wanted) for length, wanted in zip(values.shape, shape, strict=True)
@@ -103,7 +103,8 @@ def count_batch(
     truth, pred = read_both(y_true, y_pred, flatten=not options.multilabel)
     sparse = isinstance(truth, SparseRows) or isinstance(pred, SparseRows)
     if sparse and options.multilabel is False:
-        raise ValueError("sparse input is multilabel, but these counts are of one label a row")
+        why = "ignore needs" if options.ignore.size else "these counts are of"
+        raise ValueError(f"sparse input is multilabel, but {why} one label a row")
     multilabel = sparse or bool(options.multilabel)
     shape = shape_of(truth)[: 1 if multilabel else None]
     repeats = _per_row(counts, shape, "counts")
@@ -143,6 +144,10 @@ def _count_matrices(
         raise ValueError(f"y_true has {counted(shape[1], 'column')}, but {source} {width:,}")
     averaged = column_places(declared, width) if declared.size and not named else None
     table = count_multilabel(truth, pred, amounts.weights, rows=True, averaged=averaged)
+    if amounts.counts is not None and not amounts.counts.all():  # such rows do not exist
+        by_row = count_multilabel(truth, pred, amounts.counts, rows=True, averaged=averaged).rows
+        assert by_row is not None and table.rows is not None
+        table.rows = table.rows.where(by_row.amounts > 0)
     tally = Tally(
         replace(table, labels=declared) if named else table, amounts.rows(shape[0]), amounts.kind
     )

@@ -14,7 +14,7 @@ from .._inputs.labels import NUMBERS, kind_of, union
 from .._inputs.targets import SparseRows, Target, check_indicators, shape_of
 from .distinct import distinct_rows
 from .pairs import EXACT_LIMIT, check_sums, fits_integers
-from .tables import MultilabelCounts, RowCounts, remainder
+from .tables import CANCELLED, MultilabelCounts, RowCounts
 
 _BYTES_PER_SPARSE_ENTRY = 16  # in time, against a dense read
 
@@ -49,7 +49,11 @@ def count_multilabel(
         check_sums([weights], weights)
         total = weights.sum().item()
     if weights is None or isinstance(truth, SparseRows) or isinstance(pred, SparseRows):
-        tn = remainder(total, tp + fp + fn)
+        tn = total - (tp + fp + fn)
+        if weights is not None and weights.dtype.kind == "f":
+            _recount_negatives(
+                tn, np.flatnonzero(abs(tn) < CANCELLED * abs(total)), truth, pred, weights
+            )
     row_counts = None
     if by_row is not None:
         exact = (by_row[:, 1] | by_row[:, 2]) == 0
@@ -57,6 +61,20 @@ def count_multilabel(
             by_row = count_each_row(truth, pred, averaged)
         row_counts = RowCounts.of(*distinct_rows([*by_row.T, exact], weights))
     return MultilabelCounts(np.arange(width), tp, fp, fn, tn, total, row_counts)
+
+
+def _recount_negatives(
+    tn: Array, columns: Array, truth: Target, pred: Target, weights: Array
+) -> None:
+    """Sums the true negatives of some columns row by row, where a difference would be noise."""
+    sides = [_sparse(truth), _sparse(pred)] if columns.size else []
+    for column in columns.tolist():
+        negative = np.ones(weights.size + 2, bool)  # with a place on each side for unused entries
+        for side in sides:
+            negative[side.starts.searchsorted(np.flatnonzero(side.columns == column), "right")] = (
+                False
+            )
+        tn[column] = weights[negative[1:-1]].sum()
 
 
 def count_each_row(truth: Target, pred: Target, columns: Array | None) -> Array:

@@ -11,7 +11,7 @@ from .._base.threads import parallel_map, split_rows
 from .._base.types import Array
 from .._inputs.column import Column, check_values, factorised
 from .._inputs.containers import check_finite
-from .._inputs.labels import NUMBERS, check_same_kind, kind_of, union
+from .._inputs.labels import NUMBERS, check_same_kind, in_one_unit, kind_of, union
 from .tables import Cells, ClassCounts
 
 # Integer sums below this are exact, and two of them can be added.
@@ -88,10 +88,10 @@ def _typed(keys: Array, kinds: str) -> Array:
 
 def _count_times(truth: Column, pred: Column, weights: Array | None, cells: bool) -> Any:
     check_same_kind(truth.example(), truth.name, pred.example(), pred.name)
-    unit = np.result_type(truth.values, pred.values)
+    times = in_one_unit([truth.values, pred.values])
+    unit = times[0].dtype
     ticks = [
-        side.with_values(side.values.astype(unit, copy=False).view(np.int64))
-        for side in (truth, pred)
+        side.with_values(t.view(np.int64)) for side, t in zip((truth, pred), times, strict=True)
     ]
     keys, *rest = _count(ticks[0], ticks[1], weights, cells=cells)
     if _NOT_A_TIME in keys:

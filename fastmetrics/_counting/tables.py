@@ -8,8 +8,8 @@ import numpy as np
 from .._base.machine import memory_limit
 from .._base.types import Array
 
-# Float sums of the same weights in another order differ by less than this share.
-_ROUNDING = 2.0**-40
+# A difference of float sums that is below this share of them has lost too many digits.
+CANCELLED = 2.0**-8
 
 
 def others(values: Array) -> Array:
@@ -20,14 +20,6 @@ def others(values: Array) -> Array:
     sums[..., 1:] = np.cumsum(values[..., :-1], axis=-1)
     sums[..., :-1] += np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
     return sums
-
-
-def remainder(whole: Any, part: Array) -> Array:
-    """`whole - part`, and exactly zero where the two are one sum rounded differently."""
-    rest = whole - part
-    return (
-        np.where(abs(rest) <= _ROUNDING * abs(part), 0.0, rest) if rest.dtype.kind == "f" else rest
-    )
 
 
 def sum_by(groups: Array, amounts: Array, size: int) -> Array:
@@ -48,7 +40,8 @@ class ClassCounts:
 
     @property
     def tn(self) -> Array:
-        return others(self.tp) + remainder(others(self.fn), self.fp)
+        """With float weights, only as exact as the total. `CellCounts` does better."""
+        return others(self.tp) + (others(self.fn) - self.fp)
 
     @property
     def support(self) -> Array:
@@ -104,6 +97,11 @@ class RowCounts:
         tp, fp, fn, exact = outcomes
         return cls(tp, fp, fn, exact, amounts)
 
+    def where(self, keep: Array) -> "RowCounts":
+        return RowCounts(
+            *(each[keep] for each in (self.tp, self.fp, self.fn, self.exact, self.amounts))
+        )
+
 
 @dataclass(slots=True)
 class MultilabelCounts(ClassCounts):
@@ -142,16 +140,22 @@ class Cells:
     def class_counts(self) -> ClassCounts:
         size, hit = self.labels.size, self.truth == self.pred
         misses = np.where(hit, 0, self.amounts)
-        return ClassCounts(
+        return CellCounts(
             self.labels,
             sum_by(self.truth[hit], self.amounts[hit], size),
             sum_by(self.pred, misses, size),
             sum_by(self.truth, misses, size),
+            self,
         )
 
     def where(self, keep: Array) -> "Cells":
         """Only the marked cells, and only the labels that they use."""
         truth, pred = self.truth[keep], self.pred[keep]
+        if 64 * truth.size < self.labels.size:  # a small slice should not pay for every label
+            seen, places = np.unique(np.concatenate([truth, pred]), return_inverse=True)
+            return Cells(
+                self.labels[seen], places[: truth.size], places[truth.size :], self.amounts[keep]
+            )
         used = np.zeros(self.labels.size, bool)
         used[truth] = used[pred] = True
         rank = np.cumsum(used) - 1
@@ -176,3 +180,22 @@ class Cells:
         matrix = np.zeros(size * size, self.amounts.dtype)
         matrix[self.truth * size + self.pred] = self.amounts
         return matrix.reshape(size, size)
+
+
+@dataclass(slots=True)
+class CellCounts(ClassCounts):
+    """Outcomes per class that still have their cells."""
+
+    cells: Cells
+
+    @property
+    def tn(self) -> Array:
+        other_misses = others(self.fn) - self.fp
+        if other_misses.dtype.kind == "f":
+            truth, pred, amounts = self.cells.truth, self.cells.pred, self.cells.amounts
+            # A miss involves two classes, so hardly more than two can hold nearly all the misses.
+            for place in np.flatnonzero(abs(other_misses) < CANCELLED * abs(self.fp)):
+                other_misses[place] = amounts[
+                    (truth != pred) & (truth != place) & (pred != place)
+                ].sum()
+        return others(self.tp) + other_misses

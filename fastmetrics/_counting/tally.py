@@ -93,6 +93,9 @@ class RunningTally:
     def add(self, tally: Tally, name: str = "the new counts") -> None:
         """Raises, and changes nothing, if the tally does not go with the others."""
         check_same_kind(tally.example, name, self.example, "what was counted before")
+        ours, theirs = self.example.dtype, tally.example.dtype
+        if ours.kind in "mM" and theirs.kind in "mM" and ours != theirs:
+            raise ValueError(f"{name} holds {theirs}, but {ours} was counted before; use one unit")
         magnitude = self.magnitude + (abs(tally.total_weight) if tally.weights == "real" else 0)
         if 4 * magnitude == np.inf:
             raise ValueError("the sum of sample_weight overflows a float; scale the weights down")

@@ -1,5 +1,6 @@
 """Columns of pyarrow, polars and pandas through the Arrow C interface, without importing them."""
 
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,19 @@ from .column import Column, check_codes, coded_column, refuse_nulls
 
 _NUMBERS = {"c": "i1", "s": "i2", "i": "i4", "l": "i8", "e": "f2", "f": "f4", "g": "f8"}
 _NUMBERS |= {"C": "u1", "S": "u2", "I": "u4", "L": "u8"}
-_OFFSETS = {"u": "i4", "U": "i8"}
-_TEXT = {*_OFFSETS, "vu"}
+_OFFSETS = {"u": "i4", "U": "i8", "z": "i4"}
+_TEXT = {"u", "U", "vu"}
 _READABLE = {*_NUMBERS, *_TEXT, "b", "n"}
 
 
 def read_arrow(source: Any, name: str) -> Column | None:
     """None if the type is not one that is read here, such as a date or a nested list."""
+    if hasattr(getattr(source, "type", None), "extension_name"):
+        return None
     try:
         chunks = _core.arrow_chunks(source)
-        if any((chunk.dictionary or chunk).format not in _READABLE for chunk in chunks):
+        values = [chunk.dictionary or chunk for chunk in chunks]
+        if any(each.format not in _READABLE or each.dictionary for each in values):
             return None
         chunks = [chunk for chunk in chunks if chunk.length]
         if not chunks:
@@ -30,7 +34,7 @@ def read_arrow(source: Any, name: str) -> Column | None:
         if any(_has_nulls(chunk) for chunk in chunks):
             refuse_nulls(name, np.concatenate([_nulls(chunk) for chunk in chunks]))
         if chunks[0].format in _TEXT:
-            return coded_column(name, *_encode_text(chunks))
+            return coded_column(name, *_decoded_text(chunks))
         return Column(name, _joined([_numbers(chunk) for chunk in chunks]))
     except (_core.Unreadable, UnicodeDecodeError) as error:
         raise ValueError(f"{name} is not a valid Arrow array: {error}") from None
@@ -72,55 +76,90 @@ def _numbers(chunk: ArrowChunk) -> Array:
     return _buffer(chunk, 1, _NUMBERS[chunk.format], chunk.offset, chunk.offset + chunk.length)
 
 
-def _encode_text(chunks: list[ArrowChunk]) -> tuple[Array, list[str]]:
+def _data_of_views(chunk: ArrowChunk) -> list[Array]:
+    # After the validity bits and the views come the data buffers, then their sizes.
+    sizes = _buffer(chunk, chunk.n_buffers - 1, "i8", 0, chunk.n_buffers - 3).tolist()
+    return [_buffer(chunk, 2 + index, "u1", 0, size) for index, size in enumerate(sizes)]
+
+
+def _decoded_text(chunks: list[ArrowChunk]) -> tuple[Array, list[str]]:
     encoder = _core.TextEncoder()
+    codes = encode_text(chunks, encoder)
+    return codes, [word.decode() for word in encoder.words()]
+
+
+def encode_text(chunks: list[ArrowChunk], encoder: _core.TextEncoder) -> Array:
+    """The codes of strings or bytes, nulls aside."""
     codes = np.empty(sum(chunk.length for chunk in chunks), np.uint32)
     done = 0
-    for chunk in chunks:
+    for chunk in filter(lambda chunk: chunk.length, chunks):
         start, stop = chunk.offset, chunk.offset + chunk.length
         out = codes[done : done + chunk.length]
         if chunk.format == "vu":
-            # After the validity bits and the views come the data buffers, then their sizes.
-            sizes = _buffer(chunk, chunk.n_buffers - 1, "i8", 0, chunk.n_buffers - 3).tolist()
-            data = [_buffer(chunk, 2 + index, "u1", 0, size) for index, size in enumerate(sizes)]
-            encoder.encode_views(_buffer(chunk, 1, "u1", 16 * start, 16 * stop), data, out)
+            views = _buffer(chunk, 1, "u1", 16 * start, 16 * stop)
+            encoder.encode_views(views, _data_of_views(chunk), out)
         else:
             offsets = _buffer(chunk, 1, _OFFSETS[chunk.format], start, stop + 1)
             encoder.encode_offsets(offsets, _buffer(chunk, 2, "u1", 0, int(offsets[-1])), out)
         done += chunk.length
-    return codes, [word.decode() for word in encoder.words()]
+    return codes
 
 
-def _entries(dictionary: ArrowChunk) -> list[Any]:
+def _entries(dictionary: ArrowChunk, used: Array) -> list[Any]:
+    """The values of some codes, at a cost that does not depend on the others."""
+    if dictionary.format == "n" or not used.size:
+        return [None] * used.size
+    start, stop = dictionary.offset, dictionary.offset + dictionary.length
     entries: list[Any]
-    if dictionary.format == "n" or not dictionary.length:
-        return [None] * dictionary.length
-    if dictionary.format in _TEXT:
-        codes, words = _encode_text([dictionary])
-        entries = [words[code] for code in codes.tolist()]
+    if dictionary.format == "vu":
+        encoder, codes = _core.TextEncoder(), np.empty(used.size, np.uint32)
+        views = _buffer(dictionary, 1, "u1", 16 * start, 16 * stop).reshape(-1, 16)
+        encoder.encode_views(views[used].ravel(), _data_of_views(dictionary), codes)
+        entries = [encoder.word(code).decode() for code in codes.tolist()]
+    elif dictionary.format in _TEXT:
+        offsets = _buffer(dictionary, 1, _OFFSETS[dictionary.format], start, stop + 1)
+        data = _buffer(dictionary, 2, "u1", 0, int(offsets[-1])).data
+        firsts, lasts = offsets[used], offsets[used + 1]
+        if ((firsts < 0) | (firsts > lasts) | (lasts > len(data))).any():
+            raise _core.Unreadable("its offsets are out of order")
+        entries = [
+            str(data[a:b], "utf-8") for a, b in zip(firsts.tolist(), lasts.tolist(), strict=True)
+        ]
     else:
-        entries = _numbers(dictionary).tolist()
-    for code in np.flatnonzero(_nulls(dictionary)) if _has_nulls(dictionary) else ():
-        entries[code] = None
+        entries = _numbers(dictionary)[used].tolist()
+    for at in np.flatnonzero(_nulls(dictionary)[used]) if _has_nulls(dictionary) else ():
+        entries[at] = None
     return entries
 
 
+def _dictionary_memory(chunk: ArrowChunk) -> tuple[int, ...]:
+    assert chunk.dictionary is not None
+    return (chunk.dictionary.offset, chunk.dictionary.length, *chunk.dictionary.addresses())
+
+
+def _with_one_dictionary(chunks: list[ArrowChunk], name: str) -> tuple[Array, list[Any]]:
+    dictionary = chunks[0].dictionary
+    assert dictionary is not None
+    codes, size = _joined([_numbers(chunk) for chunk in chunks]), dictionary.length
+    if size <= codes.size and not any(map(_has_nulls, chunks)):
+        return codes, _entries(dictionary, np.arange(size))
+    nulls = np.concatenate([_nulls(chunk) for chunk in chunks])
+    check_codes(name, codes[~nulls], size)
+    used, codes = np.unique(np.where(nulls, size, codes.astype(np.int64)), return_inverse=True)
+    return codes, _entries(dictionary, used[used < size]) + [None] * bool(nulls.any())
+
+
 def _read_dictionaries(chunks: list[ArrowChunk], name: str) -> Column:
-    """Each chunk has a dictionary of its own, and a null may sit in it as well as in the codes."""
-    if len(chunks) == 1 and not _has_nulls(chunks[0]):
-        assert chunks[0].dictionary is not None
-        return coded_column(name, _numbers(chunks[0]), _entries(chunks[0].dictionary))
+    """Chunks may differ in their dictionaries, and a null may sit there as well as in the codes."""
+    parts = [
+        _with_one_dictionary(list(run), name) for _, run in groupby(chunks, _dictionary_memory)
+    ]
+    if len(parts) == 1:
+        return coded_column(name, *parts[0])
     numbering: dict[Any, int] = {}
-    parts = []
-    for chunk in chunks:
-        assert chunk.dictionary is not None
-        codes, entries = _numbers(chunk), _entries(chunk.dictionary)
-        if _has_nulls(chunk):
-            codes = np.where(_nulls(chunk), len(entries), codes.astype(np.int64))
-            entries.append(None)
+    renumbered = []
+    for codes, entries in parts:
         check_codes(name, codes, len(entries))
         shared = [numbering.setdefault(entry, len(numbering)) for entry in entries]
-        if shared != list(range(len(shared))):
-            codes = np.array(shared, np.int32)[codes]
-        parts.append(codes.astype(np.int32, copy=False))
-    return coded_column(name, _joined(parts), list(numbering))
+        renumbered.append(np.array(shared, np.int32)[codes])
+    return coded_column(name, np.concatenate(renumbered), list(numbering))

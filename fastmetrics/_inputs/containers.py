@@ -1,6 +1,6 @@
 """Reads any container, sharing its memory where it can. No container's library is imported."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,11 @@ _TORCH_FLOATS = ("torch.float16", "torch.float32", "torch.float64")  # those tha
 
 def _library(source: Any) -> str:
     return type(source).__module__.partition(".")[0]
+
+
+def _has(source: Any, attribute: str) -> bool:
+    """Asks the type: a pandas Series would search its whole index for the name."""
+    return hasattr(type(source), attribute)
 
 
 def is_sparse(source: Any) -> bool:
@@ -93,9 +98,9 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
         or not (hasattr(source, "__len__") or hasattr(source, "__array__"))
     ):
         raise InvalidParameterError(f"{name} must be an array or a list, not {shown(source)}")
-    if hasattr(source, "mask") and isinstance(source, np.ma.MaskedArray):
+    if _has(source, "mask") and isinstance(source, np.ma.MaskedArray):
         refuse_nulls(name, np.ma.getmaskarray(source))
-    if hasattr(source, "requires_grad") and hasattr(source, "detach"):
+    if _has(source, "requires_grad") and _has(source, "detach"):
         source = source.detach().cpu()
         if source.is_floating_point() and str(source.dtype) not in _TORCH_FLOATS:
             source = source.float()  # bfloat16 and the 8-bit floats
@@ -106,7 +111,7 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
             f"the rows of {name} differ in length; for sets of labels, pass a 0/1 matrix with a "
             "column for each label"
         ) from None
-    if labels and isinstance(source, list | tuple) and array.dtype.kind in "USf":
+    if labels and isinstance(source, Sequence) and array.dtype.kind in "USf":
         array = np.array(source, object)  # NumPy would turn 1 into '1', and round large integers
     if (
         array.dtype.type.__module__ == "ml_dtypes"
@@ -167,10 +172,11 @@ def _encode_variable(strings: Array) -> tuple[Array, list[str]]:
 
 def _read_dataframe_column(source: Any, name: str) -> Column | None:
     """None for what NumPy converts as well as we could."""
-    if hasattr(source, "columns") and getattr(source, "shape", (0, 0))[1:] == (1,):
+    if _has(source, "columns") and getattr(source, "shape", (0, 0))[1:] == (1,):
         one = source.iloc[:, 0] if hasattr(source, "iloc") else source.columns[0]
-        source = source[one] if isinstance(one, str) else one
-    if hasattr(source, "columns"):
+        column = _read_dataframe_column(source[one] if isinstance(one, str) else one, name)
+        return column and column.with_values(column.values[:, None])
+    if _has(source, "columns"):
         return None
     if hasattr(source, "isna") and hasattr(source, "dtype"):
         return _read_pandas(getattr(source, "array", source), name)

@@ -103,10 +103,24 @@ def check_same_kind(first: Array, first_name: str, second: Array, second_name: s
         )
 
 
+def in_one_unit(times: Sequence[Array]) -> list[Array]:
+    """NumPy would wrap a time around that the finer unit cannot reach."""
+    units = " and ".join(sorted({part.dtype.name for part in times}))
+    try:
+        cast = [part.astype(np.result_type(*times), copy=False) for part in times]
+    except (TypeError, OverflowError):
+        raise ValueError(f"labels of {units} have no unit in common; convert them to one") from None
+    for new, old in zip(cast, times, strict=True):
+        if new is not old and not np.array_equal(new.astype(old.dtype), old, equal_nan=True):
+            raise ValueError(f"labels of {units} do not all fit the finer unit; use the coarser")
+    return cast
+
+
 def union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
     """The sorted labels of all parts, of one kind, and where each part's lie among them."""
     filled = [part for part in parts if part.size] or [NO_LABELS]
     if {part.dtype.kind for part in filled} in ({"b"}, {"i"}, {"u"}, {"f"}, {"m"}, {"M"}):
+        filled = in_one_unit(filled) if filled[0].dtype.kind in "mM" else filled
         labels, places = np.unique(np.concatenate(filled), return_inverse=True)
         return labels, np.split(places, np.cumsum([part.size for part in parts[:-1]], dtype=int))
     lists = [part.tolist() for part in parts]

@@ -88,7 +88,7 @@ def read_both(
 
 def _is_long_text(source: Any) -> bool:
     """Whether reading is work of its own, done without the GIL."""
-    dtype = str(getattr(source, "dtype", None) or getattr(source, "type", "")).lower()
+    dtype = str(getattr(source, "dtype" if hasattr(type(source), "dtype") else "type", "")).lower()
     return dtype.startswith(("str", "large_str")) and len(source) >= _ROWS_WORTH_A_THREAD
 
 

@@ -4,6 +4,8 @@ import math
 import unicodedata
 from typing import Any, NamedTuple
 
+from .._base.types import Array
+
 
 class Grid(NamedTuple):
     """A table. Its first `names` columns hold words, and the others figures."""
@@ -14,7 +16,16 @@ class Grid(NamedTuple):
     names: int = 1
 
 
-Block = Grid | str  # a string is a paragraph
+class Heat(NamedTuple):
+    rows: list[str]
+    columns: list[str]
+    counts: Array  # written in the cells
+    colours: Array
+    title: str = ""
+    axes: tuple[str, str] = ("Predicted label", "True label")
+
+
+Block = Grid | Heat | str  # a string is a paragraph; only HTML shows a Heat
 _JOINERS = "\u200c\u200d"  # invisible, but part of Persian spelling and of emoji
 
 
@@ -53,3 +64,12 @@ def amount(value: float) -> str:
     if isinstance(value, int) or 1000 <= abs(value) < 1e15:
         return f"{round(value):,}"
     return f"{value:.4g}"
+
+
+def brief(value: float, *, in_full: bool = False) -> str:
+    """A cell's count, in four characters or so unless `in_full`."""
+    for unit, suffix in ((1e15, ""), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(0.9995 * unit, 1e7 if in_full else 1e4):
+            scaled = value / unit
+            return f"{scaled:.{int(abs(scaled) < 9.95)}f}{suffix}" if suffix else f"{value:.2g}"
+    return f"{value:.0f}" if abs(value) >= 10 else f"{value:.2g}"

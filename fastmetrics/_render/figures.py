@@ -2,11 +2,9 @@
 
 import io
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from .._base.errors import optional
-from .._base.files import StrPath, write_atomically
 from .document import shortened, visible
 
 _LONGEST_NAME = 32
@@ -14,7 +12,7 @@ _LONGEST_NAME = 32
 
 def new_figure(width: float, height: float) -> Any:
     pyplot = optional("matplotlib.pyplot", "plot")
-    return pyplot.figure(figsize=(width, height), layout="compressed")
+    return pyplot.figure(figsize=(width, height))
 
 
 def tick_names(names: Iterable[str]) -> list[str]:
@@ -48,7 +46,7 @@ def literal(texts: Iterable[str]) -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "fontfamily": families}
 
 
-def save_figure(figure: Any, path: StrPath) -> None:
+def figure_bytes(figure: Any, form: str) -> bytes:
     picture = io.BytesIO()
-    figure.savefig(picture, format=Path(path).suffix[1:].lower() or "png", dpi=150)
-    write_atomically(path, picture.getvalue())
+    figure.savefig(picture, format=form.lower(), dpi=150)
+    return picture.getvalue()

@@ -1,11 +1,18 @@
-"""Blocks as terminal text, Markdown and HTML. Users' text stays text in each."""
+"""Results as terminal text, Markdown, HTML, JSON and CSV. Users' text stays text in each."""
 
+import csv
 import html
+import io
+import json
+import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from .document import Block, Grid, shortened, visible
+import numpy as np
+
+from .document import Block, Grid, Heat, amount, brief, shortened, visible
 
 _LONGEST_NAME = 60
 
@@ -35,7 +42,11 @@ def _text_grid(grid: Grid) -> str:
 
 
 def as_text(blocks: Iterable[Block]) -> str:
-    parts = [visible(block) if isinstance(block, str) else _text_grid(block) for block in blocks]
+    parts = [
+        visible(block) if isinstance(block, str) else _text_grid(block)
+        for block in blocks
+        if not isinstance(block, Heat)
+    ]
     return "\n\n".join(parts) + "\n"
 
 
@@ -54,7 +65,9 @@ def _markdown_grid(grid: Grid) -> str:
 
 def as_markdown(blocks: Iterable[Block]) -> str:
     parts = [
-        _markdown(block) if isinstance(block, str) else _markdown_grid(block) for block in blocks
+        _markdown(block) if isinstance(block, str) else _markdown_grid(block)
+        for block in blocks
+        if not isinstance(block, Heat)
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -81,9 +94,69 @@ def _html_grid(grid: Grid) -> str:
     return f"{title}<table>\n<thead>{head}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
 
 
+def _html_heat(heat: Heat) -> str:
+    def heading(name: str) -> str:
+        text = html_text(shortened(name, 32))
+        return f'<th title="{html.escape(visible(name))}"><span class="name">{text}</span></th>'
+
+    def cell(count: float, share: float) -> str:
+        depth = min(max(share, 0), 1)
+        ink = "#fff" if depth > 0.7 else "#000"
+        style = f"background:hsl(212 75% {97 - 67 * depth:.0f}%);color:{ink}"
+        text = brief(count) if count else ""
+        return f'<td style="{style}" title="{amount(count)} ({share:.1%})">{text}</td>'
+
+    rows = "\n".join(
+        f"<tr>{heading(name)}{''.join(map(cell, counts, shares))}</tr>"
+        for name, counts, shares in zip(
+            heat.rows, heat.counts.tolist(), heat.colours.tolist(), strict=True
+        )
+    )
+    upright = len(heat.columns) > 4 and max(map(len, heat.columns)) > 4
+    legend = f"Rows: {heat.axes[1]}. Columns: {heat.axes[0]}. Colour: share of the true class."
+    return (
+        f"<h3>Confusion matrix</h3>\n<p>{legend} {html_text(heat.title)}</p>\n"
+        f'<table class="heat{" upright" * upright}">\n'
+        f"<thead><tr><th></th>{''.join(map(heading, heat.columns))}</tr></thead>\n{rows}\n</table>"
+    )
+
+
+def _html(block: Block) -> str:
+    if isinstance(block, str):
+        return f"<p>{html_text(block)}</p>"
+    return _html_grid(block) if isinstance(block, Grid) else _html_heat(block)
+
+
 def as_html(blocks: Iterable[Block]) -> str:
-    parts = [
-        f"<p>{html_text(each)}</p>" if isinstance(each, str) else _html_grid(each)
-        for each in blocks
-    ]
-    return '<div class="tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore">\n' + "\n".join(map(_html, blocks)) + "\n</div>"
+    )
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(each) for each in value]
+    if isinstance(value, np.generic):
+        value = str(value) if value.dtype.kind in "mM" else value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_json(result: dict[str, Any]) -> str:
+    return json.dumps(_strict(result), allow_nan=False) + "\n"
+
+
+def _csv_cell(value: Any) -> Any:
+    if not isinstance(value := _strict(value), str):
+        return value
+    text = visible(value)
+    # A spreadsheet would run these as formulas.
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows(map(_csv_cell, row) for row in rows)
+    return text.getvalue()

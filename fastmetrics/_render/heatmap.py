@@ -1,46 +1,27 @@
 """Draws a confusion matrix with matplotlib."""
 
-from typing import Any, NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 
 from .._base.types import Array
+from .document import Heat, brief
 from .figures import literal, new_figure, tick_names
 
 _POINTS = 72  # an inch
 _DIGIT_WIDTH = 0.64  # as a share of the font's size
 _SMALLEST_FONT, _LARGEST_FONT = 5.5, 10.0
-_OWN_FIGURE_CLASSES = 50
-
-
-class Heat(NamedTuple):
-    rows: list[str]
-    columns: list[str]
-    counts: Array  # written in the cells
-    colours: Array
-    title: str = ""
-    axes: tuple[str, str] = ("Predicted label", "True label")
-
-
-def brief(value: float) -> str:
-    """A cell's count in five characters or so."""
-    for unit, suffix in ((1e15, ""), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= max(0.9995 * unit, 1e5):
-            return f"{value / unit:.3g}{suffix}" if suffix else f"{value:.2g}"
-    return f"{value:.0f}" if abs(value) >= 10 else f"{value:.2g}"
+_WIDEST_GRID = 16  # inches
+_MOST_TEXTS = 2500
 
 
 def _size_in_points(ax: Any) -> Array:
     return ax.get_window_extent().size * _POINTS / ax.figure.dpi
 
 
-def classes_that_fit(ax: Any) -> int:
-    fitting = 0 if ax is None else int(_size_in_points(ax).min() / _SMALLEST_FONT)
-    return _OWN_FIGURE_CLASSES if ax is None else max(fitting, 10)
-
-
 def _new_axes(heat: Heat, rows: list[str], columns: list[str]) -> Any:
-    cell = max(0.36, 3.2 / max(len(rows), len(columns)))
+    cell = float(np.clip(0.36, 3.2 / len(columns), _WIDEST_GRID / max(len(rows), len(columns))))
     cell_width = max(cell, 1.3) if len(columns) <= 4 else cell
     across, down = (
         max(map(len, names)) * _LARGEST_FONT * _DIGIT_WIDTH / _POINTS for names in (rows, columns)
@@ -64,7 +45,8 @@ def draw(
 ) -> tuple[Any, Array | None]:
     """The image, and the cells' texts. A dict holds a part's options, and None leaves it out."""
     rows, columns = tick_names(heat.rows), tick_names(heat.columns)
-    ax = _new_axes(heat, rows, columns) if ax is None else ax
+    own_figure = ax is None
+    ax = _new_axes(heat, rows, columns) if own_figure else ax
     picture = ax.imshow(heat.colours, **{"interpolation": "nearest", **image})
     if colorbar is not None:
         ax.figure.colorbar(picture, ax=ax, **colorbar)
@@ -75,7 +57,9 @@ def draw(
     style = literal(rows + columns)
     ax.set_yticks(range(len(rows)), rows, **style)
     # The room that is left for the cells is known only once the names have taken theirs.
-    if ax.figure.get_layout_engine() is not None:
+    if own_figure:  # a layout engine would refuse the caller's own `tight_layout`
+        ax.figure.tight_layout()
+    elif ax.figure.get_layout_engine() is not None:
         ax.figure.get_layout_engine().execute(ax.figure.figure)
     ax.apply_aspect()
     width, height = _size_in_points(ax) / (len(columns), len(rows))
@@ -89,6 +73,11 @@ def draw(
         slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         style |= slanted if width > 1.6 * font else {"rotation": 90}
     ax.set_xticks(range(len(columns)), columns, **style)
+    for ticks, room in ((ax.get_xticklabels(), width), (ax.get_yticklabels(), height)):
+        for number, tick in enumerate(ticks):  # where even the smallest names would overlap
+            tick.set_visible(number % math.ceil(min(1.15 * font / room, 1e6)) == 0 or font < room)
+    if own_figure:
+        ax.figure.tight_layout()
     if text is None:
         return picture, None
     return picture, _write_counts(picture, heat, text, values_format, width, height)
@@ -96,21 +85,31 @@ def draw(
 
 def _write_counts(
     picture: Any, heat: Heat, options: dict[str, Any], form: str | None, width: float, height: float
-) -> Array:
-    words = [format(count, form) if form else brief(count) for count in heat.counts.flat]
-    size = min(0.9 * width / (max(map(len, words)) * _DIGIT_WIDTH), 0.8 * height, _LARGEST_FONT)
-    size = max(size, _SMALLEST_FONT)
-    sized = options.keys() & {"fontsize", "size"}  # then the caller decides what fits
+) -> Array | None:
+    """All of the counts show or none do: to hide only the long ones would hide the largest."""
+    counts = heat.counts.ravel().tolist()
+    for in_full in (True, False):
+        words = [format(count, form) if form else brief(count, in_full=in_full) for count in counts]
+        size = min(0.9 * width / (max(map(len, words)) * _DIGIT_WIDTH), 0.8 * height, _LARGEST_FONT)
+        if size >= _SMALLEST_FONT + 1:
+            break
+    sized = bool(options.keys() & {"fontsize", "size", "fontdict"})  # the caller decides what fits
+    fits = sized or size >= _SMALLEST_FONT
+    if not fits and len(words) > _MOST_TEXTS:
+        return None
     brightness = picture.to_rgba(heat.colours)[..., :3] @ [0.299, 0.587, 0.114]
     texts = np.empty(heat.counts.shape, object)
     for (row, column), word in zip(np.ndindex(texts.shape), words, strict=True):
-        fits = len(word) * size * _DIGIT_WIDTH <= width and size <= height
         clutter = not heat.counts[row, column] and len(heat.columns) > 12
-        style = {"ha": "center", "va": "center", "size": size, "in_layout": False}
+        style = {"ha": "center", "va": "center", "in_layout": False} | (
+            {} if sized else {"size": size}
+        )
         style |= {"color": "black" if brightness[row, column] > 0.55 else "white"}
         text = texts[row, column] = picture.axes.text(column, row, word, **style)
-        text.set_visible(bool(sized) or (fits and not clutter))
-        text.update(options)
+        text.set_visible(fits and not clutter)
+        text.update(
+            options.get("fontdict", {}) | {k: v for k, v in options.items() if k != "fontdict"}
+        )
     return texts
 
 

@@ -19,6 +19,13 @@ def overview(summary: Record) -> list[Block]:
     heading = f"{counted(summary['n_samples'], 'row')}, {counted(summary['n_classes'], *nouns)}"
     if summary["total_weight"] != summary["n_samples"]:
         heading += f", total weight {amount(summary['total_weight'])}"
+    if summary["n_ignored"]:
+        heading += f"; {counted(summary['n_ignored'], 'more row')} ignored"
+    if summary["n_missing"] - summary["n_dropped"]:
+        wrong = summary["n_missing"] - summary["n_dropped"]
+        heading += f"; {counted(wrong, 'missing prediction')} counted as wrong"
+    if summary["n_dropped"]:
+        heading += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
     metrics = dict(summary["metrics"])
     averages = [
         [average, *(share(metrics.pop(f"{ratio}_{average}")) for ratio in _RATIOS)]
@@ -39,7 +46,7 @@ def _titled(name: str, summary: Record) -> str:
     return "accuracy (every label right)" if name == "accuracy" and summary["multilabel"] else name
 
 
-def details(summary: Record) -> list[Block]:
+def details(summary: Record, most_slices: int = 0) -> list[Block]:
     classes = [
         [
             name_of(each["label"]),
@@ -55,4 +62,62 @@ def details(summary: Record) -> list[Block]:
     if mistakes := summary["top_confusions"]:
         rows = [[name_of(m["true"]), name_of(m["predicted"]), amount(m["count"])] for m in mistakes]
         blocks.append(Grid("Top confusions", ["true", "predicted", "count"], rows, names=2))
+    if summary.get("slices"):
+        blocks.append(_slices(summary, most_slices))
+    if outcomes := summary.get("requirements"):
+        rows = [
+            [o["requirement"], "passed" if o["passed"] else "FAILED", share(o["value"])]
+            for o in outcomes
+        ]
+        blocks.append(Grid("Requirements", ["requirement", "outcome", "value"], rows, names=2))
     return blocks
+
+
+def _slice_name(value: Any) -> str:
+    return "(empty)" if value is None else str(value)
+
+
+def _slices(summary: Record, most: int) -> Grid:
+    slices, title = summary["slices"], "Slices, weakest first"
+    if len(slices) > most:
+        title = f"The {most:,} weakest of {len(slices):,} slices (JSON and CSV list them all)"
+    rows = [
+        [
+            *map(_slice_name, each["key"].values()),
+            amount(each["n_samples"]),
+            *map(share, each["metrics"].values()),
+        ]
+        for each in slices[:most]
+    ]
+    return Grid(
+        title, [*slices[0]["key"], "rows", *slices[0]["metrics"]], rows, len(slices[0]["key"])
+    )
+
+
+def tidy_rows(summary: Record) -> list[list[Any]]:
+    """One figure a row: of the whole, of a class, or of a slice."""
+    by = list(dict.fromkeys(summary["by"]))
+    rows: list[list[Any]] = [["scope", *by, "class", "metric", "value"]]
+
+    def add(scope: str, key: Record, label: Any, figures: Record) -> None:
+        rows.extend(
+            [scope, *map(key.get, by), label, name, value] for name, value in figures.items()
+        )
+
+    sizes = ("n_samples", "total_weight", "n_missing")
+    add(
+        "all",
+        {},
+        None,
+        {name: summary[name] for name in (*sizes, "n_ignored")} | summary["metrics"],
+    )
+    for each in summary["classes"]:
+        add(
+            "class",
+            {},
+            each["label"],
+            {name: each[name] for name in (*_RATIOS, "support", "tp", "fp", "fn", "tn")},
+        )
+    for each in summary["slices"]:
+        add("slice", each["key"], None, {name: each[name] for name in sizes} | each["metrics"])
+    return rows

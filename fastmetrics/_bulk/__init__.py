@@ -1,0 +1,1 @@
+"""Evaluation in bulk: joins, streamed counting and clusters."""

@@ -1,0 +1,162 @@
+"""Counts on one machine, on Dask or on Spark. Only counts travel."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import optional
+from .._counting.batches import Amounts
+from .._readers.batch import Batch, Piece, Role, Wanted, find_column, no_such_column
+from .._readers.sources import STANDARD_INPUT, Source, expand, is_paths
+from .job import Job, Progress
+from .joins import Gold, by_id, by_position
+from .stream import Counted, count_batch, count_pieces, merged
+
+_FAN_IN = 8
+
+
+def as_pieces(batches: Iterable[Batch]) -> Iterator[Piece]:
+    return (functools.partial(lambda batch: batch, batch) for batch in batches)
+
+
+def open_pieces(
+    source: Any, gold: Any, job: Job, stack: ExitStack
+) -> tuple[Iterator[Piece], Source]:
+    """The rows with every column that the job wants, and the source to measure progress by."""
+    if gold is None:
+        if job.on:
+            raise ValueError("--on names the id that joins with --gold, but there is no --gold")
+        wanted = job.columns()
+        only = stack.enter_context(Source(source, list(wanted.values()), job.form))
+        _check_distinct(only, job)
+        return only.pieces(wanted), only
+    ids, truth, pred = job.id_columns(), job.truth_columns(), job.pred_columns()
+    left = stack.enter_context(Source(gold, [*truth.values(), *ids.values()], job.form, "gold"))
+    right = stack.enter_context(Source(source, [*pred.values(), *ids.values()], job.form))
+    for key, column in job.other_columns().items():
+        (truth if left.has(column.ref) else pred)[key] = column
+    if not ids:
+        return as_pieces(by_position([(left, truth), (right, pred)])), right
+    return as_pieces(
+        by_id(Gold(left, truth, ids), right, pred, complete=job.missing is None)
+    ), right
+
+
+def _check_distinct(source: Source, job: Job) -> None:
+    if job.true == job.pred == (None,) and source.has(None):
+        raise ValueError(f"{source.name} has one column only; give the true labels with --gold")
+
+
+def count_here(source: Any, gold: Any, job: Job, progress: Progress | None = None) -> Counted:
+    with ExitStack() as stack:
+        pieces, measured = open_pieces(source, gold, job, stack)
+        return count_pieces(
+            pieces, job, progress and (lambda rows: progress(rows, measured.progress()))
+        )
+
+
+def library_of(source: Any) -> str:
+    return type(source).__module__.partition(".")[0].removesuffix("_expr")
+
+
+def count(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None) -> Counted:
+    library = library_of(source)
+    if dask is None and library not in ("dask", "pyspark"):
+        return count_here(source, gold, job, progress)
+    if gold is not None or job.on:
+        raise ValueError(
+            "a join with --gold runs on one machine; on a cluster, join the frames first"
+        )
+    if library == "pyspark":
+        return _count_on_spark(source, job)
+    if library == "dask":
+        parts = source[list(dict.fromkeys(_names(source.columns, job).values()))].to_delayed()
+        job = _by_name(job, _names(source.columns, job))
+    elif is_paths(source) and STANDARD_INPUT not in (paths := expand(source)):
+        parts = [str(Path(path).absolute()) for path in paths]
+    else:
+        raise ValueError(
+            "--dask spreads files over a cluster, so it needs paths that the workers can read"
+        )
+    return _count_on_dask(parts, job, dask, progress)
+
+
+def _names(columns: Any, job: Job) -> dict[str, Any]:
+    names = {}
+    for key, column in job.columns().items():
+        there = [str(name) for name in columns]
+        if (place := find_column(there, column.ref, "the frame")) is None:
+            raise no_such_column("the frame", there, column)
+        names[key] = columns[place]
+    return names
+
+
+def _by_name(job: Job, names: dict[str, Any]) -> Job:
+    """Columns given by number would move when the others are left out."""
+    return job.with_columns({key: str(name) for key, name in names.items()})
+
+
+def _merged(*parts: Counted) -> Counted:
+    return merged(parts)
+
+
+def _count_on_dask(parts: list[Any], job: Job, address: Any, progress: Progress | None) -> Counted:
+    delayed: Callable[..., Any] = optional("dask", "dask").delayed
+    counting = functools.partial(count_here, gold=None, job=job)
+    level = [delayed(counting)(part) for part in parts]
+    while len(level) != 1:
+        groups = range(0, max(len(level), 1), _FAN_IN)
+        level = [delayed(_merged)(*level[start : start + _FAN_IN]) for start in groups]
+    if address is None:
+        return level[0].compute()
+    if progress:
+        progress(0, None)
+    if not isinstance(address, str):
+        return address.compute(level[0]).result()
+    with optional("distributed", "dask").Client(address, set_as_default=False) as client:
+        return client.compute(level[0]).result()
+
+
+def _count_on_spark(frame: Any, job: Job) -> Counted:
+    """Spark's own GROUP BY finds the cells, so its workers need nothing installed."""
+    sql = optional("pyspark.sql.functions", "spark")
+    wanted = job.columns()
+    columns = {
+        key: frame["`" + name.replace("`", "``") + "`"]
+        for key, name in _names(frame.columns, job).items()
+    }
+    repeats, weight = columns.pop("count", sql.lit(1)), columns.pop("weight", sql.lit(1))
+    counts, weights = repeats.try_cast("double"), weight.try_cast("double")
+    valid = (counts >= 0) & (counts < 2**62) & (counts % 1 == 0) & (sql.abs(weights) < float("inf"))
+    whole = frame.select(weight).dtypes[0][1] in ("tinyint", "smallint", "int", "bigint", "boolean")
+    rows = sql.when(valid, repeats.try_cast("decimal(19,0)"))
+    cells = (
+        frame.groupBy(*(column.alias(key) for key, column in columns.items()))
+        .agg(
+            sql.sum(rows).cast("bigint").alias("count"),
+            sql.sum(rows * (weight.cast("decimal(19,0)") if whole else weights))
+            .cast("bigint" if whole else "double")
+            .alias("weight"),
+            sql.count_if(~sql.coalesce(valid, sql.lit(False))).alias("invalid"),
+        )
+        .toArrow()
+    )
+    if invalid := sum(cells["invalid"].to_pylist()):
+        raise ValueError(
+            f"{invalid:,} of the rows have a weight that is not a finite number, or a count "
+            f"that is "
+            "not a whole number of 0 or more"
+        )
+    named = {key: Wanted(key, wanted[key].role, wanted[key].option) for key in columns}
+    named |= {key: Wanted(key, Role.NUMBER, f"--{key}") for key in ("count", "weight")}
+
+    def count_cells(batch: Batch) -> Counted:
+        kind = "none" if job.weight is None else "integer" if whole else "real"
+        return count_batch(
+            batch, job, Amounts(batch.columns["count"], batch.columns["weight"], kind)
+        )
+
+    with Source(cells, [], job.form, "the frame's distinct rows") as source:
+        return merged(count_cells(piece()) for piece in source.pieces(named))

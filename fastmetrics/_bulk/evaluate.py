@@ -1,0 +1,85 @@
+"""`evaluate`: counts from files, tables and clusters."""
+
+from typing import Any
+
+from .._api.confusion import Confusion
+from .._api.saved import Saved
+from .._base.naming import public
+from .._base.types import ArrayLike, Label
+from .._readers.sources import Format, is_paths
+from .engines import count
+from .job import Job, Progress, refs
+from .results import results_of
+
+Columns = str | int | list[str] | list[int] | None
+
+
+@public
+def evaluate(
+    source: Any,
+    *,
+    true: Columns = None,
+    pred: Columns = None,
+    by: Columns = None,
+    weight: str | int | None = None,
+    count: str | int | None = None,
+    labels: ArrayLike = None,
+    ignore: Label = None,
+    gold: Any = None,
+    on: Columns = None,
+    missing: str | None = None,
+    label_type: str | None = None,
+    multilabel: bool | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    dask: Any = None,
+) -> Any:
+    """Counts a source in bounded memory: a `Confusion`, or with `by` a dict of them.
+
+    The source is a path, a folder, a glob or a list of those; "-" for standard input; a pandas,
+    polars or Arrow table; or a Dask or Spark DataFrame. Columns go by name, or by number from 1.
+    Each keyword is the option of `fastmetrics eval` with that name.
+
+    true, pred
+        The labels' columns. Columns of lists, or several 0/1 columns each, are multilabel.
+    by
+        Slices the counts. A list of columns gives tuples as keys. An empty cell is the key None.
+    weight, count, labels, ignore
+        As `Confusion`'s `sample_weight`, `counts`, `labels` and `ignore`.
+    gold, on
+        Another source that holds the truth, and the id that joins the two. Without `on`, rows pair
+        up by position.
+    missing
+        "wrong" or "drop": what becomes of rows that lack a prediction. By default, an error.
+    label_type
+        "text" or "number". By default labels are numbers if all are whole and plainly written.
+    multilabel, delimiter, header
+        For files that leave these in doubt.
+    dask
+        A Dask scheduler's address, or a client, to spread files over.
+    """
+    job = Job(
+        refs(true, "true"),
+        refs(pred, "pred"),
+        by=refs(by, "by"),
+        on=refs(on, "on"),
+        weight=weight,
+        count=count,
+        labels=labels,
+        ignore=ignore,
+        missing=missing,
+        label_type=label_type,
+        form=Format(delimiter, header, multilabel),
+    )
+    results = run(source, gold, job, dask)
+    if by is None:
+        return Confusion._of(results.tally, results.options)
+    return {
+        key if isinstance(by, list | tuple) else key[0]: Confusion._of(tally, results.options)
+        for key, tally in results.slices
+    }
+
+
+def run(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None = None) -> Saved:
+    from_files = is_paths(source) or is_paths(gold)
+    return results_of(count(source, gold, job, dask, progress), job, from_files=from_files)

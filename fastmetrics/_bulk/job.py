@@ -1,0 +1,102 @@
+"""What to count, as the user has said it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InvalidParameterError, check_choice, check_flag, shown
+from .._readers.batch import Ref, Role, Wanted
+from .._readers.sources import Format
+
+# Told the rows counted so far, and the share of the work that is done if that is known.
+Progress = Callable[[int, float | None], None]
+
+
+def refs(given: Any, option: str) -> tuple[Ref, ...]:
+    """One column or several."""
+    if given is None:
+        return ()
+    columns = tuple(given) if isinstance(given, list | tuple) else (given,)
+    if not columns or not all(type(column) in (str, int) for column in columns):
+        raise InvalidParameterError(
+            f"{option} takes a column's name or number, or a list of them, not {shown(given)}"
+        )
+    return columns
+
+
+@dataclass
+class Job:
+    """Several columns for `true` and `pred` are indicators, a column for each label."""
+
+    true: tuple[Ref, ...]
+    pred: tuple[Ref, ...]
+    by: tuple[Ref, ...] = ()
+    on: tuple[Ref, ...] = ()
+    weight: Ref = None
+    count: Ref = None
+    labels: Any = None
+    ignore: Any = None
+    missing: str | None = None
+    label_type: str | None = None
+    form: Format = field(default_factory=Format)
+
+    def __post_init__(self) -> None:
+        self.true, self.pred = self.true or (None,), self.pred or (None,)
+        check_choice("missing", self.missing, (None, "wrong", "drop"))
+        check_choice("label_type", self.label_type, (None, "text", "number"))
+        for name in ("header", "multilabel"):
+            if getattr(self.form, name) is not None:
+                check_flag(name, getattr(self.form, name))
+        for name in ("weight", "count"):
+            if len(refs(getattr(self, name), name)) > 1:
+                raise ValueError(f"--{name} takes one column")
+        delimiter = self.form.delimiter
+        if delimiter is not None and not (
+            isinstance(delimiter, str)
+            and len(delimiter) == 1
+            and (delimiter == "\t" or " " <= delimiter <= "~")
+            and delimiter != '"'
+        ):
+            raise ValueError(f"--delimiter must be one ASCII character, not {shown(delimiter)}")
+        if self.labels is not None and (np.ndim(self.labels) != 1 or not len(self.labels)):
+            raise InvalidParameterError(
+                f"labels must be a list of classes, not {shown(self.labels)}"
+            )
+
+    def truth_columns(self) -> dict[str, Wanted]:
+        return _numbered("true", self.true, Role.LABEL)
+
+    def pred_columns(self) -> dict[str, Wanted]:
+        return _numbered("pred", self.pred, Role.LABEL)
+
+    def slice_columns(self) -> dict[str, Wanted]:
+        return _numbered("by", self.by, Role.LABEL)
+
+    def id_columns(self) -> dict[str, Wanted]:
+        return _numbered("on", self.on, Role.ID)
+
+    def other_columns(self) -> dict[str, Wanted]:
+        """Those that may be on either side of a join."""
+        numbers = {"weight": self.weight, "count": self.count}
+        return self.slice_columns() | {
+            key: Wanted(ref, Role.NUMBER, f"--{key}")
+            for key, ref in numbers.items()
+            if ref is not None
+        }
+
+    def columns(self) -> dict[str, Wanted]:
+        return self.truth_columns() | self.pred_columns() | self.other_columns()
+
+    def with_columns(self, names: dict[str, str]) -> "Job":
+        """The same job on other names, given by the keys of `columns`."""
+        lists: dict[str, Any] = {
+            option: tuple(names[f"{option}{at}"] for at in range(len(getattr(self, option))))
+            for option in ("true", "pred", "by")
+        }
+        return replace(self, weight=names.get("weight"), count=names.get("count"), **lists)
+
+
+def _numbered(option: str, columns: tuple[Ref, ...], role: Role) -> dict[str, Wanted]:
+    return {f"{option}{at}": Wanted(ref, role, f"--{option}") for at, ref in enumerate(columns)}

@@ -1,0 +1,1 @@
+"""The `fastmetrics` command: a thin face on the functions."""

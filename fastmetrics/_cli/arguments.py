@@ -1,0 +1,119 @@
+"""The commands and their options."""
+
+import argparse
+import importlib
+import re
+from typing import Any
+
+FORMATS = ("table", "json", "csv", "markdown", "html")
+
+
+def split_list(text: str) -> list[str]:
+    """At commas, except in brackets, as in Cause-Effect(e1,e2), or in double quotes."""
+    items = re.findall(r'(?:"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|[^,])+', text)
+    if not items:
+        raise argparse.ArgumentTypeError("it is empty")
+    return [re.sub(r'(?s)^"(.*)"$', r"\1", item.strip()) for item in items]
+
+
+def _columns(group: Any, option: str, text: str) -> None:
+    group.add_argument(option, type=split_list, action="extend", metavar="COL", help=text)
+
+
+def _add_input(command: argparse.ArgumentParser) -> Any:
+    command.add_argument(
+        "files", nargs="+", metavar="FILE", help="a file, a folder, a glob, or - for standard input"
+    )
+    group = command.add_argument_group("input", "Columns go by name, or by number from 1.")
+    add = group.add_argument
+    _columns(group, "--true", "the true labels; a,b,c for multilabel indicator columns")
+    add("--gold", metavar="FILE", help="take the truth from this file")
+    _columns(group, "--on", "the id that joins the files (default: pair rows by position)")
+    add("--weight", metavar="COL", help="the importance of each row")
+    add("--count", metavar="COL", help="how many rows each row stands for")
+    add("--ignore", metavar="LABEL", help="leave out the rows with this true label")
+    add("--label-type", choices=("text", "number"), help="default: numbers if all are whole")
+    add(
+        "--delimiter",
+        type=lambda text: "\t" if text in ("tab", r"\t") else text,
+        metavar="CHAR",
+        help="default: worked out from the file",
+    )
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the first row is a header, where columns go by number",
+    )
+    return group
+
+
+def _add_predictions(group: Any) -> None:
+    _columns(group, "--pred", "the predicted labels")
+    group.add_argument(
+        "--labels",
+        type=split_list,
+        action="extend",
+        metavar="A,B",
+        help="the classes that averages run over, in order",
+    )
+    group.add_argument(
+        "--missing", choices=("wrong", "drop"), help="what to do about absent predictions"
+    )
+
+
+def _add_output(command: argparse.ArgumentParser, plot: str) -> Any:
+    group = command.add_argument_group("output")
+    add = group.add_argument
+    add("--pos-label", metavar="LABEL", help="the positive class of two (default: 1)")
+    add("--format", choices=FORMATS, help="default: by the name of --output, or else a table")
+    add("-o", "--output", metavar="FILE", help="write the report there, not to standard output")
+    add("--plot", metavar="FILE", help=f"draw {plot} (.png, .svg or .pdf)")
+    return group
+
+
+def _add_report(command: argparse.ArgumentParser) -> None:
+    add = _add_output(command, "the heatmap").add_argument
+    add("--save", metavar="FILE", help="save the counts, for merge or Confusion.load")
+    add(
+        "--require",
+        action="append",
+        default=[],
+        metavar="TEST",
+        help="exit with 1 unless it holds, as in 'f1_macro>=0.8'; repeatable",
+    )
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="fastmetrics",
+        description="Classification metrics for files of any size.",
+        epilog="Exit status: 0 done, 1 a requirement failed, 2 bad input.",
+        allow_abbrev=False,  # a new option must not break a script that shortened an old one
+    )
+    version = importlib.import_module(__name__.partition(".")[0]).__version__
+    top.add_argument("--version", action="version", version=f"fastmetrics {version}")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: str, text: str) -> argparse.ArgumentParser:
+        made = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        made.set_defaults(run=run)
+        return made
+
+    evaluate = command("eval", ".evaluation:evaluate", "report on predictions")
+    group = _add_input(evaluate)
+    _add_predictions(group)
+    _columns(group, "--by", "report on each slice of these columns too")
+    group.add_argument(
+        "--multilabel",
+        action=argparse.BooleanOptionalAction,
+        help="whether a .npy matrix of 0 and 1 has a column for each label",
+    )
+    group.add_argument("--dask", metavar="ADDRESS", help="spread the files over this Dask cluster")
+    _add_report(evaluate)
+
+    merge = command("merge", ".evaluation:merge", "report on the sum of saved counts")
+    merge.add_argument(
+        "files", nargs="+", metavar="FILE", help="written by --save or Confusion.save"
+    )
+    _add_report(merge)
+    return top

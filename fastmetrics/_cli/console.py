@@ -1,0 +1,126 @@
+"""What the commands share: the job from the options, the progress bar, and writing results."""
+
+import contextlib
+import os
+import sys
+import time
+import warnings
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import optional, warn
+from .._base.files import write_atomically
+from .._bulk.job import Job, Progress
+from .._readers.sources import Format, expand
+from .._render.document import Block
+from .._render.figures import figure_bytes
+from .._render.formats import as_csv, as_json, as_markdown, as_text
+from .._render.page import as_page
+
+_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
+_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_SECONDS_BEFORE_A_BAR = 0.5
+
+
+def job_of(arguments: Namespace) -> Job:
+    given = vars(arguments)
+    fields: dict[str, Any] = {
+        name: given.get(name)
+        for name in ("weight", "count", "labels", "ignore", "missing", "label_type")
+    }
+    fields |= {name: tuple(given.get(name) or ()) for name in ("true", "pred", "by", "on")}
+    return Job(
+        **fields, form=Format(arguments.delimiter, arguments.header, given.get("multilabel"))
+    )
+
+
+def check_outputs(arguments: Namespace, *, may_replace_input: bool = False) -> None:
+    """Before the long work, not after it."""
+    paths = {
+        f"--{name}": path
+        for name in ("output", "plot", "save")
+        if (path := vars(arguments).get(name))
+    }
+    sources = [*arguments.files, *filter(None, [vars(arguments).get("gold")])]
+    with warnings.catch_warnings(action="ignore"):  # the reading will give them
+        inputs = {os.path.realpath(path) for path in expand(sources) if Path(path).is_file()}
+    for option, path in paths.items():
+        if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
+            raise ValueError(f"{option} {path} must name a file in a folder that exists")
+        if os.path.realpath(path) in inputs and not (may_replace_input and option == "--save"):
+            raise ValueError(f"{option} {path} would overwrite an input")
+    if len(set(map(os.path.realpath, paths.values()))) < len(paths):
+        raise ValueError(f"{' and '.join(paths)} must name different files")
+    if arguments.plot:
+        if Path(arguments.plot).suffix.lower() not in _PICTURES:
+            raise ValueError(f"--plot needs a name that ends in one of {', '.join(_PICTURES)}")
+        optional("matplotlib", "cli").use("agg")
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    """On a terminal, once the work has proved to be long."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    rich = optional("rich.progress", "cli")
+    columns = (
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        "{task.fields[rows]}",
+        rich.TimeElapsedColumn(),
+    )
+    bar = rich.Progress(
+        *columns, console=optional("rich.console", "cli").Console(stderr=True), transient=True
+    )
+    task, began = bar.add_task("", total=None, rows=""), time.monotonic()
+
+    def show(rows: int, share: float | None) -> None:
+        bar.update(
+            task, total=share and 1, completed=share or 0, rows=f"{rows:,} rows" if rows else ""
+        )
+        if not rows or time.monotonic() - began > _SECONDS_BEFORE_A_BAR:
+            bar.start()
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def format_of(arguments: Namespace) -> str:
+    return arguments.format or _BY_SUFFIX.get(Path(arguments.output or "").suffix.lower(), "table")
+
+
+def publish(
+    arguments: Namespace,
+    result: dict[str, Any],
+    blocks: Callable[[], Sequence[Block]],
+    rows: Callable[[], Sequence[Sequence[Any]]],
+    figure: Callable[[], Any],
+) -> None:
+    """Makes everything before it writes anything."""
+    form, notes = format_of(arguments), result["notes"]
+    if form == "json":
+        text = as_json(result)
+    elif form == "csv":
+        text = as_csv(rows())
+    elif form == "table":
+        text = as_text(blocks())
+    else:  # documents get passed on without the terminal that showed the notes
+        text = (as_markdown if form == "markdown" else as_page)([*blocks(), *notes])
+    if arguments.plot:
+        write_atomically(arguments.plot, figure_bytes(figure(), Path(arguments.plot).suffix[1:]))
+    if arguments.output:
+        # Spreadsheets read a CSV file as UTF-8 only if it starts with the mark.
+        encoding = "utf-8-sig" if form == "csv" and not text.isascii() else "utf-8"
+        write_atomically(arguments.output, text.encode(encoding, "backslashreplace"))
+    else:
+        encoding = sys.stdout.encoding if form == "table" else "utf-8"
+        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+        sys.stdout.flush()
+    for note in notes:
+        warn(note)

@@ -1,0 +1,76 @@
+"""`fastmetrics eval` and `fastmetrics merge`. Like every command, they return their failures."""
+
+from argparse import Namespace
+
+from .._api import saved
+from .._api.heat import heat_of
+from .._api.metrics import find_metric
+from .._api.report import summarise
+from .._api.slices import slice_records
+from .._api.table import Table
+from .._base.errors import counted
+from .._bulk.evaluate import run
+from .._bulk.merge import merge_files
+from .._readers.sources import expand
+from .._render.document import Block
+from .._render.heatmap import draw_shares
+from .._render.report import details, overview, tidy_rows
+from .console import check_outputs, format_of, job_of, progress_bar, publish
+from .requirements import Requirement, failures
+
+_HEATMAP_CLASSES = 30
+_MOST_LISTED = {"table": 50, "markdown": 200, "html": 2000}  # JSON and CSV list everything
+
+
+def _requirements(arguments: Namespace) -> list[Requirement]:
+    requirements = [Requirement.parse(text) for text in arguments.require]
+    for requirement in requirements:
+        find_metric(requirement.metric)
+    return requirements
+
+
+def evaluate(arguments: Namespace) -> list[str]:
+    requirements = _requirements(arguments)
+    check_outputs(arguments)
+    with progress_bar() as progress:
+        results = run(arguments.files, arguments.gold, job_of(arguments), arguments.dask, progress)
+    return _report(results, requirements, arguments)
+
+
+def merge(arguments: Namespace) -> list[str]:
+    requirements = _requirements(arguments)
+    check_outputs(arguments, may_replace_input=True)
+    return _report(merge_files(expand(arguments.files)), requirements, arguments)
+
+
+def _report(
+    results: saved.Saved, requirements: list[Requirement], arguments: Namespace
+) -> list[str]:
+    table, form = Table(results.tally, results.options).check_filled(), format_of(arguments)
+    pos_label = table.positive(arguments.pos_label)
+    summary = summarise(table, _MOST_LISTED.get(form), pos_label)
+    if arguments.pos_label is not None and summary["pos_label"] is None:
+        summary["notes"].append(
+            f"--pos-label is for two classes, and there are {counted(table.classes, 'label')}; "
+            "each has its own line in the report."
+        )
+    named = None if arguments.pos_label is None else pos_label
+    for each in requirements:
+        summary["metrics"].setdefault(each.metric, find_metric(each.metric).value(table, named))
+    summary["requirements"] = [
+        each.outcome(summary["metrics"][each.metric]) for each in requirements
+    ]
+    summary["by"] = list(results.by)
+    summary["slices"] = slice_records(results, summary["pos_label"])
+
+    def blocks() -> list[Block]:
+        heat: list[Block] = [heat_of(table, _HEATMAP_CLASSES)] if form == "html" else []
+        return [*overview(summary), *heat, *details(summary, _MOST_LISTED[form])]
+
+    def figure() -> object:
+        return draw_shares(heat_of(table, _HEATMAP_CLASSES), None, "Blues").figure
+
+    if arguments.save:
+        saved.write(arguments.save, results)
+    publish(arguments, summary, blocks, lambda: tidy_rows(summary), figure)
+    return failures(summary["requirements"])

@@ -1,0 +1,50 @@
+"""Runs a command, and turns whatever ends it into one message and an exit status."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from .._render.document import visible
+from .arguments import parser
+
+DONE, FAILED, BAD_INPUT = 0, 1, 2
+
+
+def say(message: str) -> None:
+    print(f"fastmetrics: {visible(message)}", file=sys.stderr)
+
+
+def _terminated(number: int, _frame: Any) -> NoReturn:
+    raise SystemExit(128 + number)  # unwinds, so that no draft of a file is left
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, _terminated)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
+            module, _, function = arguments.run.partition(":")
+            failures = getattr(importlib.import_module(module, __package__), function)(arguments)
+        for failure in failures:
+            say(failure)
+    except BrokenPipeError:
+        # Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        say("interrupted")
+        return 130
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return BAD_INPUT
+    except (ValueError, MemoryError, ModuleNotFoundError) as error:
+        say(f"error: {error or 'out of memory'}".replace("\n", " "))
+        return BAD_INPUT
+    return FAILED if failures else DONE

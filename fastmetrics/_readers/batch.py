@@ -1,0 +1,155 @@
+"""What every reader hands on, and how a column is asked for."""
+
+import enum
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.errors import listed, shown
+from .._base.types import Array
+
+BATCH_ROWS = 1 << 19
+# A column's name, or its number from 1; None is the only column there is.
+Ref = str | int | None
+
+
+class Role(enum.Enum):
+    LABEL = enum.auto()  # read as Coded, LabelSets or a 0/1 matrix
+    NUMBER = enum.auto()  # as a NumPy array of finite numbers
+    ID = enum.auto()  # as an Arrow array of strings
+
+
+class Wanted(NamedTuple):
+    ref: Ref
+    role: Role
+    option: str  # that named it
+
+
+class Coded(NamedTuple):
+    """Row i holds `entries[codes[i]]`: text, a number, a bool, or None for an empty cell."""
+
+    codes: Array
+    entries: Sequence[Any]
+
+    def only(self, rows: Array | slice) -> "Coded":
+        return Coded(self.codes[rows], self.entries)
+
+    def where(self, test: Callable[[Any], bool]) -> Array | None:
+        """Which rows have an entry that passes the test; None if no row has."""
+        passes = np.fromiter(map(test, self.entries), bool, len(self.entries))
+        rows = passes[self.codes] if passes.any() else None
+        return rows if rows is not None and rows.any() else None
+
+
+class LabelSets(NamedTuple):
+    """Row i holds `members[starts[i]:starts[i + 1]]`, unless it is `absent`."""
+
+    starts: Array
+    members: Coded
+    absent: Array
+
+    def only(self, rows: Array | slice) -> "LabelSets":
+        firsts = self.starts[:-1][rows]
+        lengths = self.starts[1:][rows] - firsts
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        members = np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])
+        return LabelSets(starts, self.members.only(members), self.absent[rows])
+
+
+def _only(column: Any, rows: Array | slice) -> Any:
+    if isinstance(column, Coded | LabelSets):
+        return column.only(rows)
+    return (
+        column[rows]
+        if isinstance(column, np.ndarray) or isinstance(rows, slice)
+        else column.take(rows)
+    )
+
+
+class Batch(NamedTuple):
+    size: int
+    columns: dict[str, Any]
+    locate: Callable[[str, int], str]  # from a column's key and a row, its file and line
+
+    def only(self, rows: Array | slice) -> "Batch":
+        numbers = range(self.size)[rows] if isinstance(rows, slice) else rows
+        columns = {key: _only(column, rows) for key, column in self.columns.items()}
+        locate = self.locate
+        return Batch(len(numbers), columns, lambda key, row: locate(key, int(numbers[row])))
+
+    def beside(self, other: "Batch") -> "Batch":
+        def locate(key: str, row: int) -> str:
+            return (other if key in other.columns else self).locate(key, row)
+
+        return Batch(self.size, self.columns | other.columns, locate)
+
+
+# Reads a batch. Readers yield these in order, so that any thread can do the decoding.
+Piece = Callable[[], Batch]
+
+
+class Reader:
+    """One file or table."""
+
+    name: str
+    columns: list[str]
+    shape: tuple[int, ...] | None = None  # of an array
+
+    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+        raise NotImplementedError
+
+    def progress(self) -> float:
+        """The share that has been handed out; 0 if that is not known."""
+        raise NotImplementedError
+
+    def find(self, ref: Ref) -> int | None:
+        return find_column(self.columns, ref, self.name)
+
+    def places(self, wanted: dict[str, Wanted]) -> dict[str, int]:
+        places = {}
+        for key, column in wanted.items():
+            if (place := self.find(column.ref)) is None:
+                raise no_such_column(self.name, self.columns, column)
+            places[key] = place
+        return places
+
+
+def number_of(ref: Ref) -> int | None:
+    if isinstance(ref, str):
+        return int(ref) if ref.isascii() and ref.isdecimal() and len(ref) < 10 else None
+    return ref
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def find_column(names: Sequence[str], ref: Ref, source: str) -> int | None:
+    """By exact name, then ignoring case and stray spaces, then by number."""
+    if ref is None:
+        return 0 if len(names) == 1 else None
+    for spelling in (str, folded) if isinstance(ref, str) else ():
+        matches = [
+            place for place, name in enumerate(names) if spelling(name) == spelling(str(ref))
+        ]
+        if len(matches) > 1:
+            raise ValueError(
+                f"{source} has {len(matches)} columns named {shown(ref)}; give the one meant by "
+                f"number: {' or '.join(str(place + 1) for place in matches)}"
+            )
+        if matches:
+            return matches[0]
+    number = number_of(ref)
+    return number - 1 if number is not None and 1 <= number <= len(names) else None
+
+
+def no_such_column(source: str, names: Sequence[str], column: Wanted) -> ValueError:
+    there = f"its columns are {listed(names, 40)}" if names else "it has none"
+    if column.ref is None:
+        return ValueError(f"{source}: say which column is meant with {column.option}; {there}")
+    counting = "" if number_of(column.ref) is None else ", numbered from 1"
+    return ValueError(
+        f"{source} has no column {shown(column.ref)} for {column.option}; {there}{counting}"
+    )

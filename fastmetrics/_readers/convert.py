@@ -1,0 +1,188 @@
+"""Arrow arrays to the columns of a batch."""
+
+import decimal
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .. import _core
+from .._base.errors import counted, shown
+from .._base.types import Array
+from .._inputs.arrow import encode_text
+from .batch import Batch, Coded, LabelSets, Role, Wanted
+
+Locate = Callable[[int], str]
+_NARROW_RANGE = 4096  # integers within this range are their own codes
+
+
+def to_batch(arrays: dict[str, Any], wanted: dict[str, Wanted], locate: Locate) -> Batch:
+    columns = {key: convert(array, wanted[key], locate) for key, array in arrays.items()}
+    return Batch(len(next(iter(arrays.values()))), columns, lambda _, row: locate(row))
+
+
+def by_row(name: str, first: int) -> Locate:
+    return lambda row: f"{name}, row {first + row + 1:,}"
+
+
+def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else _joined(array)
+    if wanted.role is Role.NUMBER:
+        return _numbers(array, wanted, locate)
+    try:
+        return _ids(array) if wanted.role is Role.ID else _labels(array)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, UnicodeDecodeError):
+        raise ValueError(
+            f"{locate(0)}: the column for {wanted.option} has type {array.type}, which cannot be "
+            "read as text or whole numbers"
+        ) from None
+
+
+def _joined(chunks: Any) -> Any:
+    try:
+        return chunks.combine_chunks()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # dictionaries that do not unify
+        return pa.concat_arrays([chunk.dictionary_decode() for chunk in chunks.chunks])
+
+
+def is_text(kind: Any) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or kind == pa.string_view()
+
+
+def encoded(strings: Any) -> tuple[Array, list[bytes]]:
+    """For an array with no nulls. Faster than Arrow's own dictionary encoding."""
+    encoder = _core.TextEncoder()
+    return encode_text(_core.arrow_chunks(strings), encoder), encoder.words()
+
+
+def _labels(array: Any) -> Coded | LabelSets:
+    kind = array.type
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        lengths = pc.list_value_length(array).fill_null(0).to_numpy()
+        starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        return LabelSets(starts, _coded(array.flatten()), array.is_null().to_numpy(False))
+    return _coded(array)
+
+
+def _coded(array: Any) -> Coded:
+    kind = array.type
+    if pa.types.is_null(kind) or not len(array):
+        return Coded(np.zeros(len(array), np.uint8), [None])
+    if not array.null_count and is_text(kind):
+        codes, words = encoded(array)
+        return Coded(codes, [word.decode() or None for word in words])
+    if not array.null_count and pa.types.is_boolean(kind):
+        return Coded(array.to_numpy(False).view(np.uint8), [False, True])
+    if not array.null_count and pa.types.is_integer(kind):
+        values = array.to_numpy()
+        if values.min() >= 0 and (high := int(values.max())) < _NARROW_RANGE:
+            return Coded(
+                values.view(f"i{values.itemsize}") if values.itemsize == 8 else values,
+                range(high + 1),
+            )
+    if not pa.types.is_dictionary(kind):
+        array = (
+            array.cast(pa.float32()) if pa.types.is_float16(kind) else array
+        ).dictionary_encode()
+    entries, codes = _entries(array.dictionary), array.indices
+    if codes.null_count:
+        codes = codes.cast(pa.int64()).fill_null(len(entries))
+        entries.append(None)
+    return Coded(codes.to_numpy(), entries)
+
+
+def _entries(values: Any) -> list[Any]:
+    if pa.types.is_nested(values.type):
+        raise TypeError
+    if pa.types.is_temporal(values.type) or "binary" in str(values.type):
+        values = values.cast(pa.string())
+    return [entry_of(value) for value in values.to_pylist()]
+
+
+def entry_of(value: Any) -> Any:
+    if isinstance(value, float | decimal.Decimal):
+        if value != value:
+            return None
+        return int(value) if abs(float(value)) < 2**63 and value == int(value) else float(value)
+    return None if value == "" else value if isinstance(value, int | None) else str(value)
+
+
+def _ids(array: Any) -> Any:
+    """As text, in which a whole number has one spelling. An empty cell is the empty string."""
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_floating(array.type):
+        array = pc.if_else(pc.is_nan(array), None, array).cast(pa.int64())
+    try:
+        array = array.cast(pa.string())
+    except pa.ArrowInvalid:  # bytes, such as a UUID's
+        array = pa.array([value and value.hex() for value in array.to_pylist()], pa.string())
+    if pc.any(pc.ends_with(array, ".0")).as_py():
+        array = pc.replace_substring_regex(array, r"^(-?[1-9][0-9]*|0)\.0$", r"\1")
+    return array.fill_null("")
+
+
+def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if is_text(array.type):
+        array = _parsed(array.cast(pa.string()), wanted, locate)
+    elif pa.types.is_decimal(array.type) or pa.types.is_null(array.type):
+        array = array.cast(pa.float64())
+    values = array.to_numpy(zero_copy_only=False)
+    if not array.null_count and values.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{locate(0)}: the column for {wanted.option} has type {array.type}, not numbers"
+        )
+    if array.null_count or (values.dtype.kind == "f" and not np.isfinite(values).all()):
+        bad = array.is_null().to_numpy(False) if array.null_count else ~np.isfinite(values)
+        row = int(np.argmax(bad))
+        found = "an empty cell" if array.null_count else values[row]
+        raise ValueError(
+            f"{locate(row)}: {wanted.option} needs a finite number, but has {found} "
+            f"({counted(np.count_nonzero(bad), 'such cell')} in the {len(array):,} rows around it)"
+        )
+    return values
+
+
+def _parsed(text: Any, wanted: Wanted, locate: Locate) -> Any:
+    for kind in (pa.int64(), pa.float64()):
+        if _casts(text[:64], kind):  # a cast that fails is slow
+            try:
+                return text.cast(kind)
+            except pa.ArrowInvalid:
+                pass
+    written = pc.utf8_trim_whitespace(text)
+    has_comma = pc.match_substring(written, ",")
+    if pc.any(has_comma).as_py():
+        could_be_thousands = pc.match_substring_regex(written, r"^[+-]?[1-9][0-9]{0,2},[0-9]{3}$")
+        decimal_comma = pc.any(pc.and_not(has_comma, could_be_thousands)).as_py()
+        if not decimal_comma or pc.any(pc.match_substring(written, ".")).as_py():
+            row = pc.index(has_comma, True).as_py()
+            raise ValueError(
+                f"{locate(row)}: {wanted.option} has {shown(written[row].as_py())}, whose comma "
+                "could mark thousands or decimals; save the column without thousands separators, "
+                "and with one decimal mark"
+            )
+    text = pc.replace_substring(pc.if_else(pc.equal(written, ""), None, written), ",", ".")
+    for kind in (pa.int64(), pa.float64()):
+        if _casts(text, kind):
+            return text.cast(kind)
+    good, bad = 0, len(text)  # lengths of a start that can be read, and of one that cannot
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        good, bad = (middle, bad) if _casts(text[good:middle], pa.float64()) else (good, middle)
+    raise ValueError(
+        f"{locate(good)}: {wanted.option} needs a number, but has {shown(written[good].as_py())}"
+    )
+
+
+def _casts(text: Any, kind: Any) -> bool:
+    try:
+        text.cast(kind)
+    except pa.ArrowInvalid:
+        return False
+    return True

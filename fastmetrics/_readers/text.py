@@ -1,0 +1,121 @@
+"""A text file as blocks of whole lines, however it is compressed and encoded."""
+
+import codecs
+import gzip
+import itertools
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from .. import _core
+from .batch import Reader
+
+BLOCK_BYTES = 4 << 20
+LONGEST_LINE = 32 << 20
+_SAMPLE_BYTES = 1 << 18
+_WIDE_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# Windows leaves five bytes undefined, which Latin-1 keeps apart.
+_CP1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+
+
+def decoded(data: bytes) -> str:
+    """UTF-8 if it is that, and otherwise cp1252."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return codecs.charmap_decode(data, "strict", _CP1252)[0]
+
+
+class Block(NamedTuple):
+    data: memoryview
+    first_line: int
+
+
+class TextFile:
+    """`sample` is the start of the text, in whole lines."""
+
+    def __init__(self, stream: IO[bytes], name: str, size: int, *, gzipped: bool) -> None:
+        self.name, self.stream, self._size = name, stream, size
+        self._chunks = self._read(gzip.GzipFile(fileobj=stream) if gzipped else stream)
+        head = b""
+        for chunk in self._chunks:
+            head += chunk
+            if len(head) > _SAMPLE_BYTES and (b"\n" in chunk or b"\r" in chunk):
+                break
+            self._check_length(head, 1)
+        if b"\r" in head and head.count(b"\n") * 2 < head.count(b"\r") - 2 * head.count(b"\r\n"):
+            head = head.replace(b"\r", b"\n")  # lines end as on old Macs
+            self._chunks = (chunk.replace(b"\r", b"\n") for chunk in self._chunks)
+        self._head = head
+        self.sample = head[: head.find(b"\n", _SAMPLE_BYTES) + 1 or None]
+        if len(self.sample) > _SAMPLE_BYTES and b"\n" in self.sample:
+            self.sample = self.sample[: self.sample.rfind(b"\n") + 1]
+
+    @property
+    def done(self) -> float:
+        return self.stream.tell() / self._size if self._size else 0.0
+
+    def _read(self, stream: Any) -> Iterator[bytes]:
+        try:
+            first = stream.read(max(BLOCK_BYTES, 64))
+            chunks = itertools.chain([first], iter(lambda: stream.read(BLOCK_BYTES), b""))
+            if encoding := _wide_encoding(first):
+                chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))  # type: ignore[assignment]
+            yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+            yield from chunks
+        except EOFError:
+            raise ValueError(f"{self.name} is truncated: its gzip data ends too soon") from None
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"{self.name} is damaged gzip data: {error}") from None
+        except UnicodeError as error:
+            raise ValueError(f"{self.name} is truncated, or is not valid text: {error}") from None
+
+    def _check_length(self, unfinished: bytes, line: int) -> None:
+        if len(unfinished) > LONGEST_LINE:
+            cause = "a quote is not closed within" if b"\n" in unfinished else "the line is over"
+            raise ValueError(
+                f"{self.name}, line {line:,}: {cause} the limit of {LONGEST_LINE >> 20} MB"
+            )
+
+    def blocks(self, skip_lines: int = 0, quotes_after: str | None = None) -> Iterator[Block]:
+        """Cuts between records. Quotes count if a delimiter is given for them to open after."""
+        *skipped, text = self._head.split(b"\n", skip_lines)
+        if len(skipped) < skip_lines:
+            return
+        line, delimiter = skip_lines + 1, ord(quotes_after) if quotes_after else -1
+        for chunk in itertools.chain(self._chunks, [None]):
+            end, lines, unclosed = _core.whole_records(text, delimiter, chunk is None)
+            if unclosed >= 0:
+                line += text.count(b"\n", 0, unclosed)
+                raise ValueError(
+                    f"{self.name}, line {line:,}: a quote opens and is never closed; a quote "
+                    'inside a quoted cell is written twice, as ""'
+                )
+            if end:
+                yield Block(memoryview(text)[:end], line)
+            line += lines
+            self._check_length(text[end:], line)
+            text = text[end:] + (chunk or b"")
+
+
+def _wide_encoding(start: bytes) -> str | None:
+    for mark, encoding in _WIDE_MARKS.items():
+        if start.startswith(mark):
+            return encoding
+    even, odd = (start[side:64:2].count(0) for side in (0, 1))
+    if max(even, odd) > min(len(start), 64) // 4 and not min(even, odd):  # UTF-16 with no mark
+        return "utf-16-be" if even else "utf-16-le"
+    return None
+
+
+class TextReader(Reader):
+    def __init__(self, file: TextFile) -> None:
+        self.file, self.name = file, file.name
+
+    def progress(self) -> float:
+        return self.file.done
