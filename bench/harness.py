@@ -44,6 +44,15 @@ class Pair:
     answer: Callable[[Any], Any] = lambda result: result  # reads it from our result
 
 
+@dataclass
+class Footprint:
+    """A whole process, start-up included. `run` gives the rows counted and the peak bytes."""
+
+    name: str
+    rows: int
+    run: Callable[[], tuple[int, int]]
+
+
 def measure(calls: dict[str, Call]) -> tuple[dict[str, float], dict[str, Any]]:
     """The least milliseconds of each, and its answer. They take turns, so a slow spell hits all."""
     best, spent, answers = dict.fromkeys(calls, math.inf), dict.fromkeys(calls, 0.0), {}
@@ -94,7 +103,6 @@ RACE_HEADINGS = [
     *("Workload", "ms", "One thread, ms", "scikit-learn, ms", "Best peer, ms"),
     *("Times scikit-learn", "Times best peer", "Of the floor"),
 ]
-PAIR_HEADINGS = ["Workload", "ms", "Reference, ms", "Ratio"]
 
 
 def run_race(race: Race) -> list[str]:
@@ -130,3 +138,18 @@ def run_pair(pair: Pair) -> list[str]:
         figure(reference),
         judged(ours / reference, pair.limit, most=True),
     ]
+
+
+def run_footprint(work: Footprint) -> list[str]:
+    ms, answers = measure({"run": work.run})
+    rows, peak = answers["run"]
+    if rows != work.rows:
+        raise SystemExit(f"{work.name}: {rows:,} rows were counted")
+    return [work.name, f"{rows // 10**6}M", figure(ms["run"] / 1000), figure(peak / 1e6)]
+
+
+KINDS: dict[type, tuple[list[str], Callable[[Any], list[str]]]] = {
+    Race: (RACE_HEADINGS, run_race),
+    Pair: (["Workload", "ms", "Reference, ms", "Ratio"], run_pair),
+    Footprint: (["Command", "Rows", "Seconds", "Peak MB"], run_footprint),
+}

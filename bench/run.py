@@ -4,9 +4,9 @@ import argparse
 import importlib
 import warnings
 
-from harness import PAIR_HEADINGS, RACE_HEADINGS, Race, run_pair, run_race
+from harness import KINDS
 
-GROUPS = ["labels", "cliffs", "containers", "confusion"]
+GROUPS = ["labels", "cliffs", "containers", "confusion", "files"]
 
 
 def line(cells: list[str]) -> str:
@@ -26,11 +26,11 @@ def main() -> None:
         for work in module.workloads():
             if arguments.k not in work.name:
                 continue
-            wanted = RACE_HEADINGS if isinstance(work, Race) else PAIR_HEADINGS
+            wanted, run = KINDS[type(work)]
             if headings is not wanted:
                 headings = wanted
                 print(f"\n{line(headings)}\n{line(['---'] + ['---:'] * (len(headings) - 1))}")
-            print(line(run_race(work) if isinstance(work, Race) else run_pair(work)), flush=True)
+            print(line(run(work)), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
+import json
 import os
+import shlex
+import types
 
 import pytest
 
 import fastmetrics as fm
 from fastmetrics import _core
 from fastmetrics._base import threads
+from fastmetrics._cli.main import main
 
 os.environ["MPLBACKEND"] = "agg"
 
@@ -23,3 +27,28 @@ def eager_threads(monkeypatch):
     previous = fm.set_num_threads(3)
     yield
     fm.set_num_threads(previous)
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command line in `tmp_path`, for its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status = main(shlex.split(line))
+        out, err = capsys.readouterr()
+        parsed = json.loads(out, parse_constant=pytest.fail) if out.startswith("{") else None
+        return types.SimpleNamespace(status=status, out=out, err=err, json=parsed)
+
+    return run
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """Small files then cross every boundary between blocks and batches."""
+    for module, name, value in (
+        ("text", "BLOCK_BYTES", 64),
+        ("text", "_SAMPLE_BYTES", 400),
+        ("typed", "BATCH_ROWS", 16),
+    ):
+        monkeypatch.setattr(f"fastmetrics._readers.{module}.{name}", value)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+import sklearn.metrics
 from published import DATA, ECG_CLASSES, ECG_READERS, assert_published, ecg, figures
 from support import needs_shared
 
@@ -59,3 +60,46 @@ def test_yardstick():
         "kappa": fm.cohen_kappa_score(two.truth, two.predicted),
     }
     assert_published("yardstick_two_class_example", found)
+
+
+def test_semeval_from_the_command_line(cli):
+    folder, names = DATA / "semeval2010_task8", figures("semeval2010_task8")
+    labels = [name.removesuffix("/f1") for name in names if name.endswith("/f1")]
+    labels.remove("Other")
+    report = cli(
+        f"eval {folder}/proposed_ans.txt --gold {folder}/test_answer_keys.txt --on 1 --true 2 "
+        f"--pred 2 --labels {','.join(labels)} --format json"
+    ).json
+    found = {name: report["metrics"][name.split()[0]] for name in names if "without" in name}
+    found |= {f"{each['label']}/f1": each["f1"] for each in report["classes"]}
+    assert len(found) == 24
+    assert_published("semeval2010_task8", found | {"accuracy": report["metrics"]["accuracy"]})
+
+
+@pytest.mark.parametrize("reader", ECG_READERS)
+def test_ecg_from_the_command_line(cli, reader):
+    columns = ",".join(ECG_CLASSES)
+    report = cli(
+        f"eval {DATA}/ecg/{ECG_READERS[reader]}.csv --gold {DATA}/ecg/gold_standard.csv "
+        f"--true {columns} --pred {columns} --require specificity[AF]>0 --format json"
+    ).json
+    found = {f"{reader}/AF/Specificity": report["metrics"]["specificity[AF]"]}
+    for each in report["classes"]:
+        name = f"{reader}/{each['label']}"
+        found |= {f"{name}/Precision": each["precision"], f"{name}/Recall": each["recall"]}
+        found |= {f"{name}/F1 score": each["f1"]}
+        found |= {f"{name}/confusion": [[each["tn"], each["fp"]], [each["fn"], each["tp"]]]}
+    assert len(found) == 25
+    assert_published("ecg", found)
+
+
+def test_yardstick_by_fold(cli):
+    path = DATA / "yardstick_hpc_cv/hpc_cv.csv"
+    report = cli(f"eval {path} --true obs --pred pred --by Resample --format json").json
+    names = ("precision_macro", "precision_micro")
+    assert_published("yardstick_hpc_cv", {name: report["metrics"][name] for name in names})
+    found = {each["key"]["Resample"]: each["metrics"]["f1_macro"] for each in report["slices"]}
+    assert found == {
+        fold: pytest.approx(sklearn.metrics.f1_score(rows.obs, rows.pred, average="macro"))
+        for fold, rows in pd.read_csv(path).groupby("Resample")
+    }

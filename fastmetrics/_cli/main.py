@@ -29,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, _terminated)
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
             module, _, function = arguments.run.partition(":")
             failures = getattr(importlib.import_module(module, __package__), function)(arguments)

@@ -15,6 +15,14 @@ def new_figure(width: float, height: float) -> Any:
     return pyplot.figure(figsize=(width, height))
 
 
+def fit_layout(ax: Any) -> None:
+    """Once, and not by a layout engine, which would refuse the caller's own `tight_layout`."""
+    aspect = ax.get_aspect()
+    ax.set_aspect("auto")  # a fixed aspect hides how much room the names need
+    ax.figure.tight_layout()
+    ax.set_aspect(aspect)
+
+
 def tick_names(names: Iterable[str]) -> list[str]:
     """Shortened, but not so far that two look alike."""
     whole = [visible(name) for name in names]

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.types import Array
 from .document import Heat, brief
-from .figures import literal, new_figure, tick_names
+from .figures import fit_layout, literal, new_figure, tick_names
 
 _POINTS = 72  # an inch
 _DIGIT_WIDTH = 0.64  # as a share of the font's size
@@ -57,8 +57,8 @@ def draw(
     style = literal(rows + columns)
     ax.set_yticks(range(len(rows)), rows, **style)
     # The room that is left for the cells is known only once the names have taken theirs.
-    if own_figure:  # a layout engine would refuse the caller's own `tight_layout`
-        ax.figure.tight_layout()
+    if own_figure:
+        fit_layout(ax)
     elif ax.figure.get_layout_engine() is not None:
         ax.figure.get_layout_engine().execute(ax.figure.figure)
     ax.apply_aspect()
@@ -77,7 +77,7 @@ def draw(
         for number, tick in enumerate(ticks):  # where even the smallest names would overlap
             tick.set_visible(number % math.ceil(min(1.15 * font / room, 1e6)) == 0 or font < room)
     if own_figure:
-        ax.figure.tight_layout()
+        fit_layout(ax)
     if text is None:
         return picture, None
     return picture, _write_counts(picture, heat, text, values_format, width, height)

@@ -1,0 +1,140 @@
+import csv
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import ROOT
+
+import fastmetrics as fm
+
+DIGITS = ROOT / "examples/digits.csv"
+EVAL = f"eval '{DIGITS}' --true label --pred predicted"
+COMMAND = [sys.executable, "-m", "fastmetrics"]
+AWKWARD = ["=1+1", "<img src=x onerror=alert(1)>", "a|b *c*", "\x1b[31m", "$x$"]
+
+
+@pytest.fixture
+def awkward(tmp_path):
+    pd.DataFrame({"t": AWKWARD, "p": AWKWARD[::-1]}).to_parquet(tmp_path / "awkward.parquet")
+    return "eval awkward.parquet --true t --pred p --by t"
+
+
+def test_json_has_the_functions_figures(cli):
+    report, digits = cli(f"{EVAL} --by ink --format json").json, pd.read_csv(DIGITS)
+    c = fm.Confusion(digits.label, digits.predicted)
+    assert (report["n_samples"], report["classes"]) == (1797, c.per_class())
+    assert report["metrics"] == {name: c.score(name) for name in report["metrics"]}
+    assert [each["key"]["ink"] for each in report["slices"]] == ["light", "medium", "heavy"]
+
+
+def test_requirements_set_the_exit_status(cli):
+    Path("f.csv").write_text("t,p\nill,well\nwell,well\nwell,well\nwell,well\n")
+    gate = "eval f.csv --true t --pred p --pos-label ill --format json --require"
+    assert cli(f"{gate} 'accuracy >= 0.75' --require hamming_loss<0.3").status == 0
+    assert cli(f"{gate} accuracy>0.75 --require accuracy>0").status == 1
+    for undefined in ("precision[ill]>=0", "precision<=1"):
+        done = cli(f"{gate} {undefined}")
+        assert (done.status, done.json["classes"][0]["precision"]) == (1, None)
+        assert "the value is undefined" in done.err
+    for bad in ("accuracy", "acuracy>0", "recall[sick]>0", "accuracy>=nan"):
+        assert (cli(f"{gate} {bad}").status, cli(f"{gate} {bad}").out) == (2, "")
+
+
+def test_merged_shards_give_the_report_of_the_whole(cli):
+    digits = pd.read_csv(DIGITS)
+    for number, rows in digits.groupby("label"):
+        rows.to_csv("part.csv")
+        assert (
+            cli(
+                f"eval part.csv --true label --pred predicted --by ink --save run-{number}.json"
+            ).status
+            == 0
+        )
+    assert cli("merge run-*.json --format json").json == cli(f"{EVAL} --by ink --format json").json
+    cli(f"{EVAL} --by ink --label-type text --save text.json")
+    assert "--label-type" in cli("merge run-0.json text.json").err
+    cli(f"{EVAL} --save whole.json")
+    assert "sliced by nothing" in cli("merge run-0.json whole.json").err
+    assert fm.Confusion.load("run-0.json").n_samples == 178
+
+
+def test_labels_stay_text(cli, awkward):
+    outputs = {
+        form: cli(f"{awkward} --format {form}").out for form in ("table", "csv", "markdown", "html")
+    }
+    assert not any("\x1b" in text for text in outputs.values())
+    cells = [cell for row in csv.reader(io.StringIO(outputs["csv"])) for cell in row]
+    assert "'=1+1" in cells
+    assert "=1+1" not in cells
+    assert r"| a\|b \*c\* |" in outputs["markdown"]
+    assert "<img" not in outputs["markdown"] + outputs["html"]
+    assert [each["label"] for each in cli(f"{awkward} --format json").json["classes"]] == sorted(
+        AWKWARD
+    )
+
+
+@pytest.mark.heavy
+def test_the_page_in_a_browser(cli, awkward):
+    from playwright.sync_api import sync_playwright
+
+    assert cli(f"{awkward} -o page.html").status == 0
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        requests = []
+        page.on("request", requests.append)
+        page.set_content(Path("page.html").read_text(encoding="utf-8"))
+        headings = ["Confusion matrix", "Classes", "Top confusions", "Slices, weakest first"]
+        assert page.locator("h3").all_inner_texts() == headings
+        assert set(AWKWARD) - set(page.locator("td").all_inner_texts()) == {"\x1b[31m"}
+        assert (page.locator(".heat td").count(), page.locator("img").count(), requests) == (
+            25,
+            0,
+            [],
+        )
+
+
+def test_notes_on_labels_that_may_be_misspelt(cli):
+    Path("f.csv").write_text("t,p\nCat,cat\ncafé,cafe\u0301\n", encoding="utf-8")
+    done = cli("eval f.csv --true t --pred p")
+    assert "share no label" in done.err
+    assert r"'Cat' and 'cat'; 'cafe\u0301' and 'caf\xe9'" in done.err
+
+
+def test_output_files(cli):
+    done = cli(f"{EVAL} --plot heat.png -o report.json")
+    assert (done.status, done.out) == (0, "")
+    assert Path("heat.png").read_bytes().startswith(b"\x89PNG")
+    assert json.loads(Path("report.json").read_text())["n_samples"] == 1797
+    shutil.copy(DIGITS, "in.csv")
+    assert "would overwrite an input" in cli("eval in.csv --true 2 --pred 3 -o in.csv").err
+    assert "folder that exists" in cli(f"{EVAL} --save nowhere/run.json").err
+    assert "there is no file 'nothing*'" in cli("eval nothing* --true t --pred p").err
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_standard_input(form):
+    data = DIGITS.read_bytes() if form == "csv" else pd.read_csv(DIGITS).to_parquet()
+    options = ["eval", "-", "--true", "label", "--pred", "predicted"]
+    done = subprocess.run([*COMMAND, *options], input=data, capture_output=True, check=True)
+    assert (done.stdout.splitlines()[0], done.stderr) == (b"1,797 rows, 10 classes", b"")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_progress_bar_shows_on_a_terminal():
+    ours, theirs = os.openpty()
+    code = (
+        "from fastmetrics._cli import console, main; console._SECONDS_BEFORE_A_BAR = 0; main.main()"
+    )
+    command = [sys.executable, "-c", code, "eval", DIGITS, "--true", "label", "--pred", "predicted"]
+    subprocess.run(
+        command, stderr=theirs, stdout=subprocess.DEVNULL, env={**os.environ, "TERM": "xterm"}
+    )
+    os.close(theirs)
+    assert b"1,797 rows" in os.read(ours, 10_000)
+    os.close(ours)
