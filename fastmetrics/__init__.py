@@ -3,6 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from ._api.at_thresholds import metric_at_thresholds
 from ._api.classification import (
     accuracy_score,
     balanced_accuracy_score,
@@ -21,12 +22,22 @@ from ._api.classification import (
     zero_one_loss,
 )
 from ._api.classification_report import classification_report
+from ._api.curves import (
+    auc,
+    confusion_matrix_at_thresholds,
+    det_curve,
+    precision_recall_curve,
+    roc_curve,
+)
+from ._api.losses import brier_score_loss, log_loss
+from ._api.ranking import average_precision_score, roc_auc_score, top_k_accuracy_score
 from ._base.threads import set_num_threads
 
 if _typing.TYPE_CHECKING:
     from ._api.confusion import Confusion
     from ._api.display import ConfusionMatrixDisplay
     from ._api.scorer import scorer
+    from ._api.thresholds import best_threshold
     from ._bulk.evaluate import evaluate
 
 __version__ = "0.1.0"
@@ -35,23 +46,35 @@ __all__ = [
     "Confusion",
     "ConfusionMatrixDisplay",
     "accuracy_score",
+    "auc",
+    "average_precision_score",
     "balanced_accuracy_score",
+    "best_threshold",
+    "brier_score_loss",
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
     "confusion_matrix",
+    "confusion_matrix_at_thresholds",
+    "det_curve",
     "evaluate",
     "f1_score",
     "fbeta_score",
     "hamming_loss",
     "jaccard_score",
+    "log_loss",
     "matthews_corrcoef",
+    "metric_at_thresholds",
     "multilabel_confusion_matrix",
+    "precision_recall_curve",
     "precision_recall_fscore_support",
     "precision_score",
     "recall_score",
+    "roc_auc_score",
+    "roc_curve",
     "scorer",
     "set_num_threads",
+    "top_k_accuracy_score",
     "zero_one_loss",
 ]
 
@@ -59,6 +82,7 @@ __all__ = [
 _LAZY = {
     "Confusion": "._api.confusion",
     "ConfusionMatrixDisplay": "._api.display",
+    "best_threshold": "._api.thresholds",
     "evaluate": "._bulk.evaluate",
     "scorer": "._api.scorer",
 }

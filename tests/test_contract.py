@@ -18,7 +18,7 @@ import fastmetrics as fm
 
 
 @needs_shared
-@pytest.mark.parametrize("group", ["counts"])
+@pytest.mark.parametrize("group", ["counts", "scores"])
 def test_shared_cases(group):
     cases = SHARED / "cases"
     command = [sys.executable, cases / "run_cases.py", cases / "cases.json", group]

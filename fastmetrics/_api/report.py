@@ -116,13 +116,18 @@ def _class_notes(table: Table, never_predicted: list[Label]) -> list[str]:
                 f"Labels such as {shown(lists[0])} are compared as whole texts. Multilabel input "
                 "needs real lists, as in Parquet or JSON Lines, or a column for each label."
             )
-        spellings = defaultdict(list)
-        for label in labels.tolist():
-            spellings[unicodedata.normalize("NFKC", label).casefold().strip()].append(label)
-        if alike := [group for group in spellings.values() if len(group) > 1]:
-            examples = "; ".join(" and ".join(map(ascii, group[:3])) for group in alike[:3])
-            notes.append(
-                "Labels that differ only in case, Unicode form or outer spaces count as different "
-                f"classes: {examples}{' and more' if len(alike) > 3 else ''}."
-            )
+        notes += spelling_notes(labels.tolist(), "Labels")
     return notes
+
+
+def spelling_notes(texts: list[str], what: str) -> list[str]:
+    spellings = defaultdict(list)
+    for text in texts:
+        spellings[unicodedata.normalize("NFKC", text).casefold().strip()].append(text)
+    if not (alike := [group for group in spellings.values() if len(group) > 1]):
+        return []
+    examples = "; ".join(" and ".join(map(ascii, group[:3])) for group in alike[:3])
+    return [
+        f"{what} that differ only in case, Unicode form or outer spaces are counted apart: "
+        f"{examples}{' and more' if len(alike) > 3 else ''}."
+    ]

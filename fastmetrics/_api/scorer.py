@@ -4,12 +4,17 @@ import functools
 import importlib
 from typing import Any
 
+import numpy as np
+
+from .._base.errors import listed
 from .._base.naming import public
 from .._base.types import ArrayLike, Label
+from .._inputs.labels import position
 from .._inputs.targets import is_matrix, read_target
 from .averaging import fill_value
 from .confusion import Confusion
 from .metrics import Metric, find_metric
+from .score_metrics import SCORE_METRICS, ScoreMetric
 
 
 @public
@@ -22,12 +27,23 @@ def scorer(*names: str, pos_label: Label = None, zero_division: str | float = "w
     return Scorer(names, {"pos_label": pos_label, "zero_division": zero_division})
 
 
-def _find(name: str) -> Metric:
-    if isinstance(name, str) and name.startswith("neg_"):
-        metric = find_metric(name.removeprefix("neg_"))
-        if not metric.higher_is_better:
-            return metric
-    return find_metric(name)
+def _find(name: str) -> Metric | ScoreMetric:
+    def named(name: str) -> Metric | ScoreMetric:
+        return SCORE_METRICS[name] if name in list(SCORE_METRICS) else find_metric(name)
+
+    if isinstance(name, str) and name.startswith("neg_") and not named(name[4:]).higher_is_better:
+        return named(name[4:])
+    return named(name)
+
+
+def _scores(estimator: Any, X: ArrayLike, method: str, place: int) -> Any:
+    """As the functions take them: of two classes, only the scores of the one at `place`."""
+    scores = getattr(estimator, method)(X)
+    if isinstance(scores, list):  # multilabel: two columns for each label
+        return np.column_stack([each[:, -1] for each in scores])
+    if scores.ndim == 1:
+        return scores if place else -scores
+    return scores if place < 0 else scores[:, place]
 
 
 class Scorer:
@@ -43,12 +59,37 @@ class Scorer:
         self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None
     ) -> Any:
         multilabel = is_matrix(read_target(y, "y"))
-        counts = Confusion(
-            y, estimator.predict(X), sample_weight=sample_weight, multilabel=multilabel
-        )
+        classes = None if multilabel else getattr(estimator, "classes_", None)
+        pos_label = self._options["pos_label"]
+        place = 1 if classes is not None and len(classes) == 2 else -1
+        if place == 1 and pos_label is not None:
+            assert classes is not None
+            if (place := position(np.asarray(classes), pos_label)) < 0:
+                raise ValueError(
+                    f"pos_label={pos_label!r} is not one of the classes, {listed(classes)}"
+                )
+
+        @functools.cache
+        def response(method: str) -> Any:
+            if method != "predict":
+                return _scores(estimator, X, method, place)
+            return Confusion(
+                y, estimator.predict(X), sample_weight=sample_weight, multilabel=multilabel
+            )
+
+        def value(metric: Metric | ScoreMetric) -> float:
+            if isinstance(metric, Metric):
+                return response("predict").score(metric.name, **self._options)
+            margins = not metric.needs_probabilities and hasattr(estimator, "decision_function")
+            scores = response("decision_function" if margins else "predict_proba")
+            truth, labels = y, classes
+            if place >= 0 and classes is not None:
+                truth, labels = np.ravel(y) == classes[place], [False, True]
+            options = {"labels": labels} if metric.takes_labels else {}
+            return metric.function(truth, scores, sample_weight=sample_weight, **options)
+
         scores = {
-            name: counts.score(metric.name, **self._options)
-            * (1 if metric.higher_is_better else -1)
+            name: value(metric) * (1 if metric.higher_is_better else -1)
             for name, metric in self._metrics.items()
         }
         return scores if len(self._names) > 1 else scores[self._names[0]]

@@ -32,7 +32,7 @@ def open_pieces(
         only = stack.enter_context(Source(source, list(wanted.values()), job.form))
         _check_distinct(only, job)
         return only.pieces(wanted), only
-    ids, truth, pred = job.id_columns(), job.truth_columns(), job.pred_columns()
+    ids, truth, pred = job.id_columns(), job.truth_columns(), job.answer_columns()
     left = stack.enter_context(Source(gold, [*truth.values(), *ids.values()], job.form, "gold"))
     right = stack.enter_context(Source(source, [*pred.values(), *ids.values()], job.form))
     for key, column in job.other_columns().items():
@@ -69,6 +69,8 @@ def count(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None
         raise ValueError(
             "a join with --gold runs on one machine; on a cluster, join the frames first"
         )
+    if job.holds_scores:
+        raise ValueError("AUC holds every score, so it runs on one machine; pass --threshold")
     if library == "pyspark":
         return _count_on_spark(source, job)
     if library == "dask":
@@ -122,7 +124,6 @@ def _count_on_dask(parts: list[Any], job: Job, address: Any, progress: Progress 
 def _count_on_spark(frame: Any, job: Job) -> Counted:
     """Spark's own GROUP BY finds the cells, so its workers need nothing installed."""
     sql = optional("pyspark.sql.functions", "spark")
-    wanted = job.columns()
     columns = {
         key: frame["`" + name.replace("`", "``") + "`"]
         for key, name in _names(frame.columns, job).items()
@@ -130,6 +131,9 @@ def _count_on_spark(frame: Any, job: Job) -> Counted:
     repeats, weight = columns.pop("count", sql.lit(1)), columns.pop("weight", sql.lit(1))
     counts, weights = repeats.try_cast("double"), weight.try_cast("double")
     valid = (counts >= 0) & (counts < 2**62) & (counts % 1 == 0) & (sql.abs(weights) < float("inf"))
+    if (score := columns.pop("score", None)) is not None:
+        columns["pred0"] = score.try_cast("double") >= job.threshold
+        valid &= sql.abs(score.try_cast("double")) < float("inf")
     whole = frame.select(weight).dtypes[0][1] in ("tinyint", "smallint", "int", "bigint", "boolean")
     rows = sql.when(valid, repeats.try_cast("decimal(19,0)"))
     cells = (
@@ -145,11 +149,12 @@ def _count_on_spark(frame: Any, job: Job) -> Counted:
     )
     if invalid := sum(cells["invalid"].to_pylist()):
         raise ValueError(
-            f"{invalid:,} of the rows have a weight that is not a finite number, or a count "
+            f"{invalid:,} of the rows have a weight or score that is not a finite number, or a "
+            f"count "
             f"that is "
             "not a whole number of 0 or more"
         )
-    named = {key: Wanted(key, wanted[key].role, wanted[key].option) for key in columns}
+    named = {key: Wanted(key, Role.LABEL, job.label_columns().get(key, "--by")) for key in columns}
     named |= {key: Wanted(key, Role.NUMBER, f"--{key}") for key in ("count", "weight")}
 
     def count_cells(batch: Batch) -> Counted:

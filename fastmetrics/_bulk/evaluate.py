@@ -1,15 +1,18 @@
 """`evaluate`: counts from files, tables and clusters."""
 
+from dataclasses import replace
 from typing import Any
 
 from .._api.confusion import Confusion
 from .._api.saved import Saved
+from .._api.table import Table
 from .._base.naming import public
-from .._base.types import ArrayLike, Label
+from .._base.types import Array, ArrayLike, Label
 from .._readers.sources import Format, is_paths
 from .engines import count
 from .job import Job, Progress, refs
 from .results import results_of
+from .scores import gathered
 
 Columns = str | int | list[str] | list[int] | None
 
@@ -29,6 +32,9 @@ def evaluate(
     on: Columns = None,
     missing: str | None = None,
     label_type: str | None = None,
+    score: str | int | None = None,
+    threshold: float | None = None,
+    pos_label: Label = None,
     multilabel: bool | None = None,
     delimiter: str | None = None,
     header: bool | None = None,
@@ -53,11 +59,15 @@ def evaluate(
         "wrong" or "drop": what becomes of rows that lack a prediction. By default, an error.
     label_type
         "text" or "number". By default labels are numbers if all are whole and plainly written.
+    score, threshold, pos_label
+        In the place of `pred`: a score at or above the threshold predicts `pos_label`.
     multilabel, delimiter, header
         For files that leave these in doubt.
     dask
         A Dask scheduler's address, or a client, to spread files over.
     """
+    if score is not None and threshold is None:
+        raise ValueError("score needs a threshold; for AUC, pass the columns to roc_auc_score")
     job = Job(
         refs(true, "true"),
         refs(pred, "pred"),
@@ -69,6 +79,9 @@ def evaluate(
         ignore=ignore,
         missing=missing,
         label_type=label_type,
+        score=score,
+        threshold=threshold,
+        pos_label=pos_label,
         form=Format(delimiter, header, multilabel),
     )
     results = run(source, gold, job, dask)
@@ -83,3 +96,15 @@ def evaluate(
 def run(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None = None) -> Saved:
     from_files = is_paths(source) or is_paths(gold)
     return results_of(count(source, gold, job, dask, progress), job, from_files=from_files)
+
+
+def run_with_scores(
+    source: Any, gold: Any, job: Job, progress: Progress | None, dask: Any = None
+) -> tuple[Saved, tuple[Array, Array, Array | None]]:
+    """Also which rows are positive, their scores and their weights."""
+    counted = count(source, gold, replace(job, holds_scores=True), dask, progress)
+    results = results_of(counted, job, from_files=True)
+    table = Table(results.tally, results.options).check_filled()
+    return results, gathered(
+        counted.held, job, table.labels[: table.classes], results.options.ignore
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, check_choice, check_flag, shown
+from .._base.errors import InvalidParameterError, check_choice, check_flag, check_number, shown
 from .._readers.batch import Ref, Role, Wanted
 from .._readers.sources import Format
 
@@ -40,16 +40,33 @@ class Job:
     ignore: Any = None
     missing: str | None = None
     label_type: str | None = None
+    score: Ref = None
+    threshold: float | None = None
+    pos_label: Any = None
+    holds_scores: bool = False
+    counts_predictions: bool = True
     form: Format = field(default_factory=Format)
 
     def __post_init__(self) -> None:
-        self.true, self.pred = self.true or (None,), self.pred or (None,)
+        self.true = self.true or (None,)
+        if self.threshold is not None:
+            check_number("--threshold", self.threshold, -np.inf)
+            if self.score is None or self.pred:
+                raise ValueError(
+                    "--threshold turns --score into predictions, in the place of --pred"
+                )
+        elif self.counts_predictions:
+            self.pred = self.pred or (None,)
+        if self.score is not None and (self.missing or len(self.true) > 1):
+            raise ValueError(
+                "--score needs one true label and one score in every row, so no --missing"
+            )
         check_choice("missing", self.missing, (None, "wrong", "drop"))
         check_choice("label_type", self.label_type, (None, "text", "number"))
         for name in ("header", "multilabel"):
             if getattr(self.form, name) is not None:
                 check_flag(name, getattr(self.form, name))
-        for name in ("weight", "count"):
+        for name in ("weight", "count", "score"):
             if len(refs(getattr(self, name), name)) > 1:
                 raise ValueError(f"--{name} takes one column")
         delimiter = self.form.delimiter
@@ -74,6 +91,17 @@ class Job:
     def slice_columns(self) -> dict[str, Wanted]:
         return _numbered("by", self.by, Role.LABEL)
 
+    def answer_columns(self) -> dict[str, Wanted]:
+        """What the model has said."""
+        scores = {} if self.score is None else {"score": Wanted(self.score, Role.NUMBER, "--score")}
+        return self.pred_columns() | scores
+
+    def label_columns(self) -> dict[str, str]:
+        """The option behind each column of labels that is counted."""
+        columns = self.truth_columns() | self.pred_columns()
+        cut = {} if self.threshold is None else {"pred0": "--threshold"}
+        return {key: column.option for key, column in columns.items()} | cut
+
     def id_columns(self) -> dict[str, Wanted]:
         return _numbered("on", self.on, Role.ID)
 
@@ -87,7 +115,7 @@ class Job:
         }
 
     def columns(self) -> dict[str, Wanted]:
-        return self.truth_columns() | self.pred_columns() | self.other_columns()
+        return self.truth_columns() | self.answer_columns() | self.other_columns()
 
     def with_columns(self, names: dict[str, str]) -> "Job":
         """The same job on other names, given by the keys of `columns`."""
@@ -95,7 +123,8 @@ class Job:
             option: tuple(names[f"{option}{at}"] for at in range(len(getattr(self, option))))
             for option in ("true", "pred", "by")
         }
-        return replace(self, weight=names.get("weight"), count=names.get("count"), **lists)
+        lists |= {key: names.get(key) for key in ("weight", "count", "score")}
+        return replace(self, **lists)
 
 
 def _numbered(option: str, columns: tuple[Ref, ...], role: Role) -> dict[str, Wanted]:

@@ -52,7 +52,7 @@ class SetCounts:
 
 
 def is_multilabel(batch: Batch, job: Job) -> bool:
-    sides = (batch.columns[key] for key in ("true0", "pred0"))
+    sides = (batch.columns[key] for key in job.label_columns())
     return len(job.true) > 1 or len(job.pred) > 1 or not all(isinstance(s, Coded) for s in sides)
 
 

@@ -16,6 +16,7 @@ from .groups import Groups, Rows
 from .job import Job
 from .label_sets import SetCounts
 from .label_types import check_plausible, decide, options_of, retyped
+from .scores import thresholded_labels
 from .stream import Counted
 
 
@@ -49,10 +50,17 @@ def joint_of(counted: Counted, job: Job, *, from_files: bool) -> Joint:
     if "--true" in counted.gaps:
         raise counted.gaps["--true"].error("--true")
     rows, entries, slicing = groups.rows(), groups.entries(), groups.slicing
-    options = [column.option for column in (job.truth_columns() | job.pred_columns()).values()]
+    options, named = list(job.label_columns().values()), entries[slicing:]
+    if job.threshold is not None:
+        named = named[:1]
     if job.label_type is None:
-        check_plausible(dict(zip(options, entries[slicing:], strict=True)), int(rows.counts.sum()))
-    labels, places = decide(entries[slicing:], job.label_type, from_files=from_files)
+        check_plausible(dict(zip(options, named, strict=False)), int(rows.counts.sum()))
+    labels, places = decide(named, job.label_type, from_files=from_files)
+    if job.threshold is not None:
+        labels, old, sides = thresholded_labels(
+            job, labels, options_of(job, labels, multilabel=False)
+        )
+        places = [old[places[0]], sides[np.array(entries[-1], int)]]
     slices = [slice_values(column, from_files=from_files) for column in entries[:slicing]]
     places = [found for _, found in slices] + places
     codes = [found[column] for found, column in zip(places, rows.codes, strict=True)]
@@ -109,6 +117,8 @@ def results_of(counted: Counted, job: Job, *, from_files: bool) -> Saved:
 
 def single_label_results(joint: Joint, job: Job) -> Saved:
     rows, ignored, slices = joint.rows, joint.ignored, []
+    if not job.counts_predictions:
+        rows = rows._replace(codes=[*rows.codes, rows.codes[-1]])
     if job.by:
         starts = rows.starts(len(job.by))
         columns = (

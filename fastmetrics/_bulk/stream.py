@@ -14,6 +14,7 @@ from .groups import Groups
 from .job import Job
 from .label_sets import SetCounts, absent_rows, count_sets, is_multilabel
 from .label_types import refuse_floats
+from .scores import Held
 
 _EXAMPLES = 3
 
@@ -47,6 +48,7 @@ class Counted:
         self.counts, self.rows = counts, rows
         self.gaps: dict[str, Gaps] = {}
         self.real_weights = False
+        self.held: list[Held] = []
 
     def absorb(self, other: "Counted") -> None:
         """Leaves the other as it is: a cluster may need it again."""
@@ -58,6 +60,7 @@ class Counted:
                 raise ValueError("some inputs are multilabel, and others have one label a row")
             self.counts.absorb(theirs)  # type: ignore[arg-type]
         self.rows += other.rows
+        self.held += other.held
         self.real_weights |= other.real_weights
         for option, gaps in other.gaps.items():
             self.gaps[option] = self.gaps.get(option, Gaps()) + gaps
@@ -90,31 +93,36 @@ def count_batch(batch: Batch, job: Job, amounts: Amounts | None = None) -> Count
     if not batch.size:
         return Counted()
     amounts = amounts or amounts_of(batch)
-    labelled = job.truth_columns() | job.pred_columns()
+    labelled = job.label_columns()
+    if job.threshold is not None and "score" in batch.columns:
+        reached = batch.columns["score"] >= job.threshold
+        batch.columns["pred0"] = Coded(reached.view(np.uint8), [False, True])
     slices = [batch.columns[key] for key in job.slice_columns()]
     if not all(isinstance(column, Coded) for column in slices):
         raise ValueError(f"{batch.locate('by0', 0)}: --by needs one value a row, not a list")
     if is_multilabel(batch, job):
+        if job.score is not None:
+            raise ValueError("--score needs one true label a row, but this is multilabel")
         result = Counted(count_sets(batch, amounts, job), batch.size)
     else:
         groups = Groups.of(
             [*slices, *(batch.columns[key] for key in labelled)], len(slices), amounts
         )
         result = Counted(groups, batch.size)
-        for column, entries in zip(labelled.values(), groups.entries()[len(slices) :], strict=True):
+        for option, entries in zip(labelled.values(), groups.entries()[len(slices) :], strict=True):
             if job.label_type is None:
-                refuse_floats(entries, column.option)
+                refuse_floats(entries, option)
+    if job.holds_scores:
+        result.held.append(Held.of(batch, amounts))
     result.real_weights = amounts.kind == "real"
-    for key, column in labelled.items():
-        allowed = job.missing is not None and column.option != "--true"
+    for key, option in labelled.items():
+        allowed = job.missing is not None and option != "--true"
         if not allowed and (absent := absent_rows(batch.columns[key])) is not None:
             rows = np.flatnonzero(absent)
             places = [
                 functools.partial(batch.locate, key, row) for row in rows[:_EXAMPLES].tolist()
             ]
-            result.gaps[column.option] = result.gaps.get(column.option, Gaps()) + Gaps(
-                rows.size, places
-            )
+            result.gaps[option] = result.gaps.get(option, Gaps()) + Gaps(rows.size, places)
     return result
 
 

@@ -102,6 +102,14 @@ def parser() -> argparse.ArgumentParser:
     evaluate = command("eval", ".evaluation:evaluate", "report on predictions")
     group = _add_input(evaluate)
     _add_predictions(group)
+    group.add_argument(
+        "--score",
+        metavar="COL",
+        help="the positive class's scores; adds ROC AUC and average precision",
+    )
+    group.add_argument(
+        "--threshold", type=float, metavar="T", help="predict by --score >= T, holding no score"
+    )
     _columns(group, "--by", "report on each slice of these columns too")
     group.add_argument(
         "--multilabel",
@@ -116,4 +124,20 @@ def parser() -> argparse.ArgumentParser:
         "files", nargs="+", metavar="FILE", help="written by --save or Confusion.save"
     )
     _add_report(merge)
+
+    threshold = command("threshold", ".threshold:threshold", "choose a threshold for scores")
+    _add_input(threshold).add_argument(
+        "--score", metavar="COL", required=True, help="the positive class's scores"
+    )
+    add = threshold.add_argument_group(
+        "goal", "One of these; by default, the highest F1."
+    ).add_argument
+    add("--min-recall", type=float, metavar="R", help="the best precision at this recall")
+    add("--confidence", type=float, metavar="C", help="how sure that recall must be on new data")
+    add("--min-precision", type=float, metavar="P", help="the best recall at this precision")
+    add("--metric", metavar="NAME", help="the best value of this metric")
+    add("--beta", type=float, help="the best F-score with this beta")
+    add("--fp-cost", type=float, metavar="COST", help="the least cost, with --fn-cost")
+    add("--fn-cost", type=float, metavar="COST", help="the cost of a false negative")
+    _add_output(threshold, "the precision-recall and ROC curves")
     return top

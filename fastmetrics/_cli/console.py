@@ -24,15 +24,25 @@ _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _SECONDS_BEFORE_A_BAR = 0.5
 
 
-def job_of(arguments: Namespace) -> Job:
+def job_of(arguments: Namespace, **more: Any) -> Job:
     given = vars(arguments)
     fields: dict[str, Any] = {
         name: given.get(name)
-        for name in ("weight", "count", "labels", "ignore", "missing", "label_type")
+        for name in (
+            "weight",
+            "count",
+            "labels",
+            "ignore",
+            "missing",
+            "label_type",
+            "score",
+            "threshold",
+            "pos_label",
+        )
     }
     fields |= {name: tuple(given.get(name) or ()) for name in ("true", "pred", "by", "on")}
     return Job(
-        **fields, form=Format(arguments.delimiter, arguments.header, given.get("multilabel"))
+        **fields | more, form=Format(arguments.delimiter, arguments.header, given.get("multilabel"))
     )
 
 

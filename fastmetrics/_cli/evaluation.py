@@ -5,11 +5,12 @@ from argparse import Namespace
 from .._api import saved
 from .._api.heat import heat_of
 from .._api.metrics import find_metric
-from .._api.report import summarise
+from .._api.report import spelling_notes, summarise
+from .._api.score_metrics import AREAS, areas
 from .._api.slices import slice_records
 from .._api.table import Table
-from .._base.errors import counted
-from .._bulk.evaluate import run
+from .._base.errors import counted, warn
+from .._bulk.evaluate import run, run_with_scores
 from .._bulk.merge import merge_files
 from .._readers.sources import expand
 from .._render.document import Block
@@ -25,41 +26,65 @@ _MOST_LISTED = {"table": 50, "markdown": 200, "html": 2000}  # JSON and CSV list
 def _requirements(arguments: Namespace) -> list[Requirement]:
     requirements = [Requirement.parse(text) for text in arguments.require]
     for requirement in requirements:
-        find_metric(requirement.metric)
+        if requirement.metric not in AREAS:
+            find_metric(requirement.metric)
+        elif not _holds_scores(arguments):
+            raise ValueError(f"{requirement.metric} needs eval --score, without --threshold")
     return requirements
+
+
+def _holds_scores(arguments: Namespace) -> bool:
+    return vars(arguments).get("score") is not None and arguments.threshold is None
 
 
 def evaluate(arguments: Namespace) -> list[str]:
     requirements = _requirements(arguments)
     check_outputs(arguments)
+    files, gold, more = arguments.files, arguments.gold, {}
     with progress_bar() as progress:
-        results = run(arguments.files, arguments.gold, job_of(arguments), arguments.dask, progress)
-    return _report(results, requirements, arguments)
+        if _holds_scores(arguments):
+            job = job_of(arguments, threshold=None if arguments.pred else 0.5)
+            results, held = run_with_scores(files, gold, job, progress, arguments.dask)
+            more = areas(*held)
+            if not arguments.pred:
+                warn("with no --pred or --threshold, scores from 0.5 up count as positive")
+        else:
+            results = run(files, gold, job_of(arguments), arguments.dask, progress)
+    return _report(results, requirements, arguments, more)
 
 
 def merge(arguments: Namespace) -> list[str]:
     requirements = _requirements(arguments)
     check_outputs(arguments, may_replace_input=True)
-    return _report(merge_files(expand(arguments.files)), requirements, arguments)
+    return _report(merge_files(expand(arguments.files)), requirements, arguments, {})
 
 
 def _report(
-    results: saved.Saved, requirements: list[Requirement], arguments: Namespace
+    results: saved.Saved,
+    requirements: list[Requirement],
+    arguments: Namespace,
+    more: dict[str, float],
 ) -> list[str]:
     table, form = Table(results.tally, results.options).check_filled(), format_of(arguments)
     pos_label = table.positive(arguments.pos_label)
     summary = summarise(table, _MOST_LISTED.get(form), pos_label)
-    if arguments.pos_label is not None and summary["pos_label"] is None:
+    if arguments.pos_label is not None and summary["pos_label"] is None and not more:
         summary["notes"].append(
             f"--pos-label is for two classes, and there are {counted(table.classes, 'label')}; "
             "each has its own line in the report."
         )
     named = None if arguments.pos_label is None else pos_label
+    summary["metrics"] |= more
     for each in requirements:
-        summary["metrics"].setdefault(each.metric, find_metric(each.metric).value(table, named))
+        if each.metric not in more:
+            summary["metrics"][each.metric] = find_metric(each.metric).value(table, named)
     summary["requirements"] = [
         each.outcome(summary["metrics"][each.metric]) for each in requirements
     ]
+    for values in zip(*(key for key, _ in results.slices), strict=True):
+        summary["notes"] += spelling_notes(
+            sorted({v for v in values if isinstance(v, str)}), "Slices"
+        )
     summary["by"] = list(results.by)
     summary["slices"] = slice_records(results, summary["pos_label"])
 

@@ -1,7 +1,7 @@
 """Truth and predictions read together: one label a row, or a 0/1 matrix with a column a label."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class SparseRows:
 
 
 Target: TypeAlias = Column | SparseRows
+AnyTarget = TypeVar("AnyTarget", Column, Target)
 
 
 def shape_of(target: Target) -> tuple[int, ...]:
@@ -92,7 +93,7 @@ def _is_long_text(source: Any) -> bool:
     return dtype.startswith(("str", "large_str")) and len(source) >= _ROWS_WORTH_A_THREAD
 
 
-def flattened(target: Target) -> Target:
+def flattened(target: AnyTarget) -> AnyTarget:
     if isinstance(target, Column) and target.values.ndim == 2 and target.values.shape[1] == 1:
         return target.with_values(target.values[:, 0])
     return target

@@ -22,7 +22,7 @@ from sklearn.metrics import _classification, _ranking
 import fastmetrics
 from fastmetrics._base.errors import InvalidParameterError
 
-MODULES = ["test_classification", "test_common"]
+MODULES = ["test_classification", "test_common", "test_ranking"]
 DIFFERENCES = Path(__file__).parents[2] / "docs" / "differences.md"
 
 calls = set()  # our functions that the running test has called
@@ -86,8 +86,12 @@ def main():
         modules = [f"sklearn.metrics.tests.{module}" for module in MODULES]
         status = pytest.main([*options, "--pyargs", *modules], plugins=[sys.modules[__name__]])
     problems = [] if status in (0, 1) else [f"pytest ended with {status!r}"]
-    for kind, module in {"count": _classification, "score": _ranking}.items():
-        results = [ok for _, called, ok in outcomes if any(hasattr(module, f) for f in called)]
+    on_scores = {*vars(_ranking), "log_loss", "brier_score_loss"}
+    for kind, names in {
+        "count": vars(_classification).keys() - on_scores,
+        "score": on_scores,
+    }.items():
+        results = [ok for _, called, ok in outcomes if called & names]
         print(f"{sum(results)} of the {len(results)} tests that call our {kind} metrics pass")
         if sum(results) < 0.99 * len(results):
             problems.append(f"under 99% of the {kind} tests pass")

@@ -1,0 +1,60 @@
+"""`fastmetrics threshold`."""
+
+import dataclasses
+from argparse import Namespace
+from typing import Any
+
+from .._api.curves import precision_recall_curve, roc_curve
+from .._api.score_metrics import areas
+from .._api.thresholds import best_threshold
+from .._base.errors import counted
+from .._bulk.evaluate import run_with_scores
+from .._formulas.ratios import divide
+from .._render.curves import draw_curves
+from .._render.document import Block, Grid, amount, share
+from .console import check_outputs, job_of, progress_bar, publish
+
+_GOALS = ("min_recall", "min_precision", "metric", "beta", "fp_cost", "fn_cost", "confidence")
+
+
+def threshold(arguments: Namespace) -> list[str]:
+    check_outputs(arguments)
+    job = job_of(arguments, counts_predictions=False)
+    with progress_bar() as progress:
+        results, (positive, scores, weights) = run_with_scores(
+            arguments.files, arguments.gold, job, progress
+        )
+    amounts: dict[str, Any] = {"counts" if job.weight is None else "sample_weight": weights}
+    chosen = best_threshold(
+        positive, scores, **{name: vars(arguments)[name] for name in _GOALS}, **amounts
+    )
+    figures = dataclasses.asdict(chosen) | areas(positive, scores, weights)
+    figures["false_positive_rate"] = float(divide(chosen.fp, chosen.fp + chosen.tn))
+    result: dict[str, Any] = {"n_samples": results.tally.n_samples, **figures, "notes": []}
+
+    def blocks() -> list[Block]:
+        shares = ("precision", "recall", "false_positive_rate", "roc_auc", "average_precision")
+        rows = [[name, share(figures[name])] for name in shares]
+        if chosen.objective not in shares:
+            rows.insert(
+                0,
+                [chosen.objective, (amount if chosen.objective == "cost" else share)(chosen.value)],
+            )
+        rows += [[name, amount(figures[name])] for name in ("tp", "fp", "fn", "tn")]
+        # In full: a rounded threshold would give other figures.
+        heading = f"Threshold {chosen.threshold!r}: a score at or above it is positive"
+        return [
+            f"{heading} ({counted(result['n_samples'], 'row')})",
+            Grid("", ["metric", "value"], rows),
+        ]
+
+    def figure() -> object:
+        precision, recall, _ = precision_recall_curve(
+            positive, scores, sample_weight=weights, drop_intermediate=True
+        )
+        return draw_curves(
+            precision, recall, *roc_curve(positive, scores, sample_weight=weights)[:2], figures
+        )
+
+    publish(arguments, result, blocks, lambda: [("metric", "value"), *figures.items()], figure)
+    return []

@@ -1,0 +1,103 @@
+# Counts on scores. NumPy sorts each class's scores, and these loops walk the two lists together.
+# Which list comes next is a coin toss, so they choose by arithmetic and not by a branch.
+
+ctypedef fused score_t:
+    float
+    double
+    int64_t
+    uint64_t
+
+ctypedef fused word_t:
+    uint32_t
+    uint64_t
+
+
+def split_by_class(const word_t[::1] values, const uint8_t[::1] positive, word_t[::1] out):
+    """Copies the negatives to the front of `out` and the positives to its back, for their border."""
+    cdef Py_ssize_t row, front = 0, back = values.shape[0] - 1
+    cdef bint flag
+    if positive.shape[0] != values.shape[0] or out.shape[0] != values.shape[0]:
+        raise ValueError("the arrays differ in length")
+    with nogil:
+        for row in range(values.shape[0]):
+            flag = positive[row] != 0
+            out[front] = out[back] = values[row]
+            front += 1 - flag
+            back -= flag
+    return front
+
+
+def count_passed(const score_t[::1] negatives, const score_t[::1] positives, bint ties, int64_t[::1] out):
+    """The number of pairs in which the positive is higher, or with `ties` as high. Both lists
+    ascend. If `out` is given, it gets each positive's own number."""
+    cdef Py_ssize_t i = 0, j = 0, n = negatives.shape[0], m = positives.shape[0]
+    cdef uint64_t pairs = 0, passed
+    cdef bint each = out is not None
+    if each and out.shape[0] != m:
+        raise ValueError("there must be one place for each positive")
+    with nogil:
+        while i < n and j < m:
+            passed = negatives[i] <= positives[j] if ties else negatives[i] < positives[j]
+            if each:
+                out[j] = i
+            pairs += i & (passed - 1)
+            i += passed
+            j += 1 - passed
+        pairs += <uint64_t>n * (m - j)
+        for i in range(j, m if each else j):
+            out[i] = n
+    return pairs
+
+
+def count_reached(
+    const score_t[::1] negatives, const score_t[::1] positives, score_t[::1] thresholds,
+    double[::1] fp, double[::1] tp,
+):
+    """Fills in each distinct score from the highest down, and how many of each ascending list reach
+    it. Returns how many there are."""
+    cdef Py_ssize_t n = negatives.shape[0], m = positives.shape[0], i = n, j = m, at = -1
+    cdef score_t value, last = 0
+    cdef score_t heads[2]
+    cdef bint positive
+    if not thresholds.shape[0] == fp.shape[0] == tp.shape[0] == n + m:
+        raise ValueError("there must be room for every score")
+    with nogil:
+        while i or j:
+            if i and j:
+                heads[0], heads[1] = negatives[i - 1], positives[j - 1]
+                positive = heads[1] > heads[0]
+                value = heads[positive]
+            else:
+                positive = j != 0
+                value = positives[j - 1] if positive else negatives[i - 1]
+            j -= positive
+            i -= 1 - positive
+            at += (at < 0) | (value != last)
+            thresholds[at] = last = value
+            fp[at], tp[at] = n - i, m - j
+    return at + 1
+
+
+def rank_of_truth(const score_t[:, ::1] scores, const int64_t[::1] truth, int64_t[::1] out):
+    """How many columns beat each row's true one, later ones winning ties. False if not finite."""
+    cdef Py_ssize_t row, column, own, width = scores.shape[1]
+    cdef const score_t *line
+    cdef score_t mark
+    cdef uint32_t ahead, unordered = 0
+    if truth.shape[0] != scores.shape[0] or out.shape[0] != scores.shape[0] or width >= UINT32_MAX:
+        raise ValueError("the arrays do not fit together")
+    with nogil:
+        for row in range(scores.shape[0]):
+            own, line, ahead = truth[row], &scores[row, 0], 0
+            if not 0 <= own < width:
+                unordered = True
+                break
+            mark = line[own]
+            for column in range(own + 1):
+                ahead += line[column] > mark
+                unordered |= line[column] - line[column] != 0
+            for column in range(own + 1, width):
+                ahead += line[column] >= mark
+                unordered |= line[column] - line[column] != 0
+            out[row] = ahead
+    return not unordered
