@@ -34,6 +34,7 @@ from ._api.ranking import average_precision_score, roc_auc_score, top_k_accuracy
 from ._base.threads import set_num_threads
 
 if _typing.TYPE_CHECKING:
+    from ._api.comparison import compare
     from ._api.confusion import Confusion
     from ._api.display import ConfusionMatrixDisplay
     from ._api.scorer import scorer
@@ -54,6 +55,7 @@ __all__ = [
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
+    "compare",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
     "det_curve",
@@ -83,6 +85,7 @@ _LAZY = {
     "Confusion": "._api.confusion",
     "ConfusionMatrixDisplay": "._api.display",
     "best_threshold": "._api.thresholds",
+    "compare": "._api.comparison",
     "evaluate": "._bulk.evaluate",
     "scorer": "._api.scorer",
 }

@@ -27,6 +27,7 @@ from .._render.report import report_blocks
 from . import report, saved, undefined
 from .averaging import check_average, fill_value, positive_place, ratio_value, select
 from .heat import heat_of
+from .intervals import Interval, Settings, intervals
 from .metrics import find_metric
 from .table import Table
 
@@ -174,6 +175,22 @@ class Confusion:
         if value != value:
             warn_undefined(f"{name} is undefined for these counts: it is nan")
         return value
+
+    def interval(
+        self,
+        name: str,
+        *,
+        confidence: float = 0.95,
+        resamples: int = 2000,
+        seed: int = 0,
+        pos_label: Label = None,
+    ) -> Interval:
+        """A named metric's `value`, and the `low` and `high` ends of its confidence interval.
+
+        It assumes independent rows. `reliable` is false where they are too few to judge by.
+        """
+        settings = Settings.checked(confidence, resamples, seed)
+        return intervals(self._table, [find_metric(name)], pos_label, settings)[name]
 
     def accuracy(self) -> float:
         """The share of rows predicted right. A multilabel row needs all of its labels right."""

@@ -4,9 +4,8 @@ import numpy as np
 
 from .._base.errors import InvalidParameterError, counted, listed, shown, warn
 from .._base.types import Array, ArrayLike, Label
-from .._counting.pairs import check_sums, count_classes
+from .._counting.pairs import check_sums, count_classes, places_in
 from .._counting.ranking import Ranking
-from .._inputs.column import Column
 from .._inputs.containers import is_sparse, read_column, read_label_list, read_numbers
 from .._inputs.labels import NUMBERS, check_same_kind, kind_of, position, positions, union
 from .._inputs.targets import check_indicators, check_weights, flattened, read_weights
@@ -113,12 +112,4 @@ class Scored:
             )
         if width == 2 and self.classes.size == 2:
             return self.is_class(1).view(np.uint8)
-        return places[_places(self.truth, self.classes)]
-
-
-def _places(truth: Column, classes: Array) -> Array:
-    if truth.dictionary is not None:
-        return positions(classes, truth.dictionary)[truth.values]
-    if truth.values.dtype.kind in "iu" and (classes[0], classes[-1]) == (0, classes.size - 1):
-        return truth.values
-    return classes.astype(truth.values.dtype).searchsorted(truth.values)
+        return places_in(self.truth, classes)

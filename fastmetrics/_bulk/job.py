@@ -43,6 +43,7 @@ class Job:
     score: Ref = None
     threshold: float | None = None
     pos_label: Any = None
+    models: tuple[str, ...] = ()  # names for the columns of `pred`, if each is a model's
     holds_scores: bool = False
     counts_predictions: bool = True
     form: Format = field(default_factory=Format)
@@ -100,7 +101,8 @@ class Job:
         """The option behind each column of labels that is counted."""
         columns = self.truth_columns() | self.pred_columns()
         cut = {} if self.threshold is None else {"pred0": "--threshold"}
-        return {key: column.option for key, column in columns.items()} | cut
+        models = {f"pred{at}": name for at, name in enumerate(self.models)}
+        return {key: column.option for key, column in columns.items()} | cut | models
 
     def id_columns(self) -> dict[str, Wanted]:
         return _numbered("on", self.on, Role.ID)

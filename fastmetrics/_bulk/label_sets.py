@@ -53,7 +53,11 @@ class SetCounts:
 
 def is_multilabel(batch: Batch, job: Job) -> bool:
     sides = (batch.columns[key] for key in job.label_columns())
-    return len(job.true) > 1 or len(job.pred) > 1 or not all(isinstance(s, Coded) for s in sides)
+    return (
+        len(job.true) > 1
+        or len(job.pred) > max(len(job.models), 1)
+        or not all(isinstance(s, Coded) for s in sides)
+    )
 
 
 def absent_rows(column: Any) -> Array | None:

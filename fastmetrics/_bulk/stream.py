@@ -101,8 +101,8 @@ def count_batch(batch: Batch, job: Job, amounts: Amounts | None = None) -> Count
     if not all(isinstance(column, Coded) for column in slices):
         raise ValueError(f"{batch.locate('by0', 0)}: --by needs one value a row, not a list")
     if is_multilabel(batch, job):
-        if job.score is not None:
-            raise ValueError("--score needs one true label a row, but this is multilabel")
+        if job.score is not None or job.models:
+            raise ValueError("--score and compare need one label a row, but this is multilabel")
         result = Counted(count_sets(batch, amounts, job), batch.size)
     else:
         groups = Groups.of(

@@ -71,8 +71,16 @@ def _add_output(command: argparse.ArgumentParser, plot: str) -> Any:
     return group
 
 
+def _add_resampling(group: Any) -> None:
+    group.add_argument("--resamples", type=int, default=2000, metavar="N", help="default: 2000")
+    group.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+
+
 def _add_report(command: argparse.ArgumentParser) -> None:
-    add = _add_output(command, "the heatmap").add_argument
+    group = _add_output(command, "the heatmap")
+    add = group.add_argument
+    add("--ci", type=float, nargs="?", const=0.95, metavar="LEVEL", help="add confidence intervals")
+    _add_resampling(group)
     add("--save", metavar="FILE", help="save the counts, for merge or Confusion.load")
     add(
         "--require",
@@ -124,6 +132,21 @@ def parser() -> argparse.ArgumentParser:
         "files", nargs="+", metavar="FILE", help="written by --save or Confusion.save"
     )
     _add_report(merge)
+
+    compare = command("compare", ".compare:compare", "rank models: a file each, or a --pred each")
+    _add_predictions(_add_input(compare))
+    group = compare.add_argument_group("comparison")
+    add = group.add_argument
+    add("--metric", default="accuracy", metavar="NAME", help="default: accuracy")
+    add("--confidence", "--ci", type=float, default=0.95, metavar="LEVEL", help="default: 0.95")
+    _add_resampling(group)
+    add(
+        "--fail-if-worse",
+        action="store_true",
+        help="exit with 1 if a later model is worse than the first",
+    )
+    add("--margin", type=float, metavar="M", help="how much worse is tolerated (default: 0)")
+    _add_output(compare, "the models' intervals")
 
     threshold = command("threshold", ".threshold:threshold", "choose a threshold for scores")
     _add_input(threshold).add_argument(

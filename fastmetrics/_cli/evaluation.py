@@ -4,10 +4,11 @@ from argparse import Namespace
 
 from .._api import saved
 from .._api.heat import heat_of
+from .._api.intervals import Settings, add_intervals
 from .._api.metrics import find_metric
 from .._api.report import spelling_notes, summarise
 from .._api.score_metrics import AREAS, areas
-from .._api.slices import slice_records
+from .._api.slices import add_slice_intervals, slice_records
 from .._api.table import Table
 from .._base.errors import counted, warn
 from .._bulk.evaluate import run, run_with_scores
@@ -23,7 +24,17 @@ _HEATMAP_CLASSES = 30
 _MOST_LISTED = {"table": 50, "markdown": 200, "html": 2000}  # JSON and CSV list everything
 
 
+def _settings(arguments: Namespace) -> Settings | None:
+    return (
+        None
+        if arguments.ci is None
+        else Settings.checked(arguments.ci, arguments.resamples, arguments.seed)
+    )
+
+
 def _requirements(arguments: Namespace) -> list[Requirement]:
+    """Checks what the report will need, before the long work."""
+    _settings(arguments)
     requirements = [Requirement.parse(text) for text in arguments.require]
     for requirement in requirements:
         if requirement.metric not in AREAS:
@@ -87,6 +98,11 @@ def _report(
         )
     summary["by"] = list(results.by)
     summary["slices"] = slice_records(results, summary["pos_label"])
+    if settings := _settings(arguments):
+        add_intervals(summary, table, named, settings, skip=list(more))
+        add_slice_intervals(
+            summary["slices"][: _MOST_LISTED.get(form)], results, pos_label, settings
+        )
 
     def blocks() -> list[Block]:
         heat: list[Block] = [heat_of(table, _HEATMAP_CLASSES)] if form == "html" else []

@@ -11,7 +11,7 @@ from .._base.threads import parallel_map, split_rows
 from .._base.types import Array
 from .._inputs.column import Column, check_values, factorised
 from .._inputs.containers import check_finite
-from .._inputs.labels import NUMBERS, check_same_kind, in_one_unit, kind_of, union
+from .._inputs.labels import NUMBERS, check_same_kind, in_one_unit, kind_of, positions, union
 from .tables import Cells, ClassCounts
 
 # Integer sums below this are exact, and two of them can be added.
@@ -32,6 +32,17 @@ def count_cells(truth: Column, pred: Column, weights: Array | None = None) -> Ce
     labels, order, rows, columns, amounts = _count(truth, pred, weights, cells=True)
     cells = Cells(labels, rows, columns, amounts)
     return cells if order is None else cells.relabelled(labels[order], inverse(order))
+
+
+def places_in(column: Column, labels: Array) -> Array:
+    """Each row's place among sorted labels, which include all of the column's."""
+    if column.dictionary is not None:
+        return positions(labels, column.dictionary)[column.values]
+    own, values = count_classes(column, column).labels, column.values
+    places = positions(labels, own)
+    if values.dtype.kind in "iu" and np.array_equal(own, places):
+        return values
+    return places[own.astype(values.dtype).searchsorted(values)]
 
 
 def inverse(order: Array) -> Array:

@@ -73,3 +73,11 @@ def brief(value: float, *, in_full: bool = False) -> str:
             scaled = value / unit
             return f"{scaled:.{int(abs(scaled) < 9.95)}f}{suffix}" if suffix else f"{value:.2g}"
     return f"{value:.0f}" if abs(value) >= 10 else f"{value:.2g}"
+
+
+TOO_FEW = "* too few rows to judge by"
+
+
+def span(interval: dict[str, Any]) -> str:
+    mark = " " if interval["reliable"] else "*"
+    return f"[{share(interval['low'])}, {share(interval['high'])}]{mark}"

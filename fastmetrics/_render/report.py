@@ -1,13 +1,23 @@
 """Lays out the summary of a table of counts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._base.errors import counted
-from .document import Block, Grid, amount, name_of, share
+from .document import TOO_FEW, Block, Grid, amount, name_of, share, span
 
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
 _AVERAGES = ["macro", "weighted", "micro", "samples"]
+
+
+def _figure(record: Record, name: str) -> str:
+    """With its interval, if it has one."""
+    text, interval = (
+        share(record.get("metrics", record)[name]),
+        record.get("intervals", {}).get(name),
+    )
+    return f"{text} {span(interval)}" if interval else text
 
 
 def report_blocks(summary: Record) -> list[Block]:
@@ -26,13 +36,20 @@ def overview(summary: Record) -> list[Block]:
         heading += f"; {counted(wrong, 'missing prediction')} counted as wrong"
     if summary["n_dropped"]:
         heading += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
-    metrics = dict(summary["metrics"])
+    if "confidence" in summary:
+        heading += f"; {100 * summary['confidence']:g}% intervals in brackets"
+    grid = {
+        a: [f"{ratio}_{a}" for ratio in _RATIOS]
+        for a in _AVERAGES
+        if all(f"{r}_{a}" in summary["metrics"] for r in _RATIOS)
+    }
     averages = [
-        [average, *(share(metrics.pop(f"{ratio}_{average}")) for ratio in _RATIOS)]
-        for average in _AVERAGES
-        if f"f1_{average}" in metrics
+        [average, *(_figure(summary, name) for name in names)] for average, names in grid.items()
     ]
-    rows = [[_titled(name, summary), share(value)] for name, value in metrics.items()]
+    others = [
+        name for name in summary["metrics"] if not any(name in names for names in grid.values())
+    ]
+    rows = [[_titled(name, summary), _figure(summary, name)] for name in others]
     if baseline := summary["baseline"]:
         rows.insert(
             1, [f"  always guessing {name_of(baseline['label'])}", share(baseline["accuracy"])]
@@ -50,7 +67,7 @@ def details(summary: Record, most_slices: int = 0) -> list[Block]:
     classes = [
         [
             name_of(each["label"]),
-            *(share(each[ratio]) for ratio in _RATIOS),
+            *(_figure(each, ratio) for ratio in _RATIOS),
             amount(each["support"]),
         ]
         for each in summary["classes"]
@@ -64,6 +81,9 @@ def details(summary: Record, most_slices: int = 0) -> list[Block]:
         blocks.append(Grid("Top confusions", ["true", "predicted", "count"], rows, names=2))
     if summary.get("slices"):
         blocks.append(_slices(summary, most_slices))
+    shown = [summary, *summary["classes"], *summary.get("slices", [])[:most_slices]]
+    if not all(i["reliable"] for each in shown for i in each.get("intervals", {}).values()):
+        blocks.append(TOO_FEW)
     if outcomes := summary.get("requirements"):
         rows = [
             [o["requirement"], "passed" if o["passed"] else "FAILED", share(o["value"])]
@@ -85,7 +105,7 @@ def _slices(summary: Record, most: int) -> Grid:
         [
             *map(_slice_name, each["key"].values()),
             amount(each["n_samples"]),
-            *map(share, each["metrics"].values()),
+            *(_figure(each, name) for name in each["metrics"]),
         ]
         for each in slices[:most]
     ]
@@ -97,27 +117,22 @@ def _slices(summary: Record, most: int) -> Grid:
 def tidy_rows(summary: Record) -> list[list[Any]]:
     """One figure a row: of the whole, of a class, or of a slice."""
     by = list(dict.fromkeys(summary["by"]))
-    rows: list[list[Any]] = [["scope", *by, "class", "metric", "value"]]
+    ends = ["low", "high", "reliable"] if "confidence" in summary else []
+    rows: list[list[Any]] = [["scope", *by, "class", "metric", "value", *ends]]
 
-    def add(scope: str, key: Record, label: Any, figures: Record) -> None:
-        rows.extend(
-            [scope, *map(key.get, by), label, name, value] for name, value in figures.items()
-        )
+    def add(scope: str, record: Record, names: Sequence[str]) -> None:
+        place = [scope, *map(record.get("key", {}).get, by), record.get("label")]
+        for name, value in (
+            {name: record[name] for name in names} | record.get("metrics", {})
+        ).items():
+            rows.append(
+                [*place, name, value, *map(record.get("intervals", {}).get(name, {}).get, ends)]
+            )
 
     sizes = ("n_samples", "total_weight", "n_missing")
-    add(
-        "all",
-        {},
-        None,
-        {name: summary[name] for name in (*sizes, "n_ignored")} | summary["metrics"],
-    )
+    add("all", summary, (*sizes, "n_ignored"))
     for each in summary["classes"]:
-        add(
-            "class",
-            {},
-            each["label"],
-            {name: each[name] for name in (*_RATIOS, "support", "tp", "fp", "fn", "tn")},
-        )
+        add("class", each, (*_RATIOS, "support", "tp", "fp", "fn", "tn"))
     for each in summary["slices"]:
-        add("slice", each["key"], None, {name: each[name] for name in sizes} | each["metrics"])
+        add("slice", each, sizes)
     return rows

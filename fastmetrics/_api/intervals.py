@@ -1,0 +1,266 @@
+"""Confidence intervals from counts. docs/statistics.md explains the methods."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.errors import check_integer, check_number
+from .._base.types import Array, Label
+from .._counting.resampling import Tabulator, resample
+from .._counting.tables import ClassCounts, MultilabelCounts, RowCounts
+from .._formulas import inference, overall
+from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, Counted, Outcomes, Ratio
+from .metrics import Metric, find_metric
+from .table import Table
+
+_FEWEST_ROWS = 30
+_FEWEST_A_CLASS = 10
+
+
+@dataclass(frozen=True)
+class Interval:
+    """`reliable` is false where the data are too few to judge by."""
+
+    value: float
+    low: float
+    high: float
+    confidence: float
+    reliable: bool
+
+
+class Settings(NamedTuple):
+    confidence: float
+    resamples: int
+    seed: int
+
+    @classmethod
+    def checked(cls, confidence: Any, resamples: Any, seed: Any) -> "Settings":
+        level = check_number("confidence", confidence, 0, 1, strict=True)
+        # With fewer, no resample would lie beyond the ends.
+        fewest = max(round(2 / (1 - level)), 20)
+        return cls(
+            level, check_integer("resamples", resamples, fewest), check_integer("seed", seed, 0)
+        )
+
+
+def refuse_weights(table: Table) -> None:
+    if table.tally.weights != "none":
+        raise ValueError(
+            "an interval resamples rows, but weighted counts do not say how the weight was spread "
+            "over them; if the weights are numbers of rows, pass them as counts (--count)"
+        )
+
+
+def class_interval(
+    ratio: Ratio, classes: Outcomes, confidence: float
+) -> tuple[Array, Array, Array] | None:
+    """The ends and the trials, if the ratio is a proportion. F1 is a rising function of one."""
+    if ratio.name == "f1":
+        hits, trials = JACCARD.parts(classes)
+        low, high = (2 * end / (1 + end) for end in inference.wilson(hits, trials, confidence))
+        return low, high, trials
+    hits, trials = ratio.parts(classes)
+    return (
+        None
+        if ratio.name.startswith("f")
+        else (*inference.wilson(hits, trials, confidence), trials)
+    )
+
+
+def is_accuracy(metric: Metric, table: Table) -> bool:
+    """Whether it is the share of right rows, or of wrong ones."""
+    if metric.name in ("accuracy", "zero_one_loss"):
+        return True
+    pooled = metric.name in ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
+    return not table.multilabel and (
+        metric.name == "hamming_loss" or (pooled and table.averaged == table.labels.size)
+    )
+
+
+def of_proportion(
+    metric: Metric, table: Table, pos_label: Label, confidence: float
+) -> Interval | None:
+    value, found = metric.value(table, pos_label), None
+    if is_accuracy(metric, table):
+        right, wrong = overall.right_and_wrong(table.counts)
+        hits = right if metric.higher_is_better else wrong
+        found = *inference.wilson(hits, right + wrong, confidence), right + wrong
+    elif isinstance(metric.formula, Ratio) and metric.average == "binary":
+        found = class_interval(
+            metric.formula, table.counts.at(metric.places(table, pos_label)), confidence
+        )
+    if found is None:
+        return None
+    low, high, trials = (each.item() for each in found)
+    return Interval(
+        value,
+        low,
+        high,
+        confidence,
+        trials >= _FEWEST_A_CLASS and table.tally.n_samples >= _FEWEST_ROWS,
+    )
+
+
+def why_not(metric: Metric, table: Table) -> str | None:
+    """The reason, if a multilabel table does not determine the metric's resampling."""
+    if not table.multilabel or is_accuracy(metric, table):
+        return None
+    if isinstance(metric.formula, Ratio) and metric.average == "binary":
+        return None
+    if metric.average in ("micro", "samples") or (
+        metric.name == "hamming_loss" and table.averaged == table.labels.size
+    ):
+        return None
+    return (
+        f"{metric.name} depends on which labels share rows, which multilabel counts do not keep; "
+        "single labels, micro and samples averages, and accuracy have intervals"
+    )
+
+
+def measure_of(metric: Metric, table: Table, pos_label: Label) -> Callable[[ClassCounts], Array]:
+    """The metric of resampled tables. A class that is absent from one leaves its average, unless
+    labels declared it, just as it would if those rows were the data."""
+    places = metric.places(table, pos_label)
+    return lambda c: metric.values(c, places, None if table.declared else c.tp + c.fp + c.fn > 0)
+
+
+def of_draws(
+    metric: Metric, table: Table, pos_label: Label, draws: Array, confidence: float
+) -> Interval:
+    value, counts, places = (
+        metric.value(table, pos_label),
+        table.counts,
+        metric.places(table, pos_label),
+    )
+    ends = [*inference.middle(inference.unbiased(draws, value), confidence, metric.bounds)]
+    # Resamples cannot show what never happened. As Wilson's interval does, the ends allow for
+    # z**2 more mistakes, or as many more hits: that matters only where there are hardly any.
+    extra = inference.z_of(confidence) ** 2
+    if table.multilabel:
+        reach = extra / (table.tally.n_samples + extra)
+        ends += [value * (1 - reach), value + (1 - value) * reach]
+    else:
+        each = extra / table.classes * (np.arange(table.labels.size) < table.classes)
+        tp, fp, fn = counts.tp + 0.0, counts.fp + 0.0, counts.fn + 0.0
+        unseen = ClassCounts(
+            counts.labels,
+            np.array([tp + each, tp]),
+            np.array([fp, fp + each]),
+            np.array([fn, fn + each]),
+        )
+        ends += np.clip(metric.values(unseen, places), *metric.bounds).tolist()
+    support = counts.support[: table.averaged]
+    support = support[support > 0]
+    rare = np.mean(support < (_FEWEST_A_CLASS if support.size <= 10 else 5)) if support.size else 1
+    reliable = (
+        table.tally.n_samples >= _FEWEST_ROWS and rare < 0.1 and np.isnan(draws).mean() < 0.01
+    )
+    low, high = float(np.nanmin([*ends, value])), float(np.nanmax([*ends, value]))
+    return Interval(value, low, high, confidence, bool(reliable))
+
+
+def intervals(
+    table: Table, metrics: Sequence[Metric], pos_label: Label, settings: Settings
+) -> dict[str, Interval]:
+    """The metrics that need resamples share them."""
+    refuse_weights(table.check_filled())
+    found = {}
+    for metric in metrics:
+        metric.places(table, pos_label)
+        if reason := why_not(metric, table):
+            raise ValueError(reason)
+        found[metric.name] = of_proportion(metric, table, pos_label, settings.confidence)
+    rest = [metric for metric in metrics if found[metric.name] is None]
+    if table.multilabel:
+        draws: Any = [_multilabel_draws(metric, table, settings) for metric in rest]
+    else:
+        draws = _draws(rest, table, pos_label, settings) if rest else []
+    for metric, values in zip(rest, draws, strict=True):
+        found[metric.name] = of_draws(metric, table, pos_label, values, settings.confidence)
+    return {name: interval for name, interval in found.items() if interval}
+
+
+def _draws(metrics: list[Metric], table: Table, pos_label: Label, settings: Settings) -> Array:
+    cells = table.cells
+    order = np.lexsort((cells.pred, cells.truth))  # so that how the rows were split does not matter
+    tabulate = Tabulator(table.labels, cells.truth[order], cells.pred[order])
+    measures = [measure_of(metric, table, pos_label) for metric in metrics]
+
+    def measure(draws: Array) -> Array:
+        counts = tabulate(draws)
+        return np.array([each(counts) for each in measures])
+
+    amounts = cells.amounts[order].astype(np.int64)
+    return resample(amounts, measure, settings.resamples, settings.seed, table.labels.size)
+
+
+def _multilabel_draws(metric: Metric, table: Table, settings: Settings) -> Array:
+    counts = table.counts
+    assert isinstance(counts, MultilabelCounts) and counts.rows is not None
+    if metric.label is not None:  # one column is a table of four cells
+        one = counts.at(metric.places(table, None))
+        cells = np.concatenate([one.tp, one.fp, one.fn, one.tn])
+        kinds, width = RowCounts.of(list(np.eye(4, dtype=int)), cells), 1
+    else:
+        kinds, width = counts.rows, table.averaged
+    outcomes = np.array(
+        [kinds.tp, kinds.fp, kinds.fn, width - kinds.tp - kinds.fp - kinds.fn], float
+    )
+
+    def measure(draws: Array) -> Array:
+        tp, fp, fn, tn = (outcomes @ draws.T)[..., None]  # pooled over the columns, as one
+        rows = RowCounts(kinds.tp, kinds.fp, kinds.fn, kinds.exact, draws)
+        labels = counts.labels[:width]
+        return metric.values(
+            MultilabelCounts(labels, tp, fp, fn, tn, draws.sum(axis=1), rows), slice(None)
+        )
+
+    return resample(kinds.amounts, measure, settings.resamples, settings.seed)
+
+
+def add_intervals(
+    summary: dict[str, Any],
+    table: Table,
+    pos_label: Label,
+    settings: Settings,
+    skip: Sequence[str] = (),
+) -> None:
+    """Gives a report's metrics and classes their intervals."""
+    metrics = [find_metric(name) for name in summary["metrics"] if name not in skip]
+    possible = [metric for metric in metrics if not why_not(metric, table)]
+    if lacking := [
+        name for name in summary["metrics"] if name not in [each.name for each in possible]
+    ]:
+        summary["notes"].append(
+            f"The counts do not determine an interval for {', '.join(lacking)}."
+        )
+    summary["confidence"], summary["intervals"] = (
+        settings.confidence,
+        interval_records(table, possible, pos_label, settings),
+    )
+    tp, fp, fn = (
+        np.array([each[key] for each in summary["classes"]]) for key in ("tp", "fp", "fn")
+    )
+    for ratio in (PRECISION, RECALL, F1):
+        found = class_interval(ratio, Counted(tp, fp, fn, tp), settings.confidence)
+        assert found is not None
+        for record, low, high, trials in zip(
+            summary["classes"], *(each.tolist() for each in found), strict=True
+        ):
+            reliable = trials >= _FEWEST_A_CLASS and table.tally.n_samples >= _FEWEST_ROWS
+            record.setdefault("intervals", {})[ratio.name] = {
+                "low": low,
+                "high": high,
+                "reliable": reliable,
+            }
+
+
+def interval_records(
+    table: Table, metrics: Sequence[Metric], pos_label: Label, settings: Settings
+) -> dict[str, Any]:
+    found = intervals(table, metrics, pos_label, settings)
+    return {
+        name: {"low": i.low, "high": i.high, "reliable": i.reliable} for name, i in found.items()
+    }

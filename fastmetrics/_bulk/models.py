@@ -1,0 +1,96 @@
+"""Reads several models' predictions, from one file or from one each, into joint counts."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import counted, shown
+from .._readers.batch import Batch, Coded, Role, Wanted
+from .._readers.sources import Source
+from .engines import as_pieces, count_here
+from .groups import Rows
+from .job import Job, Progress
+from .joins import Gold, by_position, joined, nothing
+from .results import Joint, joint_of
+from .stream import count_pieces
+
+
+def read_models(
+    files: list[str], gold: Any, job: Job, progress: Progress | None
+) -> tuple[list[str], Joint, int]:
+    """The models' names, the joint counts, and how many rows were dropped."""
+    if len(job.true) > 1 or (len(files) > 1 and len(job.pred) not in (1, len(files))):
+        raise ValueError(
+            "compare takes one --true column, and one --pred column for all files or for each"
+        )
+    names = files if len(files) > 1 else [str(column) for column in job.pred]
+    if len(set(names)) < max(len(names), 2):
+        raise ValueError(
+            "compare needs different models: several files, or one with several --pred"
+        )
+    if len(files) == 1:
+        job = replace(job, models=tuple(f"--pred {name}" for name in names))
+        found = count_here(files[0], gold, job, progress)
+    else:
+        # With no gold file, each later file's truth is counted too, as if it were one more model.
+        checked = [] if gold else files[1:]
+        columns = job.pred * (len(files) // len(job.pred)) + job.true * len(checked)
+        job = replace(
+            job, pred=columns, models=(*files, *(f"--true of {file}" for file in checked))
+        )
+        with ExitStack() as stack:
+            pieces = as_pieces(_aligned(files, gold, job, stack))
+            found = count_pieces(pieces, job, progress and (lambda rows: progress(rows, None)))
+    if found.counts is None:
+        raise ValueError("no row has been counted, so there is nothing to compare")
+    joint = joint_of(found, job, from_files=True)
+    rows, none = joint.rows, joint.labels.size
+    for file, truth in zip(files[1:], rows.codes[1 + len(names) :], strict=False):
+        if (differs := (truth != rows.codes[0]) & (truth != none)).any():
+            here, there = (
+                shown(joint.labels[codes[differs][0]]) for codes in (truth, rows.codes[0])
+            )
+            raise ValueError(
+                f"{file} and {files[0]} have different truths in "
+                f"{counted(rows.counts[differs].sum(), 'row')} "
+                f"(such as {here} for {there}); if only their order differs, join them with --on"
+            )
+    rows = Rows.of(rows.codes[: 1 + len(names)], rows.counts, None)
+    lacking = np.any([codes == none for codes in rows.codes], axis=0) & (job.missing == "drop")
+    dropped = int(rows.counts[lacking & (rows.codes[0] != joint.ignored)].sum())
+    return names, joint._replace(rows=rows.only(~lacking)), dropped
+
+
+def _aligned(files: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterator[Batch]:
+    ids, truth = job.id_columns(), job.truth_columns() | job.other_columns()
+    sides: list[dict[str, Wanted]] = [
+        {f"pred{at}": Wanted(job.pred[at], Role.LABEL, "--pred")} for at in range(len(files))
+    ]
+    for at in range(len(files), len(job.pred)):
+        sides[at - len(files) + 1][f"pred{at}"] = truth["true0"]
+
+    def opened(source: Any, wanted: dict[str, Wanted]) -> tuple[Source, dict[str, Wanted]]:
+        return stack.enter_context(
+            Source(source, [*wanted.values(), *ids.values()], job.form)
+        ), wanted
+
+    first = opened(gold or files[0], truth)
+    if not ids:
+        yield from by_position([first, *map(opened, files, sides)])
+        return
+    index = Gold(*first, ids)
+    columns = dict(index.rows.columns)
+    for file, wanted in zip(files, sides, strict=True):
+        matches = [
+            (rows, {key: batch.columns[key] if batch else nothing(rows.size) for key in wanted})
+            for rows, batch in index.match(*opened(file, wanted), complete=job.missing is None)
+        ]
+        order = np.argsort(np.concatenate([rows for rows, _ in matches]))
+        for key in wanted:
+            if not isinstance(column := joined([found[key] for _, found in matches]), Coded):
+                raise ValueError(f"compare needs one label a row, but {file} is multilabel")
+            columns[key] = column.only(order)
+    yield index.rows._replace(columns=columns)

@@ -1,0 +1,63 @@
+"""`fastmetrics compare`."""
+
+from argparse import Namespace
+
+from .._api.comparison import Comparison
+from .._api.intervals import Settings
+from .._api.metrics import find_metric
+from .._api.report import spelling_notes
+from .._base.errors import check_number
+from .._bulk.label_types import like
+from .._bulk.models import read_models
+from .._render.comparison import comparison_blocks, comparison_rows
+from .console import check_outputs, job_of, progress_bar, publish
+
+
+def compare(arguments: Namespace) -> list[str]:
+    metric = find_metric(arguments.metric)
+    settings = Settings.checked(arguments.confidence, arguments.resamples, arguments.seed)
+    margin = check_number("--margin", arguments.margin or 0, 0)
+    if arguments.margin is not None and not arguments.fail_if_worse:
+        raise ValueError("--margin goes with --fail-if-worse")
+    if arguments.weight is not None:
+        raise ValueError(
+            "compare resamples rows, which weights obscure; for numbers of rows use --count"
+        )
+    check_outputs(arguments)
+    with progress_bar() as progress:
+        names, joint, dropped = read_models(
+            arguments.files, arguments.gold, job_of(arguments), progress
+        )
+    pos_label = (
+        None
+        if arguments.pos_label is None
+        else like(arguments.pos_label, joint.labels, "--pos-label")
+    )
+    comparison = Comparison(
+        names,
+        joint.labels,
+        joint.rows.codes,
+        joint.rows.counts,
+        joint.options,
+        metric,
+        pos_label,
+        settings,
+    )
+    notes = spelling_notes(
+        [each for each in joint.labels.tolist() if isinstance(each, str)], "Labels"
+    )
+    gate = comparison._gate(margin) if arguments.fail_if_worse else []
+    summary = comparison._summary() | {"n_dropped": dropped, "gate": gate, "notes": notes}
+    publish(
+        arguments,
+        summary,
+        lambda: comparison_blocks(summary),
+        lambda: comparison_rows(summary),
+        lambda: comparison.plot().figure,
+    )
+    return [
+        f"failed: {each['model']} is worse than {each['reference']} in {metric.name} by more "
+        f"than {margin:g}"
+        for each in gate
+        if each["verdict"] == "worse"
+    ]

@@ -1,0 +1,58 @@
+"""Intervals and p-values."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from .._base.errors import optional
+from .._base.types import Array
+from .ratios import divide
+
+
+def z_of(confidence: float) -> float:
+    return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
+def wilson(hits: Array, trials: Array, confidence: float) -> tuple[Array, Array]:
+    """[0, 1] where there is no trial."""
+    z = z_of(confidence)
+    spread = z * np.sqrt(divide(hits, trials, 0.0) * (trials - hits) + z**2 / 4)
+    low, high = ((hits + z**2 / 2 + sign * spread) / (trials + z**2) for sign in (-1, 1))
+    return np.where(hits == 0, 0.0, low), np.where(hits == trials, 1.0, high)
+
+
+def unbiased(draws: Array, value: float) -> Array:
+    """The defined draws, moved by twice their bias: they stray from the value as it does from
+    the truth, so they are two such steps away."""
+    draws = draws[~np.isnan(draws)]
+    return draws - 2 * (draws.mean() - value) if draws.size else draws
+
+
+def middle(draws: Array, confidence: float, bounds: tuple[float, float]) -> tuple[float, float]:
+    if not draws.size or np.isnan(draws[0]):
+        return bounds
+    tails = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], method="weibull")
+    low, high = np.clip(tails, *bounds).tolist()
+    return low, high
+
+
+def bootstrap_p(differences: Array, differing_rows: int) -> float:
+    """Two-sided. It is never less than the chance that the rows which differ all fall one way."""
+    beyond = min(np.sum(differences <= 1e-15), np.sum(differences >= -1e-15))
+    return min(1.0, max(2 * (int(beyond) + 1) / (differences.size + 1), 2 * 0.5**differing_rows))
+
+
+def mcnemar_p(fixed: int, broken: int) -> float:
+    """Exact and two-sided."""
+    fewer, more = sorted((fixed, broken))
+    return (
+        min(1.0, 2 * float(optional("scipy.special", "stats").betainc(more, fewer + 1, 0.5)))
+        if more
+        else 1.0
+    )
+
+
+def holm(p_values: Array) -> Array:
+    order, adjusted = np.argsort(p_values), np.empty(p_values.size)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(p_values.size, 0, -1))
+    return np.minimum(adjusted, 1.0)

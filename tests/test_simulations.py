@@ -1,0 +1,79 @@
+"""Seeded draws from known populations. Run with `-m heavy -s` to see the rates."""
+
+import numpy as np
+import pytest
+
+import fastmetrics as fm
+
+pytestmark = pytest.mark.heavy
+
+
+def population(shares, recall):
+    """Each cell's chance, where mistakes fall evenly on the other classes."""
+    k = len(shares)
+    return np.array(shares)[:, None] * np.where(np.eye(k), recall, (1 - recall) / (k - 1))
+
+
+def coverage(chances, rows, name, trials, resamples):
+    truth, pred = np.indices(chances.shape).reshape(2, -1)
+    right = fm.Confusion(truth, pred, sample_weight=chances.ravel()).score(name)
+    rng, covered, flagged = np.random.default_rng(0), 0, 0
+    for seed in range(trials):
+        c = fm.Confusion(truth, pred, counts=rng.multinomial(rows, chances.ravel()))
+        found = c.interval(name, resamples=resamples, seed=seed)
+        covered, flagged = (
+            covered + (found.low <= right <= found.high),
+            flagged + (not found.reliable),
+        )
+    print(
+        f"\n{len(chances)} classes, {rows} rows, {name}: {covered / trials:.1%}, flagged "
+        f"{flagged / trials:.0%}"
+    )
+    return covered / trials, flagged / trials
+
+
+@pytest.mark.parametrize("name", ["accuracy", "f1[1]", "f1_macro", "matthews_corrcoef"])
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.9, 0.1], [0.6, 0.3, 0.1]])
+def test_coverage_at_a_few_hundred_rows(shares, name):
+    assert 0.93 <= coverage(population(shares, 0.8), 300, name, 2000, 1000)[0] <= 0.97
+
+
+@pytest.mark.parametrize(("classes", "rows", "trials"), [(100, 1000, 400), (1000, 50_000, 150)])
+def test_coverage_with_many_classes(classes, rows, trials):
+    assert (
+        coverage(population([1 / classes] * classes, 0.8), rows, "f1_macro", trials, 200)[0] >= 0.9
+    )
+
+
+@pytest.mark.parametrize(("shares", "rows"), [([0.01] * 100, 200), ([0.97, 0.03], 100)])
+def test_sizes_that_fall_short_are_flagged(shares, rows):
+    assert coverage(population(shares, 0.8), rows, "f1_macro", 400, 200)[1] > 0.99
+
+
+# With 30% positives, each (recall, false positive rate) here has an F1 of 0.75.
+EVEN, CAUTIOUS, EAGER = (0.75, 0.75 / 7), (0.6, 0), (0.9, 1.5 / 7)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("accuracy", EVEN, EVEN),
+        ("f1_macro", EVEN, EVEN),
+        ("f1", EVEN, EVEN),
+        ("f1", CAUTIOUS, EAGER),
+    ],
+)
+def test_false_alarms(name, first, second):
+    rng, alarms = np.random.default_rng(0), 0
+    for seed in range(2000):
+        truth = rng.random(400) < 0.3
+        models = {
+            n: rng.random(400) < np.where(truth, *rates)
+            for n, rates in (("a", first), ("b", second))
+        }
+        alarms += (
+            fm.compare(truth, models, metric=name, resamples=1000, seed=seed).pair("a", "b").p_value
+            <= 0.05
+        )
+    print(f"\n{name}, {first} against {second}: {alarms / 2000:.1%}")
+    assert 0.02 < alarms / 2000 < 0.062
