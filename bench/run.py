@@ -6,7 +6,7 @@ import warnings
 
 from harness import KINDS
 
-GROUPS = ["labels", "cliffs", "containers", "confusion", "files", "scores"]
+GROUPS = ["labels", "cliffs", "containers", "confusion", "files", "scores", "startup"]
 
 
 def line(cells: list[str]) -> str:

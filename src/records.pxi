@@ -5,6 +5,7 @@ from libc.string cimport memchr
 cdef enum:
     QUOTE = 34
     NEWLINE = 10
+    FEWEST_SWALLOWED = 3  # fewer whole rows inside a cell could be chance
 
 
 cdef inline Py_ssize_t find_byte(
@@ -18,8 +19,25 @@ cdef inline bint ends_a_field(uint8_t byte, int delimiter) noexcept nogil:
     return byte == delimiter or byte == NEWLINE or byte == 13
 
 
+cdef bint holds_rows(
+    const uint8_t *text, Py_ssize_t start, Py_ssize_t stop, int delimiter, Py_ssize_t width
+) noexcept nogil:
+    """Whether a quoted cell is really several rows of `width` cells, between two stray quotes."""
+    cdef Py_ssize_t at, lines = 0, delimiters = 0, first = 0
+    for at in range(start, stop):
+        delimiters += text[at] == delimiter
+        if text[at] == NEWLINE:
+            if not lines:
+                first = delimiters
+            elif delimiters != width - 1:
+                return False
+            lines, delimiters = lines + 1, 0
+    return lines > FEWEST_SWALLOWED and first + delimiters == width - 1 > 0
+
+
 cdef Py_ssize_t last_boundary(
-    const uint8_t *text, Py_ssize_t n, int delimiter, bint final, Py_ssize_t *unclosed
+    const uint8_t *text, Py_ssize_t n, int delimiter, Py_ssize_t width,
+    bint final, Py_ssize_t *unclosed
 ) noexcept nogil:
     cdef Py_ssize_t opening, at = 0, back, end = 0
     while True:
@@ -41,14 +59,17 @@ cdef Py_ssize_t last_boundary(
             unclosed[0] = opening if final else -1
             return end
         at += 1
+        if find_byte(text, NEWLINE, opening, at) == at:
+            continue
         # Text after a closing quote on a later line shows that it was some other field's opening.
-        if at < n and not ends_a_field(text[at], delimiter):
-            if find_byte(text, NEWLINE, opening, at) < at:
-                unclosed[0] = opening
-                return end
+        if (at < n and not ends_a_field(text[at], delimiter)) or holds_rows(
+            text, opening, at, delimiter, width
+        ):
+            unclosed[0] = opening
+            return end
 
 
-def whole_records(const uint8_t[::1] text, int delimiter, bint final):
+def whole_records(const uint8_t[::1] text, int delimiter, Py_ssize_t width, bint final):
     """The length of the whole records at the start, their newlines, and where a quote opens that
     is never closed, or -1. With a negative delimiter, quotes mean nothing."""
     cdef Py_ssize_t at, end = 0, lines = 0, unclosed = -1, start = 0
@@ -56,7 +77,7 @@ def whole_records(const uint8_t[::1] text, int delimiter, bint final):
     cdef uint8_t few
     with nogil:
         if text.shape[0]:
-            end = last_boundary(first, text.shape[0], delimiter, final, &unclosed)
+            end = last_boundary(first, text.shape[0], delimiter, width, final, &unclosed)
         while start < end:  # a byte-wide count, so that it is vectorised at full width
             few = 0
             for at in range(start, min(start + 240, end)):

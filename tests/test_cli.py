@@ -138,3 +138,36 @@ def test_a_progress_bar_shows_on_a_terminal():
     os.close(theirs)
     assert b"1,797 rows" in os.read(ours, 10_000)
     os.close(ours)
+
+
+def test_an_ignored_word_does_not_split_numbers(cli):
+    Path("f.csv").write_text("t,p\n1,1.0\n2,2.0\nNA,1.0\n")
+    assert (
+        cli("eval f.csv --true t --pred p --ignore NA --format json").json["metrics"]["accuracy"]
+        == 1
+    )
+    assert "--ignore na matches no row" in cli("eval f.csv --true t --pred p --ignore na").err
+
+
+def test_no_file_is_left_out_or_counted_twice_in_silence(cli):
+    Path("d/_temporary").mkdir(parents=True)
+    for name, slice_ in (
+        ("a.csv", "2.0"),
+        ("b.csv", "2.5"),
+        ("_c.csv", ""),
+        ("_temporary/a.csv", ""),
+    ):
+        Path("d", name).write_text(f"t,p,s\n0,0,1.0\n0,1,{slice_}\n")
+    Path("d/empty.csv").touch()
+    for source in ("d", "d/*"):
+        done = cli(f"eval {source} --true t --pred p --format json")
+        assert done.json["n_samples"] == 4
+        assert all(name in done.err for name in ("_c.csv", "_temporary", "empty.csv"))
+    for name in "ab":
+        cli(f"eval d/{name}.csv --true t --pred p --by s --save {name}.json")
+    assert sorted(
+        each["n_samples"] for each in cli("merge ?.json --format json").json["slices"]
+    ) == [1, 1, 2]
+    assert "would overwrite an input" in cli("merge ?.json --save a.json").err
+    Path("n.csv").write_text("t;p;n\na;a;2.000\n")
+    assert "thousands or decimals" in cli("eval n.csv --true t --pred p --count n").err

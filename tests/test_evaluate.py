@@ -171,3 +171,13 @@ def test_missing_predictions(tmp_path):
     c = fm.evaluate(sets, true="t", pred="p", missing="wrong")
     assert (c.accuracy(), c.recall(average="micro")) == (1 / 3, 1 / 2)
     assert fm.evaluate({"t": [0, 9], "p": [0, None]}, true="t", pred="p", ignore=9).n_samples == 1
+
+
+def test_pandas_habits():
+    assert fm.evaluate(pd.DataFrame([[0, 1, 1], [1, 0, 0]]), true=1, pred=2).accuracy() == 1
+    assert fm.evaluate(pd.Series([1, 2]), gold=pl.Series([1, 1])).accuracy() == 0.5
+    frame = pd.DataFrame({"t": [0], "month": pd.period_range("2020-01", periods=1, freq="M")})
+    frame["band"] = pd.cut([1], [0, 2])
+    assert list(fm.evaluate(frame, true="t", pred="t", by=["month", "band"])) == [
+        ("2020-01", "(0, 2]")
+    ]

@@ -33,3 +33,28 @@ def test_the_package_runs_without_avx2():
         print(fm._core.instruction_sets(), fm.accuracy_score(labels, labels % 2, normalize=False))
     """
     assert run_python(code, prefix=["qemu-x86_64", "-cpu", "Nehalem"]) == "['portable'] 6000.0"
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "x86_64-apple-macos11",
+        "arm64-apple-macos11",
+        "x86_64-pc-windows-msvc",
+        "aarch64-pc-windows-msvc",
+    ],
+)
+def test_loops_compile_for_other_systems(tmp_path, target):
+    # Their C libraries are not at hand, so these stand in for the little that the loops use.
+    (tmp_path / "string.h").write_text(
+        "#include <stddef.h>\n"
+        "void *memcpy(void *, const void *, size_t);\n"
+        "int memcmp(const void *, const void *, size_t);\n"
+    )
+    command = ["clang", f"--target={target}", "-ffreestanding", f"-I{tmp_path}", *STRICT, "-c"]
+    subprocess.run([*command, *LOOPS], cwd=tmp_path, check=True)
+
+
+def test_loops_link_for_windows(tmp_path):
+    sources = [ROOT / "tests/loops_check.c", *LOOPS]
+    subprocess.run(["x86_64-w64-mingw32-gcc", *STRICT, *sources], cwd=tmp_path, check=True)

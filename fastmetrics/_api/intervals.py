@@ -152,7 +152,7 @@ def of_draws(
         )
         ends += np.clip(metric.values(unseen, places), *metric.bounds).tolist()
     support = counts.support[: table.averaged]
-    support = support[support > 0]
+    support = support[(support > 0) | (counts.fp[: table.averaged] > 0)]
     rare = np.mean(support < (_FEWEST_A_CLASS if support.size <= 10 else 5)) if support.size else 1
     reliable = (
         table.tally.n_samples >= _FEWEST_ROWS and rare < 0.1 and np.isnan(draws).mean() < 0.01

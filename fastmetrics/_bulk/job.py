@@ -68,7 +68,7 @@ class Job:
             if getattr(self.form, name) is not None:
                 check_flag(name, getattr(self.form, name))
         for name in ("weight", "count", "score"):
-            if len(refs(getattr(self, name), name)) > 1:
+            if refs(getattr(self, name), name) not in ((), (getattr(self, name),)):
                 raise ValueError(f"--{name} takes one column")
         delimiter = self.form.delimiter
         if delimiter is not None and not (

@@ -73,6 +73,17 @@ def decide(
     return labels, np.split(places, np.cumsum([len(column) for column in columns[:-1]], dtype=int))
 
 
+def one_spelling_beside(ignored: str, columns: list[list[Any]]) -> list[list[Any]]:
+    """An ignored word among whole numbers makes the labels text, but must not split 1 from 1.0."""
+    others = (entry for column in columns for entry in column if entry not in (None, ignored))
+    if any(isinstance(entry, bool) or plain_whole(entry) is None for entry in others):
+        return columns
+    return [
+        [entry if entry in (None, ignored) else plain_whole(entry) for entry in column]
+        for column in columns
+    ]
+
+
 def like(value: Label, labels: Array, option: str) -> Label:
     """An option's label, in the type that the data's have."""
     value = plain(value)

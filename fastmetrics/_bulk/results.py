@@ -15,7 +15,14 @@ from .._inputs.labels import TEXT, kind_of, label_array, position, positions, un
 from .groups import Groups, Rows
 from .job import Job
 from .label_sets import SetCounts
-from .label_types import check_plausible, decide, options_of, retyped
+from .label_types import (
+    check_plausible,
+    decide,
+    one_spelling_beside,
+    options_of,
+    plain_whole,
+    retyped,
+)
 from .scores import thresholded_labels
 from .stream import Counted
 
@@ -55,6 +62,8 @@ def joint_of(counted: Counted, job: Job, *, from_files: bool) -> Joint:
         named = named[:1]
     if job.label_type is None:
         check_plausible(dict(zip(options, named, strict=False)), int(rows.counts.sum()))
+    if job.label_type is None and from_files and isinstance(job.ignore, str):
+        named = one_spelling_beside(job.ignore, named)
     labels, places = decide(named, job.label_type, from_files=from_files)
     if job.threshold is not None:
         labels, old, sides = thresholded_labels(
@@ -138,10 +147,13 @@ def merged_slices(
     slices: Sequence[tuple[Key, Tally]], *, from_files: bool
 ) -> tuple[tuple[Key, Tally], ...]:
     """Types each column's values, adds the tallies of equal keys, and sorts."""
-    columns = [
-        slice_values(column, from_files=from_files)
-        for column in zip(*(key for key, _ in slices), strict=True)
-    ]
+    columns = []
+    for column in zip(*(key for key, _ in slices), strict=True):
+        if {str, int} <= set(map(type, column)):  # a part that had only numbers read 1.0 as 1
+            column = tuple(
+                v if v is None or plain_whole(v) is None else plain_whole(v) for v in column
+            )
+        columns.append(slice_values(column, from_files=from_files))
     parts: dict[tuple[int, ...], list[Tally]] = {}
     for at, (_, tally) in enumerate(slices):
         parts.setdefault(tuple(places[at] for _, places in columns), []).append(tally)

@@ -46,7 +46,7 @@ def job_of(arguments: Namespace, **more: Any) -> Job:
     )
 
 
-def check_outputs(arguments: Namespace, *, may_replace_input: bool = False) -> None:
+def check_outputs(arguments: Namespace) -> None:
     """Before the long work, not after it."""
     paths = {
         f"--{name}": path
@@ -59,7 +59,7 @@ def check_outputs(arguments: Namespace, *, may_replace_input: bool = False) -> N
     for option, path in paths.items():
         if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
             raise ValueError(f"{option} {path} must name a file in a folder that exists")
-        if os.path.realpath(path) in inputs and not (may_replace_input and option == "--save"):
+        if os.path.realpath(path) in inputs:
             raise ValueError(f"{option} {path} would overwrite an input")
     if len(set(map(os.path.realpath, paths.values()))) < len(paths):
         raise ValueError(f"{' and '.join(paths)} must name different files")

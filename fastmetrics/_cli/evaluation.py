@@ -66,7 +66,7 @@ def evaluate(arguments: Namespace) -> list[str]:
 
 def merge(arguments: Namespace) -> list[str]:
     requirements = _requirements(arguments)
-    check_outputs(arguments, may_replace_input=True)
+    check_outputs(arguments)
     return _report(merge_files(expand(arguments.files)), requirements, arguments, {})
 
 
@@ -95,6 +95,10 @@ def _report(
     for values in zip(*(key for key, _ in results.slices), strict=True):
         summary["notes"] += spelling_notes(
             sorted({v for v in values if isinstance(v, str)}), "Slices"
+        )
+    if results.options.ignore.size and not results.tally.n_ignored:
+        summary["notes"].append(
+            f"--ignore {results.options.ignore[0]} matches no row's true label."
         )
     summary["by"] = list(results.by)
     summary["slices"] = slice_records(results, summary["pos_label"])

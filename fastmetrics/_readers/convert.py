@@ -149,6 +149,14 @@ def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:
 
 
 def _parsed(text: Any, wanted: Wanted, locate: Locate) -> Any:
+    if (
+        wanted.option == "--count"
+        and (row := pc.index(pc.ends_with(text, ".000"), True).as_py()) >= 0
+    ):
+        raise ValueError(
+            f"{locate(row)}: --count has {shown(text[row].as_py())}, whose point could mark "
+            "thousands or decimals; save the column as plain whole numbers"
+        )
     for kind in (pa.int64(), pa.float64()):
         if _casts(text[:64], kind):  # a cast that fails is slow
             try:

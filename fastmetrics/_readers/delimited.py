@@ -25,6 +25,7 @@ class DelimitedReader(TextReader):
             raise ValueError(f"{self.name} is not text, Parquet, Arrow or .npy")
         self.dialect = sniff(decoded(file.sample), self.name, required, delimiter, header)
         self.columns = self.dialect.names
+        self._header = [folded(name) for name in self.columns]
         self._numbers_are_names = bool(header)
 
     def find(self, ref: Ref) -> int | None:
@@ -33,7 +34,9 @@ class DelimitedReader(TextReader):
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
         places, dialect = self.places(wanted), self.dialect
-        blocks = self.file.blocks(dialect.skip_lines, dialect.delimiter if dialect.quoted else None)
+        blocks = self.file.blocks(
+            dialect.skip_lines, dialect.delimiter if dialect.quoted else None, len(self.columns)
+        )
         for block in _without_last_blank_lines(blocks) if self._keeps_blanks else blocks:
             yield functools.partial(self._read, block, wanted, places)
 
@@ -90,7 +93,6 @@ class DelimitedReader(TextReader):
     def _rows(self, block: Block) -> Iterator[Row]:
         """The careful way, which knows each row's line."""
         dialect, width = self.dialect, len(self.columns)
-        header = [folded(name) for name in self.columns]
         text = "".join(map(decoded, bytes(block.data).splitlines(keepends=True)))
         for row in rows_of(text, dialect.delimiter, dialect.quoted):
             if is_blank(row.cells, dialect.quoted):
@@ -102,16 +104,22 @@ class DelimitedReader(TextReader):
                     f"{counted(len(row.cells), 'cell')} where {width} are expected: "
                     f"{shown(dialect.delimiter.join(row.cells))}"
                 )
-            # Files that were concatenated repeat their header.
-            elif (
-                not dialect.has_header
-                or self._keeps_blanks
-                or not all(
-                    folded(cleaned(cell, dialect.quoted)) == name
-                    for cell, name in zip(row.cells, header, strict=True)
-                )
-            ):
+            elif not self._is_header(row, block):
                 yield row
+
+    def _is_header(self, row: Row, block: Block) -> bool:
+        """Files that were concatenated repeat their header."""
+        if not self.dialect.has_header or self._keeps_blanks:
+            return False
+        if folded(cleaned(row.cells[-1], self.dialect.quoted)) not in self._header:
+            return False
+        cells = [folded(cleaned(cell, self.dialect.quoted)) for cell in row.cells]
+        if cells != self._header and sorted(cells) == sorted(self._header):
+            raise ValueError(
+                f"{self.name}, line {block.first_line + row.first_line:,}: the header comes again "
+                "in another order; pass the parts as separate files"
+            )
+        return cells == self._header
 
     def _labels(
         self, cells: dict[int, Any], wanted: dict[str, Wanted], places: dict[str, int]
@@ -131,17 +139,17 @@ class DelimitedReader(TextReader):
         """Whether a row could be blank or a header, to judge by the columns that were read."""
         if self._keeps_blanks:
             return False
-        blank = header = True
-        for key, place in places.items():
-            name = self.columns[place]
-            if key in labels:
-                blank = blank and None in labels[key].entries
-                header = header and name in labels[key].entries
-            else:
-                blank = blank and pc.min(pc.binary_length(cells[place])).as_py() in (0, 1)
-                blank = blank and pc.index(self._text(cells[place]), "").as_py() >= 0
-                header = header and pc.index(self._text(cells[place]), name).as_py() >= 0
-        return blank or (header and self.dialect.has_header)
+        if not labels:  # only numbers and ids, which a header or a blank would spoil
+            first = self._text(cells[place := next(iter(places.values()))])
+            return bool(pc.any(pc.is_in(first, pa.array(["", self.columns[place]]))).as_py())
+        entries = [column.entries for column in labels.values()]
+        names = {name for name in self._header if name} if self.dialect.has_header else set()
+        if all(not names.isdisjoint(map(str.casefold, filter(None, each))) for each in entries):
+            return True
+        others = (self._text(cells[place]) for key, place in places.items() if key not in labels)
+        return all(None in each for each in entries) and all(
+            pc.index(text, "").as_py() >= 0 for text in others
+        )
 
     def _check_for_swallowed_rows(self, labels: dict[str, Coded], locate: Locate) -> None:
         for column in labels.values():

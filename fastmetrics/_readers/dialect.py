@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .._base.errors import listed, warn
+from .._base.errors import counted, listed, warn
 from .batch import Role, Wanted, find_column, folded, no_such_column, number_of
 from .text import LONGEST_LINE
 
@@ -15,6 +15,7 @@ from .text import LONGEST_LINE
 _DELIMITERS = "\t;,| "
 WHOLE_LINE = "\x1f"  # a delimiter that text does not hold
 _MOST_TITLE_ROWS = 50
+_MOST_FULL_TITLES = 4
 _SAMPLE_ROWS = 1000
 _HEADER_WORDS = re.compile(
     r"(y|ids?|labels?|class|target|gold|actual|truth|true|pred\w*|answer|output|\w+_(true|pred|label))"
@@ -102,6 +103,9 @@ def sniff(
         if shares[delimiter] < (1 if lone else 0.5):
             delimiter = WHOLE_LINE
     rows, quoted = _sample_rows(text, delimiter, skip)
+    widest = max(len(row.cells) for row in rows[:_MOST_TITLE_ROWS])
+    while header and rows[1:] and widest > 1 and not any(rows[0].cells[1:]):  # a title
+        rows = rows[1:]
     first = [cleaned(cell, quoted) for cell in rows[0].cells]
     if header:
         return Dialect(delimiter, quoted, first, True, rows[0].first_line + rows[0].lines)
@@ -140,6 +144,11 @@ def _with_header(
         if find_column(names, column.ref, name) is None:
             error = no_such_column(f"{name}, line {header.first_line + 1},", names, column)
             raise ValueError(f"{error}. If it has no header, give columns by number, from 1")
+    if above := [row for row in rows[:number] if len(row.cells) == len(names) and all(row.cells)]:
+        where, full = f"{name}, line {header.first_line + 1}", counted(len(above), "full row")
+        if len(above) > _MOST_FULL_TITLES:
+            raise ValueError(f"{where}: the header has {full} above it; move it to the top")
+        warn(f"{where}: the header has {full} above it, taken for titles and not counted")
     if body and all(len(row.cells) == len(names) + 1 for row in body):
         if not any(row.cells[-1].strip() for row in body):
             names = [*names, ""]  # each row ends with a delimiter
@@ -167,6 +176,10 @@ def _doubt_first_row(
     ]
     later = {cell for column in columns for cell in column[1:]}
     firsts = [column[0] for column in columns]
+    if width > 2 and rows[0].cells == [str(number) for number in range(width)]:
+        warn(
+            f"{name}: the first row, 0 to {width - 1}, is counted; pass --header if it is a header"
+        )
     if not later or later.intersection(firsts) or any(map(_is_number, firsts)):
         return
     doubt = f"{name}, line {rows[0].first_line + 1}: {listed(firsts)}"

@@ -51,6 +51,7 @@ def is_paths(source: Any) -> bool:
 def expand(source: Any) -> list[str]:
     """The files, each once, in the order given and then by name."""
     files: dict[str, str] = {}
+    left_out = []
     for each in source if isinstance(source, list | tuple) else [source]:
         pattern = os.fspath(each)
         literal = pattern == STANDARD_INPUT or Path(pattern).exists()
@@ -59,11 +60,30 @@ def expand(source: Any) -> list[str]:
             raise FileNotFoundError(f"there is no file {pattern!r}")
         for match in sorted(matches, key=_natural):
             for path in _files_in(Path(match)) if Path(match).is_dir() else [match]:
-                if literal or len(matches) == 1 or not Path(path).name.startswith("_"):
+                # Spark and Hadoop keep markers and unfinished parts under such names.
+                hidden = [
+                    part
+                    for part in Path(path).parts
+                    if _is_hidden(part) and part not in Path(pattern).parts
+                ]
+                if not hidden:
                     files.setdefault(os.path.realpath(path), path)
+                elif _DATA_FILE.fullmatch(Path(path).name):
+                    left_out.append(path)
     if not files:
         raise FileNotFoundError(f"there is no file of data in {shown(source)}")
-    return list(files.values())
+    if left_out:
+        warn(f"left out, as a name starts with _ or a dot: {listed(left_out)}")
+    filled = [
+        path for path in files.values() if not Path(path).is_file() or Path(path).stat().st_size
+    ]
+    if 0 < len(filled) < len(files):
+        warn(f"left out, as empty: {listed(sorted({*files.values()} - {*filled}))}")
+    return filled or list(files.values())
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "_")) and "=" not in name
 
 
 def _natural(path: str) -> list[Any]:
@@ -75,14 +95,12 @@ def _files_in(folder: Path) -> list[str]:
     def refuse(error: OSError) -> None:
         raise error
 
-    def is_hidden(name: str) -> bool:
-        return name.startswith((".", "_")) and "=" not in name
-
-    paths = []
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        folders[:] = [name for name in folders if not is_hidden(name)]
-        paths += [Path(parent, name) for name in names if not is_hidden(name)]
-    if others := sorted(path.name for path in paths if not _DATA_FILE.fullmatch(path.name)):
+    walk = os.walk(folder, onerror=refuse, followlinks=True)
+    paths = [Path(parent, name) for parent, _, names in walk for name in names]
+    shown_paths = [
+        path for path in paths if not any(map(_is_hidden, path.relative_to(folder).parts))
+    ]
+    if others := sorted(path.name for path in shown_paths if not _DATA_FILE.fullmatch(path.name)):
         warn(f"left out of {folder}, as not named like data: {listed(others)}")
     return sorted((str(path) for path in paths if _DATA_FILE.fullmatch(path.name)), key=_natural)
 

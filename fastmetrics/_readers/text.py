@@ -82,14 +82,16 @@ class TextFile:
                 f"{self.name}, line {line:,}: {cause} the limit of {LONGEST_LINE >> 20} MB"
             )
 
-    def blocks(self, skip_lines: int = 0, quotes_after: str | None = None) -> Iterator[Block]:
+    def blocks(
+        self, skip_lines: int = 0, quotes_after: str | None = None, width: int = 0
+    ) -> Iterator[Block]:
         """Cuts between records. Quotes count if a delimiter is given for them to open after."""
         *skipped, text = self._head.split(b"\n", skip_lines)
         if len(skipped) < skip_lines:
             return
         line, delimiter = skip_lines + 1, ord(quotes_after) if quotes_after else -1
         for chunk in itertools.chain(self._chunks, [None]):
-            end, lines, unclosed = _core.whole_records(text, delimiter, chunk is None)
+            end, lines, unclosed = _core.whole_records(text, delimiter, width, chunk is None)
             if unclosed >= 0:
                 line += text.count(b"\n", 0, unclosed)
                 raise ValueError(

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from .._base.types import Array
-from .batch import BATCH_ROWS, Batch, Piece, Reader, Role, Wanted
+from .batch import BATCH_ROWS, Batch, Piece, Reader, Ref, Role, Wanted
 from .convert import by_row, to_batch
 
 
@@ -150,6 +150,8 @@ class TableReader(_ArrowReader):
         self.name = name
         if isinstance(table, dict):
             table = pa.table(table)
+        if hasattr(type(table), "to_frame"):  # a Series
+            table = table.to_frame()
         if hasattr(table, "iloc"):
             levels = [
                 level
@@ -166,6 +168,11 @@ class TableReader(_ArrowReader):
             self.columns = table.schema.names
         self._table = table
 
+    def find(self, ref: Ref) -> int | None:
+        """pandas may name its columns by integers, which then are names and not numbers."""
+        named = hasattr(self._table, "iloc") and ref in list(self._table.columns)
+        return super().find(str(ref) if named and ref is not None else ref)
+
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
         table, places = self._table, self.places(wanted)
         if isinstance(table, pa.RecordBatchReader):
@@ -179,8 +186,12 @@ class TableReader(_ArrowReader):
         return self._cut(table.to_batches(), wanted, {key: key for key in places})
 
     def _from_pandas(self, place: int) -> Any:
+        column = self._table.iloc[:, place]
+        values = getattr(column.dtype, "categories", column)
+        if values.dtype.name.startswith(("period", "interval")):
+            column = column.astype("string")
         try:
-            return pa.array(self._table.iloc[:, place], from_pandas=True)
+            return pa.array(column, from_pandas=True)
         except (pa.ArrowException, OverflowError) as error:
             raise ValueError(
                 f"column {self.columns[place]!r} of {self.name} must hold values of one type: "

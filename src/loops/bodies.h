@@ -7,7 +7,6 @@
      mask_bits        one bit per byte of a mask  sum_bytes   the total of all bytes
 
    Loops that use none of them are left to the compiler, which vectorises them for TARGET. */
-#include <math.h>
 #include <string.h>
 
 #define VEC_BYTES sizeof(vec)
