@@ -3,6 +3,11 @@
 
 #ifdef FM_X86_64
 #include <immintrin.h>
+#if defined(__clang__) && defined(_MSC_VER) /* there it leaves out what the flags do not enable */
+#include <smmintrin.h>
+#include <avxintrin.h>
+#include <avx2intrin.h>
+#endif
 
 #if defined(__GNUC__) || defined(__clang__)
 #define TARGET __attribute__((target("avx2")))

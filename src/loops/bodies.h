@@ -177,7 +177,7 @@ TARGET FM_INLINE size_t runs(int width, const char *truth, const char *pred, siz
     }
     for (; at < bytes && found <= limit; at += width) {
         starts[found] = (uint32_t)(at / width);
-        found += (memcmp(truth + at, truth + at - width, width) != 0) |
+        found += (memcmp(truth + at, truth + at - width, width) != 0) ||
                  (memcmp(pred + at, pred + at - width, width) != 0);
     }
     return found <= limit ? found : 0;
