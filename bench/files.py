@@ -61,7 +61,8 @@ def command(name: str, rows: int, *arguments: Any) -> Footprint:
             "import sys, fastmetrics._cli.main as cli; cli.main();"
             "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
         )
-        line = [sys.executable, "-c", code, "eval", *arguments, "--true", "t", "--pred", "p"]
+        line = [sys.executable, "-c", code, "eval", *arguments, "--true", "t"]
+        line += [] if "--score" in arguments else ["--pred", "p"]
         words = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
         return int(words[0].replace(",", "")), int(words[-1]) * 1024
 
@@ -84,6 +85,9 @@ def workloads() -> Iterator[Race | Footprint]:
         sliced = table.append_column("g", pa.array(rng.integers(10_000, size=PART_ROWS)))
         sliced = write(folder / "sliced.parquet", sliced, 1)
         yield command("`eval --by`, 10,000 slices", PART_ROWS, sliced, "--by", "g")
+        scores = pa.table({"t": rng.integers(2, size=PART_ROWS), "s": rng.random(PART_ROWS)})
+        scores = write(folder / "scores.parquet", scores, 1)
+        yield command("`eval --score`, float64", PART_ROWS, scores, "--score", "s")
         ids = pa.array(rng.permutation(PART_ROWS) + 10**11).cast(pa.string())
         table = table.append_column("id", ids)
         gold = write(folder / "gold.parquet", table, 1)

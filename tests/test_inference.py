@@ -175,3 +175,34 @@ def test_ci_on_the_command_line(cli):
         "scope,part,class,metric,value,low,high,reliable\n"
     )
     assert "--count" in cli(f"{line} --weight p_eight").err
+
+
+def test_few_rows_of_a_class_give_a_wide_interval_however_many_others_there_are():
+    labels, matrix = list(range(100)) * 10, np.arange(10_000)[:, None] < [10, 10]
+    assert fm.Confusion(labels, labels).interval("f2[1]").low < 0.8
+    for name in ("recall_micro", "f2[0]"):
+        assert fm.Confusion(matrix, matrix, multilabel=True).interval(name).low < 0.8
+    assert not fm.Confusion([0, 1] * 999, [7, 1] + [0, 1] * 998).interval("f1_macro").reliable
+
+
+def test_likelihood_ratios_get_a_logarithmic_interval():
+    c = fm.Confusion([1, 1, 0, 0], [1, 0, 1, 0], counts=[180, 20, 5, 195])
+    found = c.interval("positive_likelihood_ratio")
+    assert (found.low, found.value, found.high) == pytest.approx((14.4, 36, 75), rel=0.01)
+
+
+def test_a_plain_difference_is_found_among_many_models():
+    models = {str(n): [0, 1] for n in range(11)} | {"bad": [1, 1]}
+    assert (
+        fm.compare([0, 1], models, metric="f1", counts=[400, 400]).pair("bad", "0").p_adjusted
+        < 0.05
+    )
+
+
+def test_few_differing_rows_prove_little(cli):
+    assert fm.compare([1] * 8, {"a": [0] * 8, "b": [1] * 8}).pair("b", "a").low < 0.5
+    pair = fm.compare([1, 1], {"a": [1, 1], "b": [0, 1]}, counts=[4, 996]).pair("b", "a")
+    assert (pair.p_value, pair.high) == (pytest.approx(0.125), 0)
+    pd.DataFrame({"y": [0, 1, 1], "a": [0, 1, 0], "b": [0, 1, 0]}).to_csv("f.csv")
+    done = cli("compare f.csv --true y --pred a,b --fail-if-worse --margin 0.01 --format json")
+    assert done.json["gate"][0]["verdict"] == "inconclusive"

@@ -119,7 +119,7 @@ def test_half_precision_losses_do_not_overflow():
 @pytest.mark.parametrize(
     ("rows", "names"),
     [
-        (slice(50, None), ["roc_auc", "neg_log_loss", "accuracy"]),
+        (slice(50, None), ["roc_auc", "average_precision", "neg_log_loss", "accuracy"]),
         (slice(100), ["average_precision", "neg_brier_score"]),
         (slice(None), ["roc_auc_ovr", "roc_auc_ovo_weighted", "top_k_accuracy", "neg_log_loss"]),
     ],
@@ -233,3 +233,10 @@ def test_scores_on_the_command_line(cli, tmp_path, small_batches):
     rows = {"t": ["no", "yes", "skip", "yes"], "s": [0.1, 0.9, 0.9, 0.2]}
     c = fm.evaluate(rows, true="t", score="s", threshold=0.9, pos_label="yes", ignore="skip")
     assert c.matrix().tolist() == [[1, 0], [1, 1]]
+
+
+def test_ties_and_rounding_do_not_spoil_a_threshold():
+    for metric in ("precision", "specificity", "positive_likelihood_ratio"):
+        assert fm.best_threshold([1, 1, 1, 0, 0], [5, 4, 3, 2, 1], metric=metric).threshold == 3
+    given = [1] * 9 + [0] * 10 + [1], -np.arange(20)
+    assert fm.best_threshold(*given, min_recall=0.9, sample_weight=[1 / 3] * 20).precision == 1

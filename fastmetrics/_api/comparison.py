@@ -1,6 +1,7 @@
 """`compare`: models on one test set, with paired intervals and tests."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -86,6 +87,14 @@ class Comparison:
         settings: Settings,
     ) -> None:
         """`rows` are the distinct rows of codes: the truth's, then each model's."""
+        if metric.bounds[1] == np.inf:
+            raise ValueError(
+                f"{metric.name} has no upper bound, so resampled differences mislead; compare "
+                "recall and specificity instead"
+            )
+        # No p-value is below 2 / resamples, and each must be able to survive Holm's adjustment.
+        tests = len(names) - 1 if metric.name == "accuracy" else math.comb(len(names), 2)
+        resamples = max(settings.resamples, math.ceil(4 * tests / (1 - settings.confidence)))
         if options.ignore.size:
             keep = rows[0] != position(labels, options.ignore[0])
             rows, counts = [codes[keep] for codes in rows], counts[keep]
@@ -104,7 +113,7 @@ class Comparison:
         draws = resample(
             counts,
             lambda drawn: np.array([measure(tabulate(drawn)) for tabulate, measure in parts]),
-            settings.resamples,
+            resamples,
             settings.seed,
             labels.size + options.labels.size,
         )
@@ -127,6 +136,9 @@ class Comparison:
         new, old = self._models[model].right, self._models[reference].right
         return int(self._counts[new & ~old].sum()), int(self._counts[old & ~new].sum())
 
+    def _differing(self, model: str, reference: str) -> int:
+        return int(self._counts[self._models[model].pred != self._models[reference].pred].sum())
+
     def _differences(self, model: str, reference: str) -> Array:
         difference = self.models[model].value - self.models[reference].value
         return inference.unbiased(self._draws[model] - self._draws[reference], difference)
@@ -135,12 +147,23 @@ class Comparison:
         new, old = self._models[model], self._models[reference]
         if is_accuracy(self._metric, new.table) and is_accuracy(self._metric, old.table):
             return inference.mcnemar_p(*self._changes(model, reference))
-        differing = int(self._counts[new.pred != old.pred].sum())
-        return inference.bootstrap_p(self._differences(model, reference), differing)
+        return inference.bootstrap_p(
+            self._differences(model, reference), self._differing(model, reference)
+        )
 
     def _ends(self, model: str, reference: str, confidence: float) -> tuple[float, float]:
         widest = self._metric.bounds[1] - self._metric.bounds[0]
-        return inference.middle(self._differences(model, reference), confidence, (-widest, widest))
+        ends = [
+            *inference.middle(self._differences(model, reference), confidence, (-widest, widest))
+        ]
+        if self._differing(model, reference):
+            # Where few rows differ, resamples understate the doubt: allow for z**2 more either way.
+            difference = self.models[model].value - self.models[reference].value
+            reach = inference.unseen_share(self.n_samples, confidence)
+            ends += [difference + reach * (side - difference) for side in (-1, 1)]
+        if self._p_values[frozenset((model, reference))][0] > 1 - confidence:
+            ends.append(0.0)
+        return min(ends), max(ends)
 
     def pair(self, model: str, reference: str) -> Pair:
         """How `model` differs from `reference`. `p_adjusted` is Holm's, over all pairs."""
@@ -169,8 +192,9 @@ class Comparison:
         for name in later:
             low, high = self._ends(name, first, 1 - risk)
             worst, best = (low, high) if self._metric.higher_is_better else (-high, -low)
-            verdict = "not worse" if worst >= -margin else "inconclusive"
-            if best < -margin and self._p_values[frozenset((name, first))][0] <= risk:
+            enough = self.models[name].reliable and self.models[first].reliable
+            verdict = "not worse" if worst >= -margin and enough else "inconclusive"
+            if best < -margin:
                 verdict = "worse"
             verdicts.append(
                 {

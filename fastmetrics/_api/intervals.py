@@ -11,8 +11,8 @@ from .._base.types import Array, Label
 from .._counting.resampling import Tabulator, resample
 from .._counting.tables import ClassCounts, MultilabelCounts, RowCounts
 from .._formulas import inference, overall
-from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, Counted, Outcomes, Ratio
-from .metrics import Metric, find_metric
+from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Counted, Outcomes, Ratio
+from .metrics import Metric, Overall, find_metric
 from .table import Table
 
 _FEWEST_ROWS = 30
@@ -91,6 +91,12 @@ def of_proportion(
         found = class_interval(
             metric.formula, table.counts.at(metric.places(table, pos_label)), confidence
         )
+    elif isinstance(metric.formula, Overall) and metric.formula.over == "positive":
+        c = table.counts.at(metric.places(table, pos_label))
+        tp, fp, fn, tn = (int(each[0]) for each in (c.tp, c.fp, c.fn, c.tn))
+        top, bottom = (tp, fp) if metric.higher_is_better else (fn, tn)
+        ends = inference.ratio_of_shares((top, tp + fn), (bottom, fp + tn), confidence)
+        found = np.array(ends[0]), np.array(ends[1]), np.array(min(tp + fn, fp + tn))
     if found is None:
         return None
     low, high, trials = (each.item() for each in found)
@@ -126,6 +132,18 @@ def measure_of(metric: Metric, table: Table, pos_label: Label) -> Callable[[Clas
     return lambda c: metric.values(c, places, None if table.declared else c.tp + c.fp + c.fn > 0)
 
 
+def _rows_in_play(metric: Metric, table: Table, places: Array | slice) -> int:
+    """Of multilabel rows, those that are wholly negative say nothing about most ratios."""
+    counts = table.counts
+    assert isinstance(counts, MultilabelCounts) and counts.rows is not None
+    if not isinstance(metric.formula, Ratio) or metric.formula is SPECIFICITY:
+        return table.tally.n_samples
+    if metric.label is not None:
+        return int(JACCARD.parts(counts.at(places))[1][0])
+    rows = Counted(counts.rows.tp, counts.rows.fp, counts.rows.fn, counts.rows.tp)
+    return int(counts.rows.amounts[metric.formula.parts(rows)[1] > 0].sum())
+
+
 def of_draws(
     metric: Metric, table: Table, pos_label: Label, draws: Array, confidence: float
 ) -> Interval:
@@ -139,10 +157,12 @@ def of_draws(
     # z**2 more mistakes, or as many more hits: that matters only where there are hardly any.
     extra = inference.z_of(confidence) ** 2
     if table.multilabel:
-        reach = extra / (table.tally.n_samples + extra)
+        reach = inference.unseen_share(_rows_in_play(metric, table, places), confidence)
         ends += [value * (1 - reach), value + (1 - value) * reach]
     else:
-        each = extra / table.classes * (np.arange(table.labels.size) < table.classes)
+        each = np.zeros(table.labels.size + 1)  # the last is for a class that never occurred
+        each[places] = extra / each[places].size
+        each = each[:-1]
         tp, fp, fn = counts.tp + 0.0, counts.fp + 0.0, counts.fn + 0.0
         unseen = ClassCounts(
             counts.labels,
@@ -151,8 +171,8 @@ def of_draws(
             np.array([fn, fn + each]),
         )
         ends += np.clip(metric.values(unseen, places), *metric.bounds).tolist()
-    support = counts.support[: table.averaged]
-    support = support[(support > 0) | (counts.fp[: table.averaged] > 0)]
+    classes = counts.at(places)
+    support = (classes.tp + classes.fn)[classes.tp + classes.fn + classes.fp > 0]
     rare = np.mean(support < (_FEWEST_A_CLASS if support.size <= 10 else 5)) if support.size else 1
     reliable = (
         table.tally.n_samples >= _FEWEST_ROWS and rare < 0.1 and np.isnan(draws).mean() < 0.01

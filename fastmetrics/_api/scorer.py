@@ -70,7 +70,7 @@ class Scorer:
                 )
 
         @functools.cache
-        def response(method: str) -> Any:
+        def response(method: str, place: int = -1) -> Any:
             if method != "predict":
                 return _scores(estimator, X, method, place)
             return Confusion(
@@ -81,10 +81,13 @@ class Scorer:
             if isinstance(metric, Metric):
                 return response("predict").score(metric.name, **self._options)
             margins = not metric.needs_probabilities and hasattr(estimator, "decision_function")
-            scores = response("decision_function" if margins else "predict_proba")
+            at = place
+            if metric is SCORE_METRICS["average_precision"] and pos_label is None and place == 1:
+                at = int(position(np.asarray(classes), 1) != 0)  # like its function, it prefers 1
+            scores = response("decision_function" if margins else "predict_proba", at)
             truth, labels = y, classes
             if place >= 0 and classes is not None:
-                truth, labels = np.ravel(y) == classes[place], [False, True]
+                truth, labels = np.ravel(y) == classes[at], [False, True]
             options = {"labels": labels} if metric.takes_labels else {}
             return metric.function(truth, scores, sample_weight=sample_weight, **options)
 

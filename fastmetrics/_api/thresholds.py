@@ -18,6 +18,8 @@ from .metrics import Metric, Overall, find_metric
 from .scored import Scored
 from .table import label_from_text
 
+_ROUNDING = 1e-12  # a share of float weights that is this close to a demand meets it
+
 
 @dataclass(frozen=True)
 class Threshold:
@@ -89,7 +91,8 @@ def best_threshold(
     if not curve.tp[-1] or not curve.fp[-1]:
         raise ValueError("y_true needs both positives and negatives to choose a threshold between")
     if min_recall is not None or min_precision is not None:
-        objective, at = _constrained(curve, min_recall, min_precision, confidence)
+        slack = _ROUNDING if weights is not None and weights.dtype.kind == "f" else 0
+        objective, at = _constrained(curve, min_recall, min_precision, confidence, slack)
         value = None
     else:
         if fp_cost is not None or fn_cost is not None:
@@ -106,25 +109,26 @@ def best_threshold(
                 named = Metric(f"f{check_number('beta', beta, 0):g}", f_score(float(beta)))
             objective, sign = named.name, 1 if named.higher_is_better else -1
             values = _metric_values(named, curve.from_nothing(), scored, pos_label)
-        at = int(np.nanargmax(sign * values))
+        mistakes = np.concatenate([curve.tp[-1:], curve.fp + curve.fn])
+        at = int(np.argmin(np.where(sign * values == np.nanmax(sign * values), mistakes, np.inf)))
         value, at = float(values[at]), at - 1
     threshold = np.inf if at < 0 else curve.thresholds[at].item()
     return _measured(positive, scored.scores, weights, threshold, objective, value)
 
 
 def _constrained(
-    curve: Curve, min_recall: Any, min_precision: Any, confidence: Any
+    curve: Curve, min_recall: Any, min_precision: Any, confidence: Any, slack: float
 ) -> tuple[str, int]:
     precision, recall = (divide(*ratio.parts(curve)) for ratio in (PRECISION, RECALL))
     if min_recall is None:
-        allowed = precision >= check_number("min_precision", min_precision, 0, 1)
+        allowed = precision + slack >= check_number("min_precision", min_precision, 0, 1)
         if not allowed.any():
             raise ValueError(
                 f"no threshold reaches a precision of {min_precision}; the best is "
                 f"{precision.max():.6g}"
             )
         return "recall", int(np.argmax(np.where(allowed, recall, -1)))
-    allowed = recall >= check_number("min_recall", min_recall, 0, 1)
+    allowed = recall + slack >= check_number("min_recall", min_recall, 0, 1)
     if confidence is not None:
         sure = check_number("confidence", confidence, 0, 1, strict=True)
         allowed &= curve.tp >= _fewest_hits(int(curve.tp[-1]), min_recall, sure)
@@ -158,7 +162,10 @@ def _metric_values(metric: Metric, curve: Curve, scored: Scored, pos_label: Labe
         if isinstance(metric.formula, Overall)
         else metric.average == "binary"
     )
-    return metric.values(curve.by_class(), slice(place, place + 1) if of_one else slice(2))
+    values = metric.values(curve.by_class(), slice(place, place + 1) if of_one else slice(2))
+    if metric.name == "positive_likelihood_ratio":
+        values[(curve.fp == 0) & (curve.tp > 0)] = np.inf
+    return values
 
 
 def _measured(

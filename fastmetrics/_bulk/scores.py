@@ -49,7 +49,13 @@ def thresholded_labels(job: Job, labels: Array, options: Options) -> tuple[Array
     others = [label for label in values_of(classes) if label != positive]
     if not others and kind_of(classes) == NUMBERS and positive == 1:
         others = [type(values_of(classes)[0])(0) if classes.size else 0]
-    if len(others) != 1:
+    if len(others) > 1:
+        raise ValueError(
+            f"a threshold chooses between two classes, but there are {listed(classes)}; add "
+            f"--pred, "
+            "or use `fastmetrics threshold`, which sets one class against the rest"
+        )
+    if not others:
         raise ValueError(
             f"a threshold chooses between two classes, but there are {listed(classes)}; if one did "
             "not occur, list both with --labels"

@@ -1,5 +1,6 @@
 """Intervals and p-values."""
 
+import math
 from statistics import NormalDist
 
 import numpy as np
@@ -19,6 +20,21 @@ def wilson(hits: Array, trials: Array, confidence: float) -> tuple[Array, Array]
     spread = z * np.sqrt(divide(hits, trials, 0.0) * (trials - hits) + z**2 / 4)
     low, high = ((hits + z**2 / 2 + sign * spread) / (trials + z**2) for sign in (-1, 1))
     return np.where(hits == 0, 0.0, low), np.where(hits == trials, 1.0, high)
+
+
+def unseen_share(rows: int, confidence: float) -> float:
+    """How common something could be that none of the rows showed."""
+    return float(wilson(np.array(0), np.array(rows), confidence)[1])
+
+
+def ratio_of_shares(
+    top: tuple[int, int], bottom: tuple[int, int], confidence: float
+) -> tuple[float, float]:
+    """The interval on a logarithmic scale, for two (hits, trials), each with a half added."""
+    (a, m), (b, n) = ((hits + 0.5, trials + 0.5) for hits, trials in (top, bottom))
+    factor = math.exp(z_of(confidence) * math.sqrt(1 / a - 1 / m + 1 / b - 1 / n))
+    centre = (a / m) / (b / n)
+    return centre / factor if top[0] else 0.0, centre * factor if bottom[0] else math.inf
 
 
 def unbiased(draws: Array, value: float) -> Array:
