@@ -126,12 +126,10 @@ def test_half_precision_losses_do_not_overflow():
 )
 def test_scorer_names(rows, names):
     X, y = load_iris(return_X_y=True)
-    ours, theirs = (
-        cross_validate(LogisticRegression(), X[rows, :1], y[rows], scoring=scoring)
-        for scoring in (fm.scorer(*names), names)
-    )
-    for name in names:
-        assert_same(ours[f"test_{name}"], theirs[f"test_{name}"])
+    given = LogisticRegression(), X[rows, :1], y[rows]
+    ours = cross_validate(*given, scoring=fm.scorer(*names))
+    for name in names:  # one by one: together, its scorers share scores of the wrong class
+        assert_same(ours[f"test_{name}"], cross_validate(*given, scoring=name)["test_score"])
 
 
 @needs_shared
