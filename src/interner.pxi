@@ -35,7 +35,8 @@ cdef inline Bucket *find_bucket(const Interner *interner, uint64_t key) noexcept
 
 cdef Status reserve(Interner *interner, size_t more) noexcept nogil:
     """Makes room for `more` new keys, so that `intern` need not check."""
-    cdef size_t number, needed = 2 * (interner.count + more)
+    # Each collision is a mispredicted branch, so a table that fits the cache is kept emptier.
+    cdef size_t number, needed = 2 * (interner.count + more) + 8 * min(interner.count, <size_t>BLOCK)
     if interner.buckets != NULL and needed <= interner.mask + 1:
         return OK
     cdef int bits = max(bits_for(needed), 4)

@@ -167,6 +167,9 @@ TARGET FM_INLINE size_t runs(int width, const char *truth, const char *pred, siz
     size_t found = 1, at = width;
     starts[0] = 0;
     for (; at + VEC_BYTES <= bytes && found <= limit; at += VEC_BYTES) {
+        /* Mispredicted edges keep the CPU from reading ahead by itself. */
+        fm_prefetch((uintptr_t)truth + at + 2048);
+        fm_prefetch((uintptr_t)pred + at + 2048);
         vec same = both(equal(load(truth + at), load(truth + at - width), width),
                         equal(load(pred + at), load(pred + at - width), width));
         uint32_t edges = ~mask_bits(same) & first_bytes;
