@@ -17,34 +17,46 @@ cdef struct Workspace:
     Py_ssize_t step[3]
 
 
-cdef void scatter(
-    Table *table, const uint64_t *slots, const Amount *amounts, size_t n, const Workspace *work
+cdef inline void add_row(
+    Table *table, const Workspace *work, const Amount *amounts, size_t row, bint twice
+) noexcept nogil:
+    cdef Amount amount
+    amount.whole = 1 if amounts == NULL else amounts[row].whole
+    add_to_slot(table, work.by_truth[row], amount)
+    if twice:
+        add_to_slot(table, work.by_pred[row], amount)
+
+
+cdef inline void scatter_as(
+    Table table, const Workspace *work, const Amount *amounts, size_t n, bint twice, bint weighted,
+    bint real,
 ) noexcept nogil:
     """Adds to the slots. This loop leaves memory idle, so it also fetches the next block."""
-    cdef Amount *counts = table.slots
-    cdef uint8_t *touched = table.touched
     cdef size_t i, start = 0
-    cdef bint real = table.plan.real
-    if amounts == NULL:
-        while start + 8 <= n:
-            fm_prefetch(work.ahead[0] + start * work.step[0])
-            fm_prefetch(work.ahead[1] + start * work.step[1])
-            for i in range(8):
-                counts[slots[start + i]].whole += 1
-            start += 8
-        for i in range(start, n):
-            counts[slots[i]].whole += 1
-    elif not table.plan.weighted:
-        for i in range(n):
-            counts[slots[i]].whole += amounts[i].whole
+    table.plan.weighted, table.plan.real = weighted, real
+    while start + 8 <= n:
+        for i in range(<size_t>2 + weighted):
+            fm_prefetch(work.ahead[i] + start * work.step[i])
+        for i in range(8):
+            add_row(&table, work, amounts, start + i, twice)
+        start += 8
+    for i in range(start, n):
+        add_row(&table, work, amounts, i, twice)
+
+
+cdef void scatter(
+    const Table *table, const Workspace *work, const Amount *amounts, size_t n
+) noexcept nogil:
+    """Constants give the common cases copies of the loop that have no branches."""
+    cdef bint twice = table.layout == CLASSES
+    if amounts == NULL and twice:
+        scatter_as(table[0], work, NULL, n, True, False, False)
+    elif amounts == NULL:
+        scatter_as(table[0], work, NULL, n, False, False, False)
+    elif table.plan.real and not twice:
+        scatter_as(table[0], work, amounts, n, False, True, True)
     else:
-        for i in range(n):
-            if i % 8 == 0:
-                fm_prefetch(work.ahead[0] + i * work.step[0])
-                fm_prefetch(work.ahead[1] + i * work.step[1])
-                fm_prefetch(work.ahead[2] + i * work.step[2])
-            add_amount(&counts[slots[i]], amounts[i], real)
-            touched[slots[i]] = True
+        scatter_as(table[0], work, amounts, n, twice, table.plan.weighted, table.plan.real)
 
 
 cdef Status place_misses(Table *table, Workspace *work, size_t n) noexcept nogil:
@@ -92,9 +104,7 @@ cdef Status add_block(
             return NO_MEMORY
     if table.layout == SPARSE and place_misses(table, work, n):
         return NO_MEMORY
-    scatter(table, work.by_truth, amounts, n, work)
-    if table.layout == CLASSES:
-        scatter(table, work.by_pred, amounts, n, work)
+    scatter(table, work, amounts, n)
     return OK
 
 
