@@ -45,7 +45,6 @@ def check(frame, source, **options):
 def client():
     from distributed import Client, LocalCluster
 
-    # With no address given, the scheduler's HTTP server would listen on every interface.
     local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     workers = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
     with (

@@ -11,8 +11,8 @@ from .._base.types import Array, Label
 from .._counting.resampling import Tabulator, resample
 from .._counting.tables import ClassCounts, MultilabelCounts, RowCounts
 from .._formulas import inference, overall
-from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Counted, Outcomes, Ratio
-from .metrics import Metric, Overall, find_metric
+from .._formulas.ratios import JACCARD, SPECIFICITY, Counted, Outcomes, Ratio
+from .metrics import Metric, Overall
 from .table import Table
 
 _FEWEST_ROWS = 30
@@ -69,6 +69,10 @@ def class_interval(
     )
 
 
+def enough_trials(trials: float, table: Table) -> bool:
+    return trials >= _FEWEST_A_CLASS and table.tally.n_samples >= _FEWEST_ROWS
+
+
 def is_accuracy(metric: Metric, table: Table) -> bool:
     """Whether it is the share of right rows, or of wrong ones."""
     if metric.name in ("accuracy", "zero_one_loss"):
@@ -105,7 +109,7 @@ def of_proportion(
         low,
         high,
         confidence,
-        trials >= _FEWEST_A_CLASS and table.tally.n_samples >= _FEWEST_ROWS,
+        enough_trials(trials, table),
     )
 
 
@@ -238,49 +242,3 @@ def _multilabel_draws(metric: Metric, table: Table, settings: Settings) -> Array
         )
 
     return resample(kinds.amounts, measure, settings.resamples, settings.seed)
-
-
-def add_intervals(
-    summary: dict[str, Any],
-    table: Table,
-    pos_label: Label,
-    settings: Settings,
-    skip: Sequence[str] = (),
-) -> None:
-    """Gives a report's metrics and classes their intervals."""
-    metrics = [find_metric(name) for name in summary["metrics"] if name not in skip]
-    possible = [metric for metric in metrics if not why_not(metric, table)]
-    if lacking := [
-        name for name in summary["metrics"] if name not in [each.name for each in possible]
-    ]:
-        summary["notes"].append(
-            f"The counts do not determine an interval for {', '.join(lacking)}."
-        )
-    summary["confidence"], summary["intervals"] = (
-        settings.confidence,
-        interval_records(table, possible, pos_label, settings),
-    )
-    tp, fp, fn = (
-        np.array([each[key] for each in summary["classes"]]) for key in ("tp", "fp", "fn")
-    )
-    for ratio in (PRECISION, RECALL, F1):
-        found = class_interval(ratio, Counted(tp, fp, fn, tp), settings.confidence)
-        assert found is not None
-        for record, low, high, trials in zip(
-            summary["classes"], *(each.tolist() for each in found), strict=True
-        ):
-            reliable = trials >= _FEWEST_A_CLASS and table.tally.n_samples >= _FEWEST_ROWS
-            record.setdefault("intervals", {})[ratio.name] = {
-                "low": low,
-                "high": high,
-                "reliable": reliable,
-            }
-
-
-def interval_records(
-    table: Table, metrics: Sequence[Metric], pos_label: Label, settings: Settings
-) -> dict[str, Any]:
-    found = intervals(table, metrics, pos_label, settings)
-    return {
-        name: {"low": i.low, "high": i.high, "reliable": i.reliable} for name, i in found.items()
-    }

@@ -6,7 +6,6 @@ import numpy as np
 
 from .._base.types import Label
 from .._inputs.labels import position
-from .intervals import Settings, interval_records, why_not
 from .metrics import find_metric
 from .report import Record
 from .saved import Saved
@@ -53,24 +52,3 @@ def slice_records(results: Saved, pos_label: Label) -> list[Record]:
         )
 
     return sorted(records, key=weakness)
-
-
-def add_slice_intervals(
-    records: list[Record], results: Saved, pos_label: Label, settings: Settings
-) -> None:
-    tallies = {
-        tuple(dict(zip(results.by, key, strict=True)).values()): tally
-        for key, tally in results.slices
-    }
-    for record in records:
-        table, record["intervals"] = (
-            Table(tallies[tuple(record["key"].values())], results.options),
-            {},
-        )
-        if table.tally.n_samples:
-            metrics = [
-                metric
-                for metric in map(find_metric, record["metrics"])
-                if not why_not(metric, table)
-            ]
-            record["intervals"] = interval_records(table, metrics, pos_label, settings)

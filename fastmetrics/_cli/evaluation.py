@@ -4,11 +4,12 @@ from argparse import Namespace
 
 from .._api import saved
 from .._api.heat import heat_of
-from .._api.intervals import Settings, add_intervals
+from .._api.intervals import Settings
 from .._api.metrics import find_metric
 from .._api.report import spelling_notes, summarise
+from .._api.report_intervals import add_intervals, add_slice_intervals
 from .._api.score_metrics import AREAS, areas
-from .._api.slices import add_slice_intervals, slice_records
+from .._api.slices import slice_records
 from .._api.table import Table
 from .._base.errors import counted, warn
 from .._bulk.evaluate import run, run_with_scores
