@@ -171,3 +171,18 @@ def test_no_file_is_left_out_or_counted_twice_in_silence(cli):
     assert "would overwrite an input" in cli("merge ?.json --save a.json").err
     Path("n.csv").write_text("t;p;n\na;a;2.000\n")
     assert "thousands or decimals" in cli("eval n.csv --true t --pred p --count n").err
+
+
+def test_a_shard_with_every_row_ignored_is_saved(cli):
+    Path("shards").mkdir()
+    for name, row in (("void", "255,1"), ("full", "1,1")):
+        Path(f"{name}.csv").write_text(f"t,p\n{row}\n")
+        assert (
+            cli(f"eval {name}.csv --true t --pred p --ignore 255 --save shards/{name}.json").status
+            == 0
+        )
+    for source in ("shards", "shards/*.json"):
+        done = cli(f"merge {source} --format json --save shards/all.json")
+        assert (done.json["n_samples"], done.json["n_ignored"]) == (1, 1)
+        assert "the next run would read it too" in done.err
+        Path("shards/all.json").unlink()

@@ -183,6 +183,7 @@ def test_few_rows_of_a_class_give_a_wide_interval_however_many_others_there_are(
     for name in ("recall_micro", "f2[0]"):
         assert fm.Confusion(matrix, matrix, multilabel=True).interval(name).low < 0.8
     assert not fm.Confusion([0, 1] * 999, [7, 1] + [0, 1] * 998).interval("f1_macro").reliable
+    assert not fm.Confusion([0, 1] * 99, [0, 1] * 99, labels=range(3)).interval("f1_macro").reliable
 
 
 def test_likelihood_ratios_get_a_logarithmic_interval():

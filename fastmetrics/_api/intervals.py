@@ -176,7 +176,7 @@ def of_draws(
         )
         ends += np.clip(metric.values(unseen, places), *metric.bounds).tolist()
     classes = counts.at(places)
-    support = (classes.tp + classes.fn)[classes.tp + classes.fn + classes.fp > 0]
+    support = (classes.tp + classes.fn)[table.declared | (classes.tp + classes.fn + classes.fp > 0)]
     rare = np.mean(support < (_FEWEST_A_CLASS if support.size <= 10 else 5)) if support.size else 1
     reliable = (
         table.tally.n_samples >= _FEWEST_ROWS and rare < 0.1 and np.isnan(draws).mean() < 0.01

@@ -1,6 +1,6 @@
 """`best_threshold`: choosing between precision and recall."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,10 @@ class Threshold:
     fp: float
     fn: float
     tn: float
+
+
+def figures_of(chosen: Threshold) -> dict[str, Any]:
+    return asdict(chosen) | {"false_positive_rate": float(divide(chosen.fp, chosen.fp + chosen.tn))}
 
 
 @public

@@ -29,7 +29,8 @@ def read_models(
     names = files if len(files) > 1 else [str(column) for column in job.pred]
     if len(set(names)) < max(len(names), 2):
         raise ValueError(
-            "compare needs different models: several files, or one with several --pred"
+            "compare needs different models: an argument for each, the baseline first (a "
+            "folder or a quoted glob is one model), or several --pred columns"
         )
     if len(files) == 1:
         job = replace(job, models=tuple(f"--pred {name}" for name in names))

@@ -47,6 +47,7 @@ def compare(arguments: Namespace) -> list[str]:
         [each for each in joint.labels.tolist() if isinstance(each, str)], "Labels"
     )
     gate = comparison._gate(margin) if arguments.fail_if_worse else []
+    notes += [f"The baseline of the gate is the first model, {names[0]}."] if gate else []
     summary = comparison._summary() | {"n_dropped": dropped, "gate": gate, "notes": notes}
     publish(
         arguments,

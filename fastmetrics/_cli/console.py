@@ -1,6 +1,7 @@
 """What the commands share: the job from the options, the progress bar, and writing results."""
 
 import contextlib
+import errno
 import os
 import sys
 import time
@@ -13,7 +14,7 @@ from typing import Any
 from .._base.errors import optional, warn
 from .._base.files import write_atomically
 from .._bulk.job import Job, Progress
-from .._readers.sources import Format, expand
+from .._readers.sources import Format, expand, would_include
 from .._render.document import Block
 from .._render.figures import figure_bytes
 from .._render.formats import as_csv, as_json, as_markdown, as_text
@@ -55,12 +56,14 @@ def check_outputs(arguments: Namespace) -> None:
     }
     sources = [*arguments.files, *filter(None, [vars(arguments).get("gold")])]
     with warnings.catch_warnings(action="ignore"):  # the reading will give them
-        inputs = {os.path.realpath(path) for path in expand(sources) if Path(path).is_file()}
+        inputs = [path for path in expand(sources) if Path(path).is_file()]
     for option, path in paths.items():
         if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
             raise ValueError(f"{option} {path} must name a file in a folder that exists")
-        if os.path.realpath(path) in inputs:
+        if Path(path).exists() and any(map(Path(path).samefile, inputs)):
             raise ValueError(f"{option} {path} would overwrite an input")
+        if any(would_include(source, path) for source in sources):
+            warn(f"{option} {path} lies among the inputs, so the next run would read it too")
     if len(set(map(os.path.realpath, paths.values()))) < len(paths):
         raise ValueError(f"{' and '.join(paths)} must name different files")
     if arguments.plot:
@@ -130,7 +133,12 @@ def publish(
         write_atomically(arguments.output, text.encode(encoding, "backslashreplace"))
     else:
         encoding = sys.stdout.encoding if form == "table" else "utf-8"
-        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
-        sys.stdout.flush()
+        try:
+            sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+            sys.stdout.flush()
+        except OSError as error:
+            if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
+                raise BrokenPipeError from None
+            raise
     for note in notes:
         warn(note)

@@ -77,6 +77,16 @@ def _report(
     arguments: Namespace,
     more: dict[str, float],
 ) -> list[str]:
+    tally = results.tally
+    if (
+        arguments.save
+        and not requirements
+        and not tally.n_samples
+        and tally.n_ignored + tally.n_dropped
+    ):
+        saved.write(arguments.save, results)  # such a shard must not stop the others' merge
+        warn("every row was ignored or dropped, so there is no report; the counts are saved")
+        return []
     table, form = Table(results.tally, results.options).check_filled(), format_of(arguments)
     pos_label = table.positive(arguments.pos_label)
     summary = summarise(table, _MOST_LISTED.get(form), pos_label)

@@ -1,15 +1,13 @@
 """`fastmetrics threshold`."""
 
-import dataclasses
 from argparse import Namespace
 from typing import Any
 
 from .._api.curves import precision_recall_curve, roc_curve
 from .._api.score_metrics import areas
-from .._api.thresholds import best_threshold
+from .._api.thresholds import best_threshold, figures_of
 from .._base.errors import counted
 from .._bulk.evaluate import run_with_scores
-from .._formulas.ratios import divide
 from .._render.curves import draw_curves
 from .._render.document import Block, Grid, amount, share
 from .console import check_outputs, job_of, progress_bar, publish
@@ -28,8 +26,7 @@ def threshold(arguments: Namespace) -> list[str]:
     chosen = best_threshold(
         positive, scores, **{name: vars(arguments)[name] for name in _GOALS}, **amounts
     )
-    figures = dataclasses.asdict(chosen) | areas(positive, scores, weights)
-    figures["false_positive_rate"] = float(divide(chosen.fp, chosen.fp + chosen.tn))
+    figures = figures_of(chosen) | areas(positive, scores, weights)
     result: dict[str, Any] = {"n_samples": results.tally.n_samples, **figures, "notes": []}
 
     def blocks() -> list[Block]:

@@ -82,6 +82,14 @@ def expand(source: Any) -> list[str]:
     return filled or list(files.values())
 
 
+def would_include(pattern: str, path: str) -> bool:
+    """Whether a folder or a glob would take in a file that is yet to be written."""
+    if not Path(pattern).is_dir():
+        return Path(path).absolute().match(str(Path(pattern).absolute()))
+    inside = Path(path).resolve().is_relative_to(Path(pattern).resolve())
+    return inside and bool(_DATA_FILE.fullmatch(Path(path).name))
+
+
 def _is_hidden(name: str) -> bool:
     return name.startswith((".", "_")) and "=" not in name
 
