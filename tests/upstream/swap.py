@@ -24,6 +24,7 @@ from fastmetrics._base.errors import InvalidParameterError
 
 MODULES = ["test_classification", "test_common", "test_ranking"]
 DIFFERENCES = Path(__file__).parents[2] / "docs" / "differences.md"
+DOCUMENTED = set(re.findall(r"`(test_\w+)`", DIFFERENCES.read_text(encoding="utf-8")))
 
 calls = set()  # our functions that the running test has called
 outcomes = []  # for each test that called any: its name, those functions, and whether it passed
@@ -62,12 +63,18 @@ def pytest_configure():
     pytest.raises, pytest.warns = without_pattern(pytest.raises), without_pattern(pytest.warns)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.originalname in DOCUMENTED:  # they still count against the 99%
+            item.add_marker(pytest.mark.xfail(reason="a documented difference"))
+
+
 def pytest_runtest_setup():
     calls.clear()
 
 
 def pytest_runtest_logreport(report):
-    if report.when == "call" and calls and not report.skipped:
+    if report.when == "call" and calls and (hasattr(report, "wasxfail") or not report.skipped):
         name = report.nodeid.partition("::")[2].partition("[")[0]
         outcomes.append((name, set(calls), report.passed))
 
@@ -85,7 +92,7 @@ def main():
         ]
         modules = [f"sklearn.metrics.tests.{module}" for module in MODULES]
         status = pytest.main([*options, "--pyargs", *modules], plugins=[sys.modules[__name__]])
-    problems = [] if status in (0, 1) else [f"pytest ended with {status!r}"]
+    problems = [] if status == 0 else [f"pytest ended with {status!r}"]
     on_scores = {*vars(_ranking), "log_loss", "brier_score_loss"}
     for kind, names in {
         "count": vars(_classification).keys() - on_scores,
@@ -96,11 +103,10 @@ def main():
         if sum(results) < 0.99 * len(results):
             problems.append(f"under 99% of the {kind} tests pass")
     failed = {name for name, _, passed in outcomes if not passed}
-    documented = set(re.findall(r"`(test_\w+)`", DIFFERENCES.read_text(encoding="utf-8")))
     problems += [
-        f"{name} fails, and is not a documented difference" for name in failed - documented
+        f"{name} fails, and is not a documented difference" for name in failed - DOCUMENTED
     ]
-    problems += [f"{name} is a documented difference, but passes" for name in documented - failed]
+    problems += [f"{name} is a documented difference, but passes" for name in DOCUMENTED - failed]
     return "\n".join(problems) or 0
 
 
