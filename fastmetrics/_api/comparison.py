@@ -16,11 +16,11 @@ from .._counting.distinct import distinct_rows
 from .._counting.pairs import count_classes, places_in
 from .._counting.resampling import Tabulator, resample
 from .._counting.tables import Cells
-from .._counting.tally import NO_CELLS, Options, Tally
+from .._counting.tally import Options, Tally, split_unanswered
 from .._formulas import inference
 from .._formulas.ratios import F1, divide
 from .._inputs.column import Column
-from .._inputs.labels import check_same_kind, position, union, values_of
+from .._inputs.labels import position, union, values_of
 from .._inputs.targets import read_both, read_weights
 from .._render.comparison import comparison_blocks, draw_intervals
 from .._render.formats import as_html, as_text
@@ -56,15 +56,8 @@ class _Model:
     ) -> None:
         self.pred, self.right = pred, truth == pred
         (t, p), amounts = distinct_rows([truth, pred], counts)
-        absent = p == labels.size
-        unanswered = Cells(labels, t, t, amounts).where(absent) if absent.any() else NO_CELLS
-        tally = Tally(
-            Cells(labels, t, p, amounts).where(~absent),
-            int(counts.sum()),
-            "none",
-            unanswered,
-            int(amounts[absent].sum()),
-        )
+        cells, unanswered = split_unanswered(Cells(labels, t, p, amounts))
+        tally = Tally(cells, int(counts.sum()), "none", unanswered, int(unanswered.amounts.sum()))
         self.table = table = Table(tally, options).check_filled()
         own = {label: place for place, label in enumerate(values_of(table.labels))}
         places = np.array([own.get(label, -1) for label in [*values_of(labels), None]])
@@ -281,8 +274,7 @@ def compare(
         seen.append(count_classes(truth, pred).labels)
         columns += [pred] if columns else [truth, pred]
     everything = union(seen)[0]
-    for name, given in (("labels", options.labels), ("ignore", options.ignore)):
-        check_same_kind(given, name, everything, "y_true")
+    options.check_kind(everything, "y_true")
     repeats = read_weights(counts, columns[0].values.size, "counts")
     codes = [places_in(column, everything) for column in columns]
     rows, amounts = distinct_rows(codes, None if repeats is None else whole_counts(repeats))

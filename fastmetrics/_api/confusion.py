@@ -20,7 +20,7 @@ from .._counting.batches import count_batch, read_options
 from .._counting.tally import Options, RunningTally, Tally, merge_options
 from .._formulas import overall
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
-from .._inputs.labels import check_same_kind, values_of
+from .._inputs.labels import values_of
 from .._render.formats import as_html, as_text
 from .._render.heatmap import draw_shares
 from .._render.report import report_blocks
@@ -108,8 +108,7 @@ class Confusion:
             options, parts = merge_options(options, other._options), list(other._running.parts)
         for part in parts:
             running.add(part, "the right side")
-        for name, given in (("labels", options.labels), ("ignore", options.ignore)):
-            check_same_kind(given, name, running.example, "the other side")
+        options.check_kind(running.example, "the other side")
         result = Confusion.__new__(Confusion)
         result._start(options, running)
         return result

@@ -256,6 +256,5 @@ def _decode_tally(record: Any, options: Options) -> Tally:
             options.multilabel is False or not amounts.size, "'multilabel' does not fit the cells"
         )
         tally = Tally(cells, weights=weights, unanswered=unanswered, **numbers)
-    for name, given in (("'labels'", options.labels), ("'ignore'", options.ignore)):
-        check_same_kind(given, name, tally.example, "the table")
+    options.check_kind(tally.example, "the table")
     return tally

@@ -45,8 +45,6 @@ class Scored:
     def is_class(self, place: int) -> Array:
         """Which rows have the class at this place; -1 is one that never occurs."""
         values, dictionary = self.truth.values, self.truth.dictionary
-        if self.multilabel:
-            return self.truth.decoded()[:, place] != 0
         if place < 0:
             return np.zeros(values.size, bool)
         if dictionary is None:

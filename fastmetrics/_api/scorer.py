@@ -36,9 +36,8 @@ def _find(name: str) -> Metric | ScoreMetric:
     return named(name)
 
 
-def _scores(estimator: Any, X: ArrayLike, method: str, place: int) -> Any:
+def _of_class(scores: Any, place: int) -> Any:
     """As the functions take them: of two classes, only the scores of the one at `place`."""
-    scores = getattr(estimator, method)(X)
     if isinstance(scores, list):  # multilabel: two columns for each label
         return np.column_stack([each[:, -1] for each in scores])
     if scores.ndim == 1:
@@ -70,9 +69,9 @@ class Scorer:
                 )
 
         @functools.cache
-        def response(method: str, place: int = -1) -> Any:
+        def response(method: str) -> Any:
             if method != "predict":
-                return _scores(estimator, X, method, place)
+                return getattr(estimator, method)(X)
             return Confusion(
                 y, estimator.predict(X), sample_weight=sample_weight, multilabel=multilabel
             )
@@ -84,7 +83,7 @@ class Scorer:
             at = place
             if metric is SCORE_METRICS["average_precision"] and pos_label is None and place == 1:
                 at = int(position(np.asarray(classes), 1) != 0)  # like its function, it prefers 1
-            scores = response("decision_function" if margins else "predict_proba", at)
+            scores = _of_class(response("decision_function" if margins else "predict_proba"), at)
             truth, labels = y, classes
             if place >= 0 and classes is not None:
                 truth, labels = np.ravel(y) == classes[at], [False, True]

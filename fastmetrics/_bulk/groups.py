@@ -77,8 +77,9 @@ class Groups:
         return Groups(len(self.numbering), self.slicing)
 
     def absorb(self, other: "Groups") -> None:
+        entries = other.entries()
         for rows in other._parts:
-            self._add(rows, other.entries())
+            self._add(rows, entries)
         if self._waiting > max(_WAITING_ROWS, self._parts[0].counts.size if self._parts else 0):
             self.rows()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .._api import saved
 from .._base.errors import listed
 from .._counting.tally import Options, RunningTally, Tally, merge_options
-from .._inputs.labels import check_same_kind, kind_of
+from .._inputs.labels import kind_of
 from .results import merged_slices
 
 
@@ -27,8 +27,7 @@ def merge_files(paths: Sequence[str]) -> saved.Saved:
         try:
             options = merge_options(options, part.options)
             running.add(part.tally)
-            for name, given in (("labels", options.labels), ("ignore", options.ignore)):
-                check_same_kind(given, name, running.example, "the counts")
+            options.check_kind(running.example, "the counts")
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         by = part.by

@@ -10,7 +10,13 @@ from .._api.saved import Key, Saved
 from .._base.errors import listed
 from .._base.types import Array
 from .._counting.tables import Cells, MultilabelCounts
-from .._counting.tally import NO_CELLS, Options, RunningTally, Tally, merge_tallies
+from .._counting.tally import (
+    Options,
+    RunningTally,
+    Tally,
+    merge_tallies,
+    split_unanswered,
+)
 from .._inputs.labels import TEXT, kind_of, label_array, position, positions, union, values_of
 from .groups import Groups, Rows
 from .job import Job
@@ -93,14 +99,11 @@ def tally_of(joint: Joint, rows: Rows, ignored: int, missing: str | None) -> Tal
     truth, pred = rows.codes[-2:]
     amounts = rows.counts if rows.weights is None else rows.weights
     kept, absent = truth != ignored, pred == joint.labels.size
-    cells = Cells(joint.labels, truth, pred, amounts).where(kept & ~absent)
+    cells, unanswered = split_unanswered(Cells(joint.labels, truth, pred, amounts), kept)
     counting, lacking = int(rows.counts @ kept), int(rows.counts @ (kept & absent))
     tally = Tally(cells, counting, joint.weights, n_ignored=int(rows.counts.sum()) - counting)
     if missing == "drop":
         return tally._replace(n_samples=counting - lacking, n_dropped=lacking)
-    unanswered = (
-        Cells(joint.labels, truth, truth, amounts).where(kept & absent) if lacking else NO_CELLS
-    )
     return tally._replace(unanswered=unanswered, n_unanswered=lacking)
 
 

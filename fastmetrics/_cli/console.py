@@ -56,7 +56,7 @@ def check_outputs(arguments: Namespace) -> None:
     }
     sources = [*arguments.files, *filter(None, [vars(arguments).get("gold")])]
     with warnings.catch_warnings(action="ignore"):  # the reading will give them
-        inputs = [path for path in expand(sources) if Path(path).is_file()]
+        inputs = [path for path in expand(sources) if Path(path).is_file()] if paths else []
     for option, path in paths.items():
         if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
             raise ValueError(f"{option} {path} must name a file in a folder that exists")

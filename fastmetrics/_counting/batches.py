@@ -179,8 +179,7 @@ def _count_elements(truth: Column, pred: Column, amounts: Amounts, options: Opti
 
 def count_flat(truth: Column, pred: Column, amounts: Amounts, options: Options) -> Tally:
     cells = count_cells(truth, pred, amounts.weights)
-    check_same_kind(options.labels, "labels", cells.labels, truth.name)
-    check_same_kind(options.ignore, "ignore", cells.labels, truth.name)
+    options.check_kind(cells.labels, truth.name)
     rows = amounts.rows(truth.values.size)
     place = _place_of_ignored(cells, options)
     if place < 0:

@@ -1,6 +1,7 @@
 """Counts together with what they stand for, and the rules for adding them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,11 @@ class Options(NamedTuple):
     ignore: Array = NO_LABELS
     multilabel: bool | None = None
     width: int | None = None  # of multilabel matrices whose columns go by position
+
+    def check_kind(self, seen: Array, name: str) -> None:
+        """Raises if `labels` or `ignore` could match none of the labels seen."""
+        check_same_kind(self.labels, "labels", seen, name)
+        check_same_kind(self.ignore, "ignore", seen, name)
 
 
 class Tally(NamedTuple):
@@ -56,6 +62,14 @@ class Tally(NamedTuple):
         if isinstance(self.table, MultilabelCounts):
             return self.table.total
         return self.table.amounts.sum().item() + self.unanswered.amounts.sum().item()
+
+
+def split_unanswered(cells: Cells, keep: Array | bool = True) -> tuple[Cells, Cells]:
+    """A tally's `table` and `unanswered`, from cells where no prediction is one past the labels."""
+    absent = cells.pred == cells.labels.size
+    lacking = keep & absent
+    unanswered = replace(cells, pred=cells.truth).where(lacking) if lacking.any() else NO_CELLS
+    return cells.where(keep & ~absent), unanswered
 
 
 def merge_tallies(parts: Sequence[Tally]) -> Tally:

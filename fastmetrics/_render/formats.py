@@ -7,7 +7,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,13 +41,19 @@ def _text_grid(grid: Grid) -> str:
     return "\n".join([visible(grid.title), *lines] if grid.title else lines)
 
 
-def as_text(blocks: Iterable[Block]) -> str:
+def _paragraphs(
+    blocks: Iterable[Block], text: Callable[[str], str], grid: Callable[[Grid], str]
+) -> str:
     parts = [
-        visible(block) if isinstance(block, str) else _text_grid(block)
-        for block in blocks
-        if not isinstance(block, Heat)
+        text(each) if isinstance(each, str) else grid(each)
+        for each in blocks
+        if not isinstance(each, Heat)
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    return _paragraphs(blocks, visible, _text_grid)
 
 
 def _markdown(text: str) -> str:
@@ -64,12 +70,7 @@ def _markdown_grid(grid: Grid) -> str:
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
-    parts = [
-        _markdown(block) if isinstance(block, str) else _markdown_grid(block)
-        for block in blocks
-        if not isinstance(block, Heat)
-    ]
-    return "\n\n".join(parts) + "\n"
+    return _paragraphs(blocks, _markdown, _markdown_grid)
 
 
 def html_text(text: str) -> str:
