@@ -52,8 +52,23 @@ def on_scores() -> Iterator[Race]:
         "torchmetrics": lambda: tm.binary_precision_recall_curve(*tensors, validate_args=False)
     }
     yield race("precision_recall_curve", "`precision_recall_curve`", (t, s), peers)
-    for name in ("roc_curve", "det_curve", "confusion_matrix_at_thresholds"):
+    for name in ("roc_curve", "det_curve"):
         yield race(name, f"`{name}`", (t, s), {})
+    # torchmetrics keeps every point, and starts its thresholds at 1, so only the rates compare.
+    ours, theirs = (
+        lambda m=m: m.roc_curve(t, s, drop_intermediate=False)[:2] for m in (fm, sklearn.metrics)
+    )
+    peers = {"torchmetrics": lambda: tm.binary_roc(*tensors, validate_args=False)[:2]}
+    yield Race("`roc_curve`, every point", ours, theirs, peers, (), 5, 1, tolerance=1e-4)
+
+    def with_rapidstats() -> tuple[np.ndarray, ...]:
+        outcomes = ["tn", "fp", "fn", "tp"]
+        long = rapid.confusion_matrix_at_thresholds(t, s, metrics=outcomes)
+        wide = long.pivot("metric", index="threshold").sort("threshold", descending=True)
+        return tuple(wide[name].to_numpy() for name in [*outcomes, "threshold"])
+
+    name = "confusion_matrix_at_thresholds"
+    yield race(name, f"`{name}`", (t, s), {"rapidstats": with_rapidstats})
     peers = {"NumPy": lambda: -np.log(np.where(t, s, 1 - s)).mean()}
     yield race("log_loss", "log loss", (t, s), peers)
     peers = {"rapidstats": lambda: rapid.brier_loss(t, s), "NumPy": lambda: np.square(s - t).mean()}
