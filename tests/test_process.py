@@ -81,6 +81,19 @@ def test_a_signal_ends_a_long_evaluation_and_leaves_no_file(tmp_path, sign):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(("column", "status"), [("label", 0), ("no_such_column", 2)])
+def test_the_callers_sigterm_handler_is_put_back(cli, column, status):
+    def handler(*_):
+        pass
+
+    previous = signal.signal(signal.SIGTERM, handler)
+    try:
+        done = cli(f"eval '{ROOT}/examples/digits.csv' --true {column} --pred predicted")
+        assert (done.status, signal.getsignal(signal.SIGTERM)) == (status, handler)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 def test_a_closed_pipe_gives_no_traceback():
     command = [*EVAL, ROOT / "examples/digits.csv", "--true", "label", "--pred", "predicted"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

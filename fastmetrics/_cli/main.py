@@ -1,12 +1,13 @@
 """Runs a command, and turns whatever ends it into one message and an exit status."""
 
+import contextlib
 import importlib
 import os
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from .._render.document import visible
@@ -23,12 +24,24 @@ def _terminated(number: int, _frame: Any) -> NoReturn:
     raise SystemExit(128 + number)  # unwinds, so that no draft of a file is left
 
 
+@contextlib.contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """A program that calls `main` gets its own handler back."""
+    previous = signal.getsignal(signal.SIGTERM)  # None if C code set it; that cannot be restored
+    if previous is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGTERM, _terminated)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, _terminated)
     try:
-        with warnings.catch_warnings():
+        with _unwinding_on_sigterm(), warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
             module, _, function = arguments.run.partition(":")
