@@ -104,6 +104,8 @@ def assert_same(ours, theirs, tolerance=1e-10):
     elif isinstance(theirs, np.ndarray | float | np.floating):
         assert type(ours) is (np.ndarray if isinstance(theirs, np.ndarray) else float)
         assert np.shape(ours) == np.shape(theirs)
+        if isinstance(theirs, np.ndarray):
+            assert ours.dtype == theirs.dtype
         np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
     else:
         assert ours == theirs
@@ -124,12 +126,9 @@ def run_python(code, *, prefix=(), **env):
 
 def counts_of(confusion):
     """All that a `Confusion` knows, in a form that `==` compares, types included."""
-    rows = getattr(confusion._table.tally.table, "rows", None)
-    outcomes = (
-        []
-        if rows is None
-        else zip(rows.tp, rows.fp, rows.fn, rows.exact, rows.amounts, strict=True)
-    )
+    rows = confusion.__getstate__()["total"].get("rows", {})  # as in docs/saved-counts.md
+    names = ("tp", "fp", "fn", "exact", "amount")
+    outcomes = sorted(zip(*(rows.get(name, []) for name in names), strict=True))
     return (
         repr(confusion.labels),
         confusion.n_samples,

@@ -40,5 +40,17 @@ def test_links():
 
 
 def test_the_reference_names_everything_public():
-    names = [*fm.__all__, *(name for name in dir(fm.Confusion) if not name.startswith("_"))]
-    assert [name for name in names if not re.search(rf"\b{name}\b", TEXTS["python.md"])] == []
+    """At the start of a code span, or called in an example: many are also ordinary words."""
+    parts = TEXTS["python.md"].split("```")
+    spans = re.findall(r"`([^`]+)`", "".join(parts[::2]))
+    spans += re.findall(r"\.(\w+)\(", "".join(parts[1::2]))
+    named = {re.match(r"(?:\w+\.)*(\w*)", span)[1] for span in spans}
+    classes = [each for name in fm.__all__ if isinstance(each := getattr(fm, name), type)]
+    members = {
+        name
+        for each in classes
+        if each is not fm.ConfusionMatrixDisplay  # scikit-learn documents its members
+        for name in dir(each)
+        if not name.startswith("_") and not (issubclass(each, dict) and hasattr(dict, name))
+    }
+    assert {*fm.__all__, *members} - named == set()

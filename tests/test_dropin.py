@@ -26,12 +26,15 @@ ON_LABELS = [
     for name in DROP_INS
     if {"y2", "y_pred"} & set(list(inspect.signature(getattr(fm, name)).parameters)[:2])
 ]
+NOT_MULTILABEL = ["balanced_accuracy_score", "class_likelihood_ratios", "cohen_kappa_score"]
+NOT_MULTILABEL += ["confusion_matrix", "matthews_corrcoef"]
 
 
-def some_targets(rng):
-    """Truth, predictions, and the labels that a caller might name."""
+def some_targets(rng, name):
+    """Truth, predictions, and the labels that a caller might name. Most suit the function."""
+    careless = rng.random() < 0.2
     n = pick(rng, EDGES[:11] if rng.random() < 0.9 else EDGES)
-    if rng.random() < 0.25:
+    if rng.random() < 0.25 and (careless or name not in NOT_MULTILABEL):
         width = pick(rng, [2, 3, 40])
         sides = (rng.random((2, n, width)) < pick(rng, [0.1, 0.6])).astype(pick(rng, ["?", "i8"]))
         wrap = pick(rng, [np.asarray, np.asfortranarray, sp.csr_array, np.ndarray.tolist])
@@ -47,13 +50,19 @@ def some_targets(rng):
             np.array(["b", "a", "Z", "é", "aa"]),
         ],
     )
-    sides = predictions(rng, labels[: pick(rng, [1, 2, 2, -1, -1])], n)
+    if name == "class_likelihood_ratios" and not careless:
+        labels, n = labels[:2], max(n, 7)
+        size = 2
+    else:
+        size = pick(rng, [1, 2, 2, -1, -1])
+    sides = predictions(rng, labels[:size], n)
     wrap = pick(rng, [np.ndarray.tolist, pd.Series, pl.Series, None, None, None])
     truth, pred = (wrap(side) if wrap else laid_out(side, pick(rng, LAYOUTS)) for side in sides)
     return truth, pred, np.unique(labels)
 
 
-def some_options(rng, name, n, labels):
+def some_options(rng, name, shape, labels):
+    n = shape[0]
     choices = {
         "average": ["binary", "micro", "macro", "weighted", "samples", None],
         "labels": [rng.permutation(labels)[: rng.integers(1, labels.size + 1)].tolist()],
@@ -67,6 +76,11 @@ def some_options(rng, name, n, labels):
         "output_dict": [True],
         "digits": [0, 4, 15],
     }
+    if rng.random() < 0.8:  # the other calls may ask for what does not suit the targets
+        choices["average"].remove("binary" if len(shape) == 2 else "samples")
+        choices["samplewise"] = [len(shape) == 2]
+        if name == "class_likelihood_ratios":
+            choices["labels"] = [rng.permutation(labels)[:2].tolist()]
     options = {
         option: pick(rng, choices[option])
         for option in inspect.signature(getattr(fm, name)).parameters
@@ -89,22 +103,32 @@ def differs_by_design(name, truth, pred, options):
     return name == "classification_report" and not np.any(truth == pred)
 
 
+def in_our_type(matrices, truth, options):
+    """In two corners the data sets the type of its matrices by class. Ours follows the options."""
+    if "sample_weight" not in options:
+        return matrices if matrices[:, 1, 1].any() else matrices.astype(np.int64)
+    by_column = len(np.shape(truth)) == 2 and not options.get("samplewise")
+    return matrices.astype(np.float64) if by_column else matrices
+
+
 @pytest.mark.parametrize("name", ON_LABELS)
 def test_agrees_with_scikit_learn(eager_threads, name):
     rng = np.random.default_rng(list(name.encode()))
     computed = 0
     for _ in range(150):
-        truth, pred, labels = some_targets(rng)
-        options = some_options(rng, name, np.shape(truth)[0], labels)
+        truth, pred, labels = some_targets(rng, name)
+        options = some_options(rng, name, np.shape(truth), labels)
         if differs_by_design(name, truth, pred, options):
             continue
         ours, our_warnings = outcome(getattr(fm, name), truth, pred, **options)
         theirs, their_warnings = outcome(getattr(sklearn.metrics, name), truth, pred, **options)
+        if name == "multilabel_confusion_matrix" and isinstance(theirs, np.ndarray):
+            theirs = in_our_type(theirs, truth, options)
         assert_same(ours, theirs)
         if options.get("beta") not in (0, np.inf):  # where it does not warn of its 0/0
             assert our_warnings == their_warnings - {"RuntimeWarning"}, options
         computed += not isinstance(ours, type)
-    assert computed >= 15
+    assert computed >= 90
 
 
 @pytest.mark.parametrize("name", DROP_INS)

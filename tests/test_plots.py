@@ -41,8 +41,22 @@ def test_heatmaps_are_readable(classes, name):
     ax = fm.Confusion(*given).plot()
     assert_readable(ax)
     assert len(set(names(ax.get_yticklabels()))) == min(classes, 30)
+    assert names(ax.get_xticklabels()) == names(ax.get_yticklabels())
+    assert list(ax.get_xticks()) == list(ax.get_yticks()) == list(range(min(classes, 30)))
     assert np.allclose(ax.images[0].get_array().sum(axis=1), 1)
     assert_readable(fm.ConfusionMatrixDisplay.from_predictions(*given).ax_)
+
+
+def test_each_cell_lies_at_the_ticks_of_its_classes():
+    truth, pred = list("aaaabbc"), ["a", "b", "b", "c", "b", None, "a"]
+    ax = fm.evaluate({"t": truth, "p": pred}, true="t", pred="p", missing="wrong").plot()
+    columns = dict(zip(names(ax.get_xticklabels()), ax.get_xticks(), strict=True))
+    rows = dict(zip(names(ax.get_yticklabels()), ax.get_yticks(), strict=True))
+    assert (list(columns)[:3], len(columns)) == (["a", "b", "c"], 4)
+    shares = ax.images[0].get_array()
+    assert [shares[int(rows["a"]), int(at)] for at in columns.values()] == [0.25, 0.5, 0.25, 0]
+    assert [shares[int(rows["b"]), int(at)] for at in columns.values()] == [0, 0.5, 0, 0.5]
+    assert "predicted" in ax.get_xlabel().lower()
 
 
 def test_the_weakest_classes_are_the_ones_shown():
@@ -79,6 +93,8 @@ def test_labels_are_not_typeset():
 def test_multilabel_heatmap():
     ax = fm.Confusion([[1, 0], [1, 1]], [[1, 1], [0, 1]], multilabel=True, labels=["x", "y"]).plot()
     assert names(ax.texts) == ["1", "1", "0", "0", "1", "0", "1", "0"]
+    assert names(ax.get_xticklabels()) == ["found", "missed", "false alarm", "rightly absent"]
+    assert names(ax.get_yticklabels()) == ["x", "y"]
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,12 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
-from support import predictions, run_python
+import sklearn.metrics
+from support import assert_same, predictions, run_python
 
 import fastmetrics as fm
 from fastmetrics._base import machine, threads
@@ -27,6 +31,38 @@ def test_no_bit_of_a_result_depends_on_the_thread_count(eager_threads, labels):
         ]
         results.add(np.concatenate([np.ravel(value) for value in values]).tobytes())
     assert len(results) == 1
+
+
+@pytest.fixture
+def two_threads():
+    """With the real thresholds, so the input has to be long enough to pass them."""
+    previous = fm.set_num_threads(2)
+    yield
+    fm.set_num_threads(previous)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("name", ["roc_auc_score", "average_precision_score", "roc_curve"])
+def test_long_scores_are_ranked_on_threads(two_threads, name, weighted):
+    rng = np.random.default_rng(0)
+    truth = rng.random(200_000) < 0.3
+    scores = (truth + rng.normal(size=truth.size)).round(1)  # many ties
+    options = {"sample_weight": rng.integers(1, 9, truth.size) / 4 if weighted else None}
+    ours, theirs = (getattr(m, name)(truth, scores, **options) for m in (fm, sklearn.metrics))
+    assert_same(ours, theirs)
+    assert fm.roc_auc_score(truth, scores + 100 * truth, **options) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("wrap", [lambda side: pd.Series(side, dtype="str"), pl.Series, pa.array])
+def test_long_text_is_read_on_threads(two_threads, wrap):
+    truth, pred = predictions(np.random.default_rng(0), range(3), 300_000)
+    pred[::7] = 0  # so that the matrix is far from its transpose
+    expected = np.bincount(3 * truth + pred).reshape(3, 3)
+    truth, pred = (np.array(["a", "b", "c"], object)[side].tolist() for side in (truth, pred))
+    assert_same(fm.confusion_matrix(wrap(truth), wrap(pred)), expected)
+    assert_same(fm.Confusion(wrap(truth), wrap(pred)).matrix(), expected)
+    with pytest.raises(ValueError, match="y_pred"):
+        fm.accuracy_score(wrap(truth), wrap([*pred[1:], None]))
 
 
 def test_many_callers_at_once(eager_threads):
