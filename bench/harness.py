@@ -2,6 +2,7 @@
 
 import gc
 import math
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -70,6 +71,22 @@ def measure(calls: dict[str, Call]) -> tuple[dict[str, float], dict[str, Any]]:
     return best, answers
 
 
+class Timings:
+    """Several runs of `measure`. Each ratio is taken within a run, and the median is reported."""
+
+    def __init__(self, calls: dict[str, Call], runs: int) -> None:
+        self._runs = []
+        for _ in range(runs):
+            ms, self.answers = measure(calls)
+            self._runs.append(ms)
+
+    def ms(self, name: str) -> float:
+        return statistics.median(run[name] for run in self._runs)
+
+    def ratio(self, name: str, reference: str) -> float:
+        return statistics.median(run[name] / run[reference] for run in self._runs)
+
+
 def on_one_thread(call: Call) -> Call:
     def run() -> Any:
         previous = fm.set_num_threads(1)
@@ -105,50 +122,51 @@ RACE_HEADINGS = [
 ]
 
 
-def run_race(race: Race) -> list[str]:
+def run_race(race: Race, runs: int) -> list[str]:
     rivals = {**race.peers, **({"sklearn": race.sklearn} if race.sklearn else {})}
     calls = {"ours": race.ours, "one thread": on_one_thread(race.ours), **rivals}
     if race.floor:
         calls["floor"] = lambda: [array.view("u1").max() for array in race.floor]
-    ms, answers = measure(calls)
+    timings = Timings(calls, runs)
+    ms, ratio, answers = timings.ms, timings.ratio, timings.answers
     right = {name for name in rivals if agree(answers["ours"], answers[name], race.tolerance)}
     if not ("sklearn" in right if race.sklearn else right):
         raise SystemExit(f"{race.name}: our answer is not confirmed: {answers}")
     wrong = sorted(rivals.keys() - right)
-    peer = min(right - {"sklearn"}, key=ms.__getitem__, default=None)
+    peer = min(right - {"sklearn"}, key=ms, default=None)
     return [
         race.name + (f" (other value from {', '.join(wrong)})" if wrong else ""),
-        figure(ms["ours"]),
-        figure(ms["one thread"]),
-        figure(ms["sklearn"]) if race.sklearn else "",
-        f"{figure(ms[peer])} {peer}" if peer else "",
-        judged(ms["sklearn"] / ms["ours"] if race.sklearn else None, race.over_sklearn),
-        judged(ms[peer] / ms["ours"] if peer else None, race.over_peer),
-        judged(ms["ours"] / ms["floor"] if race.floor else None, race.of_floor, most=True),
+        figure(ms("ours")),
+        figure(ms("one thread")),
+        figure(ms("sklearn")) if race.sklearn else "",
+        f"{figure(ms(peer))} {peer}" if peer else "",
+        judged(ratio("sklearn", "ours") if race.sklearn else None, race.over_sklearn),
+        judged(ratio(peer, "ours") if peer else None, race.over_peer),
+        judged(ratio("ours", "floor") if race.floor else None, race.of_floor, most=True),
     ]
 
 
-def run_pair(pair: Pair) -> list[str]:
+def run_pair(pair: Pair, runs: int) -> list[str]:
     if not agree(pair.answer(pair.ours()), pair.expected(), 1e-9):
         raise SystemExit(f"{pair.name}: our answer is wrong")
-    ours, reference = measure({"ours": pair.ours, "reference": pair.reference})[0].values()
+    timings = Timings({"ours": pair.ours, "reference": pair.reference}, runs)
     return [
         pair.name,
-        figure(ours),
-        figure(reference),
-        judged(ours / reference, pair.limit, most=True),
+        figure(timings.ms("ours")),
+        figure(timings.ms("reference")),
+        judged(timings.ratio("ours", "reference"), pair.limit, most=True),
     ]
 
 
-def run_footprint(work: Footprint) -> list[str]:
-    ms, answers = measure({"run": work.run})
-    rows, peak = answers["run"]
+def run_footprint(work: Footprint, runs: int) -> list[str]:
+    timings = Timings({"run": work.run}, runs)
+    rows, peak = timings.answers["run"]
     if rows != work.rows:
         raise SystemExit(f"{work.name}: {rows:,} rows were counted")
-    return [work.name, f"{rows // 10**6}M", figure(ms["run"] / 1000), figure(peak / 1e6)]
+    return [work.name, f"{rows // 10**6}M", figure(timings.ms("run") / 1000), figure(peak / 1e6)]
 
 
-KINDS: dict[type, tuple[list[str], Callable[[Any], list[str]]]] = {
+KINDS: dict[type, tuple[list[str], Callable[[Any, int], list[str]]]] = {
     Race: (RACE_HEADINGS, run_race),
     Pair: (["Workload", "ms", "Reference, ms", "Ratio"], run_pair),
     Footprint: (["Command", "Rows", "Seconds", "Peak MB"], run_footprint),
