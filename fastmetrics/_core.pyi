@@ -19,14 +19,22 @@ class Counter:
         cells: bool,
         start: int,
         stop: int,
+        keys: Array | None = None,
+        rows_per_key: int = 1,
     ) -> None: ...
     def absorb(self, other: Counter) -> None: ...
     @property
     def weight_bits(self) -> int: ...
     @property
     def ordered(self) -> bool: ...
+    @property
+    def keys_ordered(self) -> bool: ...
     def result(self) -> tuple[Array, Array, Array, Array]: ...
+    def keyed_result(self) -> tuple[Array, Array, Array, Array, Array, Array]: ...
 
+def sum_outcomes(
+    slices: Array | None, truth: Array, pred: Array, amounts: Array, n_slices: int, n_labels: int
+) -> tuple[Array, Array]: ...
 def count_dense(
     truth: Array, pred: Array, weights: Array | None, by_row: Array | None
 ) -> Array: ...
@@ -39,6 +47,25 @@ def count_sparse(
     weights: Array | None,
     by_row: Array | None,
 ) -> Array: ...
+def count_dense_slices(
+    truth: Array,
+    pred: Array,
+    weights: Array | None,
+    by_row: Array | None,
+    slices: Array,
+    n_slices: int,
+) -> tuple[Array, Array, Array, Array]: ...
+def count_sparse_slices(
+    t_starts: Array,
+    t_columns: Array,
+    p_starts: Array,
+    p_columns: Array,
+    columns: int,
+    weights: Array | None,
+    by_row: Array | None,
+    slices: Array,
+    n_slices: int,
+) -> tuple[Array, Array, Array, Array]: ...
 
 class TextEncoder:
     def encode_offsets(self, offsets: Array, data: Array, codes: Array) -> None: ...

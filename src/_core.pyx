@@ -12,21 +12,29 @@ from cpython.buffer cimport (
     PyObject_GetBuffer,
 )
 from cpython.object cimport PyObject
+from libc.math cimport fabs
 from libc.stdint cimport (
-    INT64_MAX, INT64_MIN, UINT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
-    uintptr_t,
+    INT32_MAX, INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint16_t,
+    uint32_t, uint64_t, uintptr_t,
 )
 from libc.stdlib cimport calloc, free, malloc, realloc
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memcpy, memmove, memset
 
 import numpy as np
 
 include "loops.pxi"
 include "buffers.pxi"
 include "interner.pxi"
-include "table.pxi"
+include "axis.pxi"
+include "histogram.pxi"
+include "rebuild.pxi"
+include "scatter.pxi"
+include "two_valued.pxi"
+include "results.pxi"
 include "counter.pxi"
 include "multilabel.pxi"
+include "multilabel_dense.pxi"
+include "multilabel_sparse.pxi"
 include "text.pxi"
 include "arrow.pxi"
 include "records.pxi"

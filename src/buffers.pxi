@@ -2,9 +2,10 @@
 
 cdef enum:
     BLOCK = 1024  # rows; a block's working buffers stay in the first two levels of cache
+    STRETCH = 8 * BLOCK  # rows offered to a shortcut at a time
 
 cdef enum Status:
-    OK, UNREADABLE, NO_MEMORY
+    OK, UNREADABLE, NO_MEMORY, TOO_MANY_CELLS
 
 
 class Unreadable(ValueError):
@@ -16,6 +17,11 @@ cdef int check(Status status) except -1:
         raise Unreadable("an input holds an invalid value, or changed while it was being read")
     if status == NO_MEMORY:
         raise MemoryError("not enough memory for the table of counts")
+    if status == TOO_MANY_CELLS:
+        raise ValueError(
+            "there are too many slices and labels to count together, as slices times labels squared "
+            "must stay well below 2**64; count fewer slices at a time"
+        )
     return 0
 
 
@@ -31,7 +37,7 @@ cdef inline void add_amount(Amount *to, Amount amount, bint real) noexcept nogil
         to.whole += amount.whole
 
 
-cdef struct Source:
+cdef struct ArrayView:
     const char *data
     Py_ssize_t length
     Py_ssize_t stride
@@ -51,37 +57,37 @@ cdef dict KINDS = {
 
 @cython.final
 @cython.internal
-cdef class Held:
+cdef class PinnedBuffer:
     """Keeps an array's memory in place for as long as a kernel points into it."""
-    cdef Py_buffer view
+    cdef Py_buffer buffer
 
     def __dealloc__(self):
-        PyBuffer_Release(&self.view)
+        PyBuffer_Release(&self.buffer)
 
 
-cdef Held hold(array, int flags):
-    cdef Held held = Held.__new__(Held)
-    PyObject_GetBuffer(array, &held.view, flags)
-    return held
+cdef PinnedBuffer pin(array, int flags):
+    cdef PinnedBuffer pinned = PinnedBuffer.__new__(PinnedBuffer)
+    PyObject_GetBuffer(array, &pinned.buffer, flags)
+    return pinned
 
 
-cdef Held open_source(Source *source, array, int ndim=1):
-    """Describes the last axis of `array`. The source is valid while the result lives."""
-    cdef Held held = hold(array, PyBUF_STRIDES)
-    if held.view.ndim != ndim:
-        raise ValueError(f"expected {ndim} dimensions, not {held.view.ndim}")
-    source.kind, source.swapped = KINDS[array.dtype]
-    source.data = <const char *>held.view.buf
-    source.length = held.view.shape[ndim - 1]
-    source.stride = held.view.strides[ndim - 1]
-    source.width = <int>held.view.itemsize
-    source.lookup, source.lookup_length = NULL, 0
-    return held
+cdef PinnedBuffer open_view(ArrayView *view, array, int ndim=1):
+    """Describes the last axis of `array`. The view is valid while the result lives."""
+    cdef PinnedBuffer pinned = pin(array, PyBUF_STRIDES)
+    if pinned.buffer.ndim != ndim:
+        raise ValueError(f"expected {ndim} dimensions, not {pinned.buffer.ndim}")
+    view.kind, view.swapped = KINDS[array.dtype]
+    view.data = <const char *>pinned.buffer.buf
+    view.length = pinned.buffer.shape[ndim - 1]
+    view.stride = pinned.buffer.strides[ndim - 1]
+    view.width = <int>pinned.buffer.itemsize
+    view.lookup, view.lookup_length = NULL, 0
+    return pinned
 
 
 cdef void *address(array) except? NULL:
     """The memory of an array that this module has just made, and that no one else can reach."""
-    return hold(array, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE).view.buf
+    return pin(array, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE).buffer.buf
 
 
 cdef inline void gather(
@@ -109,40 +115,40 @@ cdef void swap_bytes(char *values, size_t n, int width) noexcept nogil:
 
 
 cdef const void *native_block(
-    const Source *source, Py_ssize_t start, const uint32_t *picks, size_t n, int64_t *spare
+    const ArrayView *view, Py_ssize_t start, const uint32_t *picks, size_t n, int64_t *spare
 ) noexcept nogil:
     """`n` values, from `start` on or at `start + picks`: adjacent, aligned, in native order."""
-    cdef const char *first = source.data + start * source.stride
-    if picks == NULL and source.stride == source.width:
-        if not source.swapped and <uintptr_t>first & (source.width - 1) == 0:
+    cdef const char *first = view.data + start * view.stride
+    if picks == NULL and view.stride == view.width:
+        if not view.swapped and <uintptr_t>first & (view.width - 1) == 0:
             return first
-        memcpy(spare, first, n * source.width)
+        memcpy(spare, first, n * view.width)
     # A constant width turns each memcpy into one move.
-    elif source.width == 1:
-        gather(first, source.stride, picks, n, 1, <char *>spare)
-    elif source.width == 2:
-        gather(first, source.stride, picks, n, 2, <char *>spare)
-    elif source.width == 4:
-        gather(first, source.stride, picks, n, 4, <char *>spare)
+    elif view.width == 1:
+        gather(first, view.stride, picks, n, 1, <char *>spare)
+    elif view.width == 2:
+        gather(first, view.stride, picks, n, 2, <char *>spare)
+    elif view.width == 4:
+        gather(first, view.stride, picks, n, 4, <char *>spare)
     else:
-        gather(first, source.stride, picks, n, 8, <char *>spare)
-    if source.swapped:
-        swap_bytes(<char *>spare, n, source.width)
+        gather(first, view.stride, picks, n, 8, <char *>spare)
+    if view.swapped:
+        swap_bytes(<char *>spare, n, view.width)
     return spare
 
 
 cdef const int64_t *read_integers(
-    const Source *source, Py_ssize_t start, const uint32_t *picks, size_t n, int64_t *out
+    const ArrayView *view, Py_ssize_t start, const uint32_t *picks, size_t n, int64_t *out
 ) noexcept nogil:
     """Up to BLOCK values, where they lie if they can be and otherwise in `out`. NULL if invalid."""
-    if source.lookup == NULL and source.kind in (FM_I64, FM_U64):
-        return <const int64_t *>native_block(source, start, picks, n, out)
+    if view.lookup == NULL and view.kind in (FM_I64, FM_U64):
+        return <const int64_t *>native_block(view, start, picks, n, out)
     cdef int64_t spare[BLOCK]
-    cdef const void *values = native_block(source, start, picks, n, spare)
-    cdef const int64_t *lookup = source.lookup
-    cdef uint64_t code, lookup_length = source.lookup_length
+    cdef const void *values = native_block(view, start, picks, n, spare)
+    cdef const int64_t *lookup = view.lookup
+    cdef uint64_t code, lookup_length = view.lookup_length
     cdef size_t i
-    if not loops.to_integers(source.kind, values, n, out):
+    if not loops.to_integers(view.kind, values, n, out):
         return NULL
     for i in range(n if lookup != NULL else 0):
         code = out[i]
@@ -153,12 +159,24 @@ cdef const int64_t *read_integers(
 
 
 cdef const Amount *read_amounts(
-    const Source *source, Py_ssize_t start, size_t n, bint real, Amount *out
+    const ArrayView *view, Py_ssize_t start, size_t n, bint real, Amount *out
 ) noexcept nogil:
     cdef int64_t spare[BLOCK]
     if not real:
-        return <const Amount *>read_integers(source, start, NULL, n, <int64_t *>out)
-    if source.kind == FM_F64:
-        return <const Amount *>native_block(source, start, NULL, n, <int64_t *>out)
-    loops.to_reals(source.kind, native_block(source, start, NULL, n, spare), n, <double *>out)
+        return <const Amount *>read_integers(view, start, NULL, n, <int64_t *>out)
+    if view.kind == FM_F64:
+        return <const Amount *>native_block(view, start, NULL, n, <int64_t *>out)
+    loops.to_reals(view.kind, native_block(view, start, NULL, n, spare), n, <double *>out)
     return out
+
+
+ctypedef fused index_t:
+    int32_t
+    int64_t
+
+
+cdef inline bint bounds_of_row(
+    const index_t *starts, Py_ssize_t row, Py_ssize_t entries, int64_t *begin, int64_t *end
+) noexcept nogil:
+    begin[0], end[0] = starts[row], starts[row + 1]
+    return 0 <= begin[0] <= end[0] <= entries

@@ -7,15 +7,20 @@ cdef extern from "loops.h" nogil:
 
     enum: FM_SPARE_SLOTS
 
+    ctypedef struct fm_window:
+        int64_t low
+        uint32_t size
+
     ctypedef struct fm_loops:
         const char *name
         int (*to_integers)(fm_kind, const void *, size_t, int64_t *) noexcept nogil
         void (*to_reals)(fm_kind, const void *, size_t, double *) noexcept nogil
         int (*grid_slots)(
-            const int64_t *, const int64_t *, size_t, int64_t, int, int, uint64_t *
+            const int64_t *, const int64_t *, const int64_t *, size_t, fm_window, fm_window, int,
+            uint32_t *,
         ) noexcept nogil
         int (*class_slots)(
-            const int64_t *, const int64_t *, size_t, int64_t, int, uint64_t *, uint64_t *
+            const int64_t *, const int64_t *, size_t, fm_window, uint32_t *, uint32_t *
         ) noexcept nogil
         int (*count_two_valued)(
             const char *, const char *, size_t, int, const uint64_t *, uint64_t *

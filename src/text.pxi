@@ -132,7 +132,7 @@ cdef Status number_by_offsets(
     cdef Py_ssize_t row
     cdef int64_t begin, end, size = data.shape[0]
     for row in range(codes.shape[0]):
-        if not bounds_of_row(offsets, row, size, &begin, &end):
+        if not bounds_of_row(&offsets[0], row, size, &begin, &end):
             return UNREADABLE
         if number_word(known, <const char *>&data[begin], end - begin, size - begin, &codes[row]):
             return NO_MEMORY
@@ -171,8 +171,9 @@ cdef class TextEncoder:
 
     def encode_views(self, const uint8_t[::1] views, list buffers, uint32_t[::1] codes):
         """Arrow's string views, 16 bytes each, and the buffers that the long ones point into."""
-        cdef list held = [hold(buffer, PyBUF_C_CONTIGUOUS) for buffer in buffers]
-        cdef Py_ssize_t row, count = len(held)
+        cdef PinnedBuffer each
+        cdef list pinned = [pin(buffer, PyBUF_C_CONTIGUOUS) for buffer in buffers]
+        cdef Py_ssize_t row, count = len(pinned)
         cdef StringView view
         cdef const char *text
         cdef int64_t readable
@@ -180,7 +181,7 @@ cdef class TextEncoder:
         if views.shape[0] != 16 * codes.shape[0]:
             raise ValueError("there must be one view a code")
         cdef const uint64_t[:, ::1] spans = np.array(
-            [(<uintptr_t>(<Held>each).view.buf, (<Held>each).view.len) for each in held], np.uint64
+            [(<uintptr_t>each.buffer.buf, each.buffer.len) for each in pinned], np.uint64
         ).reshape(-1, 2)
         with nogil:
             for row in range(codes.shape[0]):
@@ -196,20 +197,20 @@ cdef class TextEncoder:
                 status = status or number_word(&self.known, text, view.length, readable, &codes[row])
                 if status:
                     break
-        del held
+        del pinned
         check(status)
 
     def encode_fixed(self, strings, uint32_t[::1] codes):
         """A one-dimensional array of NumPy's fixed-width strings, padding included."""
-        cdef Held held = hold(strings, PyBUF_STRIDES)
-        cdef Py_ssize_t row, width = held.view.itemsize
+        cdef PinnedBuffer pinned = pin(strings, PyBUF_STRIDES)
+        cdef Py_ssize_t row, width = pinned.buffer.itemsize
         cdef const char *text
         cdef Status status = OK
-        if held.view.ndim != 1 or held.view.shape[0] != codes.shape[0]:
+        if pinned.buffer.ndim != 1 or pinned.buffer.shape[0] != codes.shape[0]:
             raise ValueError("there must be one string a code")
         with nogil:
             for row in range(codes.shape[0]):
-                text = <const char *>held.view.buf + row * held.view.strides[0]
+                text = <const char *>pinned.buffer.buf + row * pinned.buffer.strides[0]
                 status = number_word(&self.known, text, width, width, &codes[row])
                 if status:
                     break
@@ -232,7 +233,7 @@ cdef enum:
 def encode_objects(objects):
     """Codes for a list or a one-dimensional object array, and the values that they stand for."""
     cdef Py_ssize_t row, n = len(objects)
-    cdef Held held = None
+    cdef PinnedBuffer pinned = None
     cdef PyObject *pointer
     # Columns mostly repeat a few objects, so their addresses spare the dictionary. Only objects
     # that `kept` holds are remembered: the address of any other could be reused.
@@ -244,7 +245,7 @@ def encode_objects(objects):
     if isinstance(objects, list):
         listed = <list>objects
     elif objects.dtype == object and objects.ndim == 1:
-        held = hold(objects, PyBUF_STRIDES)
+        pinned = pin(objects, PyBUF_STRIDES)
     else:
         raise TypeError("expected a list or a one-dimensional object array")
     codes = np.empty(n, np.uint32)
@@ -256,7 +257,9 @@ def encode_objects(objects):
                 item = listed[row]
             pointer = <PyObject *>item
         else:
-            memcpy(&pointer, <char *>held.view.buf + row * held.view.strides[0], sizeof(pointer))
+            memcpy(
+                &pointer, <char *>pinned.buffer.buf + row * pinned.buffer.strides[0], sizeof(pointer)
+            )
             if pointer == NULL:
                 pointer = <PyObject *>None
         place = mix(<uintptr_t>pointer) >> (64 - RECENT_BITS)

@@ -74,7 +74,9 @@ static void check_indicators(size_t n) {
 
 static void check_slots_and_conversions(size_t n) {
     static int64_t t[MOST], p[MOST];
-    static uint64_t first[MOST], second[MOST];
+    static int64_t keys[MOST];
+    const fm_window labels = {-5, 16}, wider = {-6, 19}, no_keys = {0, 1}, key_window = {100, 7};
+    static uint32_t first[MOST], second[MOST];
     static int8_t bytes[MOST];
     static float floats[MOST];
     static double reals[MOST];
@@ -82,16 +84,22 @@ static void check_slots_and_conversions(size_t n) {
     CHECK(loops->to_integers(FM_I8, bytes, n, t) && loops->to_integers(FM_F32, floats, n, p));
     loops->to_reals(FM_I8, bytes, n, reals);
     for (size_t i = 0; i < n; i++) CHECK(t[i] == bytes[i] && p[i] == floats[i] && reals[i] == t[i]);
-    CHECK(loops->grid_slots(t, p, n, -5, 4, 2, first));
+    CHECK(loops->grid_slots(NULL, t, p, n, no_keys, labels, 2, first));
     for (size_t i = 0; i < n; i++) CHECK(first[i] == ((t[i] + 5) * 16 + p[i] + 5) * 4 + i % 4);
-    CHECK(loops->class_slots(t, p, n, -5, 4, first, second));
+    for (size_t i = 0; i < n; i++) keys[i] = 100 + rand() % 7;
+    CHECK(loops->grid_slots(keys, t, p, n, key_window, wider, 0, first));
+    for (size_t i = 0; i < n; i++) CHECK(first[i] == ((keys[i] - 100) * 19 + t[i] + 6) * 19 + p[i] + 6);
+    keys[rand() % n] = (int64_t[]){99, 107, 100 + ((int64_t)1 << 32)}[rand() % 3];
+    CHECK(!loops->grid_slots(keys, t, p, n, key_window, wider, 0, first));
+    for (size_t i = 0; i < n; i++) CHECK(first[i] < 7 * 19 * 19);
+    CHECK(loops->class_slots(t, p, n, labels, first, second));
     for (size_t i = 0; i < n; i++) {
         CHECK((int64_t)first[i] == t[i] + 5 + (t[i] == p[i] ? 0 : 16));
         CHECK(t[i] == p[i] ? second[i] >= 48 : (int64_t)second[i] == 32 + p[i] + 5);
     }
     t[rand() % n] = rand() % 2 ? -6 : 11;
-    CHECK(!loops->grid_slots(t, p, n, -5, 4, 2, first));
-    CHECK(!loops->class_slots(t, p, n, -5, 4, first, second));
+    CHECK(!loops->grid_slots(NULL, t, p, n, no_keys, labels, 2, first));
+    CHECK(!loops->class_slots(t, p, n, labels, first, second));
     floats[rand() % n] = 0.5f;
     CHECK(!loops->to_integers(FM_F32, floats, n, p));
 }

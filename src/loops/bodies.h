@@ -95,35 +95,54 @@ TARGET static int to_integers(fm_kind kind, const void *values, size_t n, int64_
     return 1;
 }
 
-/* Tables span a power of two, so one OR over all the offsets proves the range. The masks keep the
-   slots in bounds even if another thread changes a label between two reads of it. */
-TARGET static int grid_slots(const int64_t *truth, const int64_t *pred, size_t n, int64_t low,
-                             int bits, int lane_bits, uint64_t *__restrict slots) {
-    const uint64_t cell_mask = ((uint64_t)1 << 2 * bits) - 1;
-    const uint64_t lane_mask = ((uint64_t)1 << lane_bits) - 1;
+TARGET FM_INLINE uint32_t larger(uint32_t a, uint32_t b) { return a > b ? a : b; }
+TARGET FM_INLINE uint32_t smaller(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+/* One OR proves that all offsets fit 32 bits, and the rest of the work is done in that width. The
+   cap keeps the slots in bounds even if another thread changes a value between two reads of it. */
+TARGET FM_INLINE int cells(int keyed, const int64_t *keys, const int64_t *truth,
+                           const int64_t *pred, size_t n, fm_window key_window, fm_window labels,
+                           int lane_bits, uint32_t *__restrict slots) {
+    const uint32_t k = labels.size, last = key_window.size * k * k - 1;
+    const uint32_t lane_mask = (1u << lane_bits) - 1;
+    uint32_t top_label = 0, top_key = 0, lane = 0;
     uint64_t seen = 0;
-    for (size_t i = 0; i < n; i++) {
-        uint64_t t = (uint64_t)truth[i] - (uint64_t)low, p = (uint64_t)pred[i] - (uint64_t)low;
-        seen |= t | p;
-        slots[i] = ((t << bits | p) & cell_mask) << lane_bits | (i & lane_mask);
+    for (size_t i = 0; i < n; i++, lane++) {
+        uint64_t t = (uint64_t)truth[i] - (uint64_t)labels.low;
+        uint64_t p = (uint64_t)pred[i] - (uint64_t)labels.low;
+        uint64_t g = keyed ? (uint64_t)keys[i] - (uint64_t)key_window.low : 0;
+        uint32_t cell = ((uint32_t)g * k + (uint32_t)t) * k + (uint32_t)p;
+        seen |= g | t | p;
+        top_label = larger(top_label, larger((uint32_t)t, (uint32_t)p));
+        top_key = larger(top_key, (uint32_t)g);
+        slots[i] = smaller(cell, last) << lane_bits | (lane & lane_mask);
     }
-    return seen >> bits == 0;
+    return seen >> 32 == 0 && top_label < k && top_key < key_window.size;
 }
 
-TARGET static int class_slots(const int64_t *truth, const int64_t *pred, size_t n, int64_t low,
-                              int bits, uint64_t *__restrict by_truth,
-                              uint64_t *__restrict by_pred) {
-    const uint64_t plane = (uint64_t)1 << bits;
+TARGET static int grid_slots(const int64_t *keys, const int64_t *truth, const int64_t *pred,
+                             size_t n, fm_window key_window, fm_window labels, int lane_bits,
+                             uint32_t *__restrict slots) {
+    return keys ? cells(1, keys, truth, pred, n, key_window, labels, lane_bits, slots)
+                : cells(0, keys, truth, pred, n, key_window, labels, lane_bits, slots);
+}
+
+/* The planes span a power of two, so the OR alone proves the range, and masks keep the bounds. */
+TARGET static int class_slots(const int64_t *truth, const int64_t *pred, size_t n, fm_window labels,
+                              uint32_t *__restrict by_truth, uint32_t *__restrict by_pred) {
+    const uint32_t plane = labels.size;
+    uint32_t spare = 0;
     uint64_t seen = 0;
-    for (size_t i = 0; i < n; i++) {
-        uint64_t t = (uint64_t)truth[i] - (uint64_t)low, p = (uint64_t)pred[i] - (uint64_t)low;
-        uint64_t hit = t == p ? UINT64_MAX : 0;
+    for (size_t i = 0; i < n; i++, spare++) {
+        uint64_t t = (uint64_t)truth[i] - (uint64_t)labels.low;
+        uint64_t p = (uint64_t)pred[i] - (uint64_t)labels.low;
+        uint32_t hit = (uint32_t)t == (uint32_t)p ? UINT32_MAX : 0;
         seen |= t | p;
-        by_truth[i] = (t & (plane - 1)) | (plane & ~hit);
-        by_pred[i] = ((2 * plane + (p & (plane - 1))) & ~hit) |
-                     ((3 * plane + i % FM_SPARE_SLOTS) & hit);
+        by_truth[i] = ((uint32_t)t & (plane - 1)) | (plane & ~hit);
+        by_pred[i] = ((2 * plane + ((uint32_t)p & (plane - 1))) & ~hit) |
+                     ((3 * plane + spare % FM_SPARE_SLOTS) & hit);
     }
-    return seen >> bits == 0;
+    return seen < plane;
 }
 
 TARGET FM_INLINE int two_valued(int width, const char *truth, const char *pred, size_t n,

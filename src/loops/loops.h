@@ -34,9 +34,15 @@ typedef enum {
     FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64, FM_F16, FM_F32, FM_F64
 } fm_kind;
 
-/* Slots after a class table's three planes. They take the second write of a right prediction,
+/* Slots after the three class planes. They take the second write of a right prediction,
    which is cheaper than a branch. */
 #define FM_SPARE_SLOTS 8
+
+/* The values low .. low + size - 1. */
+typedef struct {
+    int64_t low;
+    uint32_t size;
+} fm_window;
 
 typedef struct {
     const char *name;
@@ -45,14 +51,15 @@ typedef struct {
     int (*to_integers)(fm_kind kind, const void *values, size_t n, int64_t *out);
     void (*to_reals)(fm_kind kind, const void *values, size_t n, double *out);
 
-    /* Each row's slot in a table for the labels low .. low + 2**bits - 1. Both return 0 if a label
-       lies outside; the slots are within the table whatever is read.
-       A grid has 2**lane_bits slots a cell. A class table has planes of hits, misses by true class
-       and misses by predicted class, and takes two slots a row. */
-    int (*grid_slots)(const int64_t *truth, const int64_t *pred, size_t n, int64_t low, int bits,
-                      int lane_bits, uint64_t *slots);
-    int (*class_slots)(const int64_t *truth, const int64_t *pred, size_t n, int64_t low, int bits,
-                       uint64_t *by_truth, uint64_t *by_pred);
+    /* Each row's slot in a histogram. Both return 0 if a value lies outside its window; the slots
+       are within the histogram whatever is read.
+       A grid has 2**lane_bits slots for each cell (key * size + truth) * size + pred, and `keys`
+       may be NULL. Class planes hold hits, misses by true class and misses by predicted class, and
+       take two slots a row; their window's size is a power of two. */
+    int (*grid_slots)(const int64_t *keys, const int64_t *truth, const int64_t *pred, size_t n,
+                      fm_window key_window, fm_window labels, int lane_bits, uint32_t *slots);
+    int (*class_slots)(const int64_t *truth, const int64_t *pred, size_t n, fm_window labels,
+                       uint32_t *by_truth, uint32_t *by_pred);
 
     /* For rows where each side holds one of two bit patterns: `patterns` has the truth's two, then
        the prediction's, each repeated to fill 8 bytes. Counts the rows with the truth's first, the

@@ -1,0 +1,124 @@
+# Turns a histogram into NumPy arrays, and cells into each label's outcomes.
+
+
+cdef tuple export(const Histogram *histogram):
+    cdef Census census
+    dtype = np.float64 if histogram.plan.real else np.int64
+    try:
+        check(take_census(histogram, &census))
+        labels = values_of(&census.labels)
+        if not histogram.plan.cells:
+            sums = np.zeros((3, census.labels.count), dtype)
+            sum_by_class(histogram, &census.labels, <Amount *>address(sums))
+            return labels, sums[0], sums[1], sums[2]
+        amounts = np.empty(census.entries, dtype)
+        if histogram.plan.keyed:
+            places = np.empty((3, census.entries), np.int32)
+            list_cells(histogram, &census, <int32_t *>address(places), <Amount *>address(amounts))
+            return labels, values_of(&census.keys), places[2], places[0], places[1], amounts
+        places = np.empty((2, census.entries), np.int64)
+        list_cells(histogram, &census, <int64_t *>address(places), <Amount *>address(amounts))
+        return labels, places[0], places[1], amounts
+    finally:
+        free_census(&census)
+
+
+cdef values_of(const Occurring *occurring):
+    values = np.empty(occurring.count, np.int64)
+    memcpy(address(values), occurring.values, occurring.count * sizeof(int64_t))
+    return values
+
+
+cdef void list_cells(
+    const Histogram *histogram, const Census *census, index_t *places, Amount *amounts
+) noexcept nogil:
+    """`places` has a row for the truth, one for the prediction, and one for the key if there is one."""
+    cdef size_t cell = 0, n = census.entries
+    cdef Histogram local = histogram[0]
+    cdef Entry entry = before_first_entry()
+    cdef const int64_t *labels = census.labels.place
+    cdef const int64_t *keys = census.keys.place
+    while next_entry(&local, &entry):
+        places[cell] = <index_t>labels[entry.truth]
+        places[n + cell] = <index_t>labels[entry.pred]
+        if local.plan.keyed:
+            places[2 * n + cell] = <index_t>keys[entry.key]
+        amounts[cell] = entry.amount
+        cell += 1
+
+
+cdef inline void add_outcomes(
+    Amount *sums, size_t plane, int64_t truth, int64_t pred, Amount amount, bint real
+) noexcept nogil:
+    """`sums` has planes of true positives, false positives and false negatives."""
+    if truth == pred:
+        add_amount(&sums[truth], amount, real)
+        return
+    if pred != ANY:
+        add_amount(&sums[plane + pred], amount, real)
+    if truth != ANY:
+        add_amount(&sums[2 * plane + truth], amount, real)
+
+
+cdef void sum_by_class(const Histogram *histogram, const Occurring *labels, Amount *sums) noexcept nogil:
+    cdef Histogram local = histogram[0]
+    cdef Entry entry = before_first_entry()
+    while next_entry(&local, &entry):
+        add_outcomes(
+            sums, labels.count, labels.place[entry.truth], labels.place[entry.pred], entry.amount,
+            local.plan.real,
+        )
+
+
+cdef Status sum_cells(
+    const ArrayView *inputs, bint sliced, uint64_t n_slices, uint64_t k, bint real, Amount *sums,
+    uint8_t *present,
+) noexcept nogil:
+    cdef int64_t spare[4][BLOCK]
+    cdef Py_ssize_t start = 0
+    cdef Block block
+    cdef uint64_t t, p, g = 0
+    cdef size_t i, n
+    while start < inputs[0].length:
+        n = min(BLOCK, inputs[0].length - start)
+        block.truth = read_integers(&inputs[<int>TRUTH], start, NULL, n, spare[0])
+        block.pred = read_integers(&inputs[<int>PRED], start, NULL, n, spare[1])
+        block.keys = read_integers(&inputs[<int>KEYS], start, NULL, n, spare[2]) if sliced else NULL
+        block.amounts = read_amounts(&inputs[<int>WEIGHTS], start, n, real, <Amount *>spare[3])
+        if block.truth == NULL or block.pred == NULL or (sliced and block.keys == NULL):
+            return UNREADABLE
+        for i in range(n):
+            t, p = block.truth[i], block.pred[i]
+            if sliced:
+                g = block.keys[i]
+            if t >= k or p >= k or g >= n_slices:
+                return UNREADABLE
+            add_outcomes(sums, n_slices * k, g * k + t, g * k + p, block.amounts[i], real)
+            present[g * k + t] = present[g * k + p] = True
+        start += n
+    return OK
+
+
+def sum_outcomes(slices, truth, pred, amounts, Py_ssize_t n_slices, Py_ssize_t n_labels):
+    """Each slice's and label's outcomes, from cells given by their places. `slices` may be None.
+
+    Returns the true positives, false positives and false negatives, of shape (3, n_slices,
+    n_labels), and whether any cell of the slice has the label on either side.
+    """
+    cdef ArrayView inputs[4]
+    cdef bint sliced = slices is not None, real = amounts.dtype.kind == "f"
+    cdef Status status
+    cdef int side
+    pinned = []
+    for side, array in enumerate((truth, pred, slices if sliced else truth, amounts)):
+        pinned.append(open_view(&inputs[side], array))
+        if inputs[side].length != inputs[0].length:
+            raise ValueError("the arrays of cells differ in length")
+    sums = np.zeros((3, n_slices, n_labels), np.float64 if real else np.int64)
+    present = np.zeros((n_slices, n_labels), np.bool_)
+    cdef Amount *to_sums = <Amount *>address(sums)
+    cdef uint8_t *to_present = <uint8_t *>address(present)
+    with nogil:
+        status = sum_cells(inputs, sliced, n_slices, n_labels, real, to_sums, to_present)
+    check(status)
+    return sums, present
