@@ -42,7 +42,9 @@ cdef class Counter:
             weighted and self.open(WEIGHTS, weights, None, stop),
         ]
         self.rows_per_key, self.key_per_row = rows_per_key, keyed and rows_per_key == 1
-        self.histogram.plan = Plan(cells, keyed, weighted, real and weighted, stop - start)
+        self.histogram.plan = Plan(
+            cells, keyed, weighted, real and weighted, keyed and rows_per_key > 1, stop - start
+        )
         cdef Workspace *work = <Workspace *>malloc(sizeof(Workspace))
         cdef Status status = NO_MEMORY
         if work != NULL:
@@ -83,7 +85,7 @@ cdef class Counter:
         )
         if self.shortcuts:
             learn_first_values(&self.two, self.inputs, start)
-        if self.key_per_row or not self.histogram.plan.keyed:
+        if not self.histogram.plan.in_stretches:
             return self.add_rows(start, stop, work)
         while start < stop and status == OK:
             n = min(stop - start, self.rows_per_key - start % self.rows_per_key)

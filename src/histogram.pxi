@@ -13,6 +13,7 @@ cdef struct Plan:
     bint keyed
     bint weighted  # a weight may be zero, so slots record that they were touched
     bint real
+    bint in_stretches  # whether a key stands for many adjacent rows
     uint64_t rows  # how many are coming: a histogram should not cost more to clear than to fill
 
 cdef struct Histogram:
@@ -27,13 +28,6 @@ cdef struct Histogram:
     void *slots
     uint8_t *touched
     size_t size
-
-cdef struct Entry:
-    int64_t key
-    int64_t truth
-    int64_t pred
-    Amount amount
-    size_t following  # the number of the entry to look at next
 
 
 cdef void free_histogram(Histogram *histogram) noexcept nogil:
@@ -87,74 +81,20 @@ cdef inline void add_to_slot(Histogram *histogram, size_t slot, Amount amount) n
         histogram.touched[slot] = True
 
 
-cdef inline void add_entry(Histogram *histogram, const Entry *entry) noexcept nogil:
-    cdef uint64_t k = histogram.labels.size, line = entry.key * k + entry.truth
+cdef inline void add_entry(
+    Histogram *histogram, int64_t key, int64_t truth, int64_t pred, Amount amount
+) noexcept nogil:
+    cdef uint64_t k = histogram.labels.size, line = key * k + truth
     cdef size_t number
     if histogram.layout == GRID:
-        add_to_slot(histogram, (line * k + entry.pred) << histogram.lane_bits, entry.amount)
-    elif entry.truth == entry.pred and histogram.hit_slots:
-        add_to_slot(histogram, line, entry.amount)
+        add_to_slot(histogram, (line * k + pred) << histogram.lane_bits, amount)
+    elif truth == pred and histogram.hit_slots:
+        add_to_slot(histogram, line, amount)
     elif histogram.layout == SPARSE:
-        number = intern_key(&histogram.hashed_cells, line * k + entry.pred)
-        add_to_slot(histogram, histogram.hit_slots + number, entry.amount)
+        number = intern_key(&histogram.hashed_cells, line * k + pred)
+        add_to_slot(histogram, histogram.hit_slots + number, amount)
     else:
-        if entry.truth != ANY:
-            add_to_slot(histogram, k + entry.truth, entry.amount)
-        if entry.pred != ANY:
-            add_to_slot(histogram, 2 * k + entry.pred, entry.amount)
-
-
-cdef inline size_t entry_count(const Histogram *histogram) noexcept nogil:
-    if histogram.layout == GRID:
-        return histogram.size >> histogram.lane_bits
-    if histogram.layout == CLASSES:
-        return 3 * histogram.labels.size
-    return histogram.hit_slots + histogram.hashed_cells.count
-
-
-cdef inline Entry before_first_entry() noexcept nogil:
-    cdef Entry entry
-    entry.key, entry.truth, entry.pred, entry.amount.whole, entry.following = 0, 0, -1, 0, 0
-    return entry
-
-
-cdef inline bint next_entry(const Histogram *histogram, Entry *entry) noexcept nogil:
-    """Moves to the next entry where some row has fallen. False after the last."""
-    cdef size_t slot, at = entry.following, end = entry_count(histogram)
-    cdef uint64_t cell, k = histogram.labels.size
-    cdef bint used = False
-    while at < end:
-        entry.amount = amount_in(histogram, at << histogram.lane_bits)
-        used = histogram.plan.weighted and histogram.touched[at << histogram.lane_bits] != 0
-        for slot in range((at << histogram.lane_bits) + 1, (at + 1) << histogram.lane_bits):
-            add_amount(&entry.amount, amount_in(histogram, slot), histogram.plan.real)
-            used |= histogram.plan.weighted and histogram.touched[slot] != 0
-        used |= entry.amount.whole != 0
-        if used:
-            break
-        at += 1
-    if not used:
-        return False
-    if histogram.layout == GRID:
-        # Stepping on from the last cell spares most cells their divisions.
-        entry.pred += at + 1 - entry.following
-        if <uint64_t>entry.pred >= k:
-            entry.truth += <uint32_t>entry.pred // <uint32_t>k
-            entry.pred = <uint32_t>entry.pred % <uint32_t>k
-            if <uint64_t>entry.truth >= k:
-                entry.key += <uint32_t>entry.truth // <uint32_t>k
-                entry.truth = <uint32_t>entry.truth % <uint32_t>k
-    elif at < k and histogram.hit_slots:
-        entry.truth = entry.pred = at
-    elif at < histogram.hit_slots:
-        entry.key = <uint32_t>at // <uint32_t>k
-        entry.truth = entry.pred = <uint32_t>at % <uint32_t>k
-    elif histogram.layout == SPARSE:
-        cell = histogram.hashed_cells.keys[at - histogram.hit_slots]
-        entry.key, entry.truth, entry.pred = cell // k // k, cell // k % k, cell % k
-    elif at < 2 * k:
-        entry.truth, entry.pred = at - k, ANY
-    else:
-        entry.truth, entry.pred = ANY, at - 2 * k
-    entry.following = at + 1
-    return True
+        if truth != ANY:
+            add_to_slot(histogram, k + truth, amount)
+        if pred != ANY:
+            add_to_slot(histogram, 2 * k + pred, amount)

@@ -6,57 +6,30 @@ cdef enum:
     LANED_GRID = 1 << 10
     CLASS_GRID = 1 << 14  # beyond this a grid leaves the cache, and class planes are faster
     CELL_GRID = 1 << 22
-    KEYED_GRID = 1 << 26
+    KEYED_GRID = 1 << GRID_BITS
     # Beyond this many cells with keys, gaps between values cost more than hashing them.
     GAPPED_GRID = 1 << 17
     TIGHT_SPREAD = 4
 
-cdef struct Census:
-    Occurring keys
-    Occurring labels
-    size_t entries
-
-
-cdef Status take_census(const Histogram *histogram, Census *census) noexcept nogil:
-    """Finds the keys and labels that occur. Whatever the outcome, the caller frees the census."""
-    cdef Histogram local = histogram[0]  # stays in registers, where no write can reach it
-    cdef Entry entry = before_first_entry()
-    cdef size_t entries = 0
-    memset(census, 0, sizeof(Census))
-    if start_marking(&census.keys, &histogram.keys):
-        return NO_MEMORY
-    if start_marking(&census.labels, &histogram.labels):
-        return NO_MEMORY
-    cdef int64_t *keys = census.keys.place
-    cdef int64_t *labels = census.labels.place
-    while next_entry(&local, &entry):
-        keys[entry.key] = labels[entry.truth] = labels[entry.pred] = True
-        entries += 1
-    list_marked(&census.keys, &histogram.keys)
-    list_marked(&census.labels, &histogram.labels)
-    census.entries = entries
-    return OK
-
-
-cdef void free_census(Census *census) noexcept nogil:
-    free(census.keys.values)
-    free(census.labels.values)
-
 
 cdef Status pour(const Histogram *other, Census *census, Histogram *histogram) noexcept nogil:
     """Adds `other` to a histogram that has room for its keys and labels. Uses up the census."""
-    cdef Histogram local = other[0]
-    cdef Entry moved, entry = before_first_entry()
+    cdef Entries entries
+    cdef size_t i
+    if census.entries == 0 or add_in_step(histogram, other):
+        return OK
     if recode(&census.keys, &histogram.keys) or recode(&census.labels, &histogram.labels):
         return NO_MEMORY
     if histogram.layout == SPARSE and reserve_cells(histogram, census.entries):
         return NO_MEMORY
-    while next_entry(&local, &entry):
-        moved.key = recoded(&census.keys, entry.key)
-        moved.truth = recoded(&census.labels, entry.truth)
-        moved.pred = recoded(&census.labels, entry.pred)
-        moved.amount = entry.amount
-        add_entry(histogram, &moved)
+    entries.following = 0
+    while next_entries(other, &entries):
+        for i in range(entries.count):
+            add_entry(
+                histogram, recoded(&census.keys, entries.keys[i]),
+                recoded(&census.labels, entries.truth[i]), recoded(&census.labels, entries.pred[i]),
+                entries.amounts[i],
+            )
     return OK
 
 
@@ -66,7 +39,8 @@ cdef inline double cell_count(const Histogram *histogram) noexcept nogil:
 
 cdef inline bint is_affordable(const Plan *plan, double slots) noexcept nogil:
     cdef double most = KEYED_GRID if plan.keyed else CELL_GRID if plan.cells else CLASS_GRID
-    return slots <= min(most, max(256.0, 4.0 * plan.rows))
+    # The rows of one key's stretch are mostly masks, where long runs fill few cells.
+    return slots <= min(most, max(256.0, plan.rows * (0.125 if plan.in_stretches else 4.0)))
 
 
 cdef Status fit_axes(
@@ -176,9 +150,7 @@ cdef bint add_in_step(Histogram *histogram, const Histogram *other) noexcept nog
 cdef bint is_any_used(const Histogram *histogram, size_t start, size_t stop) noexcept nogil:
     cdef size_t slot
     for slot in range(start, stop):
-        if amount_in(histogram, slot).whole != 0:
-            return True
-        if histogram.plan.weighted and histogram.touched[slot] != 0:
+        if is_used(histogram, slot):
             return True
     return False
 

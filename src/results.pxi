@@ -33,41 +33,43 @@ cdef void list_cells(
     const Histogram *histogram, const Census *census, index_t *places, Amount *amounts
 ) noexcept nogil:
     """`places` has a row for the truth, one for the prediction, and one for the key if there is one."""
-    cdef size_t cell = 0, n = census.entries
-    cdef Histogram local = histogram[0]
-    cdef Entry entry = before_first_entry()
+    cdef size_t i, cell = 0, n = census.entries
     cdef const int64_t *labels = census.labels.place
     cdef const int64_t *keys = census.keys.place
-    while next_entry(&local, &entry):
-        places[cell] = <index_t>labels[entry.truth]
-        places[n + cell] = <index_t>labels[entry.pred]
-        if local.plan.keyed:
-            places[2 * n + cell] = <index_t>keys[entry.key]
-        amounts[cell] = entry.amount
-        cell += 1
+    cdef Entries entries
+    entries.following = 0
+    while next_entries(histogram, &entries):
+        for i in range(entries.count):
+            places[cell + i] = <index_t>labels[entries.truth[i]]
+            places[n + cell + i] = <index_t>labels[entries.pred[i]]
+        for i in range(entries.count if histogram.plan.keyed else 0):
+            places[2 * n + cell + i] = <index_t>keys[entries.keys[i]]
+        memcpy(amounts + cell, entries.amounts, entries.count * sizeof(Amount))
+        cell += entries.count
 
 
 cdef inline void add_outcomes(
     Amount *sums, size_t plane, int64_t truth, int64_t pred, Amount amount, bint real
 ) noexcept nogil:
     """`sums` has planes of true positives, false positives and false negatives."""
-    if truth == pred:
-        add_amount(&sums[truth], amount, real)
-        return
-    if pred != ANY:
-        add_amount(&sums[plane + pred], amount, real)
+    cdef uint64_t miss = -<uint64_t>(truth != pred)  # a mask, as a branch would be mispredicted
     if truth != ANY:
-        add_amount(&sums[2 * plane + truth], amount, real)
+        add_amount(&sums[truth + (2 * plane & miss)], amount, real)
+    if pred != ANY:
+        amount.whole &= miss
+        add_amount(&sums[plane + pred], amount, real)
 
 
 cdef void sum_by_class(const Histogram *histogram, const Occurring *labels, Amount *sums) noexcept nogil:
-    cdef Histogram local = histogram[0]
-    cdef Entry entry = before_first_entry()
-    while next_entry(&local, &entry):
-        add_outcomes(
-            sums, labels.count, labels.place[entry.truth], labels.place[entry.pred], entry.amount,
-            local.plan.real,
-        )
+    cdef Entries entries
+    cdef size_t i
+    entries.following = 0
+    while next_entries(histogram, &entries):
+        for i in range(entries.count):
+            add_outcomes(
+                sums, labels.count, labels.place[entries.truth[i]], labels.place[entries.pred[i]],
+                entries.amounts[i], histogram.plan.real,
+            )
 
 
 cdef Status sum_cells(
