@@ -19,8 +19,8 @@ cdef int check(Status status) except -1:
         raise MemoryError("not enough memory for the table of counts")
     if status == TOO_MANY_CELLS:
         raise ValueError(
-            "there are too many slices and labels to count together, as slices times labels squared "
-            "must stay well below 2**64; count fewer slices at a time"
+            "there are too many slices and labels to count together, as slices times labels "
+            "squared must stay well below 2**64; count fewer slices at a time"
         )
     return 0
 

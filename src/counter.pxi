@@ -89,7 +89,9 @@ cdef class Counter:
             return self.add_rows(start, stop, work)
         while start < stop and status == OK:
             n = min(stop - start, self.rows_per_key - start % self.rows_per_key)
-            found = read_integers(&self.inputs[<int>KEYS], start // self.rows_per_key, NULL, 1, &key)
+            found = read_integers(
+                &self.inputs[<int>KEYS], start // self.rows_per_key, NULL, 1, &key
+            )
             if found == NULL:
                 return UNREADABLE
             key = found[0]
@@ -135,12 +137,16 @@ cdef class Counter:
                 work.labels[used], work.labels[BLOCK + used] = labels[i // 2], labels[2 + i % 2]
                 work.amounts[used].whole = cells[i]
                 used += 1
-        cdef Block block = Block(&work.labels[0], &work.labels[<int>BLOCK], NULL, &work.amounts[0], used)
+        cdef Block block = Block(
+            &work.labels[0], &work.labels[<int>BLOCK], NULL, &work.amounts[0], used
+        )
         if self.histogram.plan.keyed:
             block.keys = work.keys
         return add_block(&self.histogram, block, work) if used else OK
 
-    cdef Status add_runs(self, Py_ssize_t start, size_t n, size_t runs, Workspace *work) noexcept nogil:
+    cdef Status add_runs(
+        self, Py_ssize_t start, size_t n, size_t runs, Workspace *work
+    ) noexcept nogil:
         cdef size_t i
         work.picks[runs] = <uint32_t>n
         for i in range(runs):

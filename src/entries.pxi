@@ -77,7 +77,8 @@ cdef void name_other_entries(const Histogram *histogram, Entries *entries) noexc
             truth, pred = at - k, ANY
         else:
             truth, pred = ANY, at - 2 * k
-        entries.keys[i], entries.truth[i], entries.pred[i] = <int32_t>key, <int32_t>truth, <int32_t>pred
+        entries.keys[i] = <int32_t>key
+        entries.truth[i], entries.pred[i] = <int32_t>truth, <int32_t>pred
 
 
 cdef bint next_entries(const Histogram *histogram, Entries *entries) noexcept nogil:

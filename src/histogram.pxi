@@ -6,7 +6,7 @@
 cdef enum Layout:
     GRID     # a slot for every cell
     CLASSES  # per class: hits, misses as the truth, misses as the prediction
-    SPARSE   # per key and class, if there is room: hits; then a slot for each other cell that occurs
+    SPARSE   # hits per key and class, if there is room; then a slot for each other cell seen
 
 cdef struct Plan:
     bint cells     # whether each cell is wanted, or only sums per class

@@ -88,7 +88,9 @@ cdef class SliceListing:
     cdef int32_t *places[3]
     cdef Amount *amounts
 
-    def __cinit__(self, slices, Py_ssize_t n_slices, Py_ssize_t rows, Py_ssize_t columns, bint real):
+    def __cinit__(
+        self, slices, Py_ssize_t n_slices, Py_ssize_t rows, Py_ssize_t columns, bint real
+    ):
         cdef Status status
         if not 0 <= n_slices <= INT32_MAX or columns > INT32_MAX:
             raise ValueError("the numbers of slices and of columns must be from 0 to 2**31 - 1")
@@ -96,7 +98,8 @@ cdef class SliceListing:
             raise ValueError("there must be one integer slice a row")
         copy = np.array(slices, np.int64)  # it is read twice, and must not change in between
         cdef const int64_t *copied = <const int64_t *>address(copy)
-        self.order, self.ends = np.zeros(rows + LOOKAHEAD, np.int64), np.zeros(n_slices + 1, np.int64)
+        self.order = np.zeros(rows + LOOKAHEAD, np.int64)
+        self.ends = np.zeros(n_slices + 1, np.int64)
         with nogil:
             status = sort_by_slice(copied, rows, n_slices, &self.ends[0], &self.order[0])
         check(status)
@@ -128,7 +131,9 @@ cdef class SliceListing:
             self.places[i] = <int32_t *>address(self.lists[i])
         self.amounts, self.capacity = <Amount *>address(self.lists[3]), capacity
 
-    cdef inline void append(self, Py_ssize_t column, Py_ssize_t outcome, Amount amount) noexcept nogil:
+    cdef inline void append(
+        self, Py_ssize_t column, Py_ssize_t outcome, Amount amount
+    ) noexcept nogil:
         self.places[0][self.count] = <int32_t>self.current
         self.places[1][self.count] = <int32_t>column
         self.places[2][self.count] = <int32_t>outcome

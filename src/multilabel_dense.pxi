@@ -72,7 +72,9 @@ cdef const uint8_t *gather_tile(
     return out
 
 
-cdef void empty_planes(uint64_t *occurrences, Py_ssize_t k, uint8_t *planes, Py_ssize_t rows) noexcept nogil:
+cdef void empty_planes(
+    uint64_t *occurrences, Py_ssize_t k, uint8_t *planes, Py_ssize_t rows
+) noexcept nogil:
     """Moves the byte counters of a tile of `rows` rows into the columns' counts."""
     cdef Py_ssize_t row, column, at, n = rows * k
     for row in range(rows if occurrences != NULL else 0):
@@ -170,7 +172,7 @@ def count_dense(truth, pred, weights, by_row):
 
 
 def count_dense_slices(truth, pred, weights, by_row, slices, Py_ssize_t n_slices):
-    """Lists each slice's outcomes. With float weights, each listed column has its true negatives."""
+    """Lists each slice's outcomes, and with float weights the listed columns' true negatives."""
     cdef Matrix sides[2]
     cdef IndicatorJob job
     cdef Status status = OK

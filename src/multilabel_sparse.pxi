@@ -32,7 +32,9 @@ cdef inline bint entries_of_row(
     return True
 
 
-cdef inline void fetch_rows_ahead(const Csr *side, const int64_t *order, index_t width) noexcept nogil:
+cdef inline void fetch_rows_ahead(
+    const Csr *side, const int64_t *order, index_t width
+) noexcept nogil:
     cdef const index_t *starts = <const index_t *>side.starts
     fm_prefetch(<uintptr_t>&starts[order[<int>LOOKAHEAD]])
     fm_prefetch(<uintptr_t>side.entries + <uintptr_t>starts[order[LOOKAHEAD // 2]] * width)
@@ -144,7 +146,9 @@ def count_sparse(
     cdef Status status
     cdef index_t width = sizeof(index_t)
     cdef Py_ssize_t column, i
-    pinned = open_sparse(&job, &walk, t_starts, t_columns, p_starts, p_columns, columns, weights, by_row)
+    pinned = open_sparse(
+        &job, &walk, t_starts, t_columns, p_starts, p_columns, columns, weights, by_row
+    )
     counts = zero_counts(&job)
     cdef Amount *sums = <Amount *>address(counts)
     with nogil:
@@ -166,8 +170,10 @@ cdef struct Gaps:
     double weight     # of the gaps before it
 
 
-cdef inline void close_gap(Gaps *gaps, const double *tree, Py_ssize_t n, Py_ssize_t stop) noexcept nogil:
-    """Adds the weight of the rows before `stop`, from few nodes of the tree and with no subtraction."""
+cdef inline void close_gap(
+    Gaps *gaps, const double *tree, Py_ssize_t n, Py_ssize_t stop
+) noexcept nogil:
+    """Adds the weight of the gap that ends at `stop`, from a few nodes and with no subtraction."""
     cdef Py_ssize_t left = n + gaps.start, right = n + stop
     while left < right:
         if left & 1:
@@ -182,7 +188,7 @@ cdef Status list_true_negatives(
     const IndicatorJob *job, const SparseWalk *walk, SliceListing listing, index_t width, Gaps *gaps,
     double *tree,
 ) noexcept nogil:
-    """Lists them for the columns where taking the other outcomes from the total would lose digits."""
+    """Lists them wherever taking the other outcomes from the total would lose digits."""
     cdef Py_ssize_t i, at, side, n = listing.rows.count
     cdef const index_t *begin = NULL
     cdef const index_t *end = NULL
@@ -244,7 +250,9 @@ def count_sparse_slices(
     cdef SparseWalk walk
     cdef Status status = OK
     cdef index_t width = sizeof(index_t)
-    pinned = open_sparse(&job, &walk, t_starts, t_columns, p_starts, p_columns, columns, weights, by_row)
+    pinned = open_sparse(
+        &job, &walk, t_starts, t_columns, p_starts, p_columns, columns, weights, by_row
+    )
     cdef SliceListing listing = SliceListing(slices, n_slices, job.rows, columns, job.real)
     occurred, met = np.zeros(columns, np.uint8), np.empty(columns + 1, np.int32)
     walk.occurred, walk.met = <uint8_t *>address(occurred), <int32_t *>address(met)

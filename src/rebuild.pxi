@@ -49,7 +49,9 @@ cdef Status fit_axes(
     cdef uint64_t rows = fresh.plan.rows, key_spread = SPREAD, label_spread = SPREAD
     if not fresh.plan.keyed:
         fresh.keys.size = 1
-        return fit_axis(&fresh.labels, &old.labels, &held.labels, labels, rows, SPREAD, POWER_OF_TWO)
+        return fit_axis(
+            &fresh.labels, &old.labels, &held.labels, labels, rows, SPREAD, POWER_OF_TWO
+        )
     # The axes multiply, so gaps are given up step by step for as long as the product is too large.
     while True:
         if fit_axis(&fresh.keys, &old.keys, &held.keys, keys, rows, key_spread, DOUBLING):
@@ -108,7 +110,9 @@ cdef Status rebuild(
     return status
 
 
-cdef void add_slots(Histogram to, Histogram other, size_t first, size_t start, size_t n) noexcept nogil:
+cdef void add_slots(
+    Histogram to, Histogram other, size_t first, size_t start, size_t n
+) noexcept nogil:
     """Adds `n` slots of `other`, from `start` on, to those from `first` on."""
     cdef size_t i
     if to.narrow and other.narrow:

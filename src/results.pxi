@@ -32,7 +32,7 @@ cdef values_of(const Occurring *occurring):
 cdef void list_cells(
     const Histogram *histogram, const Census *census, index_t *places, Amount *amounts
 ) noexcept nogil:
-    """`places` has a row for the truth, one for the prediction, and one for the key if there is one."""
+    """`places` has a row for the truth, one for the prediction, and one for any key."""
     cdef size_t i, cell = 0, n = census.entries
     cdef const int64_t *labels = census.labels.place
     cdef const int64_t *keys = census.keys.place
@@ -60,7 +60,9 @@ cdef inline void add_outcomes(
         add_amount(&sums[plane + pred], amount, real)
 
 
-cdef void sum_by_class(const Histogram *histogram, const Occurring *labels, Amount *sums) noexcept nogil:
+cdef void sum_by_class(
+    const Histogram *histogram, const Occurring *labels, Amount *sums
+) noexcept nogil:
     cdef Entries entries
     cdef size_t i
     entries.following = 0

@@ -115,13 +115,17 @@ cdef bint find_slots(
             work.by_truth,
         )
     if histogram.layout == CLASSES:
-        return loops.class_slots(block.truth, block.pred, block.n, labels, work.by_truth, work.by_pred)
+        return loops.class_slots(
+            block.truth, block.pred, block.n, labels, work.by_truth, work.by_pred
+        )
     return find_sparse_slots(histogram, block, work, hashed)
 
 
 cdef Status hash_cells(Histogram *histogram, Workspace *work, size_t n) noexcept nogil:
     cdef size_t i
-    if reserve_cells(histogram, n) or intern_all(&histogram.hashed_cells, work.cells, n, work.cells):
+    if reserve_cells(histogram, n):
+        return NO_MEMORY
+    if intern_all(&histogram.hashed_cells, work.cells, n, work.cells):
         return NO_MEMORY
     for i in range(n):
         work.by_truth[work.picks[i]] = <uint32_t>(histogram.hit_slots + work.cells[i])
