@@ -3,8 +3,9 @@
 import importlib as _importlib
 import typing as _typing
 
-from ._api.at_thresholds import metric_at_thresholds
-from ._api.classification import (
+from ._base.threads import set_num_threads
+from ._sklearn.at_thresholds import metric_at_thresholds
+from ._sklearn.classification import (
     accuracy_score,
     balanced_accuracy_score,
     class_likelihood_ratios,
@@ -21,31 +22,38 @@ from ._api.classification import (
     recall_score,
     zero_one_loss,
 )
-from ._api.classification_report import classification_report
-from ._api.curves import (
+from ._sklearn.classification_report import classification_report
+from ._sklearn.curves import (
     auc,
     confusion_matrix_at_thresholds,
     det_curve,
     precision_recall_curve,
     roc_curve,
 )
-from ._api.losses import brier_score_loss, log_loss
-from ._api.ranking import average_precision_score, roc_auc_score, top_k_accuracy_score
-from ._base.threads import set_num_threads
+from ._sklearn.losses import brier_score_loss, log_loss
+from ._sklearn.ranking import average_precision_score, roc_auc_score, top_k_accuracy_score
 
 if _typing.TYPE_CHECKING:
-    from ._api.comparison import compare
-    from ._api.confusion import Confusion
-    from ._api.display import ConfusionMatrixDisplay
-    from ._api.scorer import scorer
-    from ._api.thresholds import best_threshold
+    from ._analysis.comparison import Comparison, compare
+    from ._analysis.confusion import Confusion
+    from ._analysis.contest import Pair
+    from ._analysis.intervals import Interval
+    from ._analysis.slices import Slices
+    from ._analysis.thresholds import Threshold, best_threshold
     from ._bulk.evaluate import evaluate
+    from ._sklearn.display import ConfusionMatrixDisplay
+    from ._sklearn.scorer import scorer
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
     "Confusion",
     "ConfusionMatrixDisplay",
+    "Interval",
+    "Pair",
+    "Slices",
+    "Threshold",
     "accuracy_score",
     "auc",
     "average_precision_score",
@@ -82,12 +90,17 @@ __all__ = [
 
 # These load on first use, which keeps the import short.
 _LAZY = {
-    "Confusion": "._api.confusion",
-    "ConfusionMatrixDisplay": "._api.display",
-    "best_threshold": "._api.thresholds",
-    "compare": "._api.comparison",
+    "Comparison": "._analysis.comparison",
+    "Confusion": "._analysis.confusion",
+    "Interval": "._analysis.intervals",
+    "Pair": "._analysis.contest",
+    "Slices": "._analysis.slices",
+    "Threshold": "._analysis.thresholds",
+    "ConfusionMatrixDisplay": "._sklearn.display",
+    "best_threshold": "._analysis.thresholds",
+    "compare": "._analysis.comparison",
     "evaluate": "._bulk.evaluate",
-    "scorer": "._api.scorer",
+    "scorer": "._sklearn.scorer",
 }
 
 

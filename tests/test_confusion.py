@@ -12,7 +12,6 @@ from sklearn.tree import DecisionTreeClassifier
 from support import assert_same, counts_of, pick, predictions
 
 import fastmetrics as fm
-from fastmetrics._counting import tally
 
 LABEL_SETS = [
     np.arange(2),
@@ -48,7 +47,7 @@ def some_case(rng):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_splits_merges_and_storage_change_no_count(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(tally, "_WAITING_CELLS", 100)
+    monkeypatch.setattr("fastmetrics._counting.running._WAITING_CELLS", 100)
     rng = np.random.default_rng(seed)
     for _ in range(25):
         rows, options = some_case(rng)

@@ -11,6 +11,7 @@ import fastmetrics as fm
 from fastmetrics._counting.distinct import distinct_rows
 from fastmetrics._counting.multilabel import count_each_row, count_multilabel
 from fastmetrics._counting.pairs import count_cells, count_classes
+from fastmetrics._counting.table import PRED, TRUTH
 from fastmetrics._inputs.column import Column
 from fastmetrics._inputs.targets import read_both
 
@@ -24,7 +25,9 @@ def check_against_oracle(truth, pred, weights=None):
 
     cells = count_cells(*columns, weights)
     assert cells.labels.tolist() == labels
-    pairs = zip(cells.labels[cells.truth].tolist(), cells.labels[cells.pred].tolist(), strict=True)
+    pairs = zip(
+        cells.labels[cells[TRUTH]].tolist(), cells.labels[cells[PRED]].tolist(), strict=True
+    )
     assert dict(zip(pairs, cells.amounts.tolist(), strict=True)) == expected
     assert cells.amounts.size == len(expected)
 

@@ -41,8 +41,9 @@ def test_heatmaps_are_readable(classes, name):
     ax = fm.Confusion(*given).plot()
     assert_readable(ax)
     assert len(set(names(ax.get_yticklabels()))) == min(classes, 30)
-    assert names(ax.get_xticklabels()) == names(ax.get_yticklabels())
-    assert list(ax.get_xticks()) == list(ax.get_yticks()) == list(range(min(classes, 30)))
+    others = ["(any other)"] * (classes > 30)
+    assert names(ax.get_xticklabels()) == names(ax.get_yticklabels()) + others
+    assert list(ax.get_xticks())[:30] == list(ax.get_yticks()) == list(range(min(classes, 30)))
     assert np.allclose(ax.images[0].get_array().sum(axis=1), 1)
     assert_readable(fm.ConfusionMatrixDisplay.from_predictions(*given).ax_)
 

@@ -182,8 +182,8 @@ def test_broken_files(cli, request, content, message, blocks):
 
 def test_limits(cli, monkeypatch, small_batches):
     monkeypatch.setattr(text, "LONGEST_LINE", 1000)
-    monkeypatch.setattr("fastmetrics._bulk.groups.MOST_CLASSES", 50)
-    monkeypatch.setattr("fastmetrics._bulk.groups.MOST_SLICES", 50)
+    monkeypatch.setattr("fastmetrics._bulk.subtotals.MOST_CLASSES", 50)
+    monkeypatch.setattr("fastmetrics._bulk.subtotals.MOST_SLICES", 50)
     write("long.csv", GOOD + "a" * 2000 + ",b,1\n")
     assert "line 102: the line is over the limit" in cli("eval long.csv --true t --pred p").err
     write("many.csv", "t,p,a,b\n" + "".join(f"x,{n},{n % 10},{n // 10}\n" for n in range(99)))

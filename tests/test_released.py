@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import pytest
 from released import FIXTURES, RELEASED, SLICED, figures, rows
@@ -9,6 +10,7 @@ from released import FIXTURES, RELEASED, SLICED, figures, rows
 import fastmetrics as fm
 
 EXPECTED = json.loads((RELEASED / "figures.json").read_text())
+LAST_DIGITS = re.compile(r"(?<=\.[0-9]{12})[0-9]+")
 
 
 def assert_kept(now, then, where="the result"):
@@ -22,6 +24,8 @@ def assert_kept(now, then, where="the result"):
             assert_kept(one, other, f"{where}, {place}")
     elif isinstance(then, float):
         assert now == pytest.approx(then, rel=1e-9, nan_ok=True), where
+    elif isinstance(then, str):  # a repr shows the last bits of its floats
+        assert LAST_DIGITS.sub("", now) == LAST_DIGITS.sub("", then), where
     else:
         assert (type(now), now) == (type(then), then), where
 

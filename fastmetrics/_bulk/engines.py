@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import optional
-from .._counting.batches import Amounts
+from .._counting.amounts import Amounts
 from .._readers.batch import Batch, Piece, Role, Wanted, find_column, no_such_column
 from .._readers.sources import STANDARD_INPUT, Source, expand, is_paths
 from .job import Job, Progress
 from .joins import Gold, by_id, by_position
-from .stream import Counted, count_batch, count_pieces, merged
+from .stream import count_pieces, subtotal_of
+from .subtotals import Subtotal, add_subtotals
 
 _FAN_IN = 8
 
@@ -49,7 +50,7 @@ def _check_distinct(source: Source, job: Job) -> None:
         raise ValueError(f"{source.name} has one column only; give the true labels with --gold")
 
 
-def count_here(source: Any, gold: Any, job: Job, progress: Progress | None = None) -> Counted:
+def count_here(source: Any, gold: Any, job: Job, progress: Progress | None = None) -> Subtotal:
     with ExitStack() as stack:
         pieces, measured = open_pieces(source, gold, job, stack)
         return count_pieces(
@@ -61,7 +62,7 @@ def library_of(source: Any) -> str:
     return type(source).__module__.partition(".")[0].removesuffix("_expr")
 
 
-def count(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None) -> Counted:
+def count(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None) -> Subtotal:
     library = library_of(source)
     if dask is None and library not in ("dask", "pyspark"):
         return count_here(source, gold, job, progress)
@@ -100,17 +101,17 @@ def _by_name(job: Job, names: dict[str, Any]) -> Job:
     return job.with_columns({key: str(name) for key, name in names.items()})
 
 
-def _merged(*parts: Counted) -> Counted:
-    return merged(parts)
+def _add(*parts: Subtotal) -> Subtotal:
+    return add_subtotals(parts)
 
 
-def _count_on_dask(parts: list[Any], job: Job, address: Any, progress: Progress | None) -> Counted:
+def _count_on_dask(parts: list[Any], job: Job, address: Any, progress: Progress | None) -> Subtotal:
     delayed: Callable[..., Any] = optional("dask", "dask").delayed
     counting = functools.partial(count_here, gold=None, job=job)
     level = [delayed(counting)(part) for part in parts]
     while len(level) != 1:
         groups = range(0, max(len(level), 1), _FAN_IN)
-        level = [delayed(_merged)(*level[start : start + _FAN_IN]) for start in groups]
+        level = [delayed(_add)(*level[start : start + _FAN_IN]) for start in groups]
     if address is None:
         return level[0].compute()
     if progress:
@@ -121,7 +122,7 @@ def _count_on_dask(parts: list[Any], job: Job, address: Any, progress: Progress 
         return client.compute(level[0]).result()
 
 
-def _count_on_spark(frame: Any, job: Job) -> Counted:
+def _count_on_spark(frame: Any, job: Job) -> Subtotal:
     """Spark's own GROUP BY finds the cells, so its workers need nothing installed."""
     sql = optional("pyspark.sql.functions", "spark")
     columns = {
@@ -150,18 +151,16 @@ def _count_on_spark(frame: Any, job: Job) -> Counted:
     if invalid := sum(cells["invalid"].to_pylist()):
         raise ValueError(
             f"{invalid:,} of the rows have a weight or score that is not a finite number, or a "
-            f"count "
-            f"that is "
-            "not a whole number of 0 or more"
+            "count that is not a whole number of 0 or more"
         )
     named = {key: Wanted(key, Role.LABEL, job.label_columns().get(key, "--by")) for key in columns}
     named |= {key: Wanted(key, Role.NUMBER, f"--{key}") for key in ("count", "weight")}
 
-    def count_cells(batch: Batch) -> Counted:
+    def count_cells(batch: Batch) -> Subtotal:
         kind = "none" if job.weight is None else "integer" if whole else "real"
-        return count_batch(
+        return subtotal_of(
             batch, job, Amounts(batch.columns["count"], batch.columns["weight"], kind)
         )
 
     with Source(cells, [], job.form, "the frame's distinct rows") as source:
-        return merged(count_cells(piece()) for piece in source.pieces(named))
+        return add_subtotals([count_cells(piece()) for piece in source.pieces(named)])

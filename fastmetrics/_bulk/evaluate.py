@@ -3,16 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from .._api.confusion import Confusion
-from .._api.saved import Saved
-from .._api.table import Table
+from .._analysis.confusion import Confusion
+from .._analysis.slices import Slices
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Label
+from .._counting.arranged import Arranged
+from .._counting.running import Accumulator
+from .._counting.slicing import Snapshot
 from .._readers.sources import Format, is_paths
 from .engines import count
 from .job import Job, Progress, refs
-from .results import results_of
-from .scores import gathered
+from .results import snapshot_of
+from .scores import gather_scores
 
 Columns = str | int | list[str] | list[int] | None
 
@@ -40,7 +42,7 @@ def evaluate(
     header: bool | None = None,
     dask: Any = None,
 ) -> Any:
-    """Counts a source in bounded memory: a `Confusion`, or with `by` a dict of them.
+    """Counts a source in bounded memory: a `Confusion`, or with `by` a `Slices`.
 
     The source is a path, a folder, a glob or a list of those; "-" for standard input; a pandas,
     polars or Arrow table; or a Dask or Spark DataFrame. Columns go by name, or by number from 1.
@@ -84,27 +86,22 @@ def evaluate(
         pos_label=pos_label,
         form=Format(delimiter, header, multilabel),
     )
-    results = run(source, gold, job, dask)
+    snapshot = run(source, gold, job, dask)
     if by is None:
-        return Confusion._of(results.tally, results.options)
-    return {
-        key if isinstance(by, list | tuple) else key[0]: Confusion._of(tally, results.options)
-        for key, tally in results.slices
-    }
+        return Confusion._of(Accumulator(snapshot.options, snapshot.tally))
+    return Slices._of(snapshot, tuples=isinstance(by, list | tuple))
 
 
-def run(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None = None) -> Saved:
+def run(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None = None) -> Snapshot:
     from_files = is_paths(source) or is_paths(gold)
-    return results_of(count(source, gold, job, dask, progress), job, from_files=from_files)
+    return snapshot_of(count(source, gold, job, dask, progress), job, from_files=from_files)
 
 
 def run_with_scores(
     source: Any, gold: Any, job: Job, progress: Progress | None, dask: Any = None
-) -> tuple[Saved, tuple[Array, Array, Array | None]]:
+) -> tuple[Snapshot, tuple[Array, Array, Array | None]]:
     """Also which rows are positive, their scores and their weights."""
-    counted = count(source, gold, replace(job, holds_scores=True), dask, progress)
-    results = results_of(counted, job, from_files=True)
-    table = Table(results.tally, results.options).check_filled()
-    return results, gathered(
-        counted.held, job, table.labels[: table.classes], results.options.ignore
-    )
+    subtotal = count(source, gold, replace(job, holds_scores=True), dask, progress)
+    snapshot = snapshot_of(subtotal, job, from_files=True)
+    arranged = Arranged(snapshot.tally, snapshot.options).check_filled()
+    return snapshot, gather_scores(subtotal.scored, job, arranged.labels[: arranged.classes])

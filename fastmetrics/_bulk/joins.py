@@ -13,7 +13,9 @@ from .._base.errors import counted, listed
 from .._base.threads import streamed_map
 from .._base.types import Array
 from .._inputs.arrow import encode_text
-from .._readers.batch import BATCH_ROWS, Batch, Coded, LabelSets, Wanted
+from .._inputs.column import Column, end_to_end
+from .._inputs.targets import LabelSets
+from .._readers.batch import BATCH_ROWS, Batch, Wanted
 from .._readers.sources import Source
 
 Side = tuple[Source, dict[str, Wanted]]
@@ -146,8 +148,8 @@ class Gold:
             yield lacking[start : start + BATCH_ROWS], None
 
 
-def nothing(rows: int) -> Coded:
-    return Coded(np.zeros(rows, np.uint8), [None])
+def nothing(rows: int) -> Column:
+    return Column.filled("--pred", rows, None)
 
 
 def joined(parts: Sequence[Any]) -> Any:
@@ -156,20 +158,11 @@ def joined(parts: Sequence[Any]) -> Any:
         raise ValueError("a column holds lists in some rows, and single values or none in others")
     if isinstance(parts[0], LabelSets):
         lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
-        members = joined([part.members for part in parts])
-        return LabelSets(
-            np.cumsum(lengths), members, np.concatenate([part.absent for part in parts])
-        )
-    if not isinstance(parts[0], Coded):
-        return np.concatenate(parts)
-    numbering: dict[Any, int] = {}
-    codes = [
-        np.array([numbering.setdefault(entry, len(numbering)) for entry in part.entries], np.int32)[
-            part.codes
-        ]
-        for part in parts
-    ]
-    return Coded(np.concatenate(codes), list(numbering))
+        members = end_to_end([part.members for part in parts])
+        gaps = [np.zeros(p.starts.size - 1, bool) if p.absent is None else p.absent for p in parts]
+        absent = np.concatenate(gaps) if any(map(np.any, gaps)) else None
+        return LabelSets(np.cumsum(lengths), members, len(members.entries), absent)
+    return end_to_end(parts) if isinstance(parts[0], Column) else np.concatenate(parts)
 
 
 def by_id(

@@ -7,21 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from .._analysis.contest import model_axes
 from .._base.errors import counted, shown
-from .._readers.batch import Batch, Coded, Role, Wanted
+from .._counting.options import Options
+from .._counting.table import NOTHING, TRUTH, Table
+from .._inputs.column import Column
+from .._readers.batch import Batch, Role, Wanted
 from .._readers.sources import Source
 from .engines import as_pieces, count_here
-from .groups import Rows
 from .job import Job, Progress
 from .joins import Gold, by_position, joined, nothing
-from .results import Joint, joint_of
+from .label_types import label_single
 from .stream import count_pieces
 
 
 def read_models(
     files: list[str], gold: Any, job: Job, progress: Progress | None
-) -> tuple[list[str], Joint, int]:
-    """The models' names, the joint counts, and how many rows were dropped."""
+) -> tuple[list[str], Table, Options]:
+    """The models' names, and the rows by their truth and each model's prediction."""
     if len(job.true) > 1 or (len(files) > 1 and len(job.pred) not in (1, len(files))):
         raise ValueError(
             "compare takes one --true column, and one --pred column for all files or for each"
@@ -45,24 +48,20 @@ def read_models(
         with ExitStack() as stack:
             pieces = as_pieces(_aligned(files, gold, job, stack))
             found = count_pieces(pieces, job, progress and (lambda rows: progress(rows, None)))
-    if found.counts is None:
+    if found.numbers is None:
         raise ValueError("no row has been counted, so there is nothing to compare")
-    joint = joint_of(found, job, from_files=True)
-    rows, none = joint.rows, joint.labels.size
-    for file, truth in zip(files[1:], rows.codes[1 + len(names) :], strict=False):
-        if (differs := (truth != rows.codes[0]) & (truth != none)).any():
-            here, there = (
-                shown(joint.labels[codes[differs][0]]) for codes in (truth, rows.codes[0])
-            )
+    axes = model_axes(len(job.pred))
+    joint, _, options = label_single(found, job, axes, from_files=True)
+    for file, axis in zip(files[1:], axes[len(names) :], strict=False):
+        differing = joint.where((joint[axis] != joint[TRUTH]) & (joint[axis] != NOTHING))
+        if differing.size:
+            here, there = (shown(joint.labels[differing[side][0]]) for side in (axis, TRUTH))
             raise ValueError(
                 f"{file} and {files[0]} have different truths in "
-                f"{counted(rows.counts[differs].sum(), 'row')} "
-                f"(such as {here} for {there}); if only their order differs, join them with --on"
+                f"{counted(differing.amounts.sum(), 'row')} (such as {here} for {there}); if only "
+                "their order differs, join them with --on"
             )
-    rows = Rows.of(rows.codes[: 1 + len(names)], rows.counts, None)
-    lacking = np.any([codes == none for codes in rows.codes], axis=0) & (job.missing == "drop")
-    dropped = int(rows.counts[lacking & (rows.codes[0] != joint.ignored)].sum())
-    return names, joint._replace(rows=rows.only(~lacking)), dropped
+    return names, joint, options
 
 
 def _aligned(files: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterator[Batch]:
@@ -91,7 +90,7 @@ def _aligned(files: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterato
         ]
         order = np.argsort(np.concatenate([rows for rows, _ in matches]))
         for key in wanted:
-            if not isinstance(column := joined([found[key] for _, found in matches]), Coded):
+            if not isinstance(column := joined([found[key] for _, found in matches]), Column):
                 raise ValueError(f"compare needs one label a row, but {file} is multilabel")
-            columns[key] = column.only(order)
+            columns[key] = column[order]
     yield index.rows._replace(columns=columns)

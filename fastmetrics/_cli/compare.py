@@ -2,20 +2,21 @@
 
 from argparse import Namespace
 
-from .._api.comparison import Comparison
-from .._api.intervals import Settings
-from .._api.metrics import find_metric
-from .._api.report import spelling_notes
+from .._analysis.comparison import Comparison
+from .._analysis.contest import hold_contest
+from .._analysis.intervals import Resampling
+from .._analysis.report import spelling_notes
 from .._base.errors import check_number
-from .._bulk.label_types import like
 from .._bulk.models import read_models
+from .._inputs.spelling import option_label
+from .._metrics.named import find_metric
 from .._render.comparison import comparison_blocks, comparison_rows
 from .console import check_outputs, job_of, progress_bar, publish
 
 
 def compare(arguments: Namespace) -> list[str]:
     metric = find_metric(arguments.metric)
-    settings = Settings.checked(arguments.confidence, arguments.resamples, arguments.seed)
+    resampling = Resampling.checked(arguments.confidence, arguments.resamples, arguments.seed)
     margin = check_number("--margin", arguments.margin or 0, 0)
     if arguments.margin is not None and not arguments.fail_if_worse:
         raise ValueError("--margin goes with --fail-if-worse")
@@ -25,30 +26,19 @@ def compare(arguments: Namespace) -> list[str]:
         )
     check_outputs(arguments)
     with progress_bar() as progress:
-        names, joint, dropped = read_models(
+        names, joint, options = read_models(
             arguments.files, arguments.gold, job_of(arguments), progress
         )
-    pos_label = (
-        None
-        if arguments.pos_label is None
-        else like(arguments.pos_label, joint.labels, "--pos-label")
-    )
-    comparison = Comparison(
-        names,
-        joint.labels,
-        joint.rows.codes,
-        joint.rows.counts,
-        joint.options,
-        metric,
-        pos_label,
-        settings,
-    )
+    given = arguments.pos_label
+    pos_label = None if given is None else option_label(given, joint.labels, "--pos-label")
+    contest = hold_contest(joint, names, options, metric, pos_label, resampling, arguments.missing)
+    comparison = Comparison._of(contest)
     notes = spelling_notes(
         [each for each in joint.labels.tolist() if isinstance(each, str)], "Labels"
     )
-    gate = comparison._gate(margin) if arguments.fail_if_worse else []
+    gate = contest.gate(margin) if arguments.fail_if_worse else []
     notes += [f"The baseline of the gate is the first model, {names[0]}."] if gate else []
-    summary = comparison._summary() | {"n_dropped": dropped, "gate": gate, "notes": notes}
+    summary = comparison._summary() | {"n_dropped": contest.n_dropped, "gate": gate, "notes": notes}
     publish(
         arguments,
         summary,

@@ -17,7 +17,7 @@ from .._bulk.job import Job, Progress
 from .._readers.sources import Format, expand, would_include
 from .._render.document import Block
 from .._render.figures import figure_bytes
-from .._render.formats import as_csv, as_json, as_markdown, as_text
+from .._render.formats import as_csv, as_json, as_markdown, as_plain_text
 from .._render.page import as_page
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
@@ -122,7 +122,7 @@ def publish(
     elif form == "csv":
         text = as_csv(rows())
     elif form == "table":
-        text = as_text(blocks())
+        text = as_plain_text(blocks())
     else:  # documents get passed on without the terminal that showed the notes
         text = (as_markdown if form == "markdown" else as_page)([*blocks(), *notes])
     if arguments.plot:

@@ -2,22 +2,23 @@
 
 from argparse import Namespace
 
-from .._api import saved
-from .._api.heat import heat_of
-from .._api.intervals import Settings
-from .._api.metrics import find_metric
-from .._api.report import spelling_notes, summarise
-from .._api.report_intervals import add_intervals, add_slice_intervals
-from .._api.score_metrics import AREAS, areas
-from .._api.slices import slice_records
-from .._api.table import Table
+from .._analysis import saved
+from .._analysis.heat import heat_of
+from .._analysis.intervals import Resampling
+from .._analysis.report import spelling_notes, summarise
+from .._analysis.report_intervals import add_intervals
+from .._analysis.slice_report import summarise_slices
 from .._base.errors import counted, warn
 from .._bulk.evaluate import run, run_with_scores
-from .._bulk.merge import merge_files
+from .._bulk.results import merge_files
+from .._counting.arranged import Arranged
+from .._counting.slicing import Snapshot
+from .._metrics.named import find_metric
 from .._readers.sources import expand
 from .._render.document import Block
 from .._render.heatmap import draw_shares
 from .._render.report import details, overview, tidy_rows
+from .._sklearn.ranking import AREAS, areas
 from .console import check_outputs, format_of, job_of, progress_bar, publish
 from .requirements import Requirement, failures
 
@@ -25,17 +26,17 @@ _HEATMAP_CLASSES = 30
 _MOST_LISTED = {"table": 50, "markdown": 200, "html": 2000}  # JSON and CSV list everything
 
 
-def _settings(arguments: Namespace) -> Settings | None:
+def _resampling(arguments: Namespace) -> Resampling | None:
     return (
         None
         if arguments.ci is None
-        else Settings.checked(arguments.ci, arguments.resamples, arguments.seed)
+        else Resampling.checked(arguments.ci, arguments.resamples, arguments.seed)
     )
 
 
 def _requirements(arguments: Namespace) -> list[Requirement]:
     """Checks what the report will need, before the long work."""
-    _settings(arguments)
+    _resampling(arguments)
     requirements = [Requirement.parse(text) for text in arguments.require]
     for requirement in requirements:
         if requirement.metric not in AREAS:
@@ -56,13 +57,13 @@ def evaluate(arguments: Namespace) -> list[str]:
     with progress_bar() as progress:
         if _holds_scores(arguments):
             job = job_of(arguments, threshold=None if arguments.pred else 0.5)
-            results, held = run_with_scores(files, gold, job, progress, arguments.dask)
+            snapshot, held = run_with_scores(files, gold, job, progress, arguments.dask)
             more = areas(*held)
             if not arguments.pred:
                 warn("with no --pred or --threshold, scores from 0.5 up count as positive")
         else:
-            results = run(files, gold, job_of(arguments), arguments.dask, progress)
-    return _report(results, requirements, arguments, more)
+            snapshot = run(files, gold, job_of(arguments), arguments.dask, progress)
+    return _report(snapshot, requirements, arguments, more)
 
 
 def merge(arguments: Namespace) -> list[str]:
@@ -72,61 +73,53 @@ def merge(arguments: Namespace) -> list[str]:
 
 
 def _report(
-    results: saved.Saved,
+    snapshot: Snapshot,
     requirements: list[Requirement],
     arguments: Namespace,
     more: dict[str, float],
 ) -> list[str]:
-    tally = results.tally
-    if (
-        arguments.save
-        and not requirements
-        and not tally.n_samples
-        and tally.n_ignored + tally.n_dropped
-    ):
-        saved.write(arguments.save, results)  # such a shard must not stop the others' merge
+    arranged, form = Arranged(snapshot.tally, snapshot.options), format_of(arguments)
+    numbers = arranged.numbers
+    if arguments.save and not requirements and not numbers.n_samples and any(numbers):
+        saved.write(arguments.save, snapshot)  # such a shard must not stop the others' merge
         warn("every row was ignored or dropped, so there is no report; the counts are saved")
         return []
-    table, form = Table(results.tally, results.options).check_filled(), format_of(arguments)
-    pos_label = table.positive(arguments.pos_label)
-    summary = summarise(table, _MOST_LISTED.get(form), pos_label)
+    pos_label = arranged.check_filled().positive_from_text(arguments.pos_label)
+    summary = summarise(arranged, _MOST_LISTED.get(form), pos_label)
     if arguments.pos_label is not None and summary["pos_label"] is None and not more:
         summary["notes"].append(
-            f"--pos-label is for two classes, and there are {counted(table.classes, 'label')}; "
+            f"--pos-label is for two classes, and there are {counted(arranged.classes, 'label')}; "
             "each has its own line in the report."
         )
     named = None if arguments.pos_label is None else pos_label
     summary["metrics"] |= more
     for each in requirements:
         if each.metric not in more:
-            summary["metrics"][each.metric] = find_metric(each.metric).value(table, named)
+            summary["metrics"][each.metric] = find_metric(each.metric).value(arranged, named)
     summary["requirements"] = [
         each.outcome(summary["metrics"][each.metric]) for each in requirements
     ]
-    for values in zip(*(key for key, _ in results.slices), strict=True):
+    for values in snapshot.keys:
         summary["notes"] += spelling_notes(
             sorted({v for v in values if isinstance(v, str)}), "Slices"
         )
-    if results.options.ignore.size and not results.tally.n_ignored:
+    if snapshot.options.ignore.size and not numbers.n_ignored:
         summary["notes"].append(
-            f"--ignore {results.options.ignore[0]} matches no row's true label."
+            f"--ignore {snapshot.options.ignore[0]} matches no row's true label."
         )
-    summary["by"] = list(results.by)
-    summary["slices"] = slice_records(results, summary["pos_label"])
-    if settings := _settings(arguments):
-        add_intervals(summary, table, named, settings, skip=list(more))
-        add_slice_intervals(
-            summary["slices"][: _MOST_LISTED.get(form)], results, pos_label, settings
-        )
+    if resampling := _resampling(arguments):
+        add_intervals(summary, arranged, named, resampling, skip=list(more))
+    most = _MOST_LISTED.get(form)
+    summary |= summarise_slices(snapshot, arranged, summary["pos_label"], most, resampling)
 
     def blocks() -> list[Block]:
-        heat: list[Block] = [heat_of(table, _HEATMAP_CLASSES)] if form == "html" else []
-        return [*overview(summary), *heat, *details(summary, _MOST_LISTED[form])]
+        heat: list[Block] = [heat_of(arranged, _HEATMAP_CLASSES)] if form == "html" else []
+        return [*overview(summary), *heat, *details(summary)]
 
     def figure() -> object:
-        return draw_shares(heat_of(table, _HEATMAP_CLASSES), None, "Blues").figure
+        return draw_shares(heat_of(arranged, _HEATMAP_CLASSES), None, "Blues").figure
 
     if arguments.save:
-        saved.write(arguments.save, results)
+        saved.write(arguments.save, snapshot)
     publish(arguments, summary, blocks, lambda: tidy_rows(summary), figure)
     return failures(summary["requirements"])

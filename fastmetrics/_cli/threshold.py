@@ -3,13 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
-from .._api.curves import precision_recall_curve, roc_curve
-from .._api.score_metrics import areas
-from .._api.thresholds import best_threshold, figures_of
+from .._analysis.thresholds import best_threshold, figures_of
 from .._base.errors import counted
 from .._bulk.evaluate import run_with_scores
 from .._render.curves import draw_curves
-from .._render.document import Block, Grid, amount, share
+from .._render.document import Block, Grid, amount, format_share
+from .._sklearn.curves import precision_recall_curve, roc_curve
+from .._sklearn.ranking import areas
 from .console import check_outputs, job_of, progress_bar, publish
 
 _GOALS = ("min_recall", "min_precision", "metric", "beta", "fp_cost", "fn_cost", "confidence")
@@ -19,7 +19,7 @@ def threshold(arguments: Namespace) -> list[str]:
     check_outputs(arguments)
     job = job_of(arguments, counts_predictions=False)
     with progress_bar() as progress:
-        results, (positive, scores, weights) = run_with_scores(
+        snapshot, (positive, scores, weights) = run_with_scores(
             arguments.files, arguments.gold, job, progress
         )
     amounts: dict[str, Any] = {"counts" if job.weight is None else "sample_weight": weights}
@@ -27,15 +27,22 @@ def threshold(arguments: Namespace) -> list[str]:
         positive, scores, **{name: vars(arguments)[name] for name in _GOALS}, **amounts
     )
     figures = figures_of(chosen) | areas(positive, scores, weights)
-    result: dict[str, Any] = {"n_samples": results.tally.n_samples, **figures, "notes": []}
+    result: dict[str, Any] = {
+        "n_samples": snapshot.tally.row_numbers().n_samples,
+        **figures,
+        "notes": [],
+    }
 
     def blocks() -> list[Block]:
         shares = ("precision", "recall", "false_positive_rate", "roc_auc", "average_precision")
-        rows = [[name, share(figures[name])] for name in shares]
+        rows = [[name, format_share(figures[name])] for name in shares]
         if chosen.objective not in shares:
             rows.insert(
                 0,
-                [chosen.objective, (amount if chosen.objective == "cost" else share)(chosen.value)],
+                [
+                    chosen.objective,
+                    (amount if chosen.objective == "cost" else format_share)(chosen.value),
+                ],
             )
         rows += [[name, amount(figures[name])] for name in ("tp", "fp", "fn", "tn")]
         # In full: a rounded threshold would give other figures.

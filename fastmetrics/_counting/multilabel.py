@@ -1,6 +1,6 @@
 """Counts 0/1 matrices that have a column for each label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,17 @@ from .._base.errors import counted, listed
 from .._base.threads import parallel_map, split_rows
 from .._base.types import Array
 from .._inputs.column import Column
-from .._inputs.labels import NUMBERS, kind_of, union
-from .._inputs.targets import SparseRows, Target, check_indicators, shape_of
-from .distinct import distinct_rows
-from .pairs import EXACT_LIMIT, check_sums, fits_integers
-from .tables import CANCELLED, MultilabelCounts, RowCounts
+from .._inputs.labels import NUMBERS, kind_of
+from .._inputs.targets import LabelSets, Target, check_indicators, shape_of
+from .amounts import Amounts, check_sums, fits_integers
+from .distinct import Folded, distinct_rows
+from .outcomes import CANCELLED, MultilabelCounts, RowCounts, difference
+from .pairs import NO_KEYS, Keys, with_key_axes
+from .table import SLICE, TRUTH, Table, add_tables
+from .tallies import FATE, OUTCOME, ROW_OUTCOMES, Fate, Tally, fate_of_absent
 
+OUTCOMES = ("tn", "fp", "fn", "tp")  # by their codes on the OUTCOME axis
+_TN, _FP = 0, 1
 _BYTES_PER_SPARSE_ENTRY = 16  # in time, against a dense read
 
 
@@ -39,28 +44,46 @@ def count_multilabel(
 ) -> MultilabelCounts:
     """Outcomes per column and, with `rows`, per row over the `averaged` columns (default: all)."""
     n, width = shape_of(truth)
-    if weights is not None:
-        weights = weights.astype(np.int64 if fits_integers(weights) else np.float64, copy=False)
+    weights = _summable(weights)
     by_row = np.empty((n, 3), np.int32) if rows else None
-    tn, fp, fn, tp = _count(truth, pred, weights, by_row)
-    total: Any = n
-    if weights is not None:
-        check_sums([tp, fp, fn], weights)
-        check_sums([weights], weights)
-        total = weights.sum().item()
-    if weights is None or isinstance(truth, SparseRows) or isinstance(pred, SparseRows):
-        tn = total - (tp + fp + fn)
-        if weights is not None and weights.dtype.kind == "f":
-            _recount_negatives(
-                tn, np.flatnonzero(abs(tn) < CANCELLED * abs(total)), truth, pred, weights
-            )
+    (tn, fp, fn, tp), total = _by_column(truth, pred, weights, by_row)
     row_counts = None
     if by_row is not None:
-        exact = (by_row[:, 1] | by_row[:, 2]) == 0
-        if averaged is not None and averaged.size < width:
-            by_row = count_each_row(truth, pred, averaged)
-        row_counts = RowCounts.of(*distinct_rows([*by_row.T, exact], weights))
+        (r_tp, r_fp, r_fn, exact), amounts = distinct_rows(
+            _row_outcomes(truth, pred, by_row, averaged), weights
+        )
+        row_counts = RowCounts(r_tp, r_fp, r_fn, exact, amounts)
     return MultilabelCounts(np.arange(width), tp, fp, fn, tn, total, row_counts)
+
+
+def _summable(weights: Array | None) -> Array | None:
+    if weights is None:
+        return None
+    check_sums([weights], weights)
+    return weights.astype(np.int64 if fits_integers(weights) else np.float64, copy=False)
+
+
+def _by_column(
+    truth: Target, pred: Target, weights: Array | None, by_row: Array | None
+) -> tuple[Array, Any]:
+    """The sums by outcome and column, and the weight of all rows."""
+    first, *rest = _count(truth, pred, weights, by_row)
+    sums, total = sum(rest, first), shape_of(truth)[0] if weights is None else weights.sum().item()
+    if weights is None or isinstance(truth, LabelSets) or isinstance(pred, LabelSets):
+        sums[_TN] = total - sums[_FP:].sum(axis=0)
+        if weights is not None and weights.dtype.kind == "f":
+            doubtful = np.flatnonzero(abs(sums[_TN]) < CANCELLED * abs(total))
+            _recount_negatives(sums[_TN], doubtful, truth, pred, weights)
+    return sums, total
+
+
+def _row_outcomes(
+    truth: Target, pred: Target, by_row: Array, averaged: Array | None
+) -> list[Array]:
+    exact = (by_row[:, 1] | by_row[:, 2]) == 0
+    if averaged is not None and averaged.size < shape_of(truth)[1]:
+        by_row = count_each_row(truth, pred, averaged)
+    return [*by_row.T, exact]
 
 
 def _recount_negatives(
@@ -71,9 +94,8 @@ def _recount_negatives(
     for column in columns.tolist():
         negative = np.ones(weights.size + 2, bool)  # with a place on each side for unused entries
         for side in sides:
-            negative[side.starts.searchsorted(np.flatnonzero(side.columns == column), "right")] = (
-                False
-            )
+            entries = np.flatnonzero(side.members.values == column)
+            negative[side.starts.searchsorted(entries, "right")] = False
         tn[column] = weights[negative[1:-1]].sum()
 
 
@@ -82,15 +104,13 @@ def count_each_row(truth: Target, pred: Target, columns: Array | None) -> Array:
     by_row = np.empty((shape_of(truth)[0], 3), np.int32)
     if columns is not None:
         _count(truth, pred, None, None)  # the other columns must be valid too
-        truth, pred = _only(truth, columns), _only(pred, columns)
+        if isinstance(truth, Column) and isinstance(pred, Column):
+            truth, pred = (side.with_values(side.values[:, columns]) for side in (truth, pred))
+        else:
+            sides = _sparse(truth), _sparse(pred)
+            truth, pred = (side.keeping(np.isin(side.members.values, columns)) for side in sides)
     _count(truth, pred, None, by_row)
     return by_row
-
-
-def _only(target: Target, columns: Array) -> Target:
-    if isinstance(target, Column):
-        return target.with_values(target.values[:, columns])
-    return target.keeping(np.isin(target.columns, columns))
 
 
 def _dense(column: Column) -> Array:
@@ -100,45 +120,55 @@ def _dense(column: Column) -> Array:
     return values
 
 
-def _sparse(target: Target) -> SparseRows:
-    if isinstance(target, SparseRows):
+def _sparse(target: Target) -> LabelSets:
+    if isinstance(target, LabelSets):
         return target
     check_indicators(target)
     values = target.decoded()
     starts = np.concatenate([[0], np.cumsum(np.count_nonzero(values, axis=1))])
-    return SparseRows(target.name, values.shape, starts, np.nonzero(values)[1])
+    return LabelSets(starts, Column(target.name, np.nonzero(values)[1]), values.shape[1])
 
 
-def _count(truth: Target, pred: Target, weights: Array | None, by_row: Array | None) -> Array:
+def _count(
+    truth: Target,
+    pred: Target,
+    weights: Array | None,
+    by_row: Array | None,
+    slices: Array | None = None,
+) -> list[Any]:
+    """What the kernel gives for each range of rows."""
     n, width = shape_of(truth)
     if width >= 2**31:
         raise ValueError(f"{truth.name} has {counted(width, 'column')}; the most is 2**31 - 1")
+    size = 0 if slices is None else int(slices.max(initial=0)) + 1
 
-    def extras(rows: slice) -> tuple[Array | None, Array | None]:
-        return None if weights is None else weights[rows], None if by_row is None else by_row[rows]
+    def extras(rows: slice) -> list[Any]:
+        given = [None if each is None else each[rows] for each in (weights, by_row)]
+        return given if slices is None else [*given, slices[rows], size]
 
+    kernel: Callable[..., Any]
     if isinstance(truth, Column) and isinstance(pred, Column):
         t, p = _dense(truth), _dense(pred)
         cost = float(width * (t.itemsize + p.itemsize))
+        kernel = _core.count_dense if slices is None else _core.count_dense_slices
 
-        def count(start: int, stop: int) -> Array:
-            return _core.count_dense(t[start:stop], p[start:stop], *extras(slice(start, stop)))
+        def count(start: int, stop: int) -> Any:
+            return kernel(t[start:stop], p[start:stop], *extras(slice(start, stop)))
     else:
         truth, pred = _sparse(truth), _sparse(pred)
-        arrays = (truth.starts, truth.columns, pred.starts, pred.columns)
+        arrays = (truth.starts, truth.members.values, pred.starts, pred.members.values)
         index = np.int32 if all(array.dtype == np.int32 for array in arrays) else np.int64
         t_starts, t, p_starts, p = (np.require(array, index, ["C", "A"]) for array in arrays)
         cost = _BYTES_PER_SPARSE_ENTRY * (t.size + p.size) / max(n, 1)
+        kernel = _core.count_sparse if slices is None else _core.count_sparse_slices
 
-        def count(start: int, stop: int) -> Array:
+        def count(start: int, stop: int) -> Any:
             rows = slice(start, stop + 1)
-            return _core.count_sparse(
-                t_starts[rows], t, p_starts[rows], p, width, *extras(slice(start, stop))
-            )
+            return kernel(t_starts[rows], t, p_starts[rows], p, width, *extras(slice(start, stop)))
 
     parts = split_rows(n, cost, fixed=weights is not None and weights.dtype.kind == "f")
     try:
-        first, *rest = parallel_map(lambda rows: count(*rows), parts)
+        return parallel_map(lambda rows: count(*rows), parts)
     except _core.Unreadable:
         if isinstance(truth, Column) and isinstance(pred, Column):
             check_indicators(truth)
@@ -148,24 +178,67 @@ def _count(truth: Target, pred: Target, weights: Array | None, by_row: Array | N
             f"{truth.name} or {pred.name} is not a valid CSR matrix: a row pointer or a column "
             "index is out of range"
         ) from None
-    with np.errstate(over="ignore", invalid="ignore"):  # check_sums reports these
-        return sum(rest, first)
 
 
-def merge_multilabel(parts: Sequence[MultilabelCounts]) -> MultilabelCounts:
-    """Adds tables by label value."""
-    labels = parts[0].labels
-    if not all(np.array_equal(part.labels, labels) for part in parts):
-        labels, places = union([part.labels for part in parts])
-        parts = [part.relabelled(labels, at) for part, at in zip(parts, places, strict=True)]
-    stacked = np.array([(part.tp, part.fp, part.fn, part.tn) for part in parts])
-    total = sum(part.total for part in parts)
-    if np.abs(stacked, dtype=np.float64).sum(axis=(0, 1)).max(initial=0) >= EXACT_LIMIT:
-        stacked, total = stacked.astype(np.float64), float(total)
-    tp, fp, fn, tn = stacked.sum(axis=0)
-    *outcomes, amounts = (
-        np.concatenate([getattr(part.rows, name) for part in parts])
-        for name in ("tp", "fp", "fn", "exact", "amounts")
-    )
-    rows = RowCounts.of(*distinct_rows(outcomes, amounts))
-    return MultilabelCounts(labels, tp, fp, fn, tn, total, rows)
+def tally_multilabel(
+    truth: Target,
+    pred: Target,
+    labels: Array,
+    averaged: Array | None,
+    amounts: Amounts,
+    keys: Keys = NO_KEYS,
+    absent: Array | None = None,
+    missing: str | None = None,
+) -> Tally:
+    """`absent` rows have no prediction, so they are wrong even where the truth has no label."""
+    n = shape_of(truth)[0]
+    folded = Folded([column.values for column in keys.values()] or [np.zeros(n, np.uint8)])
+    seen, slices = np.unique(folded.keys, return_inverse=True) if keys else (None, folded.keys)
+    fate = np.zeros(n, np.uint8) if absent is None else absent * np.uint8(fate_of_absent(missing))
+    fates = Table.of_rows({SLICE: slices, FATE: fate}, amounts.counts)
+    if not (kept := fate < Fate.DROPPED).all():
+        truth, pred, amounts = truth[kept], pred[kept], amounts.only(kept)
+        slices, fate = slices[kept], fate[kept]
+    weights, by_row = _summable(amounts.weights), np.empty((slices.size, 3), np.int32)
+    if keys or isinstance(truth, LabelSets) or isinstance(pred, LabelSets):
+        found = _count(truth, pred, weights, by_row, slices)
+    else:
+        sums = _by_column(truth, pred, weights, by_row)[0]
+        outcome, column = np.nonzero(sums)
+        found = [(np.zeros_like(column), column, outcome, sums[outcome, column])]
+    parts = [Table({SLICE: s, TRUTH: t, OUTCOME: o}, {}, amount) for s, t, o, amount in found]
+    cells = add_tables(parts)
+    *outcomes, exact = _row_outcomes(truth, pred, by_row, averaged)
+    by_outcome = dict(zip(ROW_OUTCOMES, [*outcomes, exact & (fate == Fate.ANSWERED)], strict=True))
+    rows = Table.of_rows({SLICE: slices, **by_outcome}, weights)
+    tally = Tally(cells.with_axis(TRUTH, cells[TRUTH], labels), fates, rows, amounts.kind)
+    codes = [] if seen is None else folded.unfold(seen)
+    return tally.map(lambda table: with_key_axes(table, keys, codes, table[SLICE]).without(SLICE))
+
+
+def with_all_negatives(sums: Array, total: Array) -> Array:
+    """Of sums by OUTCOME. True negatives are listed only where that is cheap or more exact, so the
+    weight that is not accounted for is theirs too."""
+    sums = sums.astype(np.result_type(sums, total))
+    sums[_TN] += difference(total, sums.sum(axis=0))
+    return sums
+
+
+def column_outcomes(cells: Table, rows: Table, slices: int | None = None) -> MultilabelCounts:
+    """Of the whole, or with a first axis for so many slices."""
+    labels, present = cells.labels, None
+    leading = [] if slices is None else [(SLICE, slices)]
+    if slices is None:
+        kinds, amounts = [rows[name] for name in ROW_OUTCOMES], rows.amounts
+    else:
+        folded = Folded([rows[name] for name in ROW_OUTCOMES])
+        seen, numbers = np.unique(folded.keys, return_inverse=True)
+        kinds = folded.unfold(seen)
+        amounts = rows.with_axis(OUTCOME, numbers).sums(*leading, (OUTCOME, seen.size))
+        present = np.zeros((slices, labels.size), bool)
+        present[cells[SLICE], cells[TRUTH]] = True
+    total = amounts.sum(axis=-1)
+    listed_sums = cells.sums((OUTCOME, 4), *leading, (TRUTH, labels.size))
+    tn, fp, fn, tp = with_all_negatives(listed_sums, total[..., None])
+    by_row = RowCounts(kinds[0], kinds[1], kinds[2], kinds[3], amounts)
+    return MultilabelCounts(labels, tp, fp, fn, tn, total, by_row, present=present)

@@ -9,7 +9,7 @@ from .. import _core
 from .._base.threads import parallel_map
 from .._base.types import Array
 from .._inputs.containers import check_finite
-from .tables import ClassCounts
+from .outcomes import ClassCounts
 
 Result = TypeVar("Result")
 _ROWS_WORTH_A_THREAD = 50_000

@@ -1,6 +1,5 @@
 """Intervals and p-values."""
 
-import math
 from statistics import NormalDist
 
 import numpy as np
@@ -28,13 +27,13 @@ def unseen_share(rows: int, confidence: float) -> float:
 
 
 def ratio_of_shares(
-    top: tuple[int, int], bottom: tuple[int, int], confidence: float
-) -> tuple[float, float]:
+    top: tuple[Array, Array], bottom: tuple[Array, Array], confidence: float
+) -> tuple[Array, Array]:
     """The interval on a logarithmic scale, for two (hits, trials), each with a half added."""
     (a, m), (b, n) = ((hits + 0.5, trials + 0.5) for hits, trials in (top, bottom))
-    factor = math.exp(z_of(confidence) * math.sqrt(1 / a - 1 / m + 1 / b - 1 / n))
+    factor = np.exp(z_of(confidence) * np.sqrt((1 / a - 1 / m) + (1 / b - 1 / n)))
     centre = (a / m) / (b / n)
-    return centre / factor if top[0] else 0.0, centre * factor if bottom[0] else math.inf
+    return np.where(top[0], centre / factor, 0.0), np.where(bottom[0], centre * factor, np.inf)
 
 
 def unbiased(draws: Array, value: float) -> Array:
@@ -44,7 +43,9 @@ def unbiased(draws: Array, value: float) -> Array:
     return draws - 2 * (draws.mean() - value) if draws.size else draws
 
 
-def middle(draws: Array, confidence: float, bounds: tuple[float, float]) -> tuple[float, float]:
+def central_range(
+    draws: Array, confidence: float, bounds: tuple[float, float]
+) -> tuple[float, float]:
     if not draws.size or np.isnan(draws[0]):
         return bounds
     tails = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], method="weibull")

@@ -22,7 +22,7 @@ class Outcomes(Protocol):
     def tn(self) -> Array: ...
 
 
-class Counted(NamedTuple):
+class OutcomeArrays(NamedTuple):
     tp: Array
     fp: Array
     fn: Array
@@ -38,6 +38,15 @@ class Ratio(NamedTuple):
 PRECISION = Ratio("precision", lambda c: (c.tp, c.tp + c.fp), "nothing was predicted positive")
 RECALL = Ratio("recall", lambda c: (c.tp, c.tp + c.fn), "nothing is truly positive")
 SPECIFICITY = Ratio("specificity", lambda c: (tn := c.tn, tn + c.fp), "nothing is truly negative")
+FALSE_POSITIVE_RATE = Ratio(
+    "false_positive_rate", lambda c: (c.fp, c.tn + c.fp), SPECIFICITY.undefined_when
+)
+FALSE_NEGATIVE_RATE = Ratio(
+    "false_negative_rate", lambda c: (c.fn, c.tp + c.fn), RECALL.undefined_when
+)
+NEGATIVE_PREDICTIVE_VALUE = Ratio(
+    "negative_predictive_value", lambda c: (tn := c.tn, tn + c.fn), "nothing was predicted negative"
+)
 _NO_POSITIVES = "nothing is positive in the truth or the predictions"
 JACCARD = Ratio("jaccard", lambda c: (c.tp, c.tp + c.fp + c.fn), _NO_POSITIVES)
 

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._base.types import Array
 from .._core import ArrowChunk
-from .column import Column, check_codes, coded_column, refuse_nulls
+from .column import Column, check_codes, end_to_end
 
 _NUMBERS = {"c": "i1", "s": "i2", "i": "i4", "l": "i8", "e": "f2", "f": "f4", "g": "f8"}
 _NUMBERS |= {"C": "u1", "S": "u2", "I": "u4", "L": "u8"}
@@ -18,7 +18,7 @@ _READABLE = {*_NUMBERS, *_TEXT, "b", "n"}
 
 
 def read_arrow(source: Any, name: str) -> Column | None:
-    """None if the type is not one that is read here, such as a date or a nested list."""
+    """A null is the entry None. Gives None for a type that is not read here, such as a date."""
     if hasattr(getattr(source, "type", None), "extension_name"):
         return None
     try:
@@ -29,13 +29,16 @@ def read_arrow(source: Any, name: str) -> Column | None:
         chunks = [chunk for chunk in chunks if chunk.length]
         if not chunks:
             return Column(name, np.empty(0, np.int64))
-        if chunks[0].dictionary is not None:
-            return _read_dictionaries(chunks, name)
-        if any(_has_nulls(chunk) for chunk in chunks):
-            refuse_nulls(name, np.concatenate([_nulls(chunk) for chunk in chunks]))
+        if chunks[0].dictionary is not None:  # the chunks may differ in their dictionaries
+            runs = groupby(chunks, _dictionary_memory)
+            return end_to_end([_with_one_dictionary(list(run), name) for _, run in runs])
+        if chunks[0].format == "n":
+            return Column.filled(name, sum(chunk.length for chunk in chunks), None)
         if chunks[0].format in _TEXT:
-            return coded_column(name, *_decoded_text(chunks))
-        return Column(name, _joined([_numbers(chunk) for chunk in chunks]))
+            column = read_bytes(chunks, name).mapped(bytes.decode)
+        else:
+            column = Column(name, _joined([_numbers(chunk) for chunk in chunks]))
+        return _with_nulls(column, chunks)
     except (_core.Unreadable, UnicodeDecodeError) as error:
         raise ValueError(f"{name} is not a valid Arrow array: {error}") from None
 
@@ -82,10 +85,9 @@ def _data_of_views(chunk: ArrowChunk) -> list[Array]:
     return [_buffer(chunk, 2 + index, "u1", 0, size) for index, size in enumerate(sizes)]
 
 
-def _decoded_text(chunks: list[ArrowChunk]) -> tuple[Array, list[str]]:
+def read_bytes(chunks: list[ArrowChunk], name: str) -> Column:
     encoder = _core.TextEncoder()
-    codes = encode_text(chunks, encoder)
-    return codes, [word.decode() for word in encoder.words()]
+    return Column.of_entries(name, encode_text(chunks, encoder), encoder.words())
 
 
 def encode_text(chunks: list[ArrowChunk], encoder: _core.TextEncoder) -> Array:
@@ -137,29 +139,27 @@ def _dictionary_memory(chunk: ArrowChunk) -> tuple[int, ...]:
     return (chunk.dictionary.offset, chunk.dictionary.length, *chunk.dictionary.addresses())
 
 
-def _with_one_dictionary(chunks: list[ArrowChunk], name: str) -> tuple[Array, list[Any]]:
+def _with_nulls(column: Column, chunks: list[ArrowChunk]) -> Column:
+    if not any(map(_has_nulls, chunks)):
+        return column
+    if not (nulls := np.concatenate([_nulls(chunk) for chunk in chunks])).any():
+        return column
+    column = column.coded()
+    codes = np.where(nulls, len(column.entries), column.values.astype(np.int64))
+    return Column.of_entries(column.name, codes, [*column.entries, None])
+
+
+def _with_one_dictionary(chunks: list[ArrowChunk], name: str) -> Column:
+    """A null may sit in the dictionary as well as in the codes."""
     dictionary = chunks[0].dictionary
     assert dictionary is not None
     codes, size = _joined([_numbers(chunk) for chunk in chunks]), dictionary.length
-    if size <= codes.size and not any(map(_has_nulls, chunks)):
-        return codes, _entries(dictionary, np.arange(size))
-    nulls = np.concatenate([_nulls(chunk) for chunk in chunks])
-    check_codes(name, codes[~nulls], size)
-    used, codes = np.unique(np.where(nulls, size, codes.astype(np.int64)), return_inverse=True)
-    return codes, _entries(dictionary, used[used < size]) + [None] * bool(nulls.any())
-
-
-def _read_dictionaries(chunks: list[ArrowChunk], name: str) -> Column:
-    """Chunks may differ in their dictionaries, and a null may sit there as well as in the codes."""
-    parts = [
-        _with_one_dictionary(list(run), name) for _, run in groupby(chunks, _dictionary_memory)
-    ]
-    if len(parts) == 1:
-        return coded_column(name, *parts[0])
-    numbering: dict[Any, int] = {}
-    renumbered = []
-    for codes, entries in parts:
-        check_codes(name, codes, len(entries))
-        shared = [numbering.setdefault(entry, len(numbering)) for entry in entries]
-        renumbered.append(np.array(shared, np.int32)[codes])
-    return coded_column(name, np.concatenate(renumbered), list(numbering))
+    if size > codes.size or any(map(_has_nulls, chunks)):
+        filled = codes[~np.concatenate([_nulls(chunk) for chunk in chunks])]
+        check_codes(name, filled, size)
+    if size > codes.size:  # a small batch should not pay for a large dictionary
+        used = np.unique(filled).astype(np.int64)
+        codes = used.searchsorted(codes)
+    else:
+        used = np.arange(size)
+    return _with_nulls(Column.of_entries(name, codes, _entries(dictionary, used)), chunks)

@@ -9,8 +9,16 @@ from .. import _core
 from .._base.errors import InvalidParameterError, listed, shown
 from .._base.types import Array, ArrayLike
 from .arrow import read_arrow
-from .column import Column, check_values, coded_column, factorised, first_position, refuse_nulls
-from .labels import is_null, refuse_value, union
+from .column import (
+    Column,
+    as_labels,
+    check_values,
+    end_to_end,
+    factorised,
+    first_position,
+    refuse_nulls,
+)
+from .labels import is_null, refuse_value, union, values_of
 
 _STRING_BLOCK = 8192
 _TORCH_FLOATS = ("torch.float16", "torch.float32", "torch.float64")  # those that NumPy has
@@ -33,6 +41,11 @@ def read_column(source: ArrayLike, name: str) -> Column:
     """Labels of any shape. The values of plain numbers are left for the kernel to check."""
     if type(source) is np.ndarray and source.dtype.kind in "biu" and source.ndim:
         return Column(name, source)
+    return as_labels(read_entries(source, name))
+
+
+def read_entries(source: ArrayLike, name: str) -> Column:
+    """Values of any shape and type, nulls included."""
     if isinstance(source, list | tuple) and source and np.isscalar(source[0]):
         return _read_objects(source if isinstance(source, list) else list(source), name)
     column = _read_dataframe_column(source, name)
@@ -45,6 +58,8 @@ def read_numbers(source: ArrayLike, name: str) -> Array:
         column = read_arrow(source, name)
         if column is not None and column.dictionary is None:
             return column.values
+        if column is not None and column.absent is not None:
+            refuse_nulls(name, column.absent)
     array = _to_numpy(source, name)
     if array.dtype.kind == "O":
         refuse_nulls(name, np.frompyfunc(is_null, 1, 1)(array).astype(bool))
@@ -113,9 +128,7 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
         ) from None
     if labels and isinstance(source, Sequence) and array.dtype.kind in "USf":
         array = np.array(source, object)  # NumPy would turn 1 into '1', and round large integers
-    if (
-        array.dtype.type.__module__ == "ml_dtypes"
-    ):  # JAX's bfloat16, 8-bit floats and 4-bit integers
+    if array.dtype.type.__module__ == "ml_dtypes":  # JAX's bfloat16, 8-bit floats, 4-bit integers
         array = array.astype(np.float32)
     if not array.ndim:
         raise InvalidParameterError(f"{name} must be an array or a list, not {shown(array[()])}")
@@ -134,8 +147,8 @@ def _read_array(array: Array, name: str) -> Column:
     if kind == "O" or hasattr(array.dtype, "na_object"):
         return _read_objects(array.astype(object, copy=False), name)
     if kind in "UT":
-        codes, words = (_encode_fixed if kind == "U" else _encode_variable)(array.reshape(-1))
-        return coded_column(name, codes.reshape(array.shape), words)
+        column = (_read_fixed if kind == "U" else _read_variable)(array.reshape(-1), name)
+        return column.with_values(column.values.reshape(array.shape))
     raise refuse_value(name, array.flat[0].item())
 
 
@@ -146,28 +159,24 @@ def _read_objects(objects: list[Any] | Array, name: str) -> Column:
     except TypeError:  # something has no hash, or is pandas' NA and has met an equal hash
         codes, entries = np.arange(len(flat)), list(flat)
     shape = (len(flat),) if isinstance(objects, list) else objects.shape
-    return coded_column(name, codes.reshape(shape), entries)
+    return Column.of_entries(name, codes.reshape(shape), entries)
 
 
-def _encode_fixed(strings: Array) -> tuple[Array, list[str]]:
-    encoder, codes = _core.TextEncoder(), np.empty(strings.size, np.uint32)
+def _read_fixed(strings: Array, name: str) -> Column:
     if not strings.itemsize:
-        return np.zeros_like(codes), [""]
+        return Column.filled(name, strings.size, "")
+    encoder, codes = _core.TextEncoder(), np.empty(strings.size, np.uint32)
     encoder.encode_fixed(strings, codes)
-    return codes, np.frombuffer(b"".join(encoder.words()), strings.dtype).tolist()
+    words = np.frombuffer(b"".join(encoder.words()), strings.dtype)
+    return Column.of_entries(name, codes, words.tolist())
 
 
-def _encode_variable(strings: Array) -> tuple[Array, list[str]]:
-    """NumPy's StringDType, which exports no buffer, as blocks of fixed-width strings."""
-    codes = np.empty(strings.size, np.uint32)
-    numbering: dict[str, int] = {}
-    for start in range(0, strings.size, _STRING_BLOCK):
-        # The added character keeps a trailing NUL apart from the padding.
-        block = np.strings.add(strings[start : start + _STRING_BLOCK], ".")
-        local, words = _encode_fixed(block.astype(f"U{np.strings.str_len(block).max()}"))
-        shared = [numbering.setdefault(word[:-1], len(numbering)) for word in words]
-        codes[start : start + _STRING_BLOCK] = np.array(shared)[local]
-    return codes, list(numbering)
+def _read_variable(strings: Array, name: str) -> Column:
+    """NumPy's StringDType exports no buffer, so it is read as objects, a block at a time."""
+    starts = range(0, strings.size, _STRING_BLOCK)
+    return end_to_end(
+        [_read_objects(strings[at : at + _STRING_BLOCK].tolist(), name) for at in starts]
+    )
 
 
 def _read_dataframe_column(source: Any, name: str) -> Column | None:
@@ -188,20 +197,19 @@ def _read_dataframe_column(source: Any, name: str) -> Column | None:
 def _read_pandas(array: Any, name: str) -> Column | None:
     if hasattr(array, "categories"):
         codes, categories = array.codes, array.categories
-        if codes.size and codes.min() < 0:
-            refuse_nulls(name, codes < 0)
         if len(categories) > codes.size:  # a small batch should not pay for a large dictionary
             used, codes = np.unique(codes, return_inverse=True)
-            categories = categories.take(used)
-        entries = categories.to_numpy()
-        return coded_column(
-            name, codes, list(entries) if entries.dtype.kind in "mM" else entries.tolist()
-        )
+            categories, codes = categories.take(used[used >= 0]), codes - (used[:1] < 0)
+        entries = values_of(categories.to_numpy())
+        if codes.size and codes.min() < 0:
+            codes, entries = codes + 1, [None, *entries]
+        return Column.of_entries(name, codes, entries)
     column = None
     if type(array).__name__.startswith("Arrow"):
         column = read_arrow(array.__arrow_array__(), name)
     elif type(array).__name__ in ("IntegerArray", "FloatingArray", "BooleanArray"):
-        refuse_nulls(name, array.isna())
+        if array.isna().any():
+            return _read_objects(array.to_numpy(object, na_value=None), name)
         column = Column(name, array.to_numpy(array.dtype.numpy_dtype))
     if column is not None and column.dictionary is None:
         column.reported_as_float = True

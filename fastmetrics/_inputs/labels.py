@@ -5,7 +5,7 @@ int64 is too small; or Python strings. NumPy's own strings would drop a trailing
 """
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -116,23 +116,49 @@ def in_one_unit(times: Sequence[Array]) -> list[Array]:
     return cast
 
 
+def object_array(values: Collection[Any]) -> Array:
+    """Flat, even if the values are tuples."""
+    return np.fromiter(values, object, len(values))
+
+
+def in_order(values: Collection[Any]) -> list[Any]:
+    """Sorted. Among mixed values, numbers come first, then text, and None last."""
+
+    def rank(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, tuple):
+            return 2, tuple(map(rank, value))
+        if isinstance(value, numbers.Real):
+            return 0, value
+        return (3,) if value is None else (1, str(value))
+
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=rank)
+
+
 def union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
-    """The sorted labels of all parts, of one kind, and where each part's lie among them."""
+    """The sorted values of all parts, and where each part's lie among them.
+
+    The parts hold labels of one kind, or entries of any types that are not yet labels.
+    """
     filled = [part for part in parts if part.size] or [NO_LABELS]
-    if {part.dtype.kind for part in filled} in ({"b"}, {"i"}, {"u"}, {"f"}, {"m"}, {"M"}):
-        filled = in_one_unit(filled) if filled[0].dtype.kind in "mM" else filled
+    kinds = {part.dtype.kind for part in filled}
+    if len(kinds) == 1 and kinds != {"O"}:
+        filled = in_one_unit(filled) if kinds & {"m", "M"} else filled
         labels, places = np.unique(np.concatenate(filled), return_inverse=True)
         return labels, np.split(places, np.cumsum([part.size for part in parts[:-1]], dtype=int))
     lists = [part.tolist() for part in parts]
-    values = sorted(set().union(*lists))
-    if any(part.dtype.kind == "f" for part in filled):
-        values = [float(value) if abs(value) <= 2**53 else value for value in values]
-    elif any(part.dtype.kind == "i" for part in filled):
-        values = [int(value) for value in values]
+    values = in_order(set().union(*lists))
     place = dict(zip(values, range(len(values)), strict=True)).__getitem__
-    return label_array(values), [
-        np.fromiter(map(place, each), np.int64, len(each)) for each in lists
-    ]
+    found = [np.fromiter(map(place, each), np.int64, len(each)) for each in lists]
+    if "f" in kinds:
+        values = [float(value) if abs(value) <= 2**53 else value for value in values]
+    elif not set(map(type, values)) <= {int, bool}:
+        return object_array(values), found
+    elif "i" in kinds:
+        values = [int(value) for value in values]
+    return label_array(values), found
 
 
 def positions(labels: Array, wanted: Array) -> Array:

@@ -1,6 +1,6 @@
 """Truth and predictions read together: one label a row, or a 0/1 matrix with a column a label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,30 +15,46 @@ _ROWS_WORTH_A_THREAD = 100_000
 
 
 @dataclass(slots=True)
-class SparseRows:
-    """Where a matrix has its ones, as CSR. The kernel checks the structure as it reads."""
+class LabelSets:
+    """Rows of several labels, as in CSR: row i holds `members[starts[i]:starts[i + 1]]`.
 
-    name: str
-    shape: tuple[int, int]
+    The members' codes are column numbers. The kernel checks the structure as it reads.
+    """
+
     starts: Array
-    columns: Array
+    members: Column
+    width: int
+    absent: Array | None = None  # the rows that have no list at all, if there are any
 
-    def keeping(self, keep: Array) -> "SparseRows":
-        """Only the entries that a mask marks."""
-        if self.starts.min() < 0 or self.starts.max() > keep.size or keep.size != self.columns.size:
-            raise ValueError(
-                f"{self.name} is not a valid CSR matrix: its arrays do not fit together"
-            )
+    @property
+    def name(self) -> str:
+        return self.members.name
+
+    def keeping(self, keep: Array) -> "LabelSets":
+        """Only the members that a mask marks."""
+        starts = self.starts
+        if starts.min() < 0 or starts.max() > keep.size or keep.size != self.members.values.size:
+            raise ValueError(f"{self.name} is not a valid CSR matrix: its arrays do not fit")
         kept_before = np.concatenate([[0], np.cumsum(keep)])
-        return SparseRows(self.name, self.shape, kept_before[self.starts], self.columns[keep])
+        return replace(self, starts=kept_before[starts], members=self.members[keep])
+
+    def __getitem__(self, rows: Array | slice) -> "LabelSets":
+        firsts = self.starts[:-1][rows]
+        lengths = self.starts[1:][rows] - firsts
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        members = np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])
+        absent = None if self.absent is None or not self.absent[rows].any() else self.absent[rows]
+        return LabelSets(starts, self.members[members], self.width, absent)
 
 
-Target: TypeAlias = Column | SparseRows
+Target: TypeAlias = Column | LabelSets
 AnyTarget = TypeVar("AnyTarget", Column, Target)
 
 
 def shape_of(target: Target) -> tuple[int, ...]:
-    return target.values.shape if isinstance(target, Column) else target.shape
+    if isinstance(target, Column):
+        return target.values.shape
+    return target.starts.size - 1, target.width
 
 
 def is_matrix(target: Target) -> bool:
@@ -55,7 +71,7 @@ def read_target(source: ArrayLike, name: str) -> Target:
             "matrices of two or more columns; convert it with .toarray().ravel()"
         )
     matrix = source.tocsr()
-    rows = SparseRows(name, matrix.shape, matrix.indptr, matrix.indices)
+    rows = LabelSets(matrix.indptr, Column(name, matrix.indices), matrix.shape[1])
     if matrix.indptr.size != matrix.shape[0] + 1:
         raise ValueError(f"{name} is not a valid CSR matrix: it needs a pointer for every row")
     ones = matrix.data == 1

@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._base.errors import listed, shown
 from .._base.types import Array
 
@@ -16,7 +14,7 @@ Ref = str | int | None
 
 
 class Role(enum.Enum):
-    LABEL = enum.auto()  # read as Coded, LabelSets or a 0/1 matrix
+    LABEL = enum.auto()  # read as a Column of entries, or as LabelSets
     NUMBER = enum.auto()  # as a NumPy array of finite numbers
     ID = enum.auto()  # as an Arrow array of strings
 
@@ -27,45 +25,9 @@ class Wanted(NamedTuple):
     option: str  # that named it
 
 
-class Coded(NamedTuple):
-    """Row i holds `entries[codes[i]]`: text, a number, a bool, or None for an empty cell."""
-
-    codes: Array
-    entries: Sequence[Any]
-
-    def only(self, rows: Array | slice) -> "Coded":
-        return Coded(self.codes[rows], self.entries)
-
-    def where(self, test: Callable[[Any], bool]) -> Array | None:
-        """Which rows have an entry that passes the test; None if no row has."""
-        passes = np.fromiter(map(test, self.entries), bool, len(self.entries))
-        rows = passes[self.codes] if passes.any() else None
-        return rows if rows is not None and rows.any() else None
-
-
-class LabelSets(NamedTuple):
-    """Row i holds `members[starts[i]:starts[i + 1]]`, unless it is `absent`."""
-
-    starts: Array
-    members: Coded
-    absent: Array
-
-    def only(self, rows: Array | slice) -> "LabelSets":
-        firsts = self.starts[:-1][rows]
-        lengths = self.starts[1:][rows] - firsts
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        members = np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])
-        return LabelSets(starts, self.members.only(members), self.absent[rows])
-
-
 def _only(column: Any, rows: Array | slice) -> Any:
-    if isinstance(column, Coded | LabelSets):
-        return column.only(rows)
-    return (
-        column[rows]
-        if isinstance(column, np.ndarray) or isinstance(rows, slice)
-        else column.take(rows)
-    )
+    is_arrow = hasattr(column, "__arrow_c_array__")
+    return column.take(rows) if is_arrow and not isinstance(rows, slice) else column[rows]
 
 
 class Batch(NamedTuple):

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .. import _core
 from .._base.errors import counted, shown
 from .._base.types import Array
-from .._inputs.arrow import encode_text
-from .batch import Batch, Coded, LabelSets, Role, Wanted
+from .._inputs.arrow import read_arrow
+from .._inputs.column import Column
+from .._inputs.targets import LabelSets
+from .batch import Batch, Role, Wanted
 
 Locate = Callable[[int], str]
-_NARROW_RANGE = 4096  # integers within this range are their own codes
 
 
 def to_batch(arrays: dict[str, Any], wanted: dict[str, Wanted], locate: Locate) -> Batch:
@@ -33,7 +33,7 @@ def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
     if wanted.role is Role.NUMBER:
         return _numbers(array, wanted, locate)
     try:
-        return _ids(array) if wanted.role is Role.ID else _labels(array)
+        return _ids(array) if wanted.role is Role.ID else _labels(array, wanted.option)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, UnicodeDecodeError):
         raise ValueError(
             f"{locate(0)}: the column for {wanted.option} has type {array.type}, which cannot be "
@@ -52,54 +52,36 @@ def is_text(kind: Any) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or kind == pa.string_view()
 
 
-def encoded(strings: Any) -> tuple[Array, list[bytes]]:
-    """For an array with no nulls. Faster than Arrow's own dictionary encoding."""
-    encoder = _core.TextEncoder()
-    return encode_text(_core.arrow_chunks(strings), encoder), encoder.words()
-
-
-def _labels(array: Any) -> Coded | LabelSets:
+def _labels(array: Any, name: str) -> Column | LabelSets:
     kind = array.type
     if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         lengths = pc.list_value_length(array).fill_null(0).to_numpy()
         starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-        return LabelSets(starts, _coded(array.flatten()), array.is_null().to_numpy(False))
-    return _coded(array)
+        members = _entries(array.flatten(), name).coded()
+        absent = array.is_null().to_numpy(False) if array.null_count else None
+        return LabelSets(starts, members, len(members.entries), absent)
+    return _entries(array, name)
 
 
-def _coded(array: Any) -> Coded:
+def _entries(array: Any, name: str) -> Column:
     kind = array.type
-    if pa.types.is_null(kind) or not len(array):
-        return Coded(np.zeros(len(array), np.uint8), [None])
-    if not array.null_count and is_text(kind):
-        codes, words = encoded(array)
-        return Coded(codes, [word.decode() or None for word in words])
-    if not array.null_count and pa.types.is_boolean(kind):
-        return Coded(array.to_numpy(False).view(np.uint8), [False, True])
-    if not array.null_count and pa.types.is_integer(kind):
-        values = array.to_numpy()
-        if values.min() >= 0 and (high := int(values.max())) < _NARROW_RANGE:
-            return Coded(
-                values.view(f"i{values.itemsize}") if values.itemsize == 8 else values,
-                range(high + 1),
-            )
-    if not pa.types.is_dictionary(kind):
-        array = (
-            array.cast(pa.float32()) if pa.types.is_float16(kind) else array
-        ).dictionary_encode()
-    entries, codes = _entries(array.dictionary), array.indices
-    if codes.null_count:
-        codes = codes.cast(pa.int64()).fill_null(len(entries))
-        entries.append(None)
-    return Coded(codes.to_numpy(), entries)
+    if pa.types.is_float16(kind):
+        array = array.cast(pa.float32())
+    if pa.types.is_floating(kind) or (array.null_count and not pa.types.is_null(kind)):
+        array = array.dictionary_encode()  # by hashing, where NumPy would sort
+    column = read_arrow(array, name) or _through_pyarrow(array.dictionary_encode(), name)
+    return column if column.dictionary is None else column.mapped(entry_of)
 
 
-def _entries(values: Any) -> list[Any]:
+def _through_pyarrow(array: Any, name: str) -> Column:
+    """For the types that only it can turn into values, such as times and decimals."""
+    values = array.dictionary
     if pa.types.is_nested(values.type):
         raise TypeError
     if pa.types.is_temporal(values.type) or "binary" in str(values.type):
         values = values.cast(pa.string())
-    return [entry_of(value) for value in values.to_pylist()]
+    codes = array.indices.cast(pa.int64()).fill_null(len(values)).to_numpy()
+    return Column.of_entries(name, codes, [*values.to_pylist(), None])
 
 
 def entry_of(value: Any) -> Any:

@@ -9,9 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from .. import _core
 from .._base.errors import counted, shown
-from .batch import Batch, Coded, Piece, Ref, Role, Wanted, folded, number_of
-from .convert import Locate, convert, encoded
+from .._inputs.arrow import read_bytes
+from .._inputs.column import Column
+from .batch import Batch, Piece, Ref, Role, Wanted, folded, number_of
+from .convert import Locate, convert
 from .dialect import Row, cleaned, is_blank, rows_of, sniff
 from .text import Block, TextFile, TextReader, decoded
 
@@ -123,18 +126,18 @@ class DelimitedReader(TextReader):
 
     def _labels(
         self, cells: dict[int, Any], wanted: dict[str, Wanted], places: dict[str, int]
-    ) -> dict[str, Coded]:
-        labels = {}
-        for key, place in places.items():
-            if wanted[key].role is Role.LABEL:
-                codes, words = encoded(cells[place])
-                labels[key] = Coded(
-                    codes, [cleaned(decoded(word), self.dialect.quoted) or None for word in words]
-                )
-        return labels
+    ) -> dict[str, Column]:
+        def entry(cell: bytes) -> str | None:
+            return cleaned(decoded(cell), self.dialect.quoted) or None
+
+        return {
+            key: read_bytes(_core.arrow_chunks(cells[place]), wanted[key].option).mapped(entry)
+            for key, place in places.items()
+            if wanted[key].role is Role.LABEL
+        }
 
     def _may_have_other_rows(
-        self, labels: dict[str, Coded], places: dict[str, int], cells: dict[int, Any]
+        self, labels: dict[str, Column], places: dict[str, int], cells: dict[int, Any]
     ) -> bool:
         """Whether a row could be blank or a header, to judge by the columns that were read."""
         if self._keeps_blanks:
@@ -151,7 +154,7 @@ class DelimitedReader(TextReader):
             pc.index(text, "").as_py() >= 0 for text in others
         )
 
-    def _check_for_swallowed_rows(self, labels: dict[str, Coded], locate: Locate) -> None:
+    def _check_for_swallowed_rows(self, labels: dict[str, Column], locate: Locate) -> None:
         for column in labels.values():
             rows = column.where(
                 lambda text: "\n" in (text or "") and self.dialect.delimiter in text

@@ -13,10 +13,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-import numpy as np
-
 from .._base.errors import InvalidParameterError, listed, shown, warn
-from .batch import Batch, Coded, Piece, Reader, Ref, Role, Wanted, find_column
+from .._inputs.column import Column
+from .batch import Batch, Piece, Reader, Ref, Role, Wanted, find_column
 from .delimited import DelimitedReader
 from .jsonl import JsonLinesReader
 from .text import TextFile
@@ -194,8 +193,7 @@ class Source:
         else:
             raise InvalidParameterError(
                 f"a source is a path, a glob, a list of those, or a table, not "
-                f"{type(source).__name__}; "
-                "for two arrays, use Confusion"
+                f"{type(source).__name__}; for two arrays, use Confusion"
             )
         self.name = self.reader.name + (
             f" and {len(self.paths) - 1:,} more" if self.paths[1:] else ""
@@ -263,9 +261,7 @@ class Source:
 def _with_constants(piece: Piece, constants: dict[str, str | None]) -> Callable[[], Batch]:
     def read() -> Batch:
         batch = piece()
-        zeros = np.zeros(batch.size, np.uint8)
-        return batch._replace(
-            columns=batch.columns | {key: Coded(zeros, [value]) for key, value in constants.items()}
-        )
+        filled = {key: Column.filled(key, batch.size, value) for key, value in constants.items()}
+        return batch._replace(columns=batch.columns | filled)
 
     return read

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from .._base.types import Array
+from .._inputs.column import Column
 from .batch import BATCH_ROWS, Batch, Piece, Reader, Ref, Role, Wanted
 from .convert import by_row, to_batch
 
@@ -248,7 +249,8 @@ class NpyReader(Reader):
         array, locate = self._mapped(), by_row(self.name, rows.start)
         if self._matrix:
             values = np.array(array[rows])
-            return Batch(len(values), dict.fromkeys(wanted, values), lambda _, row: locate(row))
+            columns = {key: Column(each.option, values) for key, each in wanted.items()}
+            return Batch(len(values), columns, lambda _, row: locate(row))
         values = array.reshape(-1)[rows] if array.flags.c_contiguous else array.flat[rows]
         values = np.array(values, values.dtype.newbyteorder("="))
         return to_batch(dict.fromkeys(wanted, pa.array(values)), wanted, locate)

@@ -3,14 +3,14 @@
 from typing import Any
 
 from .._base.errors import counted
-from .document import TOO_FEW, Block, Grid, amount, name_of, share, span
+from .document import TOO_FEW, Block, Grid, amount, format_share, name_of, span
 from .figures import fit_layout, literal, new_figure, tick_names
 
 Record = dict[str, Any]
 
 
 def _signed(value: float) -> str:
-    return ("+" if value > 0 else "-" if value < 0 else "") + share(abs(value))
+    return ("+" if value > 0 else "-" if value < 0 else "") + format_share(abs(value))
 
 
 def _ends(record: Record) -> str:
@@ -22,7 +22,9 @@ def comparison_blocks(summary: Record) -> list[Block]:
     heading = f"{counted(summary['n_samples'], 'row')}, {counted(len(summary['models']), 'model')}"
     if summary.get("n_dropped"):
         heading += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
-    ranked = [[str(each["name"]), share(each["value"]), span(each)] for each in summary["models"]]
+    ranked = [
+        [str(each["name"]), format_share(each["value"]), span(each)] for each in summary["models"]
+    ]
     blocks: list[Block] = [heading, Grid("", ["model", summary["metric"], interval], ranked)]
     blocks += [
         f"{each['name']}: {counted(each['n_missing'], 'missing prediction')} counted as wrong"

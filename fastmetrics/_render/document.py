@@ -42,7 +42,7 @@ def visible(text: str) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Keeps both ends, as long names often share their start."""
+    """Keeps both ends, as long names often format_share their start."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
 
 
@@ -50,7 +50,7 @@ def name_of(label: Any) -> str:
     return "(no prediction)" if label is None else str(label) or "(empty)"
 
 
-def share(value: float | None) -> str:
+def format_share(value: float | None) -> str:
     if value is None or math.isnan(value):
         return "undefined"
     text = f"{value:.4f}"
@@ -80,4 +80,4 @@ TOO_FEW = "* too few rows to judge by"
 
 def span(interval: dict[str, Any]) -> str:
     mark = " " if interval["reliable"] else "*"
-    return f"[{share(interval['low'])}, {share(interval['high'])}]{mark}"
+    return f"[{format_share(interval['low'])}, {format_share(interval['high'])}]{mark}"

@@ -52,7 +52,7 @@ def _paragraphs(
     return "\n\n".join(parts) + "\n"
 
 
-def as_text(blocks: Iterable[Block]) -> str:
+def as_plain_text(blocks: Iterable[Block]) -> str:
     return _paragraphs(blocks, visible, _text_grid)
 
 

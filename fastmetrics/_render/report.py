@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._base.errors import counted
-from .document import TOO_FEW, Block, Grid, amount, name_of, share, span
+from .document import TOO_FEW, Block, Grid, amount, format_share, name_of, span
 
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
@@ -14,7 +14,7 @@ _AVERAGES = ["macro", "weighted", "micro", "samples"]
 def _figure(record: Record, name: str) -> str:
     """With its interval, if it has one."""
     text, interval = (
-        share(record.get("metrics", record)[name]),
+        format_share(record.get("metrics", record)[name]),
         record.get("intervals", {}).get(name),
     )
     return f"{text} {span(interval)}" if interval else text
@@ -52,7 +52,8 @@ def overview(summary: Record) -> list[Block]:
     rows = [[_titled(name, summary), _figure(summary, name)] for name in others]
     if baseline := summary["baseline"]:
         rows.insert(
-            1, [f"  always guessing {name_of(baseline['label'])}", share(baseline["accuracy"])]
+            1,
+            [f"  always guessing {name_of(baseline['label'])}", format_share(baseline["accuracy"])],
         )
     return [heading, Grid("", ["metric", "value"], rows), Grid("", ["average", *_RATIOS], averages)]
 
@@ -63,7 +64,7 @@ def _titled(name: str, summary: Record) -> str:
     return "accuracy (every label right)" if name == "accuracy" and summary["multilabel"] else name
 
 
-def details(summary: Record, most_slices: int = 0) -> list[Block]:
+def details(summary: Record) -> list[Block]:
     classes = [
         [
             name_of(each["label"]),
@@ -79,14 +80,13 @@ def details(summary: Record, most_slices: int = 0) -> list[Block]:
     if mistakes := summary["top_confusions"]:
         rows = [[name_of(m["true"]), name_of(m["predicted"]), amount(m["count"])] for m in mistakes]
         blocks.append(Grid("Top confusions", ["true", "predicted", "count"], rows, names=2))
-    if summary.get("slices"):
-        blocks.append(_slices(summary, most_slices))
-    shown = [summary, *summary["classes"], *summary.get("slices", [])[:most_slices]]
+    blocks += slices_blocks(summary)
+    shown = [summary, *summary["classes"], *summary.get("slices", [])]
     if not all(i["reliable"] for each in shown for i in each.get("intervals", {}).values()):
         blocks.append(TOO_FEW)
     if outcomes := summary.get("requirements"):
         rows = [
-            [o["requirement"], "passed" if o["passed"] else "FAILED", share(o["value"])]
+            [o["requirement"], "passed" if o["passed"] else "FAILED", format_share(o["value"])]
             for o in outcomes
         ]
         blocks.append(Grid("Requirements", ["requirement", "outcome", "value"], rows, names=2))
@@ -97,21 +97,22 @@ def _slice_name(value: Any) -> str:
     return "(empty)" if value is None else str(value)
 
 
-def _slices(summary: Record, most: int) -> Grid:
-    slices, title = summary["slices"], "Slices, weakest first"
-    if len(slices) > most:
-        title = f"The {most:,} weakest of {len(slices):,} slices (JSON and CSV list them all)"
+def slices_blocks(summary: Record) -> list[Block]:
+    if not (slices := summary.get("slices")):
+        return []
+    title, by, means = "Slices, weakest first", list(slices[0]["key"]), summary["slice_means"]
+    if len(slices) < summary["n_slices"]:
+        title = f"The {len(slices):,} weakest of {summary['n_slices']:,} slices"
     rows = [
         [
             *map(_slice_name, each["key"].values()),
             amount(each["n_samples"]),
-            *(_figure(each, name) for name in each["metrics"]),
+            *(_figure(each, name) for name in means),
         ]
-        for each in slices[:most]
+        for each in slices
     ]
-    return Grid(
-        title, [*slices[0]["key"], "rows", *slices[0]["metrics"]], rows, len(slices[0]["key"])
-    )
+    mean = Grid("Mean over slices", list(means), [list(map(format_share, means.values()))], 0)
+    return [Grid(title, [*by, "rows", *means], rows, len(by)), mean]
 
 
 def tidy_rows(summary: Record) -> list[list[Any]]:
@@ -135,4 +136,5 @@ def tidy_rows(summary: Record) -> list[list[Any]]:
         add("class", each, (*_RATIOS, "support", "tp", "fp", "fn", "tn"))
     for each in summary["slices"]:
         add("slice", each, sizes)
+    add("slice_mean", {"metrics": summary["slice_means"]}, ())
     return rows

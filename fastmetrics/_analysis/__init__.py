@@ -1,0 +1,1 @@
+"""What users do with counts: keep, slice, save, compare and report them."""

@@ -1,0 +1,371 @@
+"""`Confusion`: count once, then ask for any metric."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    counted,
+)
+from .._base.files import StrPath
+from .._base.naming import public
+from .._base.types import Array, ArrayLike, Label
+from .._counting.arranged import Arranged
+from .._counting.batches import tally_batch
+from .._counting.options import Options, read_options
+from .._counting.outcomes import matrix_of
+from .._counting.running import LOCK, Accumulator
+from .._counting.slicing import Snapshot
+from .._counting.tallies import Tally
+from .._formulas import tablewide
+from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
+from .._inputs.labels import values_of
+from .._metrics import undefined
+from .._metrics.averaging import check_average, fill_value, positive_place, ratio_value, select
+from .._metrics.named import find_metric
+from .._render.formats import as_html, as_plain_text
+from .._render.heatmap import draw_shares
+from .._render.report import report_blocks
+from . import loading, report, saved
+from .heat import heat_of
+from .intervals import Interval, Resampling, intervals
+
+_PRINTED_CLASSES = 50
+
+
+@public
+class Confusion:
+    """The counts of true against predicted labels, from which every count-based metric follows.
+
+    Input of any shape counts element by element. Counts grow with `update`, and add with `+`.
+
+    sample_weight
+        The importance of each row. It adds to `total_weight`, not to `n_samples`.
+    counts
+        How many rows each row stands for, in pre-aggregated input.
+    labels
+        The classes that averages run over, in order. Other labels are still counted, and come
+        after them. For multilabel input: column numbers, or a name for every column.
+    ignore
+        Rows whose truth has this value are dropped. Predicting it is a miss.
+    multilabel
+        Whether input is a 0/1 matrix with a column for each label, as sparse input always is.
+    """
+
+    _accumulator: Accumulator
+    # Set while this is a value of `Slices`, and reads its counts from their shared accumulator.
+    _slice: int | None = None
+
+    def __init__(
+        self,
+        y_true: ArrayLike = None,
+        y_pred: ArrayLike = None,
+        *,
+        sample_weight: ArrayLike = None,
+        counts: ArrayLike = None,
+        labels: ArrayLike = None,
+        ignore: Label = None,
+        multilabel: bool | None = None,
+    ) -> None:
+        self._accumulator = Accumulator(read_options(labels, ignore, multilabel))
+        if any(given is not None for given in (y_true, y_pred, sample_weight, counts)):
+            self.update(y_true, y_pred, sample_weight=sample_weight, counts=counts)
+
+    @classmethod
+    def _of(cls, accumulator: Accumulator, slice_: int | None = None) -> "Confusion":
+        confusion = cls.__new__(cls)
+        confusion._accumulator, confusion._slice = accumulator, slice_
+        return confusion
+
+    def _parts(self) -> tuple[list[Tally], Options]:
+        with LOCK:
+            return self._accumulator.parts(self._slice), self._accumulator.options
+
+    def _add(self, tally: Tally, options: Options, name: str) -> None:
+        with LOCK:
+            if self._slice is not None:
+                own = Accumulator(self._accumulator.options, *self._parts()[0])
+                self._accumulator, self._slice = own, None
+            self._accumulator.add(tally, options, name)
+
+    def update(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        sample_weight: ArrayLike = None,
+        counts: ArrayLike = None,
+    ) -> "Confusion":
+        """Adds a batch, and returns self. A batch that is refused changes nothing."""
+        options = self._accumulator.options
+        self._add(*tally_batch(y_true, y_pred, sample_weight, counts, options), "y_true")
+        return self
+
+    def __add__(self, other: "Confusion") -> "Confusion":
+        """Merges by label value. Declared labels keep the left side's order."""
+        if not isinstance(other, Confusion):
+            return NotImplemented
+        result = Confusion()
+        for parts, options in (self._parts(), other._parts()):
+            for part in parts or [Tally()]:
+                result._add(part, options, "the right side")
+        return result
+
+    def __radd__(self, other: int) -> "Confusion":
+        """Lets `sum` start from its 0."""
+        return self + Confusion() if isinstance(other, int) and other == 0 else NotImplemented
+
+    @property
+    def _arranged(self) -> Arranged:
+        with LOCK:
+            return self._accumulator.arranged(self._slice)
+
+    @property
+    def labels(self) -> list[Label]:
+        """The labels of `matrix`: the declared ones, the others sorted, then `ignore` if it was
+        predicted, and None if `evaluate` counted absent predictions as wrong."""
+        return values_of(self._arranged.labels)
+
+    @property
+    def n_samples(self) -> int:
+        """How many rows were counted, not including ignored ones."""
+        return sum(part.row_numbers().n_samples for part in self._parts()[0])
+
+    @property
+    def total_weight(self) -> float:
+        """The weight of those rows: an int unless some weight was a float."""
+        return self._arranged.tally.total_weight
+
+    def matrix(self, *, normalize: str | None = None) -> Array:
+        """A row for each true label and a column for each predicted one, in the order of `labels`.
+
+        If multilabel, `[[tn, fp], [fn, tp]]` for each label. `normalize` gives shares of each row
+        ("true"), each column ("pred") or the whole ("all").
+        """
+        check_choice("normalize", normalize, tablewide.NORMALISATIONS)
+        arranged = self._arranged
+        if arranged.multilabel:
+            return tablewide.normalised(tablewide.two_by_two(arranged.counts), normalize)
+        return tablewide.normalised(matrix_of(arranged.cells), normalize)
+
+    def score(
+        self, name: str, *, pos_label: Label = None, zero_division: str | float = "warn"
+    ) -> float:
+        """A metric by name: "accuracy", "f1_macro", "recall[cancer]", ...
+
+        The positive class is 1 by default, or for likelihood ratios the last class.
+        """
+        return find_metric(name).score(self._arranged, pos_label, zero_division)
+
+    def interval(
+        self,
+        name: str,
+        *,
+        confidence: float = 0.95,
+        resamples: int = 2000,
+        seed: int = 0,
+        pos_label: Label = None,
+    ) -> Interval:
+        """A named metric's `value`, and the `low` and `high` ends of its confidence interval.
+
+        It assumes independent rows. `reliable` is false where they are too few to judge by.
+        """
+        resampling = Resampling.checked(confidence, resamples, seed)
+        return intervals(self._arranged, [find_metric(name)], pos_label, resampling)[name]
+
+    def accuracy(self) -> float:
+        """The share of rows predicted right. A multilabel row needs all of its labels right."""
+        return undefined.share_of_weight(tablewide.accuracy(self._arranged.check_filled().counts))
+
+    def zero_one_loss(self) -> float:
+        """The share of rows with any mistake."""
+        return undefined.share_of_weight(
+            tablewide.zero_one_loss(self._arranged.check_filled().counts)
+        )
+
+    def hamming_loss(self) -> float:
+        """The share of labels predicted wrong."""
+        return undefined.share_of_weight(
+            tablewide.hamming_loss(self._arranged.check_filled().counts)
+        )
+
+    def balanced_accuracy(self, *, adjusted: bool = False) -> float:
+        """The mean recall of the classes in the truth. `adjusted` moves chance to 0."""
+        check_flag("adjusted", adjusted)
+        arranged = self._single_label("balanced accuracy")
+        return undefined.balanced_accuracy(arranged.counts.at(slice(arranged.averaged)), adjusted)
+
+    def matthews_corrcoef(self) -> float:
+        """The correlation of truth and predictions, from -1 to 1."""
+        return self.score("matthews_corrcoef")
+
+    def cohen_kappa(self, *, weights: str | None = None) -> float:
+        """Agreement beyond chance. `weights`, "linear" or "quadratic", go by place in `labels`."""
+        check_choice("weights", weights, undefined.KAPPA_POWERS)
+        if weights is None:
+            return self.score("cohen_kappa")
+        arranged = self._single_label("Cohen's kappa")
+        if arranged.labels.size > arranged.averaged:
+            raise ValueError(
+                f"weighted kappa needs each label's place on the scale, but "
+                f"{arranged.labels[arranged.averaged]} was counted and is not one of the classes"
+            )
+        return undefined.cohen_kappa(arranged.cells, weights, np.nan)
+
+    def class_likelihood_ratios(self, *, pos_label: Label = None) -> tuple[float, float]:
+        """(LR+, LR-): how much a positive, and a negative, prediction multiplies the odds.
+
+        The positive class is by default the last, as in the function of this name.
+        """
+        return (
+            self.score("positive_likelihood_ratio", pos_label=pos_label),
+            self.score("negative_likelihood_ratio", pos_label=pos_label),
+        )
+
+    def precision(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """tp / (tp + fp). The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(PRECISION, average, pos_label, zero_division)
+
+    def recall(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """tp / (tp + fn). The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(RECALL, average, pos_label, zero_division)
+
+    def specificity(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """tn / (tn + fp). The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(SPECIFICITY, average, pos_label, zero_division)
+
+    def jaccard(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """Intersection over union. The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(JACCARD, average, pos_label, zero_division)
+
+    def f1(
+        self,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """2 tp / (2 tp + fp + fn). The options are those of `precision_recall_fscore_support`."""
+        return self._ratio(F1, average, pos_label, zero_division)
+
+    def fbeta(
+        self,
+        beta: float,
+        *,
+        average: str | None = "binary",
+        pos_label: Label = 1,
+        zero_division: str | float = "warn",
+    ) -> Any:
+        """The F-score in which recall matters `beta` times as much as precision."""
+        return self._ratio(
+            f_score(check_number("beta", beta, 0)), average, pos_label, zero_division
+        )
+
+    def _ratio(
+        self, ratio: Ratio, average: str | None, pos_label: Label, zero_division: Any
+    ) -> Any:
+        check_average(average, pos_label)
+        arranged, fill = self._arranged.check_filled(), fill_value(zero_division)
+        places: Array | slice = slice(arranged.averaged)
+        if average == "binary":
+            classes = arranged.labels[: arranged.classes]
+            places = np.array([positive_place(classes, pos_label, multilabel=arranged.multilabel)])
+        selection = select(arranged.counts, places, average)
+        return ratio_value(ratio, selection, fill, warns=isinstance(zero_division, str))
+
+    def _single_label(self, metric: str) -> Arranged:
+        arranged = self._arranged.check_filled()
+        if arranged.multilabel:
+            raise undefined.multilabel_error(metric)
+        return arranged
+
+    def per_class(self, *, zero_division: str | float = "warn") -> list[dict[str, Any]]:
+        """For each averaged class: label, tp, fp, fn, tn, support, precision, recall and f1."""
+        arranged, warns = self._arranged, isinstance(zero_division, str)
+        return report.class_records(
+            arranged, slice(arranged.averaged), fill_value(zero_division), warns
+        )
+
+    def top_confusions(self, n: int = 10) -> list[dict[str, Any]]:
+        """The `n` commonest mistakes, each as true, predicted and count."""
+        arranged = self._arranged
+        if arranged.multilabel:
+            raise undefined.multilabel_error("top_confusions")
+        return report.top_confusions(arranged, check_integer("n", n, 0))
+
+    def plot(self, *, ax: Any = None, cmap: Any = "Blues", max_classes: int = 30) -> Any:
+        """Draws the heatmap, coloured by the share of each true class, and returns its Axes.
+
+        Past `max_classes` it shows the weakest classes and those that they are taken for.
+        """
+        most = check_integer("max_classes", max_classes, 2)
+        return draw_shares(heat_of(self._arranged.check_filled(), most), ax, cmap)
+
+    def save(self, path: StrPath) -> None:
+        """Writes the counts as JSON. The file appears whole or not at all."""
+        saved.write(path, self._snapshot())
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Confusion":
+        """Reads what `save` or `fastmetrics eval --save` wrote; of sliced counts, their total."""
+        stored = loading.read(path)
+        return cls._of(Accumulator(stored.options, stored.tally.whole()))
+
+    def _snapshot(self) -> Snapshot:
+        arranged = self._arranged
+        return Snapshot(arranged.options, arranged.tally)
+
+    # Pickles hold the versioned form too, so they outlive changes to this class.
+    def __getstate__(self) -> dict[str, Any]:
+        return saved.encode(self._snapshot())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        stored = loading.decode(state, "the pickle")
+        self._accumulator = Accumulator(stored.options, stored.tally)
+
+    def __repr__(self) -> str:
+        arranged = self._arranged
+        classes = counted(
+            arranged.classes, *(("label",) if arranged.multilabel else ("class", "classes"))
+        )
+        return f"<Confusion of {counted(arranged.numbers.n_samples, 'row')} and {classes}>"
+
+    def __str__(self) -> str:
+        if not self.n_samples:
+            return repr(self)
+        return as_plain_text(
+            report_blocks(report.summarise(self._arranged, _PRINTED_CLASSES))
+        ).rstrip()
+
+    def _repr_html_(self) -> str | None:
+        if not self.n_samples:
+            return None
+        return as_html(report_blocks(report.summarise(self._arranged, _PRINTED_CLASSES)))

@@ -1,0 +1,141 @@
+"""What a report says about counts, as plain data: the object that `--format json` prints."""
+
+import unicodedata
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import listed, shown
+from .._base.types import Array, Label
+from .._counting.arranged import Arranged
+from .._counting.table import PRED, TRUTH
+from .._formulas.ratios import F1, PRECISION, RECALL, divide
+from .._formulas.tablewide import majority_accuracy
+from .._inputs.labels import TEXT, kind_of, values_of
+from .._metrics.averaging import ratio_value, select
+from .._metrics.named import find_metric
+
+Record = dict[str, Any]
+CLASS_RATIOS = (PRECISION, RECALL, F1)
+
+
+def records(columns: dict[str, Array]) -> list[Record]:
+    rows = zip(*map(values_of, columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def class_records(
+    arranged: Arranged, places: Array | slice, fill: float, warns: bool
+) -> list[Record]:
+    selection = select(arranged.counts, places, None)
+    c = selection.outcomes
+    counts = {"tp": c.tp, "fp": c.fp, "fn": c.fn, "tn": c.tn, "support": c.tp + c.fn}
+    ratios = {each.name: ratio_value(each, selection, fill, warns=warns) for each in CLASS_RATIOS}
+    return records({"label": arranged.labels[places], **counts, **ratios})
+
+
+def top_confusions(arranged: Arranged, n: int) -> list[Record]:
+    cells = arranged.cells
+    at = np.flatnonzero((cells[TRUTH] != cells[PRED]) & (cells.amounts != 0))
+    if 0 < n < at.size:
+        at = at[cells.amounts[at] >= np.partition(cells.amounts[at], -n)[-n]]
+    at = at[np.lexsort((cells[PRED][at], cells[TRUTH][at], -cells.amounts[at]))[:n]]
+    truth, pred = arranged.labels[cells[TRUTH][at]], arranged.labels[cells[PRED][at]]
+    return records({"true": truth, "predicted": pred, "count": cells.amounts[at]})
+
+
+def weakest_first(arranged: Arranged) -> Array:
+    """The averaged classes by rising F1, and at equal F1 by falling number of mistakes."""
+    classes = arranged.counts.at(slice(arranged.averaged))
+    return np.lexsort((-(classes.fp + classes.fn), divide(*F1.parts(classes))))
+
+
+def metric_names(arranged: Arranged, pos_label: Label) -> list[str]:
+    """The metrics that a report gives for this kind of counts."""
+    ratios, averages = ["precision", "recall", "f1"], ["macro", "weighted", "micro"]
+    if arranged.multilabel:
+        names, averages = ["accuracy", "hamming_loss"], [*averages, "samples"]
+    else:
+        names = ["accuracy", "balanced_accuracy", "matthews_corrcoef", "cohen_kappa"]
+        if arranged.binary_positive(pos_label) is not None:
+            names += [*ratios, "specificity"]
+    return names + [f"{ratio}_{average}" for average in averages for ratio in ratios]
+
+
+def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: Label = 1) -> Record:
+    """Undefined values are NaN. Past `most_classes`, only the weakest classes are listed."""
+    numbers, counts = arranged.numbers, arranged.counts
+    places: Array | slice = slice(arranged.averaged)
+    if most_classes is not None and arranged.averaged > most_classes:
+        places = weakest_first(arranged)[:most_classes]
+    never = ((counts.predicted == 0) & (counts.support != 0))[: arranged.classes]
+    names = metric_names(arranged, pos_label)
+    summary = {
+        "n_samples": numbers.n_samples,
+        "total_weight": arranged.tally.total_weight,
+        "n_ignored": numbers.n_ignored,
+        "n_missing": numbers.n_unanswered + numbers.n_dropped,
+        "n_dropped": numbers.n_dropped,
+        "n_classes": arranged.averaged,
+        "multilabel": arranged.multilabel,
+        "pos_label": arranged.binary_positive(pos_label),
+        "metrics": {name: find_metric(name).value(arranged, pos_label) for name in names},
+        "baseline": None,
+        "classes": class_records(arranged, places, np.nan, warns=False),
+        "never_predicted": values_of(arranged.labels[: arranged.classes][never]),
+        "top_confusions": [] if arranged.multilabel else top_confusions(arranged, 10),
+    }
+    if not arranged.multilabel:
+        largest = values_of(arranged.labels[[np.argmax(counts.support)]])[0]
+        summary["baseline"] = {"label": largest, "accuracy": float(majority_accuracy(counts))}
+    return summary | {"notes": _class_notes(arranged, summary["never_predicted"])}
+
+
+def _class_notes(arranged: Arranged, never_predicted: list[Label]) -> list[str]:
+    labels, classes = (
+        arranged.labels[: arranged.classes],
+        arranged.counts.at(slice(arranged.classes)),
+    )
+    true, predicted = classes.tp + classes.fn != 0, classes.tp + classes.fp != 0
+    notes = []
+    if never_predicted:
+        notes.append(
+            f"Never predicted: {listed(never_predicted, 10)}. An undefined precision counts as 0 "
+            "in averages."
+        )
+    if (never_true := labels[: arranged.averaged][~true[: arranged.averaged]]).size:
+        notes.append(
+            f"Never in the truth: {listed(never_true, 10)}. An undefined recall counts as 0 in "
+            "averages."
+        )
+    if arranged.averaged < arranged.classes:
+        notes.append(
+            f"OutcomeArrays, but left out of averages: {listed(labels[arranged.averaged :], 10)}."
+        )
+    if true.any() and predicted.any() and not (true & predicted).any():
+        notes.append(
+            f"The truth and the predictions share no label: one has {shown(labels[true][0])}, "
+            f"the other {shown(labels[predicted][0])}. Are they written the same way?"
+        )
+    if kind_of(labels) == TEXT:
+        if lists := [label for label in labels[:100] if label[:2] in ('["', "['")]:
+            notes.append(
+                f"Labels such as {shown(lists[0])} are compared as whole texts. Multilabel input "
+                "needs real lists, as in Parquet or JSON Lines, or a column for each label."
+            )
+        notes += spelling_notes(labels.tolist(), "Labels")
+    return notes
+
+
+def spelling_notes(texts: list[str], what: str) -> list[str]:
+    spellings = defaultdict(list)
+    for text in texts:
+        spellings[unicodedata.normalize("NFKC", text).casefold().strip()].append(text)
+    if not (alike := [group for group in spellings.values() if len(group) > 1]):
+        return []
+    examples = "; ".join(" and ".join(map(ascii, group[:3])) for group in alike[:3])
+    return [
+        f"{what} that differ only in case, Unicode form or outer spaces are counted apart: "
+        f"{examples}{' and more' if len(alike) > 3 else ''}."
+    ]

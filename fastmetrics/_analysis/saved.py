@@ -1,0 +1,108 @@
+"""Writes saved counts: versioned JSON. See docs/saved-counts.md."""
+
+import json
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .._base.files import StrPath, write_atomically
+from .._base.types import Array
+from .._counting.multilabel import OUTCOMES, with_all_negatives
+from .._counting.options import Options
+from .._counting.slicing import Snapshot, as_slice, with_slice_axis
+from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table
+from .._counting.tallies import OUTCOME, ROW_OUTCOMES, Tally
+from .._inputs.labels import TEXT, kind_of
+
+FORMAT, VERSION = "fastmetrics counts", 1
+Record = dict[str, Any]
+
+
+def write(path: StrPath, snapshot: Snapshot) -> None:
+    text = json.dumps(encode(snapshot), separators=(",", ":"), allow_nan=False)
+    write_atomically(path, text.encode() + b"\n")
+
+
+def encode(snapshot: Snapshot) -> Record:
+    options, tally = snapshot.options, snapshot.tally
+    keys = zip(*(column.tolist() for column in snapshot.keys), strict=True)
+    slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "labels": _label_lists(options.labels, [0, options.labels.size])[0],
+        "ignore": _label_lists(options.ignore, [0, options.ignore.size])[0],
+        "multilabel": options.multilabel,
+        "width": options.width,
+        "total": _tallies(as_slice(tally.whole(), 0), options, 1)[0],
+        "by": list(snapshot.by),
+        "slices": [{"key": list(key), **each} for key, each in zip(keys, slices, strict=True)],
+    }
+
+
+def _records(**columns: list[Any]) -> list[Record]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _lists(values: Array, starts: Any) -> list[list[Any]]:
+    whole = values.tolist()
+    return [whole[start:stop] for start, stop in pairwise(np.asarray(starts).tolist())]
+
+
+def _label_lists(labels: Array, starts: Any) -> list[Record]:
+    name = {"b": "boolean", "f": "float"}.get(labels.dtype.kind, "integer")
+    if labels.dtype.kind in "mM":
+        name, labels = labels.dtype.name, labels.astype(np.int64)
+    elif kind_of(labels) == TEXT:
+        name = "text"
+    return [{"type": name, "values": values} for values in _lists(labels, starts)]
+
+
+def _tallies(tally: Tally, options: Options, slices: int) -> list[Record]:
+    numbers = {
+        name: list(map(int, values.tolist()))
+        for name, values in tally.row_numbers(slices)._asdict().items()
+    }
+    totals, cells = tally.by_weight.sums((SLICE, slices)), tally.cells
+    if tally.rows is None:
+        absent = cells[PRED] == NOTHING
+        on_diagonal = cells.with_axis(PRED, cells[TRUTH]).where(absent)
+        tables = {"cells": _cells(cells.where(~absent), slices)}
+        tables["unanswered"] = _cells(on_diagonal, slices)
+    else:
+        rows, starts = tally.rows.project(SLICE, *ROW_OUTCOMES).sorted_by(SLICE, slices)
+        outcomes = {name: _lists(rows[name], starts) for name in ROW_OUTCOMES}
+        tables = {"columns": _columns(cells, totals, every=bool(options.width))}
+        tables["rows"] = _records(**outcomes, amount=_lists(rows.amounts, starts))
+    weights = [tally.weights] * slices
+    return _records(**numbers, weights=weights, total_weight=totals.tolist(), **tables)
+
+
+def _own_labels(cells: Table, slices: int, every: bool = False) -> tuple[Array, Array, list[Array]]:
+    """The labels of one slice after another, where each slice's start, and for each axis of labels
+    the cells' places in that list."""
+    size = max(cells.labels.size, 1)
+    pairs = [cells[SLICE].astype(np.int64) * size + cells[axis] for axis in cells.sharing(TRUTH)]
+    seen = np.arange(slices * size) if every else np.unique(np.concatenate(pairs))
+    starts = seen.searchsorted(np.arange(slices + 1) * size)
+    return cells.labels[seen % size], starts, [seen.searchsorted(each) for each in pairs]
+
+
+def _cells(cells: Table, slices: int) -> list[Record]:
+    cells, starts = cells.project(SLICE, TRUTH, PRED).sorted_by(SLICE, slices)
+    labels, firsts, (truth, pred) = _own_labels(cells, slices)
+    return _records(
+        labels=_label_lists(labels, firsts),
+        true=_lists(truth - firsts[cells[SLICE]], starts),
+        predicted=_lists(pred - firsts[cells[SLICE]], starts),
+        amount=_lists(cells.amounts, starts),
+    )
+
+
+def _columns(cells: Table, totals: Array, *, every: bool) -> list[Record]:
+    labels, firsts, (places,) = _own_labels(cells, totals.size, every)
+    listed = cells.with_axis(TRUTH, places).sums((OUTCOME, len(OUTCOMES)), (TRUTH, labels.size))
+    sums = with_all_negatives(listed, totals.repeat(np.diff(firsts)))
+    outcomes = {name: _lists(each, firsts) for name, each in zip(OUTCOMES, sums, strict=True)}
+    return _records(labels=_label_lists(labels, firsts), **outcomes)

@@ -1,0 +1,126 @@
+"""The metrics of all slices at once, and what a report says about them."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .._base.threads import parallel_map
+from .._base.types import Array, Label
+from .._counting.arranged import Arranged
+from .._counting.outcomes import ClassCounts
+from .._counting.slicing import Parts, Snapshot, with_slice_axis
+from .._counting.stacks import stacks_of
+from .._counting.table import SLICE
+from .._metrics.named import Named, find_metric
+from .._metrics.registry import Method
+from .intervals import Resampling, closed_form, intervals, why_not
+from .report import Record, records
+
+
+def _by_stack(
+    arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
+) -> Iterator[tuple[Named, Array, ClassCounts, Array | slice]]:
+    """Each metric with some slices' numbers, their outcomes, and its classes' places in those."""
+    if not arranged.numbers.n_samples or not metrics:
+        return
+    places = [named.places(arranged, pos_label) for named in metrics]
+    chosen = [each for each in places if isinstance(each, np.ndarray)]
+    for stack in stacks_of(arranged, slices, np.concatenate([np.empty(0, int), *chosen])):
+        for named, own in zip(metrics, places, strict=True):
+            yield named, stack.slices, stack.counts, stack.places(own)
+
+
+def slice_values(
+    arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
+) -> dict[str, Array]:
+    """NaN where a metric is undefined, as all are in a slice that has no row or no weight."""
+    values = {named.name: np.full(slices, np.nan) for named in metrics}
+    for named, numbers, counts, places in _by_stack(arranged, slices, metrics, pos_label):
+        values[named.name][numbers] = np.where(counts.total, named.values(counts, places), np.nan)
+    return values
+
+
+def mean_of_defined(values: Array) -> float:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if defined.size else math.nan
+
+
+def summarise_slices(
+    snapshot: Snapshot,
+    arranged: Arranged,
+    pos_label: Label,
+    most: int | None = None,
+    resampling: Resampling | None = None,
+) -> Record:
+    """The weakest slices first. `pos_label` is None unless the whole is a binary problem."""
+    if not snapshot.slices:
+        return {"by": list(snapshot.by), "n_slices": 0, "slices": [], "slice_means": {}}
+    average = "_macro" if pos_label is None else ""
+    names = ["accuracy", *(ratio + average for ratio in ("precision", "recall", "f1"))]
+    metrics, numbers = list(map(find_metric, names)), snapshot.row_numbers()
+    values = slice_values(arranged, snapshot.slices, metrics, pos_label)
+    chosen = np.lexsort((-numbers.n_samples, values[names[0]], values[names[-1]]))[:most]
+
+    def rows(columns: dict[str, Array]) -> list[Record]:
+        return records({name: column[chosen] for name, column in columns.items()})
+
+    sizes = {
+        "n_samples": numbers.n_samples,
+        "total_weight": with_slice_axis(snapshot.tally).by_weight.sums((SLICE, snapshot.slices)),
+        "n_missing": numbers.n_unanswered + numbers.n_dropped,
+    }
+    keys = rows(dict(zip(snapshot.by, snapshot.keys, strict=True)))
+    slices = [
+        {"key": key, **size, "metrics": own}
+        for key, size, own in zip(keys, rows(sizes), rows(values), strict=True)
+    ]
+    if resampling:
+        found = _intervals(arranged, numbers.n_samples, chosen, metrics, pos_label, resampling)
+        for at, record in enumerate(slices):
+            own = {name: ends[at] for name, ends in found.items()}
+            record["intervals"] = own if record["n_samples"] else {}
+    means = {name: mean_of_defined(each) for name, each in values.items()}
+    return {
+        "by": list(snapshot.by),
+        "n_slices": snapshot.slices,
+        "slices": slices,
+        "slice_means": means,
+    }
+
+
+def _intervals(
+    arranged: Arranged,
+    sizes: Array,
+    chosen: Array,
+    metrics: Sequence[Named],
+    pos_label: Label,
+    resampling: Resampling,
+) -> dict[str, list[Record]]:
+    """For each metric, the interval of each chosen slice."""
+    metrics = [named for named in metrics if not why_not(named, arranged)]
+    drawn = [named for named in metrics if named.method(arranged) is Method.RESAMPLE]
+    closed = [named for named in metrics if named not in drawn]
+    ends = {named.name: np.zeros((3, sizes.size)) for named in metrics}
+    for named, numbers, counts, places in _by_stack(arranged, sizes.size, closed, pos_label):
+        ends[named.name][:, numbers] = closed_form(
+            named.metric,
+            named.method(arranged),
+            counts,
+            places,
+            sizes[numbers],
+            resampling.confidence,
+        )
+    parts = Parts(arranged.tally, arranged.options)
+
+    # Each slice has its own stream of draws, so its interval is the one that it has by itself.
+    def resample(number: int) -> None:
+        own = Arranged(parts[number], arranged.options)
+        for name, found in intervals(own, drawn, pos_label, resampling).items():
+            ends[name][:, number] = found.low, found.high, found.reliable
+
+    parallel_map(resample, chosen[sizes[chosen] > 0].tolist() if drawn else [])
+    return {
+        name: records({"low": low[chosen], "high": high[chosen], "reliable": reliable[chosen] > 0})
+        for name, (low, high, reliable) in ends.items()
+    }

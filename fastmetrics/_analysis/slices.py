@@ -1,0 +1,304 @@
+"""`Slices`: the counts of each group of rows that share a key."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InvalidParameterError, counted, listed, shown
+from .._base.files import StrPath
+from .._base.naming import public
+from .._base.types import ArrayLike, Label
+from .._counting.arranged import Arranged
+from .._counting.batches import tally_batch
+from .._counting.options import Options, merge_options, read_options
+from .._counting.running import LOCK, Accumulator
+from .._counting.slicing import Parts, Snapshot, as_slice, key_axes, moved_slices, number_slices
+from .._counting.tallies import Tally
+from .._inputs.keys import instant_of, read_key_columns
+from .._inputs.labels import in_order, object_array
+from .._metrics.named import find_metric
+from .._render.formats import as_html, as_plain_text
+from .._render.report import slices_blocks
+from . import loading, saved
+from .confusion import Confusion
+from .slice_report import mean_of_defined, slice_values, summarise_slices
+
+_PRINTED_SLICES = 50
+_BARE_KEY = "slice"
+
+
+def _in_key_order(method: Callable[..., Any]) -> Any:
+    """New keys are sorted only once the order shows: to sort at each batch would be quadratic."""
+
+    def ordered(self: "Slices") -> Any:
+        with LOCK:
+            if not self._sorted:
+                for key in in_order(dict.keys(self)):
+                    dict.__setitem__(self, key, dict.pop(self, key))
+                self._sorted = True
+        return method(self)
+
+    return ordered
+
+
+def _finding_times(method: Callable[..., Any]) -> Any:
+    def finding(self: "Slices", key: Any, *rest: Any) -> Any:
+        return method(self, key if dict.__contains__(self, key) else self._spelled([key])[0], *rest)
+
+    return finding
+
+
+@public
+class Slices(dict[Any, Confusion]):
+    """A dict from each key to the `Confusion` of its rows, all counted in one pass.
+
+    by
+        A key for each row, or for each entry of the first axis, as for the images of masks. A dict
+        of such arrays gives tuples as keys. A null is the key None. A time becomes text, and is
+        also found by its timestamp.
+
+    The other options are those of `Confusion`. `table`, `mean` and `total` describe the dict as it
+    stands, after any change to it or to its values.
+    """
+
+    def __init__(
+        self,
+        y_true: ArrayLike = None,
+        y_pred: ArrayLike = None,
+        *,
+        by: ArrayLike = None,
+        sample_weight: ArrayLike = None,
+        counts: ArrayLike = None,
+        labels: ArrayLike = None,
+        ignore: Label = None,
+        multilabel: bool | None = None,
+    ) -> None:
+        self._declared = read_options(labels, ignore, multilabel)
+        self._accumulator, self._numbered = Accumulator(self._declared), 0
+        self._by: tuple[str, ...] = ()
+        self._tuples, self._sorted = False, True
+        if any(given is not None for given in (y_pred, by, sample_weight, counts)):
+            self.update(y_true, y_pred, by=by, sample_weight=sample_weight, counts=counts)
+        elif y_true is not None:  # as libraries rebuild a dict of any class
+            dict.update(self, y_true)
+
+    @classmethod
+    def _of(cls, snapshot: Snapshot, *, tuples: bool) -> "Slices":
+        slices = cls()
+        slices._declared = snapshot.options
+        slices._add_snapshot(snapshot, tuples)
+        return slices
+
+    def update(self, *arguments: Any, **options: Any) -> Any:
+        """`update(y_true, y_pred, by=keys)` adds a batch, with any `sample_weight` and `counts`,
+        and returns self. A batch that is refused changes nothing. `update(mapping)` is dict's."""
+        if len(arguments) > 1 or not all(isinstance(v, Confusion) for v in options.values()):
+            return self._count(*arguments, **options)
+        return dict.update(self, *arguments, **options)
+
+    def _count(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        *,
+        by: ArrayLike = None,
+        sample_weight: ArrayLike = None,
+        counts: ArrayLike = None,
+    ) -> "Slices":
+        if by is None:
+            raise InvalidParameterError("pass by=, a key for each row; or use Confusion")
+        columns = read_key_columns(by, "by", _BARE_KEY)
+        tuples = isinstance(by, Mapping) or _BARE_KEY not in columns
+        if tuples and set(columns) == set(self._by):
+            columns = {name: columns[name] for name in self._by}
+        keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
+        options = self._accumulator.options if self else self._declared
+        tally, options = tally_batch(y_true, y_pred, sample_weight, counts, options, keys)
+        self._add_snapshot(number_slices(tally, options, list(columns)), tuples)
+        return self
+
+    def _add_snapshot(self, snapshot: Snapshot, tuples: bool) -> None:
+        columns = [column.tolist() for column in snapshot.keys]
+        keys = list(zip(*columns, strict=True)) if tuples else columns[0]
+        self._add(keys, snapshot.tally, snapshot.options, snapshot.by, tuples)
+
+    def _add(
+        self, keys: list[Any], tally: Tally, options: Options, by: tuple[str, ...], tuples: bool
+    ) -> None:
+        """The tally's slices are numbered as `keys` lists them."""
+        with LOCK:
+            if self and self._by and by and (tuples != self._tuples or (tuples and by != self._by)):
+                raise ValueError(
+                    f"slices by {listed(by)} do not add to slices by {listed(self._by)}"
+                )
+            shared = self._accumulator if self else Accumulator(self._declared)
+            first = self._numbered if self else 0
+            numbers, new, sums = np.arange(len(keys)), keys, []
+            if self:
+                keys = self._spelled(keys)
+                values = [dict.get(self, key) for key in keys]
+                new = [key for key, value in zip(keys, values, strict=True) if value is None]
+                is_new, numbers = np.array([v is None for v in values], bool), self._numbers(values)
+                numbers[is_new] = first + np.arange(len(new))
+                if apart := np.flatnonzero(numbers < 0).tolist():  # values with counts of their own
+                    parts = Parts(tally, options)
+                    more = {at: Confusion._of(Accumulator(options, parts[at])) for at in apart}
+                    sums = [(self[keys[at]], self[keys[at]] + more[at]) for at in apart]
+            shared.add(moved_slices(tally, numbers, options), options, "y_true")
+            # Nothing below can fail.
+            for value, total in sums:
+                value._accumulator, value._slice = total._accumulator, None
+            self._sorted &= not (self and new)
+            self._accumulator, self._numbered = shared, first + len(new)
+            if not self._by or (by and not self):
+                self._by, self._tuples = by, tuples
+            made = map(functools.partial(Confusion._of, shared), range(first, self._numbered))
+            dict.update(self, zip(new, made, strict=True))
+
+    def _numbers(self, values: Iterable[Any]) -> np.ndarray[Any, Any]:
+        """Each value's slice of the shared accumulator, or -1 if its counts lie elsewhere."""
+        shared = self._accumulator
+        found = [v._slice if getattr(v, "_accumulator", None) is shared else -1 for v in values]
+        return np.array(found, np.int64)
+
+    def _spelled(self, keys: list[Any]) -> list[Any]:
+        """With each time spelled as the key that it is already here under."""
+        lacking = {key: instant_of(key) for key in keys if not dict.__contains__(self, key)}
+        if not any(lacking.values()):
+            return keys
+        known = {instant_of(key): key for key in dict.keys(self)}
+        return [known.get(lacking[key], key) if lacking.get(key) else key for key in keys]
+
+    def _tally(self) -> tuple[list[Any], Tally, Options]:
+        """The keys, and the counts with a slice for each, as the dict now stands."""
+        with LOCK:
+            keys, values, shared = list(self), list(self.values()), self._accumulator
+            numbers, places = self._numbers(values), np.full(self._numbered + 1, -1)
+            places[numbers] = np.arange(numbers.size)
+            places[-1] = -1
+            options = shared.options
+            tally = moved_slices(shared.arranged().tally, places[:-1], options)
+            apart = np.flatnonzero(places[numbers] != np.arange(numbers.size)).tolist()
+        if not apart:
+            return keys, tally, options
+        total = Accumulator(options if tally.fates.size else Options(), tally)
+        for at in apart:
+            if not isinstance(values[at], Confusion):
+                raise TypeError(f"the value of {shown(keys[at])} is not a Confusion")
+            arranged = values[at]._arranged
+            total.add(as_slice(arranged.tally, at), arranged.options, f"slice {shown(keys[at])}")
+        return keys, total.arranged().tally, total.options
+
+    def _snapshot(self) -> Snapshot:
+        keys, tally, options = self._tally()
+        by = self._by or (_BARE_KEY,)
+        if not self._tuples:
+            return Snapshot(options, tally, by, (object_array(keys),))
+        if odd := [key for key in keys if not isinstance(key, tuple) or len(key) != len(by)]:
+            raise ValueError(f"the key {shown(odd[0])} is not a tuple of {listed(by)}")
+        columns = (object_array([key[at] for key in keys]) for at in range(len(by)))
+        return Snapshot(options, tally, by, tuple(columns))
+
+    @property
+    def total(self) -> Confusion:
+        """The counts of all slices together."""
+        _, tally, options = self._tally()
+        return Confusion._of(Accumulator(options, tally.whole()))
+
+    def table(self, *names: str, pos_label: Label = None) -> dict[str, Any]:
+        """A dict of columns, as `pd.DataFrame` takes it: the keys, `n_samples`, and each named
+        metric, which is NaN for a slice where it is undefined."""
+        snapshot = self._snapshot()
+        if clashes := sorted({*snapshot.by} & {"n_samples", *names}):
+            raise ValueError(f"the table would have two columns named {listed(clashes)}")
+        arranged = Arranged(snapshot.tally, snapshot.options)
+        values = slice_values(arranged, snapshot.slices, list(map(find_metric, names)), pos_label)
+        keys = {name: keys.tolist() for name, keys in zip(snapshot.by, snapshot.keys, strict=True)}
+        return keys | {"n_samples": snapshot.row_numbers().n_samples} | values
+
+    def mean(self, name: str, *, pos_label: Label = None) -> float:
+        """The mean of a named metric over the slices where it is defined, each counting once."""
+        keys, tally, options = self._tally()
+        arranged = Arranged(tally, options).check_filled()
+        return mean_of_defined(
+            slice_values(arranged, len(keys), [find_metric(name)], pos_label)[name]
+        )
+
+    def __add__(self, other: "Slices") -> "Slices":
+        """Merges by key, and within a slice by label value."""
+        if not isinstance(other, Slices):
+            return NotImplemented
+        result = Slices()
+        result._declared = merge_options(self._declared, other._declared)
+        for side in (self, other):
+            result._add(*side._tally(), side._by, side._tuples)
+        result._sorted = False
+        return result
+
+    def __radd__(self, other: int) -> "Slices":
+        """Lets `sum` start from its 0."""
+        return self + Slices() if isinstance(other, int) and other == 0 else NotImplemented
+
+    def copy(self) -> "Slices":
+        """As for any dict, the copy shares its values."""
+        twin = Slices(self)
+        twin._declared, twin._by, twin._tuples = self._declared, self._by, self._tuples
+        return twin
+
+    def clear(self) -> None:
+        """Also lets go of the counts that the values shared."""
+        dict.clear(self)
+        self._accumulator, self._numbered = Accumulator(self._declared), 0
+
+    def save(self, path: StrPath) -> None:
+        """Writes the counts as JSON, for `load` or `fastmetrics merge`."""
+        snapshot = self._snapshot()
+        for key in (key for column in snapshot.keys for key in column):
+            if not isinstance(key, str | int | float | None) or key in (math.inf, -math.inf):
+                raise ValueError(f"a saved key is text, a finite number or None, not {shown(key)}")
+        saved.write(path, snapshot)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Slices":
+        """Reads what `save` or `fastmetrics eval --by --save` wrote. Keys of several columns are
+        tuples."""
+        snapshot = loading.read(path)
+        if not snapshot.by:
+            raise ValueError(f"{path} is not sliced; read it with Confusion.load")
+        return cls._of(snapshot, tuples=len(snapshot.by) > 1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        blank = saved.encode(Snapshot(self._declared, Tally(), self._by))
+        return Slices, (), {"counts": blank, "tuples": self._tuples}, None, iter(self.items())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        blank = loading.decode(state["counts"], "the pickle")
+        self._declared, self._by, self._tuples = blank.options, blank.by, state["tuples"]
+        self._accumulator = Accumulator(blank.options)
+
+    def _blocks(self) -> Any:
+        snapshot = self._snapshot()
+        arranged = Arranged(snapshot.tally, snapshot.options)
+        rows = counted(arranged.numbers.n_samples, "row")
+        summary = summarise_slices(snapshot, arranged, arranged.binary_positive(1), _PRINTED_SLICES)
+        return [f"{rows}, {counted(len(self), 'slice')}", *slices_blocks(summary)]
+
+    def __str__(self) -> str:
+        try:
+            return as_plain_text(self._blocks()).rstrip()
+        except (TypeError, ValueError):  # a dict may hold values that do not go together
+            return repr(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
+
+    __iter__, __reversed__ = _in_key_order(dict.__iter__), _in_key_order(dict.__reversed__)
+    keys, values = _in_key_order(dict.keys), _in_key_order(dict.values)
+    items, popitem = _in_key_order(dict.items), _in_key_order(dict.popitem)
+    __repr__ = _in_key_order(dict.__repr__)
+    __getitem__ = _finding_times(dict.__getitem__)
+    __delitem__, __contains__ = _finding_times(dict.__delitem__), _finding_times(dict.__contains__)
+    get, pop = _finding_times(dict.get), _finding_times(dict.pop)

@@ -1,0 +1,102 @@
+"""A tally as it is reported. This is the one place where the option `labels` applies."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .._base.errors import listed, shown
+from .._base.types import Array, Label
+from .._inputs.labels import object_array, position, union, values_of
+from .._inputs.spelling import label_from_text
+from .multilabel import column_outcomes
+from .options import Options
+from .outcomes import ClassCounts, outcomes_of
+from .table import NOTHING, PRED, SLICE, TRUTH, Table
+from .tallies import Tally
+
+
+class Arranged:
+    """The first `averaged` labels are the ones that averages run over, the first `classes` are
+    classes, and the rest are only ever predicted: the ignored value, and None for no prediction.
+    """
+
+    def __init__(self, tally: Tally, options: Options) -> None:
+        self.tally, self.options, self.numbers = tally, options, tally.row_numbers()
+        self.declared, self.multilabel = bool(options.labels.size), bool(options.multilabel)
+        self.labels = tally.cells.labels
+        self._places: Array | None = None  # of the tally's labels, if they have moved
+        self.averaged = self.classes = self.labels.size
+        self._unanswered = bool(self.numbers.n_unanswered) and not self.multilabel
+        if self.declared or options.ignore.size or self._unanswered:
+            self._arrange()
+
+    def _arrange(self) -> None:
+        labels, (declared, counted) = union([self.options.labels, self.labels])
+        rank = np.arange(labels.size) + labels.size
+        rank[declared] = np.arange(declared.size)
+        if (ignored := self.options.place_of_ignored(labels)) is not None:
+            rank[ignored] = 2 * labels.size
+        order = np.argsort(rank)
+        self._places = np.argsort(order)[counted]
+        self.classes = labels.size - (ignored is not None)
+        self.averaged = declared.size or self.classes
+        self.labels = labels[order]
+        if self._unanswered:
+            self.labels = object_array([*values_of(self.labels), None])
+
+    @cached_property
+    def table(self) -> Table:
+        """The tally's cells on these labels, with all of their axes."""
+        if self._places is None:
+            return self.tally.cells
+        table = self.tally.cells.relabel(TRUTH, self.labels, self._places)
+        if not self._unanswered:
+            return table
+        pred = table[PRED]
+        return table.with_axis(PRED, np.where(pred == NOTHING, self.labels.size - 1, pred))
+
+    @cached_property
+    def cells(self) -> Table:
+        """Of the whole."""
+        return self.table.summed_over(SLICE)
+
+    @cached_property
+    def counts(self) -> ClassCounts:
+        """Of the whole."""
+        if self.tally.rows is None:
+            return outcomes_of(self.cells)
+        return column_outcomes(self.cells, self.tally.rows.summed_over(SLICE))
+
+    def check_filled(self) -> "Arranged":
+        numbers = self.numbers
+        if not numbers.n_samples:
+            why = f": all {numbers.n_ignored:,} were ignored" if numbers.n_ignored else ""
+            why = f": {numbers.n_dropped:,} had no prediction" if numbers.n_dropped else why
+            raise ValueError(f"no row has been counted{why}, so there is nothing to measure")
+        if self.tally.weights != "none" and not self.tally.by_weight.amounts.any():
+            raise ValueError("sample_weight is zero in every row, which leaves nothing to measure")
+        return self
+
+    def positive_from_text(self, written: str | None) -> Label:
+        """The class that --pos-label spells; by default 1."""
+        if written is None:
+            return 1
+        if self.classes < 2:  # the positive class need not have occurred
+            return label_from_text(written, self.labels[: self.classes])
+        return self.labels[self.place_of(written)]
+
+    def binary_positive(self, pos_label: Label) -> Label:
+        """The class that `pos_label` is, if this is a problem of two classes; otherwise None."""
+        place = -1 if self.multilabel or self.classes > 2 else position(self.labels, pos_label)
+        return self.labels[place] if 0 <= place < self.classes else None
+
+    def place_of(self, written: str) -> int:
+        """Where the class is that a metric's name or a command line spells so."""
+        classes = self.labels[: self.classes]
+        place = position(classes, label_from_text(written, classes))
+        if place < 0:
+            raise ValueError(
+                f"there is no class {shown(written)}; the classes are {listed(classes)}. To "
+                "measure one that did not occur, list it in labels"
+            )
+        return place

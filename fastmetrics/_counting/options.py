@@ -1,0 +1,79 @@
+"""The options that say how rows are counted, and which of them go together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.errors import InvalidParameterError, check_flag, listed, shown
+from .._base.types import Array, ArrayLike, Label
+from .._inputs.containers import read_label_list
+from .._inputs.labels import NO_LABELS, check_same_kind, positions, values_of
+
+
+class Options(NamedTuple):
+    """How rows are counted. `labels` and `ignore` are empty where they were not given."""
+
+    labels: Array = NO_LABELS
+    ignore: Array = NO_LABELS
+    multilabel: bool | None = None
+    width: int | None = None  # of multilabel matrices whose columns go by position
+
+    def check_kind(self, seen: Array, name: str) -> None:
+        """Raises if `labels` or `ignore` could match none of the labels seen."""
+        check_same_kind(self.labels, "labels", seen, name)
+        check_same_kind(self.ignore, "ignore", seen, name)
+
+    def place_of_ignored(self, labels: Array) -> int | None:
+        place = int(positions(labels, self.ignore)[0]) if self.ignore.size and labels.size else -1
+        return None if place < 0 else place
+
+
+def read_options(labels: ArrayLike, ignore: Label, multilabel: bool | None) -> Options:
+    declared = NO_LABELS if labels is None else read_label_list(labels)
+    if multilabel is not None:
+        check_flag("multilabel", multilabel)
+        multilabel = bool(multilabel)
+    if ignore is None:
+        return Options(declared, NO_LABELS, multilabel)
+    if np.ndim(ignore) or isinstance(ignore, set | frozenset):
+        raise InvalidParameterError(f"ignore must be one label, not {shown(ignore)}")
+    if multilabel:
+        raise ValueError("ignore drops rows by their one true label, so it cannot be multilabel")
+    ignored = read_label_list([ignore], "ignore")
+    check_same_kind(declared, "labels", ignored, "ignore")
+    kept = declared[positions(ignored, declared) < 0]
+    if declared.size and not kept.size:
+        raise ValueError("labels holds only the ignored value; list the classes to average over")
+    return Options(kept, ignored, False)
+
+
+def merge_options(first: Options, second: Options) -> Options:
+    """The options of a sum. Counts with no option and no batch go with anything."""
+    if first is second:
+        return first
+    for blank, rest in ((first, second), (second, first)):
+        if blank.multilabel is None and not blank.labels.size and not blank.ignore.size:
+            return rest
+    if {first.multilabel, second.multilabel} == {True, False}:
+        raise ValueError("multilabel counts do not add to counts of one label a row")
+    if values_of(first.ignore) != values_of(second.ignore):
+        one, other = (
+            shown(each.ignore[0]) if each.ignore.size else None for each in (first, second)
+        )
+        raise ValueError(f"counts with ignore={one} do not add to counts with ignore={other}")
+    check_same_kind(first.labels, "one side's labels", second.labels, "the other's")
+    if (
+        first.labels.size != second.labels.size
+        or (positions(first.labels, second.labels) < 0).any()
+    ):
+        one, other = (f"[{listed(o.labels)}]" if o.labels.size else None for o in (first, second))
+        raise ValueError(
+            f"counts with labels={one} do not add to counts with labels={other}, as their "
+            "averages run over different classes; give both the same labels"
+        )
+    if None not in (first.width, second.width) and first.width != second.width:
+        raise ValueError(
+            f"multilabel counts of {first.width} columns do not add to counts of {second.width}"
+        )
+    multilabel = second.multilabel if first.multilabel is None else first.multilabel
+    return first._replace(multilabel=multilabel, width=first.width or second.width)

@@ -1,0 +1,130 @@
+"""The tables of some rows, with what became of each row. `ignore` and `missing` apply here."""
+
+import enum
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.types import Array
+from .._inputs.labels import NO_LABELS
+from .amounts import WEIGHT_KINDS
+from .options import Options
+from .table import NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables
+
+FATE, OUTCOME = "fate", "outcome"
+ROW_OUTCOMES = ("tp", "fp", "fn", "exact")
+_CELLS_A_TALLY = 32  # what it costs to merge one tally, beside its cells
+
+
+class Fate(enum.IntEnum):
+    ANSWERED = 0
+    UNANSWERED = 1  # lacks a prediction, and counts as wrong
+    DROPPED = 2  # lacks a prediction, and is left out
+    IGNORED = 3
+
+
+class RowNumbers(NamedTuple):
+    """Numbers, or an array of them by slice. `n_samples` includes the unanswered rows."""
+
+    n_samples: Any
+    n_unanswered: Any
+    n_dropped: Any
+    n_ignored: Any
+
+
+class Tally(NamedTuple):
+    """Its tables all have the same key axes, such as SLICE, beside the axes named here.
+
+    `cells` has the weight by TRUTH and PRED, and `fates` the number of rows by FATE. For multilabel
+    rows, `cells` goes by label (on the TRUTH axis) and OUTCOME, and `rows` by ROW_OUTCOMES.
+    """
+
+    cells: Table = NO_CELLS
+    fates: Table = Table({FATE: NO_LABELS}, {}, NO_LABELS)
+    rows: Table | None = None
+    weights: str = "none"
+
+    @property
+    def size(self) -> int:
+        return _CELLS_A_TALLY + self.cells.labels.size + sum(each.size for each in self.tables)
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for table in self[:3] if isinstance(table, Table)]
+
+    @property
+    def example(self) -> Array:
+        return self.cells.labels[:1]
+
+    @property
+    def by_weight(self) -> Table:
+        """The table in which each row's weight stands once."""
+        return self.cells if self.rows is None else self.rows
+
+    @property
+    def total_weight(self) -> Any:
+        return self.by_weight.amounts.sum().item()
+
+    def row_numbers(self, slices: int | None = None) -> RowNumbers:
+        """Of the whole, or of each of so many slices."""
+        if slices is None:
+            answered, *others = map(int, self.fates.sums((FATE, len(Fate))))
+        else:
+            answered, *others = self.fates.sums((FATE, len(Fate)), (SLICE, slices))
+        return RowNumbers(answered + others[0], *others)
+
+    def whole(self) -> "Tally":
+        return self.map(lambda table: table.summed_over(SLICE))
+
+    def map(self, change: Callable[[Table], Table]) -> "Tally":
+        rows = None if self.rows is None else change(self.rows)
+        return Tally(change(self.cells), change(self.fates), rows, self.weights)
+
+    def compact(self, options: Options) -> "Tally":
+        """With only the labels that its cells use. Columns that go by position all stay."""
+        return self if options.width else self._replace(cells=self.cells.compact(TRUTH))
+
+
+def add_tallies(parts: Sequence[Tally]) -> Tally:
+    parts = [part for part in parts if part.fates.size] or [Tally()]
+    if len(parts) == 1:
+        return parts[0]
+    rows = [part.rows for part in parts if part.rows is not None]
+    return Tally(
+        add_tables([part.cells for part in parts if part.rows is not None or not rows]),
+        add_tables([part.fates for part in parts]),
+        add_tables(rows) if rows else None,
+        max((part.weights for part in parts), key=WEIGHT_KINDS.index),
+    )
+
+
+def fates_of_answered(rows: int) -> Table:
+    return Table({FATE: np.array([Fate.ANSWERED])}, {}, np.array([rows]))
+
+
+def fate_of_absent(missing: str | None) -> Fate:
+    return Fate.DROPPED if missing == "drop" else Fate.UNANSWERED
+
+
+def fate_of_cells(table: Table, options: Options, missing: str | None) -> Array:
+    """Any axis that shares the truth's labels holds predictions."""
+    fates = np.zeros(table.size, np.uint8)
+    for axis in table.sharing(TRUTH)[1:] if missing else ():
+        fates[table[axis] == NOTHING] = fate_of_absent(missing)
+    if (ignored := options.place_of_ignored(table.labels)) is not None:
+        fates[table[TRUTH] == ignored] = Fate.IGNORED
+    return fates
+
+
+def tally_cells(
+    numbers: Table, weights: Table | None, kind: str, options: Options, missing: str | None = None
+) -> Tally:
+    """From the number of rows in each cell and, if they have weights, the weight."""
+    fate = fate_of_cells(numbers, options, missing)
+    fates = numbers.with_axis(FATE, fate).summed_over(*numbers.sharing(TRUTH))
+    cells = numbers if weights is None else weights
+    if fate.max(initial=0) >= Fate.DROPPED:
+        fate = fate if weights is None else fate_of_cells(weights, options, missing)
+        cells = cells.where(fate < Fate.DROPPED).compact(TRUTH)
+    return Tally(cells, fates, None, kind)

@@ -1,0 +1,64 @@
+"""The keys of slices: any values, where a null is None and a time is spelled as text."""
+
+import datetime
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InvalidParameterError, shown
+from .._base.types import ArrayLike
+from .column import Column
+from .containers import read_entries
+from .labels import is_null, plain
+
+_TIME = re.compile(
+    r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[ T]([0-9:]{2,8})(?:\.([0-9]+))?(Z|[-+][0-9:]{2,5})?)?"
+)
+
+
+def read_keys(source: ArrayLike, name: str) -> Column:
+    column = read_entries(source, name)
+    if column.dictionary is None and column.values.dtype.kind in "biu":
+        return column
+    return column.mapped(_as_key)
+
+
+def read_key_columns(source: ArrayLike, option: str, default: str) -> dict[str, Column]:
+    """By name. `source` is one array, or a dict or a frame of them."""
+    if isinstance(source, Mapping):
+        named = dict(source)
+    elif hasattr(type(source), "columns"):
+        named = {name: source[name] for name in getattr(source, "column_names", source.columns)}
+    else:
+        return {default: read_keys(source, option)}
+    if not named:
+        raise InvalidParameterError(f"{option} has no column; pass an array, or a dict of arrays")
+    return {str(name): read_keys(keys, f"{option}[{shown(name)}]") for name, keys in named.items()}
+
+
+def _as_key(value: Any) -> Any:
+    if is_null(value := plain(value)):
+        return None
+    if isinstance(value, np.datetime64):
+        return str(value).replace("T", " ")
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def instant_of(key: Any) -> Any:
+    """What is equal for all spellings of one time, in a tuple too. None if the key has no time."""
+    if isinstance(key, tuple):
+        instants = list(map(instant_of, key))
+        parts = tuple(instant or part for instant, part in zip(instants, key, strict=True))
+        return parts if any(instants) else None
+    if not isinstance(key, str | datetime.date | np.datetime64):
+        return None
+    if not (match := _TIME.fullmatch(str(key))):
+        return None
+    day, clock, fraction, zone = match.groups("")
+    try:
+        second = datetime.datetime.fromisoformat(f"{day}T{clock or '00'}{zone}")
+    except ValueError:
+        return None
+    return second, fraction.rstrip("0")

@@ -1,0 +1,1 @@
+"""The registry of metrics, their averages, and what becomes of undefined values."""

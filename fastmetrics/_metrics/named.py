@@ -1,0 +1,125 @@
+"""A metric as a user names it: a row of the registry, with an average or a class."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.errors import InvalidParameterError, shown, warn_undefined
+from .._base.types import Array, Label
+from .._counting.arranged import Arranged
+from .._counting.outcomes import ClassCounts
+from .._formulas.ratios import averaged
+from .averaging import fill_value, positive_place, ratio_value, select
+from .registry import METRICS, Basis, Method, Metric, f_score_metric
+from .undefined import multilabel_error
+
+_RATIO_NAME = re.compile(
+    r"(?s)(?:f([0-9]{1,9}(?:\.[0-9]{1,9})?)|(\w+?))(?:_(micro|macro|weighted|samples)|\[(.*)\])?"
+)
+
+
+class Named(NamedTuple):
+    name: str
+    metric: Metric
+    average: str = "binary"  # of a ratio
+    label: str | None = None  # the class in brackets
+
+    @property
+    def of_one_class(self) -> bool:
+        basis = self.metric.basis
+        return basis is Basis.POSITIVE or (basis is Basis.RATIO and self.average == "binary")
+
+    def method(self, arranged: Arranged) -> Method:
+        """How its interval is found on these counts."""
+        metric, single = self.metric, not arranged.multilabel
+        if metric.interval is Method.SHARE_OF_LABELS:
+            return Method.SHARE_OF_ROWS if single else Method.RESAMPLE
+        if metric.basis is not Basis.RATIO or self.of_one_class:
+            return metric.interval
+        pools_rows = single and arranged.averaged == arranged.labels.size
+        is_share = pools_rows and self.average in metric.row_share_averages
+        return Method.SHARE_OF_ROWS if is_share else Method.RESAMPLE
+
+    def places(self, arranged: Arranged, pos_label: Label) -> Array | slice:
+        """The classes that it runs over. Raises if it does not suit the counts."""
+        classes = arranged.classes
+        if arranged.multilabel and not self.metric.multilabel:
+            raise multilabel_error(self.name)
+        if not self.of_one_class:
+            return slice(arranged.averaged)
+        if self.label is not None:
+            return np.array([arranged.place_of(self.label)])
+        if self.metric.basis is Basis.POSITIVE:
+            if classes > 2:
+                raise ValueError(f"{self.name} needs two classes, but there are {classes:,}")
+            if pos_label is None:
+                return np.array([classes - 1])
+        elif arranged.multilabel or classes > 2:
+            found = "multilabel" if arranged.multilabel else f"{classes:,} classes"
+            raise ValueError(
+                f"{self.name} is for two classes, but this is {found}; name an average, as in "
+                f"{self.name}_macro, or a class: {self.name}[{arranged.labels[0]}]"
+            )
+        positive = 1 if pos_label is None else pos_label
+        return np.array([positive_place(arranged.labels[:classes], positive)])
+
+    def values(self, counts: ClassCounts, places: Array | slice) -> Array:
+        """Over any leading axes, and NaN where undefined. Within an average an undefined class
+        counts as 0, as it does by default in the functions, unless it is not present at all."""
+        basis, formula = self.metric.basis, self.metric.formula
+        if basis is not Basis.RATIO:
+            return formula(counts if basis is Basis.TABLE else counts.at(places))
+        outcomes, average, weights = select(counts, places, self.average)
+        fill = np.nan if average in ("binary", "micro") else 0.0
+        among = None if average == "samples" else counts.present_at(places)
+        top, bottom = formula.parts(outcomes)
+        return averaged(top, bottom, average, weights, fill, among)
+
+    def value(self, arranged: Arranged, pos_label: Label) -> float:
+        return float(self.values(arranged.counts, self.places(arranged, pos_label)))
+
+    def score(self, arranged: Arranged, pos_label: Label, zero_division: str | float) -> float:
+        """The value that a caller gets, with a warning if it is undefined."""
+        fill, places = fill_value(zero_division), self.places(arranged.check_filled(), pos_label)
+        if self.metric.basis is Basis.RATIO:
+            selection = select(arranged.counts, places, self.average)
+            warns = isinstance(zero_division, str)
+            return ratio_value(self.metric.formula, selection, fill, warns=warns)
+        value = float(self.values(arranged.counts, places))
+        if value != value:
+            warn_undefined(f"{self.name} is undefined for these counts: it is nan")
+        return value
+
+
+def find_any_metric(name: str) -> Named:
+    """On counts or on scores."""
+    if not isinstance(name, str):
+        raise InvalidParameterError(
+            f"a metric is named by a string such as 'f1_macro', not {shown(name)}"
+        )
+    if name in METRICS:
+        return Named(name, METRICS[name])
+    if match := _RATIO_NAME.fullmatch(name):
+        beta, word, average, label = match.groups()
+        metric = f_score_metric(float(beta)) if beta else METRICS.get(word)
+        if metric is not None and metric.basis is Basis.RATIO:
+            return Named(name, metric, average or "binary", label)
+
+    def names(*bases: Basis) -> str:
+        return ", ".join(name for name, metric in METRICS.items() if metric.basis in bases)
+
+    raise ValueError(
+        f"there is no metric {shown(name)}; choose from "
+        f"{names(Basis.TABLE, Basis.CLASSES, Basis.POSITIVE)}; or from {names(Basis.RATIO)} and "
+        "other F-scores such as f2, each alone, with _micro, _macro, _weighted or _samples, or "
+        "with a class, as in recall[cancer]"
+    )
+
+
+def find_metric(name: str) -> Named:
+    """On counts."""
+    named = find_any_metric(name)
+    if named.metric.basis is Basis.SCORES:
+        raise ValueError(f"{name} is computed from scores, but these are counts of labels")
+    return named

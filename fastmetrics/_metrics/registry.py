@@ -1,0 +1,120 @@
+"""The registry: one row for each metric. No other code branches on a metric's name."""
+
+import enum
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._formulas import ratios, tablewide
+from .._formulas.ratios import Ratio
+
+
+class Basis(enum.Enum):
+    """What a metric is computed from."""
+
+    RATIO = enum.auto()  # each class against the rest, and then an average
+    TABLE = enum.auto()  # the outcomes of every label
+    CLASSES = enum.auto()  # the outcomes of the averaged classes
+    POSITIVE = enum.auto()  # the outcomes of the positive class of two
+    SCORES = enum.auto()  # a score for each row
+
+
+class Method(enum.Enum):
+    """How an interval is found. A ratio's method is for one class; its averages are resampled."""
+
+    RESAMPLE = enum.auto()
+    PROPORTION = enum.auto()  # Wilson's, on the ratio's own parts
+    THROUGH_JACCARD = enum.auto()  # Wilson's on the Jaccard index, of which F1 is a rising function
+    SHARE_OF_ROWS = enum.auto()  # Wilson's, on the right rows or the wrong ones
+    SHARE_OF_LABELS = enum.auto()  # the same if a row has one label, and otherwise resampled
+    LOG_RATIO = enum.auto()  # the normal interval of the logarithm
+
+
+class Metric(NamedTuple):
+    """A row of the registry."""
+
+    name: str
+    basis: Basis
+    formula: Any  # a Ratio, or a function of what the basis names
+    interval: Method = Method.RESAMPLE
+    higher_is_better: bool = True
+    bounds: tuple[float, float] = (0.0, 1.0)
+    multilabel: bool = True  # whether it suits rows that have several labels
+    needs_negatives: bool = False  # whether it reads true negatives
+    # Over all labels of single-label rows, these averages are the share of right or wrong rows.
+    row_share_averages: tuple[str, ...] = ()
+    drop_in: str = ""  # the function of scikit-learn's that gives it
+    drop_in_options: tuple[tuple[str, Any], ...] = ()
+    needs_probabilities: bool = False
+
+
+def ratio_metric(ratio: Ratio, interval: Method = Method.PROPORTION, **more: Any) -> Metric:
+    return Metric(ratio.name, Basis.RATIO, ratio, interval, **more)
+
+
+def _single_label(name: str, basis: Basis, formula: Callable[..., Any], **more: Any) -> Metric:
+    return Metric(name, basis, formula, multilabel=False, **more)
+
+
+def _on_scores(name: str, drop_in: str, **more: Any) -> Metric:
+    return Metric(name, Basis.SCORES, None, drop_in=drop_in, **more)
+
+
+def _multiclass_auc(name: str, multi_class: str, average: str) -> Metric:
+    options = (("multi_class", multi_class), ("average", average))
+    return _on_scores(name, "roc_auc_score", drop_in_options=options, needs_probabilities=True)
+
+
+_LOSS: dict[str, Any] = {"higher_is_better": False}
+_AGREEMENT: dict[str, Any] = {"bounds": (-1.0, 1.0), "needs_negatives": True}
+_ODDS: dict[str, Any] = {
+    "bounds": (0, np.inf),
+    "interval": Method.LOG_RATIO,
+    "needs_negatives": True,
+}
+_MICRO, _POOLED = ("micro",), ("micro", "weighted")
+
+# fmt: off
+_ROWS = [
+    ratio_metric(ratios.PRECISION, row_share_averages=_MICRO, drop_in="precision_score"),
+    ratio_metric(ratios.RECALL, row_share_averages=_POOLED, drop_in="recall_score"),
+    ratio_metric(ratios.F1, Method.THROUGH_JACCARD, row_share_averages=_MICRO, drop_in="f1_score"),
+    ratio_metric(ratios.JACCARD, drop_in="jaccard_score"),
+    ratio_metric(ratios.SPECIFICITY, needs_negatives=True),
+    ratio_metric(ratios.NEGATIVE_PREDICTIVE_VALUE, needs_negatives=True),
+    ratio_metric(ratios.FALSE_POSITIVE_RATE, needs_negatives=True, **_LOSS),
+    ratio_metric(ratios.FALSE_NEGATIVE_RATE, row_share_averages=_MICRO, **_LOSS),
+    Metric("accuracy", Basis.TABLE, tablewide.accuracy, Method.SHARE_OF_ROWS,
+           drop_in="accuracy_score"),
+    Metric("zero_one_loss", Basis.TABLE, tablewide.zero_one_loss, Method.SHARE_OF_ROWS,
+           drop_in="zero_one_loss", **_LOSS),
+    Metric("hamming_loss", Basis.TABLE, tablewide.hamming_loss, Method.SHARE_OF_LABELS,
+           drop_in="hamming_loss", **_LOSS),
+    _single_label("balanced_accuracy", Basis.CLASSES, tablewide.balanced_accuracy,
+                  drop_in="balanced_accuracy_score"),
+    _single_label("matthews_corrcoef", Basis.TABLE, tablewide.matthews_corrcoef,
+                  drop_in="matthews_corrcoef", **_AGREEMENT),
+    _single_label("cohen_kappa", Basis.TABLE, tablewide.cohen_kappa,
+                  drop_in="cohen_kappa_score", **_AGREEMENT),
+    _single_label("positive_likelihood_ratio", Basis.POSITIVE, tablewide.positive_likelihood_ratio,
+                  **_ODDS),
+    _single_label("negative_likelihood_ratio", Basis.POSITIVE, tablewide.negative_likelihood_ratio,
+                  **_ODDS, **_LOSS),
+    _on_scores("roc_auc", "roc_auc_score"),
+    _multiclass_auc("roc_auc_ovr", "ovr", "macro"),
+    _multiclass_auc("roc_auc_ovo", "ovo", "macro"),
+    _multiclass_auc("roc_auc_ovr_weighted", "ovr", "weighted"),
+    _multiclass_auc("roc_auc_ovo_weighted", "ovo", "weighted"),
+    _on_scores("average_precision", "average_precision_score"),
+    _on_scores("top_k_accuracy", "top_k_accuracy_score"),
+    _on_scores("log_loss", "log_loss", needs_probabilities=True, bounds=(0, np.inf), **_LOSS),
+    _on_scores("brier_score", "brier_score_loss", needs_probabilities=True, **_LOSS),
+]
+# fmt: on
+METRICS = {metric.name: metric for metric in _ROWS}
+METRICS |= {"dice": METRICS["f1"], "iou": METRICS["jaccard"], "mcc": METRICS["matthews_corrcoef"]}
+
+
+def f_score_metric(beta: float) -> Metric:
+    return METRICS["f1"] if beta == 1 else ratio_metric(ratios.f_score(beta), Method.RESAMPLE)

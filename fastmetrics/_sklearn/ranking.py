@@ -1,0 +1,238 @@
+"""scikit-learn's metrics of how well scores rank the classes."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import (
+    InvalidParameterError,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    listed,
+    warn_undefined,
+)
+from .._base.naming import public
+from .._base.threads import parallel_map
+from .._base.types import Array, ArrayLike, Label
+from .._counting.ranking import Ranking, ranks_of_truth
+from .._formulas import scores as formulas
+from .._formulas.ratios import divide
+from .._inputs.containers import check_finite
+from .._metrics import undefined
+from .curves import warn_of_no_positives
+from .score_arguments import ScoreArguments
+
+_AVERAGES = ("micro", "macro", "weighted", "samples", None)
+
+
+def _parts(
+    measure: Callable[[Ranking], float], truth: Array, scored: ScoreArguments, average: str | None
+) -> tuple[Array, Array | None]:
+    """The values to average, and their weights. `truth` marks each column's positives."""
+    scores, weights = scored.scores, scored.weights
+    if average == "micro":
+        repeated = None if weights is None else weights.repeat(truth.shape[1])
+        value = measure(Ranking(truth.ravel(), scores.ravel(), repeated))
+        return np.array([value]), None
+    if average == "samples":
+        return np.array(
+            [measure(Ranking(*row)) for row in zip(truth, scores, strict=True)]
+        ), weights
+    values = parallel_map(
+        lambda at: measure(Ranking(truth[:, at], scores[:, at], weights)), range(truth.shape[1])
+    )
+    by_support = truth.sum(axis=0) if weights is None else weights.astype(np.float64) @ truth
+    return np.array(values), by_support if average == "weighted" else None
+
+
+def _mean(values: Array, weights: Array | None) -> float:
+    """An undefined value spoils the mean, unless it has no weight."""
+    if weights is None:
+        return float(values.mean())
+    return float(
+        divide(
+            (np.where(weights == 0, 0, values) * weights).sum(), weights.sum(dtype=np.float64), 0.0
+        )
+    )
+
+
+def _one_hot(scored: ScoreArguments, labels: ArrayLike) -> Array:
+    if scored.multilabel:
+        return scored.truth.decoded() != 0
+    return scored.columns(labels)[:, None] == np.arange(scored.scores.shape[1])
+
+
+@public
+def roc_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: str | None = "macro",
+    sample_weight: ArrayLike = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: ArrayLike = None,
+) -> Any:
+    """The chance that a positive outscores a negative, a tie counting half.
+
+    Of two classes the greater is positive. More need a column of probabilities each, in sorted
+    order, and `multi_class`: "ovr" sets each class against the rest, "ovo" against each other one.
+    `max_fpr` gives the standardised area up to that false positive rate.
+    """
+    check_choice("average", average, _AVERAGES)
+    check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
+    limit = 1.0 if max_fpr is None else check_number("max_fpr", max_fpr, math.ulp(0), 1)
+    scored = ScoreArguments(y_true, y_score, sample_weight)
+
+    def measure(ranking: Ranking) -> float:
+        return (
+            ranking.share_in_order() if limit == 1 else formulas.partial_auc(ranking.curve(), limit)
+        )
+
+    binary = not scored.multilabel and max(scored.classes.size, *scored.scores.shape[1:], 2) == 2
+    if binary:
+        scored.check_binary()
+        ranking = Ranking(scored.is_class(scored.classes.size - 1), scored.scores, scored.weights)
+        values, weights = np.array([measure(ranking)]), None
+    else:
+        if not scored.multilabel:
+            _check_multiclass(scored, average, multi_class, limit)
+        if multi_class == "ovo" and not scored.multilabel:
+            values, weights = _one_against_one(scored, labels, average)
+        else:
+            values, weights = _parts(measure, _one_hot(scored, labels), scored, average)
+    if np.isnan(values).any():
+        warn_undefined("ROC AUC is undefined where y_true has only one class: it is nan")
+    return values if average is None and not binary else _mean(values, weights)
+
+
+def _check_multiclass(
+    scored: ScoreArguments, average: str | None, multi_class: str, limit: float
+) -> None:
+    if multi_class == "raise" or scored.scores.ndim != 2:
+        raise ValueError(
+            "with more than two classes, pass a column of probabilities for each, and multi_class="
+            f"'ovr' or 'ovo'; y_true holds {listed(scored.classes)}"
+        )
+    if limit != 1:
+        raise ValueError("max_fpr is for two classes or multilabel input; leave it out")
+    check_finite(scored.scores, "y_score")
+    slack = 1.001e-5 if scored.scores.itemsize > 2 else 1e-3
+    if (abs(scored.scores.sum(axis=1, dtype=np.float64) - 1) > slack).any():
+        raise ValueError(
+            "with more than two classes, each row of y_score must sum to 1; apply a softmax"
+        )
+    allowed = ("macro", "weighted", None, "micro")[: 3 + (multi_class == "ovr")]
+    if average not in allowed:
+        raise InvalidParameterError(f"multi_class={multi_class!r} takes an average of {allowed}")
+    if multi_class == "ovo" and average is None:
+        raise NotImplementedError("multi_class='ovo' needs average='macro' or 'weighted'")
+    if multi_class == "ovo" and scored.weights is not None:
+        raise ValueError("multi_class='ovo' takes no sample_weight; use 'ovr'")
+
+
+def _one_against_one(
+    scored: ScoreArguments, labels: ArrayLike, average: str | None
+) -> tuple[Array, Array | None]:
+    truth = scored.columns(labels)
+    rows = {place: np.flatnonzero(truth == place) for place in np.unique(truth).tolist()}
+    pairs = list(itertools.permutations(rows, 2))
+
+    def measure(pair: tuple[int, ...]) -> float:
+        both = np.concatenate([rows[place] for place in pair])
+        return Ranking(truth[both] == pair[0], scored.scores[both, pair[0]]).share_in_order()
+
+    sizes = np.array([rows[one].size + rows[other].size for one, other in pairs])
+    return np.array(
+        parallel_map(measure, pairs) or [np.nan]
+    ), sizes if average == "weighted" and pairs else None
+
+
+def average_precision_of(ranking: Ranking) -> float:
+    curve = ranking.curve()
+    return formulas.average_precision(curve) if curve.tp[-1] else np.nan
+
+
+AREAS = ("roc_auc", "average_precision")
+
+
+def areas(positive: Array, scores: Array, weights: Array | None) -> dict[str, float]:
+    """The two areas from one sort, and NaN where they are undefined."""
+    ranking = Ranking(positive, scores, weights)
+    return dict(zip(AREAS, (ranking.share_in_order(), average_precision_of(ranking)), strict=True))
+
+
+@public
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: str | None = "macro",
+    pos_label: Label = 1,
+    sample_weight: ArrayLike = None,
+) -> Any:
+    """The mean, over the positives, of the precision at which each is found.
+
+    More than two classes need a column of scores each, and count one against the rest.
+    """
+    check_choice("average", average, _AVERAGES)
+    scored = ScoreArguments(y_true, y_score, sample_weight)
+    binary = not scored.multilabel and scored.classes.size <= 2
+    if binary:
+        values, weights = np.array([average_precision_of(scored.ranking(pos_label))]), None
+    elif pos_label != 1:
+        raise ValueError("pos_label is for two classes; leave it out, or pass that class's column")
+    elif scored.scores.ndim == 1:
+        raise ValueError(
+            f"y_score needs a column for each class of y_true: {listed(scored.classes)}"
+        )
+    else:
+        values, weights = _parts(average_precision_of, _one_hot(scored, None), scored, average)
+    if np.isnan(values).any():
+        warn_of_no_positives()
+    values = np.nan_to_num(values)
+    return values if average is None and not binary else _mean(values, weights)
+
+
+@public
+def top_k_accuracy_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    k: int = 2,
+    normalize: bool = True,
+    sample_weight: ArrayLike = None,
+    labels: ArrayLike = None,
+) -> float:
+    """The share, or number, of rows whose true class is among the `k` highest scores.
+
+    Columns go by sorted label, and a later one wins a tie. Two classes take one score a row, which
+    is positive above 0.5, or above 0 if any score lies outside [0, 1].
+    """
+    k = check_integer("k", k, 1)
+    check_flag("normalize", normalize)
+    scored = ScoreArguments(y_true, y_score, sample_weight)
+    if scored.multilabel:
+        raise undefined.multilabel_error("top-k accuracy")
+    truth, scores = scored.columns(labels), scored.scores
+    if scores.shape[1:] in ((), (2,)):
+        scored.check_binary()
+        check_finite(scores, "y_score")
+        hits = ((scores > (0.5 if scores.min() >= 0 and scores.max() <= 1 else 0)) == truth) | (
+            k > 1
+        )
+    else:
+        hits = ranks_of_truth(truth.astype(np.int64, copy=False), scores) < k
+    if k >= max(scores.shape[1:], default=2):
+        warn_undefined(f"k={k} takes in every class, so every row counts as right")
+    if scored.weights is None:
+        return int(np.count_nonzero(hits)) / (hits.size if normalize else 1)
+    right = scored.weights.sum(where=hits, dtype=np.float64)
+    return undefined.share_of_weight(
+        divide(right, scored.weights.sum(dtype=np.float64) if normalize else 1)
+    )

@@ -1,0 +1,130 @@
+"""Scorers for scikit-learn's model selection that predict once and count once."""
+
+import functools
+import importlib
+import inspect
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import listed
+from .._base.naming import public
+from .._base.types import ArrayLike, Label
+from .._counting.arranged import Arranged
+from .._counting.batches import tally_batch
+from .._counting.options import Options
+from .._inputs.labels import position
+from .._inputs.targets import is_matrix, read_target
+from .._metrics.averaging import fill_value
+from .._metrics.named import Named, find_any_metric
+from .._metrics.registry import Basis
+from . import losses, ranking
+
+
+@public
+def scorer(*names: str, pos_label: Label = None, zero_division: str | float = "warn") -> "Scorer":
+    """A `scoring` argument for `cross_validate`, `GridSearchCV` and the like.
+
+    With one name it returns a float, and with several a dict. Higher is always better: a loss is
+    negated, and may be named with scikit-learn's prefix `neg_`.
+    """
+    return Scorer(names, {"pos_label": pos_label, "zero_division": zero_division})
+
+
+def _find(name: str) -> Named:
+    if isinstance(name, str) and name.startswith("neg_"):
+        loss = find_any_metric(name[4:])
+        if not loss.metric.higher_is_better:
+            return loss
+    return find_any_metric(name)
+
+
+def _of_class(scores: Any, place: int) -> Any:
+    """As the functions take them: of two classes, only the scores of the one at `place`."""
+    if isinstance(scores, list):  # multilabel: two columns for each label
+        return np.column_stack([each[:, -1] for each in scores])
+    if scores.ndim == 1:
+        return scores if place else -scores
+    return scores if place < 0 else scores[:, place]
+
+
+class Scorer:
+    def __init__(self, names: tuple[str, ...], options: dict[str, Any]) -> None:
+        if not names:
+            raise ValueError("name at least one metric, as in scorer('f1_macro')")
+        fill_value(options["zero_division"])
+        self._names, self._options = names, options
+        self._wants_weights: bool | str | None = None
+        self._metrics = {name: _find(name) for name in names}
+
+    def __call__(
+        self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None
+    ) -> Any:
+        multilabel = is_matrix(read_target(y, "y"))
+        classes = None if multilabel else getattr(estimator, "classes_", None)
+        pos_label = self._options["pos_label"]
+        place = 1 if classes is not None and len(classes) == 2 else -1
+        if place == 1 and pos_label is not None:
+            assert classes is not None
+            if (place := position(np.asarray(classes), pos_label)) < 0:
+                raise ValueError(
+                    f"pos_label={pos_label!r} is not one of the classes, {listed(classes)}"
+                )
+
+        @functools.cache
+        def response(method: str) -> Any:
+            if method != "predict":
+                return getattr(estimator, method)(X)
+            options = Options(multilabel=multilabel)
+            return Arranged(*tally_batch(y, estimator.predict(X), sample_weight, None, options))
+
+        def value(named: Named) -> float:
+            metric = named.metric
+            if metric.basis is not Basis.SCORES:
+                return named.score(response("predict"), **self._options)
+            function = getattr(ranking, metric.drop_in, None) or getattr(losses, metric.drop_in)
+            parameters, options = (
+                inspect.signature(function).parameters,
+                dict(metric.drop_in_options),
+            )
+            margins = not metric.needs_probabilities and hasattr(estimator, "decision_function")
+            at = place
+            own_positive = parameters["pos_label"].default if "pos_label" in parameters else None
+            if own_positive is not None and pos_label is None and place == 1:
+                at = int(position(np.asarray(classes), own_positive) != 0)
+            scores = _of_class(response("decision_function" if margins else "predict_proba"), at)
+            truth, labels = y, classes
+            if place >= 0 and classes is not None:
+                truth, labels = np.ravel(y) == classes[at], [False, True]
+            if "labels" in parameters:  # so that a fold may lack a class
+                options["labels"] = labels
+            return function(truth, scores, sample_weight=sample_weight, **options)
+
+        scores = {
+            name: value(named) * (1 if named.metric.higher_is_better else -1)
+            for name, named in self._metrics.items()
+        }
+        return scores if len(self._names) > 1 else scores[self._names[0]]
+
+    def set_score_request(self, *, sample_weight: bool | str | None = None) -> "Scorer":
+        """Asks for the weights, or declines them, under scikit-learn's metadata routing."""
+        self._wants_weights = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        routing = importlib.import_module("sklearn.utils.metadata_routing")
+        request = routing.MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self._wants_weights)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """scikit-learn's searches ask this of each scorer in a dict."""
+        return True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By public names alone, so that a stored search opens in later versions."""
+        state = {"_wants_weights": self._wants_weights}
+        return functools.partial(scorer, **self._options), self._names, state
+
+    def __repr__(self) -> str:
+        return f"fastmetrics.scorer({', '.join(map(repr, self._names))})"

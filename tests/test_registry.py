@@ -1,0 +1,176 @@
+"""What must hold of every metric on counts. A new row of the registry is tested by being there."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from support import predictions
+
+import fastmetrics as fm
+from fastmetrics._metrics.registry import METRICS, Basis
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(undefined|ill-defined)")
+
+ROWS = 400
+TEXT = np.array(["pear", "apple", "quince", "fig"])  # in another order than their numbers
+FORMS = {
+    "binary": [""],
+    "multiclass": ["_micro", "_macro", "_weighted", "[1]"],
+    "multilabel": ["_micro", "_macro", "_weighted", "_samples", "[1]"],
+}
+
+
+class Case:
+    """A name as a user writes it, and a kind of problem that it suits."""
+
+    def __init__(self, metric, form, kind):
+        self.row, self.name, self.form, self.kind = METRICS[metric], metric + form, form, kind
+        self.multilabel = kind == "multilabel"
+        self.classes = 2 if kind == "binary" else 4
+        self.sign = 1 if self.row.higher_is_better else -1
+
+    def __repr__(self):
+        return f"{self.name}-{self.kind}"
+
+    def rows(self, wrong=0.25):
+        """The truth is the same in each call, and a higher `wrong` only adds mistakes."""
+        rng = np.random.default_rng(0)
+        if self.multilabel:
+            truth = rng.permuted(np.arange(4) < rng.integers(1, 4, (ROWS, 1)), axis=1)
+            return truth, truth ^ (rng.random(truth.shape) < wrong)
+        truth = rng.integers(self.classes + 1, size=ROWS) % self.classes
+        other = (truth + rng.integers(1, self.classes, ROWS)) % self.classes
+        return truth, np.where(rng.random(ROWS) < wrong, other, truth)
+
+    def count(self, truth, pred, **options):
+        return fm.Confusion(truth, pred, multilabel=self.multilabel, **options)
+
+    def score(self, truth, pred, **options):
+        return self.count(truth, pred, **options).score(self.name, zero_division=0)
+
+
+def all_cases():
+    for metric, row in METRICS.items():
+        for kind, forms in FORMS.items():
+            if row.basis is Basis.SCORES or (kind == "multilabel" and not row.multilabel):
+                continue
+            if row.basis is Basis.RATIO:
+                yield from (Case(metric, form, kind) for form in forms)
+            elif row.basis is not Basis.POSITIVE or kind == "binary":
+                yield Case(metric, "", kind)
+
+
+def for_each(suits=lambda case: True):
+    return pytest.mark.parametrize("case", list(filter(suits, all_cases())), ids=repr)
+
+
+@for_each()
+def test_the_value_is_within_bounds_and_worsens_with_mistakes(case):
+    values = [case.score(*case.rows(wrong)) for wrong in (0.05, 0.4, 0.9)]
+    assert all(case.row.bounds[0] <= value <= case.row.bounds[1] for value in values)
+    assert (case.sign * np.diff(values) < 0).all()
+
+
+@for_each(lambda case: not case.row.higher_is_better or math.isfinite(case.row.bounds[1]))
+def test_a_perfect_model_is_at_the_good_end(case):
+    assert case.score(*case.rows(0)) == pytest.approx(case.row.bounds[case.row.higher_is_better])
+
+
+@for_each()
+def test_the_order_of_rows_changes_nothing(case):
+    (truth, pred), order = case.rows(), np.random.default_rng(1).permutation(ROWS)
+    assert case.score(truth[order], pred[order]) == case.score(truth, pred)
+
+
+@for_each()
+def test_the_names_of_labels_change_nothing(case):
+    truth, pred = case.rows()
+    if case.multilabel:
+        renamed = case.count(truth[:, ::-1], pred[:, ::-1], labels=TEXT[::-1])
+    else:
+        renamed = case.count(TEXT[truth], TEXT[pred])
+    positive = "apple" if case.kind == "binary" else None
+    value = renamed.score(case.name.replace("[1]", "[apple]"), pos_label=positive, zero_division=0)
+    assert value == pytest.approx(case.score(truth, pred))
+
+
+@for_each()
+def test_weights_and_counts_are_repeats(case):
+    (truth, pred), times = case.rows(), np.random.default_rng(1).integers(0, 4, ROWS)
+    expected = pytest.approx(case.score(truth.repeat(times, 0), pred.repeat(times, 0)))
+    assert case.score(truth, pred, counts=times) == expected
+    assert case.score(truth, pred, sample_weight=times) == expected
+    assert case.score(truth, pred, sample_weight=times / 7) == expected
+
+
+@for_each(lambda case: not case.multilabel and math.isfinite(case.row.bounds[1]))
+def test_compare_calls_the_better_model_better(case):
+    (truth, good), (_, bad) = case.rows(0.05), case.rows(0.45)
+    result = fm.compare(truth, {"bad": bad, "good": good}, metric=case.name, resamples=200)
+    assert str(result).index("good") < str(result).index("bad")  # the leaderboard
+    pair = result.pair("good", "bad")
+    assert pair.difference == pytest.approx(case.score(truth, good) - case.score(truth, bad))
+    assert min(case.sign * pair.low, case.sign * pair.high) > 0
+    assert pair.p_value < 0.05
+
+
+# Multilabel counts do not keep what an interval of an average over labels needs.
+@for_each(lambda case: not (case.multilabel and case.form in ("_macro", "_weighted")))
+def test_the_interval_holds_the_value(case):
+    found = case.count(*case.rows()).interval(case.name, resamples=200)
+    assert found.value == pytest.approx(case.score(*case.rows()))
+    assert case.row.bounds[0] <= found.low < found.value < found.high <= case.row.bounds[1]
+
+
+@for_each()
+def test_the_table_of_slices_has_each_ones_score(case):
+    """The small slices lack classes, and leave many values undefined."""
+    keys = np.random.default_rng(1).geometric(0.12, ROWS)
+    names_a_class = case.kind == "binary" or case.form == "[1]"
+    declared = {"labels": list(range(case.classes))}
+    # Within an average an undefined class counts as 0, as it does by default in `score`.
+    fill = 0 if case.form in ("_macro", "_weighted", "_samples") else np.nan
+    for options in [declared] if names_a_class else [declared, {}]:
+        truth, pred = case.rows()
+        s = fm.Slices(truth, pred, by=keys, multilabel=case.multilabel, **options)
+        parts = [case.count(truth[keys == key], pred[keys == key], **options) for key in s]
+        expected = [c.score(case.name, zero_division=fill) for c in parts]
+        np.testing.assert_allclose(s.table(case.name)[case.name], expected, atol=1e-12)
+        assert s.mean(case.name) == pytest.approx(np.nanmean(expected))
+
+
+@pytest.mark.parametrize(
+    ("alias", "name"),
+    [
+        ("mcc", "matthews_corrcoef"),
+        *((f"dice{form}", f"f1{form}") for form in ["", *FORMS["multiclass"]]),
+        *((f"iou{form}", f"jaccard{form}") for form in ["", *FORMS["multiclass"]]),
+    ],
+)
+def test_an_alias_has_the_same_value_and_interval(alias, name):
+    c = fm.Confusion(*predictions(np.random.default_rng(0), [0, 1], 90))
+    assert c.score(alias) == c.score(name)
+    assert c.interval(alias) == c.interval(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "of_ones", "of_zeros"),
+    [
+        ("false_positive_rate", (4, 54), (10, 40)),
+        ("false_negative_rate", (10, 40), (4, 54)),
+        ("negative_predictive_value", (50, 60), (30, 34)),
+    ],
+)
+def test_ratios_by_hand(name, of_ones, of_zeros):
+    c = fm.Confusion([1, 1, 0, 0], [1, 0, 1, 0], counts=[30, 10, 4, 50])
+    for written, (part, whole) in ((name, of_ones), (f"{name}[0]", of_zeros)):
+        found, wilson = c.interval(written), binomtest(part, whole).proportion_ci(method="wilson")
+        assert c.score(written) == found.value == pytest.approx(part / whole)
+        assert (found.low, found.high) == pytest.approx((wilson.low, wilson.high))
+    parts, wholes = np.transpose([of_zeros, of_ones])
+    assert c.score(f"{name}_macro") == pytest.approx(np.mean(parts / wholes))
+    assert c.score(f"{name}_micro") == pytest.approx(parts.sum() / wholes.sum())
+    assert c.score(f"{name}_weighted") == pytest.approx(
+        np.average(parts / wholes, weights=[54, 40])
+    )
