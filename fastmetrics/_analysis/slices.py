@@ -1,6 +1,6 @@
 """`Slices`: the counts of each group of rows that share a key."""
 
-import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -155,7 +155,7 @@ class Slices(dict[Any, Confusion]):
             self._accumulator, self._numbered = shared, first + len(new)
             if not self._by or (by and not self):
                 self._by, self._tuples = by, tuples
-            made = map(functools.partial(Confusion._of, shared), range(first, self._numbered))
+            made = map(Confusion._of, itertools.repeat(shared), range(first, self._numbered))
             dict.update(self, zip(new, made, strict=True))
 
     def _numbers(self, values: Iterable[Any]) -> np.ndarray[Any, Any]:

@@ -66,7 +66,10 @@ def combine(counts: Array | None, weights: Array | None) -> Amounts:
 
 
 def fits_integers(weights: Array) -> bool:
-    return weights.dtype.kind != "f" and np.abs(weights, dtype=np.float64).sum() < EXACT_LIMIT
+    if weights.dtype.kind == "f":
+        return False
+    largest = max(int(weights.max(initial=0)), -int(weights.min(initial=0)))
+    return largest * weights.size < EXACT_LIMIT or abs(weights + 0.0).sum() < EXACT_LIMIT
 
 
 def check_sums(sums: Sequence[Array], weights: Array) -> None:

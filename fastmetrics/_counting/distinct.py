@@ -52,21 +52,27 @@ def distinct_rows(
     columns: Sequence[Array], weights: Array | None = None
 ) -> tuple[list[Array], Array]:
     """The distinct rows in sorted order, as columns again, and the count or weight of each."""
+    if len(columns) == 1 and columns[0].size and (columns[0][1:] >= columns[0][:-1]).all():
+        keys, amounts = _sum_runs(columns[0], weights)  # as the kernel lists the cells of slices
+        return [keys.astype(np.int64)], amounts
     folded = Folded(columns)
     keys = folded.keys
     if folded.space <= _MOST_FOR_THE_KERNEL or not keys.size:
         side = Column("rows", keys)
-        found = run_kernel(side, side, weights, cells=False).sorted_by_class()
-        return folded.unfold(found[0]), found[1]
-    if weights is None:
-        keys.sort()
+        keys, amounts, *_ = run_kernel(side, side, weights, cells=False).sorted_by_class()
+    elif weights is None:
+        keys, amounts = _sum_runs(np.sort(keys), None)
     else:
         order = np.argsort(keys, kind="stable")  # so that float sums are the same everywhere
-        keys, weights = keys[order], weights[order]
+        keys, amounts = _sum_runs(keys[order], weights[order])
+    return folded.unfold(keys), amounts
+
+
+def _sum_runs(keys: Array, weights: Array | None) -> tuple[Array, Array]:
     starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
     if weights is None:
-        return folded.unfold(keys[starts]), np.diff(starts, append=keys.size)
+        return keys[starts], np.diff(starts, append=keys.size)
     with np.errstate(over="ignore", invalid="ignore"):
         amounts = np.add.reduceat(weights, starts, dtype="i8" if fits_integers(weights) else "f8")
     check_sums([amounts], weights)
-    return folded.unfold(keys[starts]), amounts
+    return keys[starts], amounts

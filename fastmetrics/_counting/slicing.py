@@ -54,7 +54,7 @@ def number_slices(
         return Snapshot(options, Tally(), tuple(by), (np.empty(0, object),) * len(by))
     for axis in axes:
         values, places = type_keys(tally.fates.values_on(axis))
-        coincide |= np.unique(places).size < places.size
+        coincide |= values.size < places.size
         tally = _relabelled(tally, axis, values, places)
     keys = tuple(map(tally.fates.values_on, axes))
     slices = [table[axes[0]] for table in tally.tables]

@@ -122,8 +122,11 @@ def tally_cells(
 ) -> Tally:
     """From the number of rows in each cell and, if they have weights, the weight."""
     fate = fate_of_cells(numbers, options, missing)
-    fates = numbers.with_axis(FATE, fate).summed_over(*numbers.sharing(TRUTH))
-    cells = numbers if weights is None else weights
+    cells, label_axes = numbers if weights is None else weights, numbers.sharing(TRUTH)
+    if not fate.any() and len(numbers.codes) > len(label_axes):  # one axis fewer to sum by
+        fates = numbers.summed_over(*label_axes)
+        return Tally(cells, fates.with_axis(FATE, np.zeros(fates.size, int)), None, kind)
+    fates = numbers.with_axis(FATE, fate).summed_over(*label_axes)
     if fate.max(initial=0) >= Fate.DROPPED:
         fate = fate if weights is None else fate_of_cells(weights, options, missing)
         cells = cells.where(fate < Fate.DROPPED).compact(TRUTH)
