@@ -181,3 +181,32 @@ def test_pandas_habits():
     assert list(fm.evaluate(frame, true="t", pred="t", by=["month", "band"])) == [
         ("2020-01", "(0, 2]")
     ]
+
+
+@pytest.mark.parametrize(("label", "score"), [(0, 0.1), (1, 0.9)])
+def test_a_threshold_brings_no_class_that_did_not_occur(label, score):
+    c = fm.evaluate({"t": [label] * 2, "s": [score] * 2}, true="t", score="s", threshold=0.5)
+    assert (c.labels, c.f1(average="macro")) == ([label], 1)
+
+
+def test_a_report_names_the_classes_outside_its_averages(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("t,p\nx,x\ny,y\n")
+    notes = cli("eval a.csv --true t --pred p --labels x --format json").json["notes"]
+    assert "Counted, but left out of averages: 'y'." in notes
+
+
+def test_spellings_of_one_number_share_a_cell(tmp_path):
+    (tmp_path / "a.csv").write_text("t,p\n1,1\n1.0,1\n0,1\n")
+    assert fm.evaluate(tmp_path / "a.csv", true="t", pred="p").matrix().tolist() == [[0, 1], [0, 2]]
+
+
+def test_a_row_that_lacks_one_indicator_predicts_nothing_and_is_wrong():
+    frame = pa.table({"a": [1, 0, 1], "b": [0, 0, 0], "c": [1, 0, 1], "d": [None, None, 0]})
+    c = fm.evaluate(frame, true=["a", "b"], pred=["c", "d"], missing="wrong")
+    assert (c.accuracy(), c.score("recall[a]")) == (1 / 3, 1 / 2)
+
+
+def test_rows_that_are_left_out_take_their_weight_along():
+    frame = pa.table({"t": [0, 1, 9, 1], "p": [0, 1, 1, None], "w": [1, 2, 4, 8]})
+    c = fm.evaluate(frame, true="t", pred="p", weight="w", ignore=9, missing="drop")
+    assert (c.n_samples, c.total_weight, c.matrix().tolist()) == (2, 3, [[1, 0], [0, 2]])

@@ -321,3 +321,83 @@ def test_new_pickles_name_nothing_private(s):
         stored = pickle.dumps(result)
         assert b"fastmetrics._" not in stored, name
         assert figures(pickle.loads(stored)) == figures(result), name
+
+
+def test_a_frame_gives_tuples_whatever_its_columns_are_called():
+    s = fm.Slices(TRUTH, PRED, by=pd.DataFrame({"slice": COUNTRY, "day": DAY}))
+    assert contents(s) == contents(fm.Slices(TRUTH, PRED, by={"c": COUNTRY, "day": DAY}))
+    assert s.total.n_samples == 8
+
+
+def test_key_columns_of_one_name_are_refused():
+    with pytest.raises(ValueError, match="give each its own name"):
+        fm.Slices(TRUTH, PRED, by={1: COUNTRY, "1": DAY})
+
+
+def test_a_list_of_names_is_refused_clearly(s):
+    with pytest.raises(ValueError, match="named by a string"):
+        s.table(["f1"])
+
+
+@pytest.mark.parametrize("options", [{}, {"ignore": 0}, {"labels": [3, 99, 1]}])
+@pytest.mark.parametrize("room", [8, 1 << 18], ids=["packed", "dense"])
+def test_the_table_has_what_each_slice_gives_alone(monkeypatch, room, options):
+    monkeypatch.setattr("fastmetrics._counting.stacks._STACK_CELLS", room)
+    rng = np.random.default_rng(0)
+    truth, by = rng.integers(1, 30, 120), np.arange(120) % 20
+    pred = np.where(rng.random(120) < 0.5, truth, rng.integers(30, size=120))
+    truth[:2], pred[:4] = 17, [17, 5, 0, 0]
+    s = fm.Slices(truth, pred, by=by, **options)
+    table = s.table("f1_macro", "specificity_macro", "recall[17]")
+    for name in ("f1_macro", "specificity_macro"):
+        np.testing.assert_allclose(
+            table[name], [c.score(name, zero_division=0) for c in s.values()]
+        )
+    hits = [pred[(by == key) & (truth == 17)] == 17 for key in s]
+    np.testing.assert_allclose(table["recall[17]"], [h.mean() if h.size else np.nan for h in hits])
+
+
+def test_a_slice_that_leaves_takes_its_classes_along():
+    s = fm.Slices([0, 1, 2], [0, 1, 2], by=["a", "a", "b"])
+    del s["b"]
+    assert (s.total.labels, s.total.f1(average="macro")) == ([0, 1], 1)
+
+
+def test_masks_in_column_order_or_with_counts_of_zero_keep_their_keys():
+    rng = np.random.default_rng(0)
+    truth, pred, counts = rng.integers(3, size=(3, 2, 16, 16))
+    for options in ({}, {"counts": counts}):
+        s = fm.Slices(np.asfortranarray(truth), np.asfortranarray(pred), by=[0, 1], **options)
+        for at, c in s.items():
+            own = {name: values[at] for name, values in options.items()}
+            assert counts_of(c) == counts_of(fm.Confusion(truth[at], pred[at], **own))
+
+
+def test_a_slice_of_no_weight_has_no_value():
+    s = fm.Slices([0, 1, 0, 1], [0, 1, 0, 1], by=list("aabb"), sample_weight=[0, 0, 1, 1])
+    np.testing.assert_array_equal(s.table("f1_macro")["f1_macro"], [np.nan, 1])
+
+
+def test_a_batch_may_list_its_key_columns_in_another_order():
+    s = fm.Slices([1], [1], by={"a": [1], "b": [2]}).update([0], [0], by={"b": [2], "a": [1]})
+    assert {key: c.n_samples for key, c in s.items()} == {(1, 2): 2}
+
+
+def test_a_slice_of_label_lists_averages_over_its_own_labels():
+    lists = [["a"], ["b"], ["c"]]
+    s = fm.evaluate({"t": lists, "p": lists, "k": [1, 1, 2]}, true="t", pred="p", by="k")
+    assert list(s.table("f1_macro")["f1_macro"]) == [1, 1]
+
+
+def test_a_slice_reports_its_dropped_rows(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("t,p,k\nx,x,u\ny,,u\ny,y,v\n")
+    report = cli("eval a.csv --true t --pred p --by k --missing drop --format json").json
+    assert {each["key"]["k"]: each["n_missing"] for each in report["slices"]} == {"u": 1, "v": 0}
+
+
+def test_merged_keys_are_one_however_their_part_spelled_them(cli, tmp_path):
+    for name, other in (("a", "2"), ("b", "none")):
+        (tmp_path / f"{name}.csv").write_text(f"t,p,k\nx,x,1.0\ny,y,{other}\n")
+        assert cli(f"eval {name}.csv --true t --pred p --by k --save {name}.json").status == 0
+    report = cli("merge a.json b.json --format json").json
+    assert sorted(each["n_samples"] for each in report["slices"]) == [1, 1, 2]

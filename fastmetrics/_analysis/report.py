@@ -111,7 +111,7 @@ def _class_notes(arranged: Arranged, never_predicted: list[Label]) -> list[str]:
         )
     if arranged.averaged < arranged.classes:
         notes.append(
-            f"OutcomeArrays, but left out of averages: {listed(labels[arranged.averaged :], 10)}."
+            f"Counted, but left out of averages: {listed(labels[arranged.averaged :], 10)}."
         )
     if true.any() and predicted.any() and not (true & predicted).any():
         notes.append(

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from .._counting.options import Options, merge_options, read_options
 from .._counting.running import LOCK, Accumulator
 from .._counting.slicing import Parts, Snapshot, as_slice, key_axes, moved_slices, number_slices
 from .._counting.tallies import Tally
-from .._inputs.keys import instant_of, read_key_columns
+from .._inputs.keys import has_columns, instant_of, read_key_columns
 from .._inputs.labels import in_order, object_array
 from .._metrics.named import find_metric
 from .._render.formats import as_html, as_plain_text
@@ -110,8 +110,7 @@ class Slices(dict[Any, Confusion]):
     ) -> "Slices":
         if by is None:
             raise InvalidParameterError("pass by=, a key for each row; or use Confusion")
-        columns = read_key_columns(by, "by", _BARE_KEY)
-        tuples = isinstance(by, Mapping) or _BARE_KEY not in columns
+        columns, tuples = read_key_columns(by, "by", _BARE_KEY), has_columns(by)
         if tuples and set(columns) == set(self._by):
             columns = {name: columns[name] for name in self._by}
         keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
@@ -211,11 +210,11 @@ class Slices(dict[Any, Confusion]):
     def table(self, *names: str, pos_label: Label = None) -> dict[str, Any]:
         """A dict of columns, as `pd.DataFrame` takes it: the keys, `n_samples`, and each named
         metric, which is NaN for a slice where it is undefined."""
-        snapshot = self._snapshot()
+        snapshot, metrics = self._snapshot(), list(map(find_metric, names))
         if clashes := sorted({*snapshot.by} & {"n_samples", *names}):
             raise ValueError(f"the table would have two columns named {listed(clashes)}")
         arranged = Arranged(snapshot.tally, snapshot.options)
-        values = slice_values(arranged, snapshot.slices, list(map(find_metric, names)), pos_label)
+        values = slice_values(arranged, snapshot.slices, metrics, pos_label)
         keys = {name: keys.tolist() for name, keys in zip(snapshot.by, snapshot.keys, strict=True)}
         return keys | {"n_samples": snapshot.row_numbers().n_samples} | values
 

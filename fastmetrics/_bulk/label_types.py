@@ -92,6 +92,7 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
         keyed, shared = table.without(*columns), (TRUTH, *axes)
         named_codes = keyed.codes | dict(zip(shared, codes, strict=True))
         table = Table(named_codes, keyed.values | {shared: labels}, table.amounts)
+        table = table.compact(TRUTH)  # a threshold names two classes, of which one may not occur
         return table if all(np.unique(own).size == own.size for own in places) else table.merged()
 
     options, numbers = options_of(job, labels, multilabel=False), relabelled(numbers)

@@ -62,9 +62,8 @@ def merge_files(paths: Sequence[str]) -> Snapshot:
 
 
 def _type_saved_keys(entries: Array) -> tuple[Array, Array]:
-    if {str, int} <= set(
-        map(type, keys := entries.tolist())
-    ):  # a part of only numbers read 1.0 as 1
+    keys = entries.tolist()
+    if {str, int} <= set(map(type, keys)):  # a part of only numbers read 1.0 as 1
         wholes = [None if key is None else plain_whole(key) for key in keys]
         entries = object_array([k if w is None else w for k, w in zip(keys, wholes, strict=True)])
     return type_keys(entries, from_files=False)

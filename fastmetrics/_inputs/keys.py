@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, shown
+from .._base.errors import InvalidParameterError, listed, shown
 from .._base.types import ArrayLike
 from .column import Column
 from .containers import read_entries
@@ -25,17 +25,23 @@ def read_keys(source: ArrayLike, name: str) -> Column:
     return column.mapped(_as_key)
 
 
+def has_columns(source: ArrayLike) -> bool:
+    return isinstance(source, Mapping) or hasattr(type(source), "columns")
+
+
 def read_key_columns(source: ArrayLike, option: str, default: str) -> dict[str, Column]:
     """By name. `source` is one array, or a dict or a frame of them."""
-    if isinstance(source, Mapping):
-        named = dict(source)
-    elif hasattr(type(source), "columns"):
-        named = {name: source[name] for name in getattr(source, "column_names", source.columns)}
-    else:
+    if not has_columns(source):
         return {default: read_keys(source, option)}
-    if not named:
+    if isinstance(source, Mapping):
+        names = list(source)
+    else:
+        names = list(getattr(source, "column_names", source.columns))
+    if not names:
         raise InvalidParameterError(f"{option} has no column; pass an array, or a dict of arrays")
-    return {str(name): read_keys(keys, f"{option}[{shown(name)}]") for name, keys in named.items()}
+    if len(set(map(str, names))) < len(names):
+        raise ValueError(f"{option} has the columns {listed(names)}; give each its own name")
+    return {str(name): read_keys(source[name], f"{option}[{shown(name)}]") for name in names}
 
 
 def _as_key(value: Any) -> Any:

@@ -42,7 +42,7 @@ def visible(text: str) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Keeps both ends, as long names often format_share their start."""
+    """Keeps both ends, as long names often share their start."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
 
 
