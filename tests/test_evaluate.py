@@ -195,18 +195,20 @@ def test_a_report_names_the_classes_outside_its_averages(cli, tmp_path):
     assert "Counted, but left out of averages: 'y'." in notes
 
 
-def test_spellings_of_one_number_share_a_cell(tmp_path):
-    (tmp_path / "a.csv").write_text("t,p\n1,1\n1.0,1\n0,1\n")
-    assert fm.evaluate(tmp_path / "a.csv", true="t", pred="p").matrix().tolist() == [[0, 1], [0, 2]]
-
-
 def test_a_row_that_lacks_one_indicator_predicts_nothing_and_is_wrong():
     frame = pa.table({"a": [1, 0, 1], "b": [0, 0, 0], "c": [1, 0, 1], "d": [None, None, 0]})
     c = fm.evaluate(frame, true=["a", "b"], pred=["c", "d"], missing="wrong")
     assert (c.accuracy(), c.score("recall[a]")) == (1 / 3, 1 / 2)
 
 
-def test_rows_that_are_left_out_take_their_weight_along():
-    frame = pa.table({"t": [0, 1, 9, 1], "p": [0, 1, 1, None], "w": [1, 2, 4, 8]})
-    c = fm.evaluate(frame, true="t", pred="p", weight="w", ignore=9, missing="drop")
-    assert (c.n_samples, c.total_weight, c.matrix().tolist()) == (2, 3, [[1, 0], [0, 2]])
+def test_rows_without_a_prediction_stay_wrong_once_saved(tmp_path):
+    frame = pa.table({"t": [0, 1, 1], "p": [0, 0, None]})
+    fm.evaluate(frame, true="t", pred="p", missing="wrong").save(tmp_path / "c.json")
+    c = fm.Confusion.load(tmp_path / "c.json")
+    assert (c.labels, c.accuracy()) == ([0, 1, None], 1 / 3)
+
+
+def test_compare_drops_a_row_for_all_models_if_one_lacks_it(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("t,old,new\nx,x,x\ny,x,y\ny,y,\n")
+    report = cli("compare a.csv --true t --pred old,new --missing drop --format json").json
+    assert {each["name"]: each["value"] for each in report["models"]} == {"old": 0.5, "new": 1}

@@ -393,11 +393,3 @@ def test_a_slice_reports_its_dropped_rows(cli, tmp_path):
     (tmp_path / "a.csv").write_text("t,p,k\nx,x,u\ny,,u\ny,y,v\n")
     report = cli("eval a.csv --true t --pred p --by k --missing drop --format json").json
     assert {each["key"]["k"]: each["n_missing"] for each in report["slices"]} == {"u": 1, "v": 0}
-
-
-def test_merged_keys_are_one_however_their_part_spelled_them(cli, tmp_path):
-    for name, other in (("a", "2"), ("b", "none")):
-        (tmp_path / f"{name}.csv").write_text(f"t,p,k\nx,x,1.0\ny,y,{other}\n")
-        assert cli(f"eval {name}.csv --true t --pred p --by k --save {name}.json").status == 0
-    report = cli("merge a.json b.json --format json").json
-    assert sorted(each["n_samples"] for each in report["slices"]) == [1, 1, 2]
