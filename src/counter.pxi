@@ -224,16 +224,17 @@ cdef class Counter:
         """
         if self.histogram.plan.keyed:
             raise ValueError("these rows have keys, so call keyed_result")
-        return export(&self.histogram)
+        return export(&self.histogram, map)
 
-    def keyed_result(self):
+    def keyed_result(self, run=map):
         """The labels and the keys, then four arrays with an entry for each occupied cell.
 
         They hold the int32 positions of its key, its truth and its prediction, and its amount.
+        `run` may spread the work over threads.
         """
         if not self.histogram.plan.keyed:
             raise ValueError("these rows have no keys, so call result")
-        return export(&self.histogram)
+        return export(&self.histogram, run)
 
 
 cdef uint64_t magnitudes(const Amount *amounts, size_t n, bint signed_) noexcept nogil:

@@ -1,8 +1,13 @@
 # Turns a histogram into NumPy arrays, and cells into each label's outcomes.
 
+cdef enum:
+    CELLS_WORTH_A_THREAD = 1 << 18
 
-cdef tuple export(const Histogram *histogram):
+
+cdef tuple export(const Histogram *histogram, run):
+    """`run` is like `map`, and may use threads."""
     cdef Census census
+    cdef Listing listing
     dtype = np.float64 if histogram.plan.real else np.int64
     try:
         check(take_census(histogram, &census))
@@ -12,15 +17,49 @@ cdef tuple export(const Histogram *histogram):
             sum_by_class(histogram, &census.labels, <Amount *>address(sums))
             return labels, sums[0], sums[1], sums[2]
         amounts = np.empty(census.entries, dtype)
-        if histogram.plan.keyed:
-            places = np.empty((3, census.entries), np.int32)
-            list_cells(histogram, &census, <int32_t *>address(places), <Amount *>address(amounts))
-            return labels, values_of(&census.keys), places[2], places[0], places[1], amounts
-        places = np.empty((2, census.entries), np.int64)
-        list_cells(histogram, &census, <int64_t *>address(places), <Amount *>address(amounts))
-        return labels, places[0], places[1], amounts
+        if not histogram.plan.keyed:
+            places = np.empty((2, census.entries), np.int64)
+            list_cells(
+                histogram, &census, 0, entry_count(histogram), <int64_t *>address(places),
+                <Amount *>address(amounts),
+            )
+            return labels, places[0], places[1], amounts
+        places = np.empty((3, census.entries), np.int32)
+        listing = Listing.__new__(Listing)
+        listing.histogram, listing.census = histogram, &census
+        listing.places, listing.amounts = <int32_t *>address(places), <Amount *>address(amounts)
+        list(run(listing.fill, listing.parts()))
+        return labels, values_of(&census.keys), places[2], places[0], places[1], amounts
     finally:
         free_census(&census)
+
+
+@cython.final
+@cython.internal
+cdef class Listing:
+    """Lists the cells of a large grid in two halves, which threads can take."""
+    cdef const Histogram *histogram
+    cdef const Census *census
+    cdef int32_t *places
+    cdef Amount *amounts
+
+    cdef list parts(self):
+        """For each part, its range of entries and the number of cells before it."""
+        cdef Histogram grid = self.histogram[0]
+        cdef size_t slot, before = 0, count = entry_count(&grid), middle = count // (2 * BATCH) * BATCH
+        if grid.lane_bits or count < CELLS_WORTH_A_THREAD:
+            return [(0, count, 0)]
+        for slot in range(middle):
+            before += is_used(&grid, slot)
+        return [(0, middle, 0), (middle, count, before)]
+
+    def fill(self, part):
+        cdef size_t start, stop, before
+        start, stop, before = part
+        with nogil:
+            list_cells(
+                self.histogram, self.census, start, stop, self.places + before, self.amounts + before
+            )
 
 
 cdef values_of(const Occurring *occurring):
@@ -30,15 +69,16 @@ cdef values_of(const Occurring *occurring):
 
 
 cdef void list_cells(
-    const Histogram *histogram, const Census *census, index_t *places, Amount *amounts
+    const Histogram *histogram, const Census *census, size_t start, size_t stop, index_t *places,
+    Amount *amounts,
 ) noexcept nogil:
     """`places` has a row for the truth, one for the prediction, and one for any key."""
     cdef size_t i, cell = 0, n = census.entries
     cdef const int64_t *labels = census.labels.place
     cdef const int64_t *keys = census.keys.place
     cdef Entries entries
-    entries.following = 0
-    while next_entries(histogram, &entries):
+    entries.following = start
+    while entries.following < stop and next_entries(histogram, &entries):
         for i in range(entries.count):
             places[cell + i] = <index_t>labels[entries.truth[i]]
             places[n + cell + i] = <index_t>labels[entries.pred[i]]

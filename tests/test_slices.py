@@ -393,3 +393,14 @@ def test_a_slice_reports_its_dropped_rows(cli, tmp_path):
     (tmp_path / "a.csv").write_text("t,p,k\nx,x,u\ny,,u\ny,y,v\n")
     report = cli("eval a.csv --true t --pred p --by k --missing drop --format json").json
     assert {each["key"]["k"]: each["n_missing"] for each in report["slices"]} == {"u": 1, "v": 0}
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_grid_that_is_listed_and_measured_on_threads(eager_threads, weighted):
+    rng = np.random.default_rng(0)
+    (truth, pred), keys = rng.integers(10, size=(2, 600_000)), rng.integers(5000, size=600_000)
+    weights = rng.integers(1, 4, truth.size) if weighted else None
+    cells = np.bincount((keys * 10 + truth) * 10 + pred, weights).reshape(5000, 10, 10)
+    s = fm.Slices(truth, pred, by=keys, sample_weight=weights)
+    assert np.array_equal(s.table("accuracy")["accuracy"], cells.trace(0, 1, 2) / cells.sum((1, 2)))
+    assert np.array_equal(s[4999].matrix(), cells[4999])

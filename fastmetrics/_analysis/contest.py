@@ -160,6 +160,10 @@ def hold_contest(
     ]
     models = [Arranged(tally.compact(options), options).check_filled() for tally in tallies]
     joint = joint.where(fates < Fate.DROPPED)
+    # The order of the cells decides what a seed draws. NOTHING comes last, as in a report.
+    joint = joint.where(
+        np.lexsort([joint[axis] % (labels.size + 1) for axis in [TRUTH, *axes][::-1]])
+    )
     places = [_places_in(model, labels) for model in models]
     tabulators = [
         Tabulator(model.labels, own[joint[TRUTH]], own[joint[axis]])

@@ -1,44 +1,59 @@
 """The metrics of all slices at once, and what a report says about them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from .._base.threads import parallel_map
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
-from .._counting.outcomes import ClassCounts
 from .._counting.slicing import Parts, Snapshot, with_slice_axis
-from .._counting.stacks import stacks_of
+from .._counting.stacks import Stack, map_stacks
 from .._counting.table import SLICE
 from .._metrics.named import Named, find_metric
 from .._metrics.registry import Method
 from .intervals import Resampling, closed_form, intervals, why_not
 from .report import Record, records
 
+Measure = Callable[[Named, Stack, Array | slice], Any]
 
-def _by_stack(
-    arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
-) -> Iterator[tuple[Named, Array, ClassCounts, Array | slice]]:
-    """Each metric with some slices' numbers, their outcomes, and its classes' places in those."""
+
+def _by_slice(
+    measure: Measure,
+    arranged: Arranged,
+    slices: int,
+    metrics: Sequence[Named],
+    pos_label: Label,
+    figures: int = 1,
+) -> dict[str, Array]:
+    """For each metric, a row of each figure that `measure` gives. It gets the metric, a stack,
+    and the places of the metric's classes in that."""
+    found = {named.name: np.full((figures, slices), np.nan) for named in metrics}
     if not arranged.numbers.n_samples or not metrics:
-        return
+        return found
     places = [named.places(arranged, pos_label) for named in metrics]
-    chosen = [each for each in places if isinstance(each, np.ndarray)]
-    for stack in stacks_of(arranged, slices, np.concatenate([np.empty(0, int), *chosen])):
+
+    def fill(stack: Stack) -> None:
         for named, own in zip(metrics, places, strict=True):
-            yield named, stack.slices, stack.counts, stack.places(own)
+            found[named.name][:, stack.slices] = measure(named, stack, stack.places(own))
+
+    chosen = [each for each in places if isinstance(each, np.ndarray)]
+    map_stacks(fill, arranged, slices, np.concatenate([np.empty(0, int), *chosen]))
+    return found
 
 
 def slice_values(
     arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
 ) -> dict[str, Array]:
     """NaN where a metric is undefined, as all are in a slice that has no row or no weight."""
-    values = {named.name: np.full(slices, np.nan) for named in metrics}
-    for named, numbers, counts, places in _by_stack(arranged, slices, metrics, pos_label):
-        values[named.name][numbers] = np.where(counts.total, named.values(counts, places), np.nan)
-    return values
+
+    def measure(named: Named, stack: Stack, places: Array | slice) -> Array:
+        return np.where(stack.counts.total, named.values(stack.counts, places), np.nan)
+
+    found = _by_slice(measure, arranged, slices, metrics, pos_label)
+    return {name: values for name, (values,) in found.items()}
 
 
 def mean_of_defined(values: Array) -> float:
@@ -101,16 +116,13 @@ def _intervals(
     metrics = [named for named in metrics if not why_not(named, arranged)]
     drawn = [named for named in metrics if named.method(arranged) is Method.RESAMPLE]
     closed = [named for named in metrics if named not in drawn]
+
+    def measure(named: Named, stack: Stack, places: Array | slice) -> tuple[Array, ...]:
+        method, rows = named.method(arranged), sizes[stack.slices]
+        return closed_form(named.metric, method, stack.counts, places, rows, resampling.confidence)
+
     ends = {named.name: np.zeros((3, sizes.size)) for named in metrics}
-    for named, numbers, counts, places in _by_stack(arranged, sizes.size, closed, pos_label):
-        ends[named.name][:, numbers] = closed_form(
-            named.metric,
-            named.method(arranged),
-            counts,
-            places,
-            sizes[numbers],
-            resampling.confidence,
-        )
+    ends |= _by_slice(measure, arranged, sizes.size, closed, pos_label, figures=3)
     parts = Parts(arranged.tally, arranged.options)
 
     # Each slice has its own stream of draws, so its interval is the one that it has by itself.

@@ -83,7 +83,10 @@ class Slices(dict[Any, Confusion]):
         if any(given is not None for given in (y_pred, by, sample_weight, counts)):
             self.update(y_true, y_pred, by=by, sample_weight=sample_weight, counts=counts)
         elif y_true is not None:  # as libraries rebuild a dict of any class
-            dict.update(self, y_true)
+            try:
+                dict.update(self, y_true)
+            except (TypeError, ValueError):
+                raise InvalidParameterError("pass y_true, y_pred and by=, or a dict") from None
 
     @classmethod
     def _of(cls, snapshot: Snapshot, *, tuples: bool) -> "Slices":

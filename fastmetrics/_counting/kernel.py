@@ -120,7 +120,7 @@ def _count(
         raise
     for other in rest:
         counter.absorb(other)
-    labels, *arrays = counter.result() if keys is None else counter.keyed_result()
+    labels, *arrays = counter.result() if keys is None else counter.keyed_result(parallel_map)
     if weights is not None:
         if not real and t.size << counter.weight_bits >= EXACT_LIMIT and not fits_integers(weights):
             return _count(truth, pred, lookups, request, real=True)

@@ -1,18 +1,20 @@
 """The outcomes of many slices in one array, so that a formula runs on all of them at once."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
+from .._base.threads import parallel_map
 from .._base.types import Array
 from .arranged import Arranged
 from .multilabel import column_outcomes
 from .outcomes import ClassCounts
 from .table import PRED, SLICE, TRUTH, Table
 
-_STACK_CELLS = 1 << 18  # what a stack may take beyond the table's own size
+_STACK_CELLS = 1 << 15  # a formula's temporaries then stay in cache
 
 
 class Stack(NamedTuple):
@@ -38,37 +40,45 @@ class Stack(NamedTuple):
         return np.r_[:averaged, self.pinned.size : width]
 
 
-def stacks_of(arranged: Arranged, slices: int, named: Array) -> Iterator[Stack]:
-    """`named` has the places of classes that will be asked for by name."""
-    cells, rows, labels = arranged.table, arranged.tally.rows, arranged.labels.size
+def map_stacks(
+    function: Callable[[Stack], None], arranged: Arranged, slices: int, named: Array
+) -> None:
+    """On threads. `named` has the places of classes that will be asked for by name."""
+    cells, labels = arranged.table, arranged.labels.size
+    rows = [] if arranged.tally.rows is None else [arranged.tally.rows]
     # Declared classes, and columns that go by position, are present in every slice.
     everywhere = labels if arranged.options.width else arranged.options.labels.size
-    kinds = 0 if rows is None else rows.summed_over(SLICE).size
+    kinds = sum(each.summed_over(SLICE).size for each in rows)
+    pinned, widths, order = np.arange(labels), np.full(slices, labels), np.arange(slices)
+    if slices * labels > 4 * cells.size + _STACK_CELLS:
+        pinned = np.unique(np.r_[:everywhere, named[named >= 0], arranged.classes : labels])
+        cells, widths = _packed(cells, pinned, slices)
+        order = np.argsort(widths, kind="stable")  # slices of like width waste little padding
+        rank = np.argsort(order)
+        cells, *rows = (each.with_axis(SLICE, rank[each[SLICE]]) for each in (cells, *rows))
+    tables = [each.sorted_by(SLICE, slices) for each in (cells, *rows)]
 
-    def stack(chosen: Array, cells: Table, rows: Table | None, pinned: Array, width: int) -> Stack:
-        counts = _outcomes(cells, rows, chosen.size, width)
+    def run(ends: tuple[int, int]) -> None:
+        start, stop = ends
+        parts = [table.where(slice(starts[start], starts[stop])) for table, starts in tables]
+        parts = [part.with_axis(SLICE, part[SLICE] - start) for part in parts]
+        counts = _outcomes(parts, stop - start, max(int(widths[order[stop - 1]]), 1))
         assert counts.present is not None
         counts.present[:, :everywhere] = True
-        return Stack(chosen, counts, pinned, arranged.declared)
+        function(Stack(order[start:stop], counts, pinned, arranged.declared))
 
-    if slices * (labels + kinds) <= 4 * cells.size + _STACK_CELLS:
-        yield stack(np.arange(slices), cells, rows, np.arange(labels), labels)
-        return
-    pinned = np.unique(np.r_[:everywhere, named[named >= 0], arranged.classes : labels])
-    cells, widths = _packed(cells, pinned, slices)
-    order = np.argsort(widths, kind="stable")  # slices of like width waste little padding
-    rank = np.argsort(order)
-    tables = [each for each in (cells, rows) if each is not None]
-    ranked = [each.with_axis(SLICE, rank[each[SLICE]]).sorted_by(SLICE, slices) for each in tables]
-    start = 0
-    while start < slices:
-        costs = widths[order[start : start + _STACK_CELLS]] + kinds
-        stop = start + max(int(np.sum(costs * np.arange(1, costs.size + 1) <= _STACK_CELLS)), 1)
-        parts = [table.where(slice(starts[start], starts[stop])) for table, starts in ranked]
-        cells, *rest = (part.with_axis(SLICE, part[SLICE] - start) for part in parts)
-        width = max(int(widths[order[stop - 1]]), 1)
-        yield stack(order[start:stop], cells, rest[0] if rest else None, pinned, width)
-        start = stop
+    parallel_map(run, list(itertools.pairwise(_borders(widths[order] + kinds))))
+
+
+def _borders(costs: Array) -> Iterator[int]:
+    """Where stacks begin and end, given the slices' costs in ascending order."""
+    yield (start := 0)
+    while start < costs.size:
+        ahead = costs[start : start + _STACK_CELLS // max(costs[start], 1)]
+        yield (
+            start := start
+            + max(int(np.sum(ahead * np.arange(1, ahead.size + 1) <= _STACK_CELLS)), 1)
+        )
 
 
 def _packed(cells: Table, pinned: Array, slices: int) -> tuple[Table, Array]:
@@ -86,10 +96,12 @@ def _packed(cells: Table, pinned: Array, slices: int) -> tuple[Table, Array]:
     return cells, pinned.size + widths
 
 
-def _outcomes(cells: Table, rows: Table | None, slices: int, width: int) -> ClassCounts:
-    columns = np.arange(width)
-    if rows is not None:
-        return column_outcomes(Table(cells.codes, {(TRUTH,): columns}, cells.amounts), rows, slices)
+def _outcomes(tables: list[Table], slices: int, width: int) -> ClassCounts:
+    (cells, *rows), columns = tables, np.arange(width)
+    if rows:
+        return column_outcomes(
+            Table(cells.codes, {(TRUTH,): columns}, cells.amounts), rows[0], slices
+        )
     (tp, fp, fn), present = _core.sum_outcomes(
         cells[SLICE], cells[TRUTH], cells[PRED], cells.amounts, slices, width
     )

@@ -118,7 +118,9 @@ class Table:
         codes = self[axis]
         in_order = (codes[1:] >= codes[:-1]).all()
         table = self if in_order else self.where(np.argsort(codes, kind="stable"))
-        return table, table[axis].searchsorted(np.arange(size + 1))
+        return table, table[axis].searchsorted(
+            np.arange(size + 1, dtype=np.promote_types(codes.dtype, np.int32))
+        )
 
 
 NO_CELLS = Table({TRUTH: NO_LABELS, PRED: NO_LABELS}, {(TRUTH, PRED): NO_LABELS}, NO_LABELS)
