@@ -122,7 +122,7 @@ def test_hive_partitions_are_slices(tmp_path):
     frame.to_parquet(tmp_path, partition_cols=["year", "place"])
     (tmp_path / "_SUCCESS").touch()
     (tmp_path / "README.md").touch()
-    with pytest.warns(UserWarning, match=r"left out.*README\.md"):
+    with pytest.warns(UserWarning, match=r"Left out.*README\.md"):
         found = fm.evaluate(tmp_path, true="t", pred="p", by=["year", "place"])
     accuracies = {key: c.accuracy() for key, c in found.items()}
     assert accuracies == {(2020, "a/b"): 1, (2020, "c"): 1, (2020, None): 0}

@@ -152,7 +152,7 @@ def test_compare_on_the_command_line(cli):
         run(line).status for line in ("new old", "old new --plot i.png", "new old --margin 0.2")
     ] == [1, 0, 0]
     done = run("new close --format csv")
-    assert (done.status, done.out.splitlines()[-1].split(",")[-1]) == (0, "inconclusive")
+    assert (done.status, done.out.splitlines()[-2].split(",")[-1]) == (0, "inconclusive")
 
 
 def test_ci_on_the_command_line(cli):

@@ -3,15 +3,17 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._base.errors import optional
+from .._base.notes import Notes
 from .._counting.amounts import Amounts
 from .._readers.batch import Batch, Piece, Role, Wanted, find_column, no_such_column
 from .._readers.sources import STANDARD_INPUT, Source, expand, is_paths
 from .job import Job, Progress
-from .joins import Gold, by_id, by_position
+from .joins import Gold, by_id, by_position, with_conditions
 from .stream import count_pieces, subtotal_of
 from .subtotals import Subtotal, add_subtotals
 
@@ -38,11 +40,10 @@ def open_pieces(
     right = stack.enter_context(Source(source, [*pred.values(), *ids.values()], job.form))
     for key, column in job.other_columns().items():
         (truth if left.has(column.ref) else pred)[key] = column
+    sides = with_conditions([(left, truth), (right, pred)], job)
     if not ids:
-        return as_pieces(by_position([(left, truth), (right, pred)])), right
-    return as_pieces(
-        by_id(Gold(left, truth, ids), right, pred, complete=job.missing is None)
-    ), right
+        return as_pieces(by_position(sides)), right
+    return as_pieces(by_id(Gold(*sides[0], job), *sides[1], job.form.notes)), right
 
 
 def _check_distinct(source: Source, job: Job) -> None:
@@ -77,13 +78,15 @@ def count(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None
     if library == "dask":
         parts = source[list(dict.fromkeys(_names(source.columns, job).values()))].to_delayed()
         job = _by_name(job, _names(source.columns, job))
-    elif is_paths(source) and STANDARD_INPUT not in (paths := expand(source)):
+    elif is_paths(source) and STANDARD_INPUT not in (paths := expand(source, job.form.notes)):
         parts = [str(Path(path).absolute()) for path in paths]
     else:
         raise ValueError(
             "--dask spreads files over a cluster, so it needs paths that the workers can read"
         )
-    return _count_on_dask(parts, job, dask, progress)
+    subtotal = _count_on_dask(parts, job, dask, progress)
+    job.form.notes.absorb(subtotal.notes)
+    return subtotal
 
 
 def _names(columns: Any, job: Job) -> dict[str, Any]:
@@ -101,13 +104,18 @@ def _by_name(job: Job, names: dict[str, Any]) -> Job:
     return job.with_columns({key: str(name) for key, name in names.items()})
 
 
+def _count_on_a_worker(part: Any, job: Job) -> Subtotal:
+    job = replace(job, form=replace(job.form, notes=Notes()))
+    return count_here(part, None, job)._replace(notes=job.form.notes.rows)
+
+
 def _add(*parts: Subtotal) -> Subtotal:
     return add_subtotals(parts)
 
 
 def _count_on_dask(parts: list[Any], job: Job, address: Any, progress: Progress | None) -> Subtotal:
     delayed: Callable[..., Any] = optional("dask", "dask").delayed
-    counting = functools.partial(count_here, gold=None, job=job)
+    counting = functools.partial(_count_on_a_worker, job=job)
     level = [delayed(counting)(part) for part in parts]
     while len(level) != 1:
         groups = range(0, max(len(level), 1), _FAN_IN)

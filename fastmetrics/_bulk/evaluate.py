@@ -1,16 +1,20 @@
 """`evaluate`: counts from files, tables and clusters."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from .._analysis.confusion import Confusion
 from .._analysis.slices import Slices
+from .._base.errors import warn
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Label
 from .._counting.arranged import Arranged
 from .._counting.running import Accumulator
 from .._counting.slicing import Snapshot
-from .._readers.sources import Format, is_paths
+from .._readers.batch import Format
+from .._readers.sources import is_paths
+from .conditions import conditions_of, texts_of
 from .engines import count
 from .job import Job, Progress, refs
 from .results import snapshot_of
@@ -40,6 +44,11 @@ def evaluate(
     multilabel: bool | None = None,
     delimiter: str | None = None,
     header: bool | None = None,
+    encoding: str | None = None,
+    escape: str | None = None,
+    where: str | list[str] | Mapping[Any, Any] | None = None,
+    na: str | list[str] | None = None,
+    unlabelled: str | None = None,
     dask: Any = None,
 ) -> Any:
     """Counts a source in bounded memory: a `Confusion`, or with `by` a `Slices`.
@@ -59,14 +68,20 @@ def evaluate(
         up by position.
     missing
         "wrong" or "drop": what becomes of rows that lack a prediction. By default, an error.
+    where
+        Counts only the rows that meet "COL=VALUE" or "COL!=VALUE", a list of those, or a dict.
+    na, unlabelled
+        Texts that stand for an empty cell; and "drop" to leave out the rows that have no truth.
     label_type
-        "text" or "number". By default labels are numbers if all are whole and plainly written.
+        "text" or "number". By default labels are numbers if all true ones are whole or boolean.
     score, threshold, pos_label
         In the place of `pred`: a score at or above the threshold predicts `pos_label`.
-    multilabel, delimiter, header
+    multilabel, delimiter, header, encoding, escape
         For files that leave these in doubt.
     dask
         A Dask scheduler's address, or a client, to spread files over.
+
+    Whatever is left out or assumed gets a warning.
     """
     if score is not None and threshold is None:
         raise ValueError("score needs a threshold; for AUC, pass the columns to roc_auc_score")
@@ -84,9 +99,14 @@ def evaluate(
         score=score,
         threshold=threshold,
         pos_label=pos_label,
-        form=Format(delimiter, header, multilabel),
+        where=conditions_of(where),
+        na=() if na is None else texts_of(na),
+        unlabelled=unlabelled,
+        form=Format(delimiter, header, multilabel, encoding, escape),
     )
     snapshot = run(source, gold, job, dask)
+    for note in job.form.notes.sentences():
+        warn(note)
     if by is None:
         return Confusion._of(Accumulator(snapshot.options, snapshot.tally))
     return Slices._of(snapshot, tuples=isinstance(by, list | tuple))
@@ -94,7 +114,7 @@ def evaluate(
 
 def run(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None = None) -> Snapshot:
     from_files = is_paths(source) or is_paths(gold)
-    return snapshot_of(count(source, gold, job, dask, progress), job, from_files=from_files)
+    return snapshot_of(count(source, gold, job, dask, progress), job, from_files=from_files)[0]
 
 
 def run_with_scores(
@@ -102,6 +122,8 @@ def run_with_scores(
 ) -> tuple[Snapshot, tuple[Array, Array, Array | None]]:
     """Also which rows are positive, their scores and their weights."""
     subtotal = count(source, gold, replace(job, holds_scores=True), dask, progress)
-    snapshot = snapshot_of(subtotal, job, from_files=True)
+    snapshot, true_labels = snapshot_of(subtotal, job, from_files=True)
     arranged = Arranged(snapshot.tally, snapshot.options).check_filled()
-    return snapshot, gather_scores(subtotal.scored, job, arranged.labels[: arranged.classes])
+    return snapshot, gather_scores(
+        subtotal.scored, true_labels, job, arranged.labels[: arranged.classes]
+    )

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, check_choice, check_flag, check_number, shown
-from .._readers.batch import Ref, Role, Wanted
-from .._readers.sources import Format
+from .._base.errors import InvalidParameterError, check_choice, check_number, shown
+from .._readers.batch import Format, Ref, Role, Wanted
+from .conditions import Condition
 
 # Told the rows counted so far, and the share of the work that is done if that is known.
 Progress = Callable[[int, float | None], None]
@@ -43,6 +43,9 @@ class Job:
     score: Ref = None
     threshold: float | None = None
     pos_label: Any = None
+    where: tuple[Condition, ...] = ()
+    na: tuple[str, ...] = ()
+    unlabelled: str | None = None
     models: tuple[str, ...] = ()  # names for the columns of `pred`, if each is a model's
     holds_scores: bool = False
     counts_predictions: bool = True
@@ -64,20 +67,10 @@ class Job:
             )
         check_choice("missing", self.missing, (None, "wrong", "drop"))
         check_choice("label_type", self.label_type, (None, "text", "number"))
-        for name in ("header", "multilabel"):
-            if getattr(self.form, name) is not None:
-                check_flag(name, getattr(self.form, name))
+        check_choice("unlabelled", self.unlabelled, (None, "drop"))
         for name in ("weight", "count", "score"):
             if refs(getattr(self, name), name) not in ((), (getattr(self, name),)):
                 raise ValueError(f"--{name} takes one column")
-        delimiter = self.form.delimiter
-        if delimiter is not None and not (
-            isinstance(delimiter, str)
-            and len(delimiter) == 1
-            and (delimiter == "\t" or " " <= delimiter <= "~")
-            and delimiter != '"'
-        ):
-            raise ValueError(f"--delimiter must be one ASCII character, not {shown(delimiter)}")
         if self.labels is not None and (np.ndim(self.labels) != 1 or not len(self.labels)):
             raise InvalidParameterError(
                 f"labels must be a list of classes, not {shown(self.labels)}"
@@ -107,6 +100,11 @@ class Job:
     def id_columns(self) -> dict[str, Wanted]:
         return _numbered("on", self.on, Role.ID)
 
+    def where_columns(self, side: str = "") -> dict[str, Wanted]:
+        """Each source of a join that has such a column reads it, under a key of its own."""
+        columns = _numbered("where", tuple(each.column for each in self.where), Role.LABEL)
+        return {key + side: column for key, column in columns.items()}
+
     def other_columns(self) -> dict[str, Wanted]:
         """Those that may be on either side of a join."""
         numbers = {"weight": self.weight, "count": self.count}
@@ -117,7 +115,8 @@ class Job:
         }
 
     def columns(self) -> dict[str, Wanted]:
-        return self.truth_columns() | self.answer_columns() | self.other_columns()
+        counted = self.truth_columns() | self.answer_columns() | self.other_columns()
+        return counted | self.where_columns()
 
     def with_columns(self, names: dict[str, str]) -> "Job":
         """The same job on other names, given by the keys of `columns`."""
@@ -126,7 +125,8 @@ class Job:
             for option in ("true", "pred", "by")
         }
         lists |= {key: names.get(key) for key in ("weight", "count", "score")}
-        return replace(self, **lists)
+        where = (each._replace(column=names[f"where{at}"]) for at, each in enumerate(self.where))
+        return replace(self, where=tuple(where), **lists)
 
 
 def _numbered(option: str, columns: tuple[Ref, ...], role: Role) -> dict[str, Wanted]:

@@ -1,5 +1,6 @@
 """Reads a batch's multilabel rows: lists of labels, indicator columns, or a matrix."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +12,14 @@ from .._counting.multilabel import tally_multilabel
 from .._counting.tallies import Tally
 from .._inputs.column import Column, in_one_dictionary
 from .._inputs.labels import object_array, plain
-from .._inputs.spelling import as_number, as_text, plain_whole
+from .._inputs.spelling import as_number, as_text, number_or_boolean, plain_whole
 from .._inputs.targets import LabelSets, Target
 from .._readers.batch import Batch
 from .job import Job
 from .plausible import refuse_floats
 from .subtotals import Spellings
 
-_INDICATORS = {"0": 0, "1": 1, "false": 0, "true": 1}
+_TAG = re.compile(r"O|[BIESLU](-.+)?")
 
 
 def is_multilabel(batch: Batch, job: Job) -> bool:
@@ -62,7 +63,7 @@ def _spelled(entry: Any, job: Job | None) -> str:
         return as_text(entry)
     if job.label_type == "number":
         return str(as_number(entry))
-    return _spelled_number(entry)
+    return as_text(entry if (whole := plain_whole(entry)) is None else whole)
 
 
 def _as_sparse(batch: Batch, job: Job) -> tuple[list[LabelSets], Spellings]:
@@ -81,6 +82,8 @@ def _as_sparse(batch: Batch, job: Job) -> tuple[list[LabelSets], Spellings]:
         if job.label_type is None:
             refuse_floats(sides[-1].members.entries, option)
         values += sides[-1].members.entries
+    if job.form.multilabel is None:
+        _refuse_tags(sides[0], sides[1], batch)
     members = in_one_dictionary([s.members.mapped(lambda v: _spelled(v, job)) for s in sides])
     respelled = frozenset(v for v in values if isinstance(v, str) and v != _spelled(v, job))
     sides = [
@@ -94,12 +97,26 @@ def _check_members(sets: LabelSets, batch: Batch, key: str, option: str) -> None
     if (empty := sets.members.absent) is not None:
         row = int(sets.starts.searchsorted(int(empty.argmax()), "right")) - 1
         raise ValueError(f"{batch.locate(key, row)}: the list for {option} has an empty label")
-    values = set(sets.members.entries)
+    values = set(map(number_or_boolean, sets.members.entries))
     lengths = np.diff(sets.starts)[slice(None) if sets.absent is None else ~sets.absent]
     if values and values <= {0, 1} and lengths.min() == lengths.max() > 1 + (lengths.size == 1):
         raise ValueError(
             f"{batch.locate(key, 0)}: {option} has lists of 0 and 1, all {lengths[0]} long, which "
             "look like indicator vectors; give lists of the labels that apply, or a column for each"
+        )
+
+
+def _refuse_tags(truth: LabelSets, pred: LabelSets, batch: Batch) -> None:
+    tags = truth.members.entries
+    if (
+        set(tags) - {"O"}
+        and all(_TAG.fullmatch(str(tag)) for tag in tags)
+        and np.mean(np.diff(truth.starts) == np.diff(pred.starts)) > 0.5
+        and ("O" in tags or any(tag[0] != tags[0][0] for tag in tags))
+    ):
+        raise ValueError(
+            f"{batch.locate('true0', 0)}: the lists hold tags such as {listed(tags, 3)}, whose "
+            "order matters; pass --entities to score them as spans, or --multilabel for sets"
         )
 
 
@@ -139,8 +156,5 @@ def _matrix(batch: Batch, keys: list[str], option: str) -> Column:
 
 
 def _indicator(entry: Any) -> int:
-    return 0 if entry is None else _INDICATORS.get(_spelled_number(entry).lower(), 2)
-
-
-def _spelled_number(entry: Any) -> str:
-    return as_text(entry if (whole := plain_whole(entry)) is None else whole)
+    number = 0 if entry is None else number_or_boolean(entry)
+    return number if number in (0, 1) else 2

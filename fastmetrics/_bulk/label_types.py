@@ -6,12 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.errors import listed
-from .._base.types import Array
+from .._base.types import Array, Label
+from .._counting.multilabel import OUTCOMES
 from .._counting.options import Options, read_options
 from .._counting.table import NOTHING, TRUTH, Table
-from .._counting.tallies import Fate, Tally, fate_of_cells
-from .._inputs.labels import TEXT, kind_of, label_array, object_array, positions, union, values_of
-from .._inputs.spelling import option_label, plain_whole, retyped
+from .._counting.tallies import OUTCOME, Fate, Tally, fate_of_cells
+from .._inputs.keys import instant_of
+from .._inputs.labels import (
+    label_array,
+    object_array,
+    plain,
+    positions,
+    union,
+    values_of,
+)
+from .._inputs.spelling import as_written, is_numeric, number_or_boolean, option_label, type_labels
 from .job import Job
 from .plausible import check_plausible
 from .scores import thresholded_labels
@@ -24,45 +33,58 @@ class Labelled(NamedTuple):
     numbers: Table
     weights: Table | None
     options: Options
+    true_labels: dict[Any, Label]  # by entry
 
 
-def options_of(job: Job, labels: Array, *, multilabel: bool) -> Options:
-    given = job.labels
-    declared = None if given is None else [option_label(each, labels, "--labels") for each in given]
-    ignore = None if job.ignore is None else option_label(job.ignore, labels, "--ignore")
+def options_of(job: Job, labels: Array, *, multilabel: bool, by_value: bool = False) -> Options:
+    def typed(value: Any, option: str) -> Label:
+        return option_label(value, labels, option, by_value=by_value)
+
+    declared = None if job.labels is None else [typed(each, "--labels") for each in job.labels]
+    ignore = None if job.ignore is None else typed(job.ignore, "--ignore")
     return read_options(declared, ignore, multilabel)
 
 
-def _shared_labels(
-    columns: Sequence[Sequence[Any]], label_type: str | None, *, from_files: bool
-) -> tuple[Array, list[Array]]:
-    """The sorted labels of all columns, and each entry's place. None's place is NOTHING."""
-    values = [entry for column in columns for entry in column if entry is not None]
-    labels, (found,) = union([label_array(retyped(values, label_type, from_files=from_files))])
+def _filled(entries: Sequence[Any]) -> list[Any]:
+    return [entry for entry in entries if entry is not None]
+
+
+def _places(columns: Sequence[Sequence[Any]], typed: list[Label]) -> tuple[Array, list[Array]]:
+    """From the label of each entry that is not None: the sorted labels, and each entry's place."""
+    labels, (found,) = union([label_array(typed)])
     places = np.full(sum(map(len, columns)), NOTHING)
     places[np.array([entry is not None for column in columns for entry in column], bool)] = found
     return labels, np.split(places, np.cumsum([len(column) for column in columns[:-1]], dtype=int))
 
 
-def _one_spelling_beside(ignored: str, columns: list[list[Any]]) -> list[list[Any]]:
-    """An ignored word among whole numbers makes the labels text, but must not split 1 from 1.0."""
-    others = (entry for column in columns for entry in column if entry not in (None, ignored))
-    if any(isinstance(entry, bool) or plain_whole(entry) is None for entry in others):
-        return columns
-    return [
-        [entry if entry in (None, ignored) else plain_whole(entry) for entry in column]
-        for column in columns
-    ]
-
-
 def type_keys(entries: Array, *, from_files: bool) -> tuple[Array, Array]:
-    """A key column's sorted values, typed as labels are, and each entry's place."""
-    types = set(map(type, entries.tolist()))
+    """A key column's sorted values, and each entry's place. One time is one key in any unit."""
+    keys = entries.tolist()
+    types = set(map(type, keys))
     if float not in types or str in types:
-        labels, (found,) = _shared_labels([entries.tolist()], None, from_files=from_files)
+        typed = as_written(_filled(keys), from_files=from_files)
+        if str in types:
+            instants = [instant_of(key) or key for key in typed]
+            spelling = dict(sorted(zip(instants, typed, strict=True), key=lambda pair: pair[1]))
+            typed = [spelling[instant] for instant in instants]
+        labels, (found,) = _places([keys], typed)
         entries = object_array([*values_of(labels), None])[found]
     values, (places,) = union([entries])
     return values, places
+
+
+def _type_columns(
+    columns: Sequence[Sequence[Any]], job: Job, from_files: bool
+) -> tuple[Array, list[Array], bool]:
+    """The labels, each entry's place among them, and whether they were read as numbers."""
+    truth, others = _filled(columns[0]), [entry for each in columns[1:] for entry in _filled(each)]
+    ignore = plain(job.ignore)
+    # An ignored word makes the labels text in every shard, whether or not it occurs there.
+    is_word = from_files and isinstance(ignore, str) and number_or_boolean(ignore) is None
+    extra = [ignore] if is_word and job.label_type is None else []
+    typed = type_labels(truth, others + extra, job.label_type, from_files=from_files, ignore=ignore)
+    numeric = job.label_type is None and from_files and is_numeric(truth, ignore)
+    return *_places(columns, typed[: len(truth) + len(others)]), numeric
 
 
 def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: bool) -> Labelled:
@@ -74,16 +96,11 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
     entries = [numbers.values_on(key).tolist() for key in columns]
     named = entries[:1] if job.threshold is not None else entries
     if job.label_type is None:
-        check_plausible(
-            dict(zip(columns.values(), named, strict=False)), int(numbers.amounts.sum())
-        )
-    if job.label_type is None and from_files and isinstance(job.ignore, str):
-        named = _one_spelling_beside(job.ignore, named)
-    labels, places = _shared_labels(named, job.label_type, from_files=from_files)
+        check_plausible(numbers, dict(list(columns.items())[: len(named)]))
+    labels, places, numeric = _type_columns(named, job, from_files)
+    options = options_of(job, labels, multilabel=False, by_value=numeric)
     if job.threshold is not None:
-        labels, old, sides = thresholded_labels(
-            job, labels, options_of(job, labels, multilabel=False)
-        )
+        labels, old, sides = thresholded_labels(job, labels, options)
         places = [old[places[0]], sides[np.array(entries[-1], int)]]
 
     def relabelled(table: Table) -> Table:
@@ -95,12 +112,15 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
         table = table.compact(TRUTH)  # a threshold names two classes, of which one may not occur
         return table if all(np.unique(own).size == own.size for own in places) else table.merged()
 
-    options, numbers = options_of(job, labels, multilabel=False), relabelled(numbers)
+    numbers = relabelled(numbers)
     for option, axis in zip(list(columns.values())[1:], axes, strict=False):
         lacking = numbers.where(numbers[axis] == NOTHING) if option in gaps else None
         if lacking and (fate_of_cells(lacking, options, None) != Fate.IGNORED).any():
             raise gaps[option].error(option)
-    return Labelled(numbers, subtotal.weights and relabelled(subtotal.weights), options)
+    weights = subtotal.weights and relabelled(subtotal.weights)
+    return Labelled(
+        numbers, weights, options, dict(zip(entries[0], values_of(labels[places[0]]), strict=True))
+    )
 
 
 def label_sets(
@@ -118,12 +138,33 @@ def label_sets(
         places = np.arange(labels.size)
     else:
         tally, retypes = tally.compact(Options()), from_files or spellings.types != {str}
-        typed = retyped(tally.cells.labels.tolist(), job.label_type, from_files=retypes)
-        labels, (places,) = union([label_array(typed)])
-        if spellings.respelled and kind_of(labels) == TEXT:
+        names = tally.cells.labels.tolist()
+        if job.label_type is None:
+            _check_spellings(tally.cells, spellings, from_files=retypes)
+        typed = type_labels([], names, job.label_type) if job.label_type else None
+        labels, (places,) = union([label_array(typed or as_written(names, from_files=retypes))])
+        options = options_of(job, labels, multilabel=True)
+    return tally._replace(cells=tally.cells.relabel(TRUTH, labels, places)), options
+
+
+def _check_spellings(cells: Table, spellings: Spellings, *, from_files: bool) -> None:
+    """Repeats within a row were merged as it was counted, so spellings cannot be changed now."""
+    in_truth = np.isin(cells[OUTCOME], [OUTCOMES.index("fn"), OUTCOMES.index("tp")])
+    if not from_files or not is_numeric(
+        cells.labels[np.unique(cells[TRUTH][in_truth])].tolist(), None
+    ):
+        if spellings.respelled:
             raise ValueError(
                 f"the lists mix text with numbers such as {listed(sorted(spellings.respelled), 3)};"
                 " pass --label-type text to keep each spelling apart"
             )
-        options = options_of(job, labels, multilabel=True)
-    return tally._replace(cells=tally.cells.relabel(TRUTH, labels, places)), options
+        return
+    spelled: dict[int, str] = {}
+    for name in cells.labels.tolist():
+        if (number := number_or_boolean(name)) is not None and spelled.setdefault(
+            number, name
+        ) != name:
+            raise ValueError(
+                f"the lists spell one label as {listed([spelled[number], name])}; pass "
+                "--label-type number to read both as one, or text to keep them apart"
+            )

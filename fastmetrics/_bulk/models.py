@@ -16,8 +16,9 @@ from .._readers.batch import Batch, Role, Wanted
 from .._readers.sources import Source
 from .engines import as_pieces, count_here
 from .job import Job, Progress
-from .joins import Gold, by_position, joined, nothing
+from .joins import Gold, Side, by_position, joined, nothing, with_conditions
 from .label_types import label_single
+from .selection import FILTERED
 from .stream import count_pieces
 
 
@@ -49,9 +50,9 @@ def read_models(
             pieces = as_pieces(_aligned(files, gold, job, stack))
             found = count_pieces(pieces, job, progress and (lambda rows: progress(rows, None)))
     if found.numbers is None:
-        raise ValueError("no row has been counted, so there is nothing to compare")
+        raise ValueError(" ".join(["no row is left to compare.", *job.form.notes.sentences()]))
     axes = model_axes(len(job.pred))
-    joint, _, options = label_single(found, job, axes, from_files=True)
+    joint, _, options, _ = label_single(found, job, axes, from_files=True)
     for file, axis in zip(files[1:], axes[len(names) :], strict=False):
         differing = joint.where((joint[axis] != joint[TRUTH]) & (joint[axis] != NOTHING))
         if differing.size:
@@ -72,25 +73,32 @@ def _aligned(files: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterato
     for at in range(len(files), len(job.pred)):
         sides[at - len(files) + 1][f"pred{at}"] = truth["true0"]
 
-    def opened(source: Any, wanted: dict[str, Wanted]) -> tuple[Source, dict[str, Wanted]]:
-        return stack.enter_context(
-            Source(source, [*wanted.values(), *ids.values()], job.form)
-        ), wanted
+    if not gold:  # a pipe can be read only once, so the first file gives its truth with its answers
+        truth |= sides.pop(0)
 
-    first = opened(gold or files[0], truth)
+    def opened(source: Any, wanted: dict[str, Wanted]) -> Side:
+        required = [*wanted.values(), *ids.values()]
+        return stack.enter_context(Source(source, required, job.form)), wanted
+
+    sources = [gold, *files] if gold else files
+    first, *others = with_conditions(list(map(opened, sources, [truth, *sides])), job)
     if not ids:
-        yield from by_position([first, *map(opened, files, sides)])
+        yield from by_position([first, *others])
         return
-    index = Gold(*first, ids)
-    columns = dict(index.rows.columns)
-    for file, wanted in zip(files, sides, strict=True):
-        matches = [
-            (rows, {key: batch.columns[key] if batch else nothing(rows.size) for key in wanted})
-            for rows, batch in index.match(*opened(file, wanted), complete=job.missing is None)
-        ]
-        order = np.argsort(np.concatenate([rows for rows, _ in matches]))
-        for key in wanted:
-            if not isinstance(column := joined([found[key] for _, found in matches]), Column):
-                raise ValueError(f"compare needs one label a row, but {file} is multilabel")
+    index = Gold(*first, job)
+    columns, filtered = dict(index.rows.columns), np.zeros(index.size, bool)
+    for source, wanted in others:
+        answers = [key for key in wanted if key.startswith("pred")]
+        rows, parts = [], []
+        for match in index.match(source, wanted):
+            filtered[match.rows] |= match.filtered
+            rows.append(match.rows)
+            batch = match.batch
+            parts.append([batch.columns[k] if batch else nothing(match.rows.size) for k in answers])
+        order = np.argsort(np.concatenate(rows))
+        for key, column in zip(answers, map(joined, zip(*parts, strict=True)), strict=True):
+            if not isinstance(column, Column):
+                raise ValueError(f"compare needs one label a row, but {source.name} is multilabel")
             columns[key] = column[order]
-    yield index.rows._replace(columns=columns)
+    job.form.notes.add(FILTERED, int(filtered.sum()))
+    yield index.rows._replace(columns=columns).only(np.flatnonzero(~filtered))

@@ -1,21 +1,25 @@
 """Scores in a stream: cut at a threshold as they pass, or held for the curves."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from .._base.errors import listed, shown
 from .._base.types import Array, Label
 from .._counting.options import Options
-from .._inputs.labels import NUMBERS, kind_of, label_array, position, union, values_of
-from .._inputs.spelling import option_label, retyped
+from .._inputs.labels import label_array, position, union, values_of
+from .._inputs.spelling import number_or_boolean, option_label
 from .job import Job
 from .subtotals import ScoredRows
+
+_OPPOSITES = {"True": "False", "TRUE": "FALSE", "true": "false", "+1": "-1"}
 
 
 def positive_label(job: Job, classes: Array) -> Label:
     label = option_label(1 if job.pos_label is None else job.pos_label, classes, "--pos-label")
-    if job.pos_label is None and not set(classes[:3].tolist()) <= {0, 1, -1}:
+    numbers = set(map(number_or_boolean, classes[:3].tolist()))
+    if job.pos_label is None and not numbers <= {0, 1, -1}:
         raise ValueError(
             f"the classes are {listed(classes)}; name the one that is scored with --pos-label"
         )
@@ -30,8 +34,8 @@ def thresholded_labels(job: Job, labels: Array, options: Options) -> tuple[Array
     classes = classes[np.arange(classes.size) != options.place_of_ignored(classes)]
     positive = positive_label(job, classes)
     others = [label for label in values_of(classes) if label != positive]
-    if not others and kind_of(classes) == NUMBERS and positive == 1:
-        others = [type(values_of(classes)[0])(0) if classes.size else 0]
+    if not others and number_or_boolean(positive) == 1:
+        others = [_OPPOSITES.get(positive, type(values_of(classes)[0])(0)) if classes.size else 0]
     if len(others) > 1:
         raise ValueError(
             f"a threshold chooses between two classes, but there are {listed(classes)}; add "
@@ -48,19 +52,15 @@ def thresholded_labels(job: Job, labels: Array, options: Options) -> tuple[Array
 
 
 def gather_scores(
-    parts: Sequence[ScoredRows], job: Job, classes: Array
+    parts: Sequence[ScoredRows], true_labels: dict[Any, Label], job: Job, classes: Array
 ) -> tuple[Array, Array, Array | None]:
     """Which rows are positive, their scores and their weights. Only rows whose truth is one of the
     classes are kept, which leaves out the ignored ones."""
-    label_type = "number" if kind_of(classes) == NUMBERS else "text"
     positive = positive_label(job, classes)
     roles = {label: int(label == positive) for label in values_of(classes)}
 
     def role(entry: object) -> int:
-        try:
-            return roles.get(retyped([entry], label_type, from_files=True)[0], -1)
-        except ValueError:  # in a dictionary, but in no row
-            return -1
+        return roles.get(true_labels.get(entry), -1)
 
     truths = [part.truth.mapped(role) for part in parts]
     found = np.concatenate([np.array(each.entries, np.int8)[each.values] for each in truths])

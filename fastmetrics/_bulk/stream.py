@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.errors import shown
 from .._base.threads import streamed_map
+from .._base.types import Array
 from .._counting.amounts import Amounts, combine, whole_counts
 from .._counting.pairs import count_entries
 from .._counting.running import RunningSum
@@ -15,7 +16,9 @@ from .._inputs.column import Column
 from .._readers.batch import Batch, Piece
 from .job import Job
 from .label_sets import is_multilabel, tally_label_sets
-from .plausible import refuse_floats
+from .list_cells import with_lists_read
+from .plausible import MOST_FRACTIONS, refuse_floats
+from .selection import rows_that_count, with_markers_emptied
 from .subtotals import EXAMPLES, Gaps, ScoredRows, Subtotal, add_gaps, add_subtotals
 
 
@@ -41,6 +44,12 @@ def _gaps_in(batch: Batch, job: Job) -> Iterable[tuple[str, Gaps]]:
             yield option, Gaps(rows.size, places)
 
 
+def _only(batch: Batch, amounts: Amounts, keep: Array | None) -> tuple[Batch, Amounts]:
+    return (
+        (batch, amounts) if keep is None else (batch.only(np.flatnonzero(keep)), amounts.only(keep))
+    )
+
+
 def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subtotal:
     if not batch.size:
         return Subtotal()
@@ -49,11 +58,14 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
         batch.columns["pred0"] = Column("--threshold", batch.columns["score"] >= job.threshold)
     if not all(isinstance(batch.columns[key], Column) for key in job.slice_columns()):
         raise ValueError(f"{batch.locate('by0', 0)}: --by needs one value a row, not a list")
-    subtotal = Subtotal(batch.size, amounts.kind, gaps=add_gaps(_gaps_in(batch, job)))
-    if (existing := amounts.existing()) is not None:
-        if not existing.any():
-            return subtotal
-        batch, amounts = batch.only(np.flatnonzero(existing)), amounts.only(existing)
+    subtotal = Subtotal(batch.size, amounts.kind)
+    batch = with_markers_emptied(batch, job) if not job.on else batch  # a join has done so
+    batch, amounts = _only(batch, amounts, rows_that_count(batch, job, amounts.counts))
+    batch = with_lists_read(batch, job)
+    subtotal = subtotal._replace(gaps=add_gaps(_gaps_in(batch, job)))
+    batch, amounts = _only(batch, amounts, amounts.existing())
+    if not batch.size:
+        return subtotal
     if is_multilabel(batch, job):
         if job.score is not None or job.models:
             raise ValueError("--score and compare need one label a row, but this is multilabel")
@@ -62,7 +74,7 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
     columns = {key: batch.columns[key] for key in (*job.slice_columns(), *labelled)}
     numbers = count_entries(columns, amounts.counts)
     for key, option in labelled.items() if job.label_type is None else ():
-        refuse_floats(numbers.values_on(key).tolist(), option)
+        refuse_floats(numbers.values_on(key).tolist(), option, beyond=MOST_FRACTIONS)
     weights = None if amounts.kind == "none" else count_entries(columns, amounts.weights)
     scored = (_kept_scores(batch, amounts),) if job.holds_scores else ()
     return subtotal._replace(numbers=numbers, weights=weights, scored=scored).within_limits()

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ class Gaps:
         return Gaps, (self.count, [functools.partial(str, place()) for place in self.places])
 
     def error(self, option: str) -> ValueError:
-        advice = "every row needs its true label"
+        advice = "every row needs its true label, unless you pass --unlabelled drop"
         if option != "--true":
             advice = "pass --missing wrong to count those rows as mistakes, or --missing drop"
         places = "; ".join(place() for place in self.places)
@@ -66,6 +67,7 @@ class Subtotal(NamedTuple):
     spellings: Spellings = Spellings()
     gaps: tuple[tuple[str, Gaps], ...] = ()  # by option
     scored: tuple[ScoredRows, ...] = ()
+    notes: Counter[str] = Counter()  # from a cluster's workers  # noqa: RUF012
 
     @property
     def size(self) -> int:
@@ -121,4 +123,5 @@ def add_subtotals(parts: Sequence[Subtotal]) -> Subtotal:
         ),
         add_gaps(gaps for part in parts for gaps in part.gaps),
         tuple(rows for part in parts for rows in part.scored),
+        sum((part.notes for part in parts), Counter()),
     ).within_limits()

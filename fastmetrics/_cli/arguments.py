@@ -32,7 +32,12 @@ def _add_input(command: argparse.ArgumentParser) -> Any:
     add("--weight", metavar="COL", help="the importance of each row")
     add("--count", metavar="COL", help="how many rows each row stands for")
     add("--ignore", metavar="LABEL", help="leave out the rows with this true label")
-    add("--label-type", choices=("text", "number"), help="default: numbers if all are whole")
+    add("--where", action="append", metavar="COL=VALUE", help="only such rows; also !=; repeatable")
+    add("--na", action="append", metavar="TEXT", help="read this as an empty cell; repeatable")
+    add("--unlabelled", choices=("drop",), help="leave out the rows that have no truth yet")
+    add("--label-type", choices=("text", "number"), help="default: the true labels decide")
+    add("--encoding", metavar="NAME", help="of text files, such as cp1251 (default: UTF-8)")
+    add("--escape", metavar="CHAR", help="what escapes a quote in a cell, if it is not doubled")
     add(
         "--delimiter",
         type=lambda text: "\t" if text in ("tab", r"\t") else text,
@@ -122,7 +127,7 @@ def parser() -> argparse.ArgumentParser:
     group.add_argument(
         "--multilabel",
         action=argparse.BooleanOptionalAction,
-        help="whether a .npy matrix of 0 and 1 has a column for each label",
+        help="whether cells spell lists of labels, or a .npy matrix has a column a label",
     )
     group.add_argument("--dask", metavar="ADDRESS", help="spread the files over this Dask cluster")
     _add_report(evaluate)

@@ -11,7 +11,7 @@ from .._bulk.models import read_models
 from .._inputs.spelling import option_label
 from .._metrics.named import find_metric
 from .._render.comparison import comparison_blocks, comparison_rows
-from .console import check_outputs, job_of, progress_bar, publish
+from .console import check_outputs, job_of, progress_bar, publish, reading_summary
 
 
 def compare(arguments: Namespace) -> list[str]:
@@ -24,21 +24,25 @@ def compare(arguments: Namespace) -> list[str]:
         raise ValueError(
             "compare resamples rows, which weights obscure; for numbers of rows use --count"
         )
-    check_outputs(arguments)
+    job = job_of(arguments)
+    check_outputs(arguments, job.form.notes)
     with progress_bar() as progress:
-        names, joint, options = read_models(
-            arguments.files, arguments.gold, job_of(arguments), progress
-        )
+        names, joint, options = read_models(arguments.files, arguments.gold, job, progress)
     given = arguments.pos_label
     pos_label = None if given is None else option_label(given, joint.labels, "--pos-label")
     contest = hold_contest(joint, names, options, metric, pos_label, resampling, arguments.missing)
     comparison = Comparison._of(contest)
-    notes = spelling_notes(
+    reading = reading_summary(job.form.notes)
+    notes = reading["notes"] + spelling_notes(
         [each for each in joint.labels.tolist() if isinstance(each, str)], "Labels"
     )
     gate = contest.gate(margin) if arguments.fail_if_worse else []
     notes += [f"The baseline of the gate is the first model, {names[0]}."] if gate else []
-    summary = comparison._summary() | {"n_dropped": contest.n_dropped, "gate": gate, "notes": notes}
+    summary = (
+        comparison._summary()
+        | reading
+        | {"n_dropped": contest.n_dropped, "gate": gate, "notes": notes}
+    )
     publish(
         arguments,
         summary,

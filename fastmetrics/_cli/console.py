@@ -1,11 +1,11 @@
 """What the commands share: the job from the options, the progress bar, and writing results."""
 
 import contextlib
+import dataclasses
 import errno
 import os
 import sys
 import time
-import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -13,8 +13,12 @@ from typing import Any
 
 from .._base.errors import optional, warn
 from .._base.files import write_atomically
+from .._base.notes import Notes
+from .._bulk.conditions import conditions_of
 from .._bulk.job import Job, Progress
-from .._readers.sources import Format, expand, would_include
+from .._bulk.selection import FILTERED, UNLABELLED
+from .._readers.batch import Format
+from .._readers.sources import expand, would_include
 from .._render.document import Block
 from .._render.figures import figure_bytes
 from .._render.formats import as_csv, as_json, as_markdown, as_plain_text
@@ -27,27 +31,20 @@ _SECONDS_BEFORE_A_BAR = 0.5
 
 def job_of(arguments: Namespace, **more: Any) -> Job:
     given = vars(arguments)
-    fields: dict[str, Any] = {
-        name: given.get(name)
-        for name in (
-            "weight",
-            "count",
-            "labels",
-            "ignore",
-            "missing",
-            "label_type",
-            "score",
-            "threshold",
-            "pos_label",
-        )
-    }
-    fields |= {name: tuple(given.get(name) or ()) for name in ("true", "pred", "by", "on")}
-    return Job(
-        **fields | more, form=Format(arguments.delimiter, arguments.header, given.get("multilabel"))
-    )
+    fields = {each.name: given[each.name] for each in dataclasses.fields(Job) if each.name in given}
+    fields |= {name: tuple(given.get(name) or ()) for name in ("true", "pred", "by", "on", "na")}
+    fields["where"] = conditions_of(arguments.where)
+    form = Format(**{f.name: given[f.name] for f in dataclasses.fields(Format) if f.name in given})
+    return Job(**fields | more, form=form)
 
 
-def check_outputs(arguments: Namespace) -> None:
+def reading_summary(notes: Notes) -> dict[str, Any]:
+    """What every report says of the rows that were not counted, and of how the others were read."""
+    left_out = {"n_filtered": notes.rows[FILTERED], "n_unlabelled": notes.rows[UNLABELLED]}
+    return left_out | {"notes": notes.sentences()}
+
+
+def check_outputs(arguments: Namespace, notes: Notes) -> None:
     """Before the long work, not after it."""
     paths = {
         f"--{name}": path
@@ -55,15 +52,14 @@ def check_outputs(arguments: Namespace) -> None:
         if (path := vars(arguments).get(name))
     }
     sources = [*arguments.files, *filter(None, [vars(arguments).get("gold")])]
-    with warnings.catch_warnings(action="ignore"):  # the reading will give them
-        inputs = [path for path in expand(sources) if Path(path).is_file()] if paths else []
+    inputs = [path for path in expand(sources, Notes()) if Path(path).is_file()] if paths else []
     for option, path in paths.items():
         if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
             raise ValueError(f"{option} {path} must name a file in a folder that exists")
         if Path(path).exists() and any(map(Path(path).samefile, inputs)):
             raise ValueError(f"{option} {path} would overwrite an input")
         if any(would_include(source, path) for source in sources):
-            warn(f"{option} {path} lies among the inputs, so the next run would read it too")
+            notes.add(f"{option} {path} lies among the inputs, so the next run would read it too.")
     if len(set(map(os.path.realpath, paths.values()))) < len(paths):
         raise ValueError(f"{' and '.join(paths)} must name different files")
     if arguments.plot:
@@ -108,6 +104,13 @@ def format_of(arguments: Namespace) -> str:
     return arguments.format or _BY_SUFFIX.get(Path(arguments.output or "").suffix.lower(), "table")
 
 
+def _with_notes(rows: Sequence[Sequence[Any]], notes: list[str]) -> list[Sequence[Any]]:
+    """A note stands in the place of a metric's name, so that the values stay numbers."""
+    headings = rows[0]
+    cells = [{"scope": "note", "metric": f"note: {note}"} for note in notes]
+    return [*rows, *([each.get(heading) for heading in headings] for each in cells)]
+
+
 def publish(
     arguments: Namespace,
     result: dict[str, Any],
@@ -120,11 +123,10 @@ def publish(
     if form == "json":
         text = as_json(result)
     elif form == "csv":
-        text = as_csv(rows())
-    elif form == "table":
-        text = as_plain_text(blocks())
-    else:  # documents get passed on without the terminal that showed the notes
-        text = (as_markdown if form == "markdown" else as_page)([*blocks(), *notes])
+        text = as_csv(_with_notes(rows(), notes))
+    else:  # reports get passed on without the terminal that showed the notes
+        layout = {"table": as_plain_text, "markdown": as_markdown, "html": as_page}[form]
+        text = layout([*blocks(), *notes])
     if arguments.plot:
         write_atomically(arguments.plot, figure_bytes(figure(), Path(arguments.plot).suffix[1:]))
     if arguments.output:
@@ -140,5 +142,6 @@ def publish(
             if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
                 raise BrokenPipeError from None
             raise
-    for note in notes:
-        warn(note)
+    if arguments.output or not (sys.stdout.isatty() and sys.stderr.isatty()):
+        for note in notes:
+            warn(note)

@@ -9,8 +9,9 @@ from .._analysis.report import spelling_notes, summarise
 from .._analysis.report_intervals import add_intervals
 from .._analysis.slice_report import summarise_slices
 from .._base.errors import counted, warn
+from .._base.notes import Notes
 from .._bulk.evaluate import run, run_with_scores
-from .._bulk.results import merge_files
+from .._bulk.merge import merge_files
 from .._counting.arranged import Arranged
 from .._counting.slicing import Snapshot
 from .._metrics.named import find_metric
@@ -19,7 +20,7 @@ from .._render.document import Block
 from .._render.heatmap import draw_shares
 from .._render.report import details, overview, tidy_rows
 from .._sklearn.ranking import AREAS, areas
-from .console import check_outputs, format_of, job_of, progress_bar, publish
+from .console import check_outputs, format_of, job_of, progress_bar, publish, reading_summary
 from .requirements import Requirement, failures
 
 _HEATMAP_CLASSES = 30
@@ -52,24 +53,25 @@ def _holds_scores(arguments: Namespace) -> bool:
 
 def evaluate(arguments: Namespace) -> list[str]:
     requirements = _requirements(arguments)
-    check_outputs(arguments)
+    assumed = _holds_scores(arguments) and not arguments.pred
+    job = job_of(arguments, threshold=0.5) if assumed else job_of(arguments)
+    check_outputs(arguments, notes := job.form.notes)
     files, gold, more = arguments.files, arguments.gold, {}
     with progress_bar() as progress:
         if _holds_scores(arguments):
-            job = job_of(arguments, threshold=None if arguments.pred else 0.5)
             snapshot, held = run_with_scores(files, gold, job, progress, arguments.dask)
             more = areas(*held)
-            if not arguments.pred:
-                warn("with no --pred or --threshold, scores from 0.5 up count as positive")
         else:
-            snapshot = run(files, gold, job_of(arguments), arguments.dask, progress)
-    return _report(snapshot, requirements, arguments, more)
+            snapshot = run(files, gold, job, arguments.dask, progress)
+    if assumed:
+        notes.add("With no --pred or --threshold, scores from 0.5 up count as positive.")
+    return _report(snapshot, requirements, arguments, more, notes)
 
 
 def merge(arguments: Namespace) -> list[str]:
     requirements = _requirements(arguments)
-    check_outputs(arguments)
-    return _report(merge_files(expand(arguments.files)), requirements, arguments, {})
+    check_outputs(arguments, notes := Notes())
+    return _report(merge_files(expand(arguments.files, notes)), requirements, arguments, {}, notes)
 
 
 def _report(
@@ -77,15 +79,21 @@ def _report(
     requirements: list[Requirement],
     arguments: Namespace,
     more: dict[str, float],
+    notes: Notes,
 ) -> list[str]:
     arranged, form = Arranged(snapshot.tally, snapshot.options), format_of(arguments)
     numbers = arranged.numbers
-    if arguments.save and not requirements and not numbers.n_samples and any(numbers):
+    reading = reading_summary(notes)
+    left_out = any(numbers) or reading["n_filtered"] or reading["n_unlabelled"]
+    if arguments.save and not requirements and not numbers.n_samples and left_out:
         saved.write(arguments.save, snapshot)  # such a shard must not stop the others' merge
         warn("every row was ignored or dropped, so there is no report; the counts are saved")
         return []
+    if not numbers.n_samples and not any(numbers) and left_out:
+        raise ValueError(f"no row is left to measure. {' '.join(reading['notes'])}")
     pos_label = arranged.check_filled().positive_from_text(arguments.pos_label)
     summary = summarise(arranged, _MOST_LISTED.get(form), pos_label)
+    summary |= reading | {"notes": reading["notes"] + summary["notes"]}
     if arguments.pos_label is not None and summary["pos_label"] is None and not more:
         summary["notes"].append(
             f"--pos-label is for two classes, and there are {counted(arranged.classes, 'label')}; "

@@ -10,14 +10,14 @@ from .._render.curves import draw_curves
 from .._render.document import Block, Grid, amount, format_share
 from .._sklearn.curves import precision_recall_curve, roc_curve
 from .._sklearn.ranking import areas
-from .console import check_outputs, job_of, progress_bar, publish
+from .console import check_outputs, job_of, progress_bar, publish, reading_summary
 
 _GOALS = ("min_recall", "min_precision", "metric", "beta", "fp_cost", "fn_cost", "confidence")
 
 
 def threshold(arguments: Namespace) -> list[str]:
-    check_outputs(arguments)
     job = job_of(arguments, counts_predictions=False)
+    check_outputs(arguments, job.form.notes)
     with progress_bar() as progress:
         snapshot, (positive, scores, weights) = run_with_scores(
             arguments.files, arguments.gold, job, progress
@@ -30,7 +30,7 @@ def threshold(arguments: Namespace) -> list[str]:
     result: dict[str, Any] = {
         "n_samples": snapshot.tally.row_numbers().n_samples,
         **figures,
-        "notes": [],
+        **reading_summary(job.form.notes),
     }
 
     def blocks() -> list[Block]:

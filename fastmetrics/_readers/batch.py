@@ -1,11 +1,14 @@
 """What every reader hands on, and how a column is asked for."""
 
 import enum
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .._base.errors import listed, shown
+from .._base.errors import check_flag, listed, shown
+from .._base.notes import Notes
 from .._base.types import Array
 
 BATCH_ROWS = 1 << 19
@@ -17,6 +20,30 @@ class Role(enum.Enum):
     LABEL = enum.auto()  # read as a Column of entries, or as LabelSets
     NUMBER = enum.auto()  # as a NumPy array of finite numbers
     ID = enum.auto()  # as an Arrow array of strings
+
+
+@dataclass(frozen=True)
+class Format:
+    """What the user has said of the files' layout, where None leaves it to be worked out; and the
+    notes that readers make on what they leave out or assume."""
+
+    delimiter: str | None = None
+    header: bool | None = None
+    multilabel: bool | None = None
+    encoding: str | None = None
+    escape: str | None = None
+    notes: Notes = field(default_factory=Notes)
+
+    def __post_init__(self) -> None:
+        for name in ("header", "multilabel"):
+            if getattr(self, name) is not None:
+                check_flag(name, getattr(self, name))
+        for name in ("delimiter", "escape"):
+            given = getattr(self, name)
+            if given is not None and not (
+                isinstance(given, str) and re.fullmatch("[\t !#-~]", given)
+            ):
+                raise ValueError(f"--{name} must be one ASCII character, not {shown(given)}")
 
 
 class Wanted(NamedTuple):

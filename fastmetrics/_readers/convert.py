@@ -14,6 +14,7 @@ from .._inputs.arrow import read_arrow
 from .._inputs.column import Column
 from .._inputs.targets import LabelSets
 from .batch import Batch, Role, Wanted
+from .ids import read_ids
 
 Locate = Callable[[int], str]
 
@@ -33,7 +34,7 @@ def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
     if wanted.role is Role.NUMBER:
         return _numbers(array, wanted, locate)
     try:
-        return _ids(array) if wanted.role is Role.ID else _labels(array, wanted.option)
+        return read_ids(array) if wanted.role is Role.ID else _labels(array, wanted.option)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, UnicodeDecodeError):
         raise ValueError(
             f"{locate(0)}: the column for {wanted.option} has type {array.type}, which cannot be "
@@ -90,21 +91,6 @@ def entry_of(value: Any) -> Any:
             return None
         return int(value) if abs(float(value)) < 2**63 and value == int(value) else float(value)
     return None if value == "" else value if isinstance(value, int | None) else str(value)
-
-
-def _ids(array: Any) -> Any:
-    """As text, in which a whole number has one spelling. An empty cell is the empty string."""
-    if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    if pa.types.is_floating(array.type):
-        array = pc.if_else(pc.is_nan(array), None, array).cast(pa.int64())
-    try:
-        array = array.cast(pa.string())
-    except pa.ArrowInvalid:  # bytes, such as a UUID's
-        array = pa.array([value and value.hex() for value in array.to_pylist()], pa.string())
-    if pc.any(pc.ends_with(array, ".0")).as_py():
-        array = pc.replace_substring_regex(array, r"^(-?[1-9][0-9]*|0)\.0$", r"\1")
-    return array.fill_null("")
 
 
 def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:

@@ -11,11 +11,12 @@ import tempfile
 import urllib.parse
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
-from .._base.errors import InvalidParameterError, listed, shown, warn
+from .._base.errors import InvalidParameterError, listed, shown
+from .._base.notes import Notes
 from .._inputs.column import Column
-from .batch import Batch, Piece, Reader, Ref, Role, Wanted, find_column
+from .batch import Batch, Format, Piece, Reader, Ref, Role, Wanted, find_column
 from .delimited import DelimitedReader
 from .jsonl import JsonLinesReader
 from .text import TextFile
@@ -34,20 +35,12 @@ _REFUSED = {
 }
 
 
-class Format(NamedTuple):
-    """What the user has said of the files' layout. None leaves it to be worked out."""
-
-    delimiter: str | None = None
-    header: bool | None = None
-    multilabel: bool | None = None
-
-
 def is_paths(source: Any) -> bool:
     given = source if isinstance(source, list | tuple) else [source]
     return all(isinstance(each, str | os.PathLike) for each in given)
 
 
-def expand(source: Any) -> list[str]:
+def expand(source: Any, notes: Notes) -> list[str]:
     """The files, each once, in the order given and then by name."""
     files: dict[str, str] = {}
     left_out = []
@@ -58,7 +51,7 @@ def expand(source: Any) -> list[str]:
         if not matches or not pattern:
             raise FileNotFoundError(f"there is no file {pattern!r}")
         for match in sorted(matches, key=_natural):
-            for path in _files_in(Path(match)) if Path(match).is_dir() else [match]:
+            for path in _files_in(Path(match), notes) if Path(match).is_dir() else [match]:
                 # Spark and Hadoop keep markers and unfinished parts under such names.
                 hidden = [
                     part
@@ -72,12 +65,12 @@ def expand(source: Any) -> list[str]:
     if not files:
         raise FileNotFoundError(f"there is no file of data in {shown(source)}")
     if left_out:
-        warn(f"left out, as a name starts with _ or a dot: {listed(left_out)}")
+        notes.add(f"Left out, as a name starts with _ or a dot: {listed(left_out)}.")
     filled = [
         path for path in files.values() if not Path(path).is_file() or Path(path).stat().st_size
     ]
     if 0 < len(filled) < len(files):
-        warn(f"left out, as empty: {listed(sorted({*files.values()} - {*filled}))}")
+        notes.add(f"Left out, as empty: {listed(sorted({*files.values()} - {*filled}))}.")
     return filled or list(files.values())
 
 
@@ -98,7 +91,7 @@ def _natural(path: str) -> list[Any]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", path))]
 
 
-def _files_in(folder: Path) -> list[str]:
+def _files_in(folder: Path, notes: Notes) -> list[str]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -108,7 +101,7 @@ def _files_in(folder: Path) -> list[str]:
         path for path in paths if not any(map(_is_hidden, path.relative_to(folder).parts))
     ]
     if others := sorted(path.name for path in shown_paths if not _DATA_FILE.fullmatch(path.name)):
-        warn(f"left out of {folder}, as not named like data: {listed(others)}")
+        notes.add(f"Left out of {folder}, as not named like data: {listed(others)}.")
     return sorted((str(path) for path in paths if _DATA_FILE.fullmatch(path.name)), key=_natural)
 
 
@@ -179,7 +172,7 @@ class Source:
         self, source: Any, required: Sequence[Wanted], form: Format, name: str = "the table"
     ) -> None:
         self._required, self._form, self._open_now = required, form, contextlib.ExitStack()
-        self.paths = expand(source) if is_paths(source) else []
+        self.paths = expand(source, form.notes) if is_paths(source) else []
         self._sizes = [
             Path(path).stat().st_size if path != STANDARD_INPUT else 0 for path in self.paths
         ]

@@ -1,0 +1,40 @@
+"""What the user should know about how the input was read."""
+
+import threading
+from collections import Counter
+from collections.abc import Mapping
+
+from .errors import counted
+
+ROWS = "\0"  # in a note, stands for the number of rows that it concerns, as in "3 rows"
+_MOST_NOTES = 20
+
+
+class Notes:
+    """Sentences for the report. Any thread may add one, and equal ones count as one."""
+
+    def __init__(self) -> None:
+        self.rows: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def add(self, sentence: str, rows: int = 1) -> None:
+        if rows:
+            with self._lock:
+                self.rows[sentence] += rows
+
+    def absorb(self, others: Mapping[str, int]) -> None:
+        for sentence, rows in others.items():
+            self.add(sentence, rows)
+
+    def sentences(self) -> list[str]:
+        """In an order that no thread's timing changes. Those that count rows are never cut."""
+        ordered = sorted(self.rows, key=lambda sentence: (ROWS not in sentence, sentence))
+        most = max(_MOST_NOTES, sum(ROWS in sentence for sentence in ordered))
+        texts = [each.replace(ROWS, counted(self.rows[each], "row")) for each in ordered[:most]]
+        if ordered[most:]:
+            texts.append(f"There are {counted(len(ordered) - most, 'more note')} such as these.")
+        return texts
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A worker starts with none, and sends back its own with its counts."""
+        return Notes, ()

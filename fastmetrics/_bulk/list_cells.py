@@ -1,0 +1,77 @@
+"""Lists of labels that are written in cells, as Python, NumPy, JSON, R and SQL print them."""
+
+import ast
+import json
+import re
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import shown
+from .._inputs.column import Column
+from .._inputs.spelling import DECIMAL
+from .._inputs.targets import LabelSets
+from .._readers.batch import Batch
+from .job import Job
+
+_LIST = re.compile(r"(?s)\[(.*)\]|c?\((.*)\)|\{(.*)\}|set\(\)|character\(0\)")
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+# NumPy 2 prints a scalar in a list as np.str_('a').
+_MEMBER = re.compile(rf"(?s)\s*(?:np\.\w+\()?(?:({_QUOTED})\)?|([^,]+))\s*,?")
+
+
+def _members_of(text: str) -> list[str] | None:
+    """None if the text is not a list."""
+    if not (match := _LIST.fullmatch(text)):
+        return None
+    members = []
+    for member in _MEMBER.finditer("".join(match.groups("")).strip()):
+        quoted, bare = member.groups()
+        if quoted:
+            members.append(_unquoted(quoted))
+        elif member[0].lstrip().startswith("np."):
+            members.append(bare.strip().removesuffix(")"))
+        else:  # NumPy puts only spaces between numbers
+            words = bare.split()
+            members += words if all(map(DECIMAL.fullmatch, words)) else [bare.strip()]
+    return members
+
+
+def _unquoted(text: str) -> str:
+    if "\\" not in text:
+        return text[1:-1]
+    try:
+        return json.loads(text) if text[0] == '"' else ast.literal_eval(text)
+    except (SyntaxError, ValueError):
+        return text[1:-1]
+
+
+def with_lists_read(batch: Batch, job: Job) -> Batch:
+    """With --multilabel, a single column of text on either side holds lists."""
+    if not job.form.multilabel or len(job.true) > 1 or len(job.pred) > 1:
+        return batch
+    columns = dict(batch.columns)
+    for key in ("true0", "pred0"):
+        column = columns.get(key)
+        if isinstance(column, Column) and column.values.ndim == 1 and batch.size:
+            columns[key] = _as_sets(column.compact(), batch, key)
+    return batch._replace(columns=columns)
+
+
+def _as_sets(column: Column, batch: Batch, key: str) -> LabelSets:
+    lists: list[list[Any]] = []
+    for code, entry in enumerate(column.entries):
+        members = [] if entry is None else _members_of(str(entry))
+        if members is None and key == "true0":
+            raise ValueError(
+                f"{batch.locate(key, int(np.argmax(column.values == code)))}: --multilabel needs "
+                f"lists such as ['a', 'b'], indicator columns or a .npy matrix, not {shown(entry)}"
+            )
+        if members and "..." in members:
+            raise ValueError(f"the list {shown(entry)} was cut short when it was printed")
+        lists.append([entry] if members is None else members)  # an answer that is not a list
+    flat = [member or None for members in lists for member in members]
+    members_of_entries = Column.of_entries(column.name, np.arange(len(flat)), flat)
+    starts = np.cumsum([0, *map(len, lists)])
+    absent = np.array([entry is None for entry in column.entries])
+    return LabelSets(starts, members_of_entries, len(flat), absent)[column.values]

@@ -1,0 +1,86 @@
+"""Adds files of saved counts, whose labels were each typed without sight of the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._analysis import loading
+from .._base.errors import listed
+from .._base.types import Array, Label
+from .._counting.options import Options
+from .._counting.running import Accumulator
+from .._counting.slicing import Snapshot, number_slices, unnumbered
+from .._counting.table import TRUTH, Table
+from .._inputs.labels import NUMBERS, TEXT, kind_of, label_array, object_array, union
+from .._inputs.spelling import is_numeric, plain_whole, type_labels
+from .label_types import type_keys
+
+
+def merge_files(paths: Sequence[str]) -> Snapshot:
+    parts = [loading.read(path) for path in paths]
+    if all(map(_was_typed_by_its_truth, parts)):
+        parts = _typed_together(parts)
+    total, by = Accumulator(Options()), None
+    for path, part in zip(paths, parts, strict=True):
+        ours, theirs = total.example, part.tally.example
+        if ours.size and theirs.size and kind_of(ours) != kind_of(theirs):
+            raise ValueError(
+                f"the labels of {path} are {kind_of(theirs)}, but those before it are "
+                f"{kind_of(ours)}; count every part with the same --label-type, text or number"
+            )
+        if by not in (None, part.by):
+            one, other = (listed(columns) or "nothing" for columns in (part.by, by or ()))
+            raise ValueError(f"{path} is sliced by {one}, but the files before it by {other}")
+        try:
+            total.add(unnumbered(part), part.options)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+        by = part.by
+    return number_slices(total.arranged().tally, total.options, by or (), _type_saved_keys)
+
+
+def _type_saved_keys(entries: Array) -> tuple[Array, Array]:
+    if {str, int} <= set(
+        map(type, keys := entries.tolist())
+    ):  # a part of only numbers read 1.0 as 1
+        wholes = [None if key is None else plain_whole(key) for key in keys]
+        entries = object_array([k if w is None else w for k, w in zip(keys, wholes, strict=True)])
+    return type_keys(entries, from_files=False)
+
+
+def _true_labels(part: Snapshot) -> list[Label]:
+    cells = part.tally.cells
+    return cells.labels[np.unique(cells[TRUTH])].tolist()
+
+
+def _all_labels(part: Snapshot) -> list[Array]:
+    return [part.tally.cells.labels, part.options.labels, part.options.ignore]
+
+
+def _was_typed_by_its_truth(part: Snapshot) -> bool:
+    """Whether it is numeric, and was not made text on purpose."""
+    labels = [label for each in _all_labels(part) for label in each.tolist()]
+    if part.options.multilabel or kind_of(part.tally.example) not in (NUMBERS, TEXT):
+        return False
+    truth, ignore = _true_labels(part), next(iter(part.options.ignore), None)
+    return is_numeric(truth, None) and type_labels(truth, labels, ignore=ignore) == truth + labels
+
+
+def _typed_together(parts: list[Snapshot]) -> list[Snapshot]:
+    """As if the rows of all parts had been read at once."""
+    if all(kind_of(each) == NUMBERS for part in parts for each in _all_labels(part)):
+        return parts
+    truth = [label for part in parts for label in _true_labels(part)]
+    others = [label for part in parts for each in _all_labels(part) for label in each.tolist()]
+    typed = iter(type_labels(truth, others)[len(truth) :])
+
+    def retyped(part: Snapshot) -> Snapshot:
+        seen, declared, ignore = (
+            label_array([next(typed) for _ in each]) for each in _all_labels(part)
+        )
+        labels, (places,) = union([seen])
+        cells: Table = part.tally.cells.relabel(TRUTH, labels, places)
+        options = part.options._replace(labels=declared, ignore=ignore)
+        return part._replace(options=options, tally=part.tally._replace(cells=cells))
+
+    return list(map(retyped, parts))
