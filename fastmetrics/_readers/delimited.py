@@ -13,23 +13,21 @@ from .. import _core
 from .._base.errors import counted, shown
 from .._inputs.arrow import read_bytes
 from .._inputs.column import Column
-from .batch import Batch, Piece, Ref, Role, Wanted, folded, number_of
+from .batch import Batch, Format, Piece, Ref, Role, Wanted, folded, number_of
 from .convert import Locate, convert
 from .dialect import Row, cleaned, is_blank, rows_of, sniff
 from .text import Block, TextFile, TextReader, decoded
 
 
 class DelimitedReader(TextReader):
-    def __init__(
-        self, file: TextFile, required: Sequence[Wanted], delimiter: str | None, header: bool | None
-    ) -> None:
+    def __init__(self, file: TextFile, required: Sequence[Wanted], form: Format) -> None:
         super().__init__(file)
         if b"\0\0" in file.sample[:4096]:
             raise ValueError(f"{self.name} is not text, Parquet, Arrow or .npy")
-        self.dialect = sniff(decoded(file.sample), self.name, required, delimiter, header)
+        self.dialect = sniff(decoded(file.sample), self.name, required, form.delimiter, form.header)
         self.columns = self.dialect.names
         self._header = [folded(name) for name in self.columns]
-        self._numbers_are_names = bool(header)
+        self._numbers_are_names = bool(form.header)
 
     def find(self, ref: Ref) -> int | None:
         number = number_of(ref)

@@ -24,14 +24,12 @@ from .typed import ArrowFileReader, NpyReader, ParquetReader, TableReader
 
 STANDARD_INPUT = "-"
 _DATA_FILE = re.compile(
-    r"(?i)(part-[^.]*|.*\.(csv|tsv|tab|txt|jsonl|ndjson|json|parquet|parq|pq|arrows?|feather|ipc|npy))(\.gz)?"
+    r"(?i)(part-[^.]*|.*\.(csv|tsv|tab|txt|jsonl|ndjson|json|parquet|parq|pq|arrows?|feather|ipc|npy))(\.gz|\.zstd?|\.bz2)?"
 )
 _REFUSED = {
     b"PK\3\4": "a zip archive or a workbook; extract it, or save it as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; decompress it into standard input",
     b"\xfd7zXZ": "compressed with xz; decompress it into standard input",
-    b"BZh91AY": "compressed with bzip2; decompress it into standard input",
 }
 
 
@@ -156,13 +154,13 @@ def _open(
     if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
         return ArrowFileReader(stream, name, is_file=start.startswith(b"A"))
     size = on_disk.stat().st_size if on_disk else 0
-    file = TextFile(stream, name, size, gzipped=start.startswith(b"\x1f\x8b"))
+    file = TextFile(stream, name, size, form)
     if not file.sample.strip():
         raise ValueError(f"{name} is empty")
-    named_json = re.search(r"(?i)\.(jsonl|ndjson|json)(\.gz)?$", path)
+    named_json = re.search(r"(?i)\.(jsonl|ndjson|json)(\.gz|\.zstd?|\.bz2)?$", path)
     if named_json or re.match(rb'\s*(\[\s*)?\{\s*"', file.sample):
         return JsonLinesReader(file)
-    return DelimitedReader(file, required, form.delimiter, form.header)
+    return DelimitedReader(file, required, form)
 
 
 class Source:

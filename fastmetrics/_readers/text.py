@@ -3,12 +3,15 @@
 import codecs
 import gzip
 import itertools
+import re
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
+import pyarrow as pa
+
 from .. import _core
-from .batch import Reader
+from .batch import Format, Reader
 
 BLOCK_BYTES = 4 << 20
 LONGEST_LINE = 32 << 20
@@ -39,9 +42,9 @@ class Block(NamedTuple):
 class TextFile:
     """`sample` is the start of the text, in whole lines."""
 
-    def __init__(self, stream: IO[bytes], name: str, size: int, *, gzipped: bool) -> None:
-        self.name, self.stream, self._size = name, stream, size
-        self._chunks = self._read(gzip.GzipFile(fileobj=stream) if gzipped else stream)
+    def __init__(self, stream: IO[bytes], name: str, size: int, form: Format) -> None:
+        self.name, self.stream, self._size, self.form = name, stream, size, form
+        self._chunks = self._read(_decompressed(stream))
         head = b""
         for chunk in self._chunks:
             head += chunk
@@ -103,6 +106,15 @@ class TextFile:
             line += lines
             self._check_length(text[end:], line)
             text = text[end:] + (chunk or b"")
+
+
+def _decompressed(stream: Any) -> Any:
+    start = stream.peek(8)
+    if start.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=stream)
+    if start.startswith(b"\x28\xb5\x2f\xfd"):
+        return pa.CompressedInputStream(stream, "zstd")
+    return pa.CompressedInputStream(stream, "bz2") if re.match(rb"BZh[1-9]1AY", start) else stream
 
 
 def _wide_encoding(start: bytes) -> str | None:
