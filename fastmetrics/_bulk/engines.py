@@ -11,7 +11,8 @@ from .._base.errors import optional
 from .._base.notes import Notes
 from .._counting.amounts import Amounts
 from .._readers.batch import Batch, Piece, Role, Wanted, find_column, no_such_column
-from .._readers.sources import STANDARD_INPUT, Source, expand, is_paths
+from .._readers.files import STANDARD_INPUT, expand, is_paths
+from .._readers.sources import Source
 from .job import Job, Progress
 from .joins import Gold, by_id, by_position, with_conditions
 from .stream import count_pieces, subtotal_of

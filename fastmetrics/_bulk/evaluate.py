@@ -13,7 +13,7 @@ from .._counting.arranged import Arranged
 from .._counting.running import Accumulator
 from .._counting.slicing import Snapshot
 from .._readers.batch import Format
-from .._readers.sources import is_paths
+from .._readers.files import is_paths
 from .conditions import conditions_of, texts_of
 from .engines import count
 from .job import Job, Progress, refs

@@ -18,7 +18,7 @@ from .._bulk.conditions import conditions_of
 from .._bulk.job import Job, Progress
 from .._bulk.selection import FILTERED, UNLABELLED
 from .._readers.batch import Format
-from .._readers.sources import expand, would_include
+from .._readers.files import expand, would_include
 from .._render.document import Block
 from .._render.figures import figure_bytes
 from .._render.formats import as_csv, as_json, as_markdown, as_plain_text

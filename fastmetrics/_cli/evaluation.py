@@ -15,7 +15,7 @@ from .._bulk.merge import merge_files
 from .._counting.arranged import Arranged
 from .._counting.slicing import Snapshot
 from .._metrics.named import find_metric
-from .._readers.sources import expand
+from .._readers.files import expand
 from .._render.document import Block
 from .._render.heatmap import draw_shares
 from .._render.report import details, overview, tidy_rows

@@ -3,39 +3,70 @@
 import functools
 import itertools
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
 from .._base.errors import shown
-from .batch import Batch, Piece, Role, Wanted
+from .batch import Batch, Piece, Ref, Role, Wanted, folded, number_of
 from .convert import entry_of, to_batch
 from .text import Block, TextFile, TextReader, decoded
 
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_MOST_BLOCKS_HELD = 32
+# The keys and list indices that lead from a record to a value.
+Steps = tuple[str | int, ...]
 
 
 class JsonLinesReader(TextReader):
-    def __init__(self, file: TextFile) -> None:
+    """`again` reads the file anew, if that can be done. `unit` is what messages call a line."""
+
+    def __init__(
+        self, file: TextFile, again: Callable[[], Iterator[Block]] | None, unit: str = "line"
+    ) -> None:
         super().__init__(file)
+        self._again, self._unit, self._blocks = again, unit, file.blocks()
         self._sample = [record for _, record in self._records(Block(memoryview(file.sample), 1))]
         self.columns = list(dict.fromkeys(key for record in self._sample for key in record))
+        self._fields: list[Steps] = [(key,) for key in self.columns]
+
+    def find(self, ref: Ref) -> int | None:
+        """Nested fields, and keys first seen late, take the places after those of the columns."""
+        place = super().find(ref)
+        if place is not None or not isinstance(ref, str) or number_of(ref) is not None:
+            return place
+        for record in itertools.chain(self._sample, self._records_that_may_have(ref)):
+            if steps := _steps_to(ref, record):
+                self._sample.append(record)
+                self._fields.append(steps)
+                return len(self._fields) - 1
+        return None
+
+    def _records_that_may_have(self, ref: str) -> Iterator[dict[str, Any]]:
+        if self._again:
+            blocks = self._again()
+        else:  # what is read ahead in a pipe has to be held
+            self._blocks, ahead = itertools.tee(self._blocks)
+            blocks = itertools.islice(ahead, _MOST_BLOCKS_HELD)
+        words = [word.encode() for word in re.findall("[a-z_]+", ref.lower())]
+        for block in blocks:
+            if all(map(bytes(block.data).lower().__contains__, words)):
+                yield from (record for _, record in self._records(block))
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
-        names = {key: self.columns[place] for key, place in self.places(wanted).items()}
+        fields = {key: self._fields[place] for key, place in self.places(wanted).items()}
         # Left to itself, pyarrow would turn text that looks like a date into one.
         types = {
-            name: _type_of([record.get(name) for record in self._sample]) for name in names.values()
+            steps: _type_of([_value_at(steps, record) for record in self._sample])
+            for steps in fields.values()
         }
-        if any(
-            wanted[key].role is Role.ID and types[name] == pa.float64()
-            for key, name in names.items()
-        ):
-            types = {}  # a float would round long ids
-        for block in self.file.blocks():
-            yield functools.partial(self._read, block, wanted, names, pa.schema(types))
+        schema = _schema_of(types)
+        for block in self._blocks:
+            yield functools.partial(self._read, block, wanted, fields, schema)
 
     def _records(self, block: Block) -> Iterator[tuple[int, dict[str, Any]]]:
         for line, text in enumerate(bytes(block.data).split(b"\n"), block.first_line):
@@ -46,45 +77,103 @@ class JsonLinesReader(TextReader):
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", "it cannot be read")
                 raise ValueError(
-                    f"{self.name}, line {line:,}: not valid JSON ({cause}); JSON Lines has one "
-                    f"whole object on each line, not {shown(decoded(text))}"
+                    f"{self.name}, {self._unit} {line:,}: not valid JSON ({cause}); JSON Lines "
+                    f"has one whole object on each line, not {shown(decoded(text))}"
                 ) from None
             if not isinstance(record, dict):
                 raise ValueError(
-                    f"{self.name}, line {line:,}: JSON Lines has one object on each line, not "
-                    f"{shown(record)}"
+                    f"{self.name}, {self._unit} {line:,}: JSON Lines has one object on each "
+                    f"line, and a JSON array one for each item, not {shown(record)}"
                 )
             yield line, record
 
     def _read(
-        self, block: Block, wanted: dict[str, Wanted], names: dict[str, str], schema: Any
+        self, block: Block, wanted: dict[str, Wanted], fields: dict[str, Steps], schema: Any
     ) -> Batch:
         def locate(row: int) -> str:
             line = next(itertools.islice(self._records(block), row, None), (block.first_line,))[0]
-            return f"{self.name}, line {line:,}"
+            return f"{self.name}, {self._unit} {line:,}"
 
         table = _parse(block, schema)
         if table is not None:
-            return to_batch({key: table[name] for key, name in names.items()}, wanted, locate)
+            arrays = {key: _column_at(steps, table) for key, steps in fields.items()}
+            if not any(_may_be_rounded(arrays[key], wanted[key].role) for key in arrays):
+                return to_batch(arrays, wanted, locate)
         records = [record for _, record in self._records(block)]
         arrays = {}
-        for key, name in names.items():
-            values = [record.get(name) for record in records]
+        for key, steps in fields.items():
+            values = [_value_at(steps, record) for record in records]
             try:
                 arrays[key] = _array_of(values)
             except (TypeError, UnicodeError):
                 lists = isinstance(next(value for value in values if value is not None), list)
                 row = next(row for row, value in enumerate(values) if not _is_plain(value, lists))
                 raise ValueError(
-                    f"{locate(row)}: {name!r} is {shown(values[row])}, but must be "
+                    f"{locate(row)}: {wanted[key].ref!r} is {shown(values[row])}, but must be "
                     f"{'a list of labels, as in other rows' if lists else 'text or a number'}"
                 ) from None
         return to_batch(arrays, wanted, locate)
 
 
+def _steps_to(name: str, value: Any) -> Steps | None:
+    """At each level, a key with the whole name wins over a dotted path."""
+    parts = name.split(".")
+    for end in range(len(parts), 0, -1):
+        step = _step_into(value, ".".join(parts[:end]))
+        if step is not None and not parts[end:]:
+            return (step,)
+        if step is not None and (later := _steps_to(".".join(parts[end:]), value[step])):
+            return (step, *later)
+    return None
+
+
+def _step_into(value: Any, name: str) -> str | int | None:
+    if isinstance(value, list):
+        index = number_of(name)
+        return index if index is not None and index < len(value) else None
+    keys = value if isinstance(value, dict) else ()
+    if name in keys:
+        return name
+    return next((key for key in keys if folded(key) == folded(name)), None)
+
+
+def _value_at(steps: Steps, value: Any) -> Any:
+    for step in steps:
+        if isinstance(step, str):
+            value = value.get(step) if isinstance(value, dict) else None
+        else:
+            value = value[step] if isinstance(value, list) and step < len(value) else None
+    return value
+
+
+def _column_at(steps: Steps, table: Any) -> Any:
+    return pc.struct_field(table[steps[0]], list(steps[1:])) if steps[1:] else table[steps[0]]
+
+
+def _schema_of(types: dict[Steps, Any]) -> Any:
+    """None where only the careful way will do: in lists, and for a field within another."""
+
+    def fields_in(start: Steps) -> list[tuple[Any, Any]]:
+        inner = dict.fromkeys(s[: len(start) + 1] for s in types if s[: len(start)] == start)
+        return [(s[-1], types[s] if s in types else pa.struct(fields_in(s))) for s in inner]
+
+    for steps in types:
+        if any(isinstance(step, int) or steps[:at] in types for at, step in enumerate(steps)):
+            return None
+    return pa.schema(fields_in(()))
+
+
+def _may_be_rounded(array: Any, role: Role) -> bool:
+    """Among floats, pyarrow rounds a long integer, which would then be another label or id."""
+    values = pc.list_flatten(array) if pa.types.is_list(array.type) else array
+    if role is Role.NUMBER or not pa.types.is_floating(values.type):
+        return False
+    return role is Role.ID or (pc.max(pc.abs(values)).as_py() or 0) >= 2**53
+
+
 def _parse(block: Block, schema: Any) -> Any:
     """The quick way. None if a value has another type than the file's first, or a line is bad."""
-    if not len(schema) or bytes(block.data[:1]) != b"{":
+    if schema is None or bytes(block.data[:1]) != b"{":
         return None
     try:
         table = pa.json.read_json(

@@ -1,0 +1,166 @@
+"""Finds the files that paths, globs and folders stand for."""
+
+import glob
+import os
+import re
+import urllib.parse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import listed, shown
+from .._base.notes import Notes
+
+STANDARD_INPUT = "-"
+_DATA_FILE = re.compile(
+    r"(?i)(part-[^.]*|[0-9]+\.part"  # as Spark and Dask name their parts
+    r"|.*\.(csv|tsv|tab|txt|jsonl|ndjson|json|parquet|parq|pq|arrows?|feather|ipc|npy|xlsx))"
+    r"(\.(gz|bz2|zstd?))?"
+)
+# Such tables keep overwritten files, and only their logs tell which rows are current.
+_TABLE_MARKS = {
+    "_delta_log": "a Delta",
+    "metadata/*.metadata.json*": "an Iceberg",
+    ".hoodie": "a Hudi",
+}
+
+
+def is_paths(source: Any) -> bool:
+    given = source if isinstance(source, list | tuple) else [source]
+    return all(isinstance(each, str | os.PathLike) for each in given)
+
+
+def expand(source: Any, notes: Notes) -> list[str]:
+    """The files, each once, in the order given and then by name."""
+    given = source if isinstance(source, list | tuple) else [source]
+    patterns = [os.fspath(each) for each in given]
+    found = [(path, pattern) for pattern in patterns for path in _named_by(pattern, notes)]
+    if found[1:] or any(path != pattern for path, pattern in found):  # one file is meant as it is
+        _refuse_tables([path for path, _ in found])
+    files: dict[object, str] = {}
+    hidden, repeated = [], []
+    for path, pattern in found:
+        if any(_is_hidden(part) and part not in Path(pattern).parts for part in Path(path).parts):
+            hidden += [path] if _DATA_FILE.fullmatch(Path(path).name) else []
+        elif (identity := _identity(path)) in files:
+            repeated.append(path)
+        else:
+            files[identity] = path
+    if not files:
+        raise FileNotFoundError(f"there is no file of data in {shown(source)}")
+    if hidden:
+        notes.add(f"Left out, as a name starts with _, ~$ or a dot: {listed(hidden)}.")
+    if repeated:
+        notes.add(f"Counted once, though named or linked to again: {listed(repeated)}.")
+    filled = [
+        path for path in files.values() if not Path(path).is_file() or Path(path).stat().st_size
+    ]
+    if 0 < len(filled) < len(files):
+        notes.add(f"Left out, as empty: {listed(sorted({*files.values()} - {*filled}))}.")
+    return filled or list(files.values())
+
+
+def would_include(pattern: str, path: str) -> bool:
+    """Whether a folder or a glob would take in a file that is yet to be written."""
+    if not Path(pattern).is_dir():
+        return Path(path).absolute().match(str(Path(pattern).absolute()))
+    inside = Path(path).resolve().is_relative_to(Path(pattern).resolve())
+    return inside and bool(_DATA_FILE.fullmatch(Path(path).name))
+
+
+def partitions(path: str) -> dict[str, str | None]:
+    """The values that folders named key=value give to every row beneath them."""
+    pairs = (
+        map(urllib.parse.unquote, part.split("=", 1))
+        for part in Path(path).parent.parts
+        if "=" in part
+    )
+    return {
+        key: None if value in ("", "__HIVE_DEFAULT_PARTITION__") else value for key, value in pairs
+    }
+
+
+def _identity(path: str) -> object:
+    """Links to one file from two partitions are different rows."""
+    real = os.path.realpath(path)
+    return real, frozenset((partitions(real) | partitions(str(Path(path).absolute()))).items())
+
+
+def _is_hidden(name: str) -> bool:
+    """Spark and Hadoop keep markers and unfinished parts under such names, and Excel its locks."""
+    return name.startswith((".", "_", "~$")) and "=" not in name
+
+
+def _natural(path: str) -> list[Any]:
+    """So that part-2 comes before part-10, which matters to a join by position."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", path))]
+
+
+def _named_by(pattern: str, notes: Notes) -> list[str]:
+    if url := re.match(r"(?i)[a-z][a-z0-9+.-]+://", pattern):  # the rest may hold a password
+        raise FileNotFoundError(
+            f"{url[0]}... is a URL, and only local files are read; download it first, or pipe it "
+            "in and give - as the file"
+        )
+    literal = pattern == STANDARD_INPUT or Path(pattern).exists()
+    matches = [pattern] if literal else _matches(os.path.expanduser(pattern))  # noqa: PTH111
+    if not matches or not pattern:
+        raise FileNotFoundError(f"there is no file {pattern!r}")
+    paths = []
+    for match in sorted(matches, key=_natural):
+        paths += _files_in(Path(match), notes) if Path(match).is_dir() else [match]
+    return list(dict.fromkeys(paths))
+
+
+def _matches(pattern: str) -> list[str]:
+    """As a recursive glob, which by itself would go round every loop of links."""
+    parts = Path(pattern).parts
+    if "**" not in parts:
+        return glob.glob(pattern)  # noqa: PTH207
+    at = parts.index("**")
+    return [
+        match
+        for top in map(Path, _matches(str(Path(*parts[:at]))))
+        if top.is_dir()
+        for folder, _ in _walk(top, skip=(".",))
+        for match in _matches(str(Path(glob.escape(str(folder)), *(parts[at + 1 :] or "*"))))
+    ]
+
+
+def _walk(
+    folder: Path, skip: tuple[str, ...] = (), above: tuple[Path, ...] = ()
+) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with its files. Links are followed, unless they lead back up."""
+    if _leads_back(folder, above):
+        return
+    is_folder = {path: path.is_dir() for path in folder.iterdir()}
+    yield folder, [path for path in is_folder if not is_folder[path]]
+    for path in filter(is_folder.get, is_folder):
+        if not path.name.startswith(skip):
+            yield from _walk(path, skip, (*above, folder.resolve()))
+
+
+def _leads_back(folder: Path, above: tuple[Path, ...]) -> bool:
+    return any(each.is_relative_to(folder.resolve()) for each in above)
+
+
+def _files_in(folder: Path, notes: Notes) -> list[str]:
+    paths = [path for _, files in _walk(folder) for path in files]
+    shown_paths = [
+        path for path in paths if not any(map(_is_hidden, path.relative_to(folder).parts))
+    ]
+    if others := sorted(path.name for path in shown_paths if not _DATA_FILE.fullmatch(path.name)):
+        notes.add(f"Left out of {folder}, as not named like data: {listed(others)}.")
+    return sorted((str(path) for path in paths if _DATA_FILE.fullmatch(path.name)), key=_natural)
+
+
+def _refuse_tables(paths: list[str]) -> None:
+    folders = {Path(path).parent.resolve() for path in paths if path != STANDARD_INPUT}
+    for folder in sorted(folders.union(*(each.parents for each in folders))):
+        for mark, kind in _TABLE_MARKS.items():
+            if glob.glob(mark, root_dir=folder):  # noqa: PTH207
+                raise ValueError(
+                    f"{folder} is {kind} table, whose files may hold deleted or overwritten rows; "
+                    "open it with its own library, and pass the table's Arrow dataset or batch "
+                    "reader to fastmetrics.evaluate"
+                )

@@ -1,0 +1,108 @@
+"""Opens one file with the reader that its content calls for."""
+
+import contextlib
+import dataclasses
+import functools
+import io
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from .._base.errors import listed
+from .._base.notes import Notes
+from .batch import Format, Reader, Wanted
+from .delimited import DelimitedReader
+from .files import STANDARD_INPUT
+from .json_array import TextOrArrayFile
+from .jsonl import JsonLinesReader
+from .text import Block, TextFile
+from .typed import ArrowFileReader, NpyReader, ParquetReader
+from .workbook import Workbook
+
+_ZIP = b"PK\3\4"
+_NEED_TO_SEEK = (b"PAR1", b"ARROW1", b"\x93NUMPY", _ZIP)
+_REFUSED = {
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password; save it as .xlsx or CSV",
+    b"\xfd7zXZ": "compressed with xz; decompress it into standard input",
+}
+
+
+class _Rewound(io.RawIOBase):
+    """A pipe, with the bytes that were looked at put back."""
+
+    def __init__(self, start: bytes, rest: Any) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or self._rest.readinto1(buffer)
+
+
+def open_file(
+    path: str, required: Sequence[Wanted], form: Format, stack: contextlib.ExitStack
+) -> Reader:
+    piped = path == STANDARD_INPUT
+    name = "standard input" if piped else path
+    stream: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
+    start, on_disk = stream.read(8), None if piped or not Path(path).is_file() else Path(path)
+    if on_disk:
+        stream.seek(0)
+    else:
+        stream = io.BufferedReader(_Rewound(start, stream))
+    for mark, what in _REFUSED.items():
+        if start.startswith(mark):
+            raise ValueError(f"{name} is {what}")
+    if start.startswith(_NEED_TO_SEEK) and not on_disk:
+        on_disk = Path(stack.enter_context(tempfile.TemporaryDirectory()), "piped")
+        piped_in, stream = stream, stack.enter_context(on_disk.open("w+b"))
+        shutil.copyfileobj(piped_in, stream)
+        stream.seek(0)
+    if on_disk and start.startswith(_ZIP):
+        return _open_sheet(Workbook(on_disk, name), name, required, form)
+    if on_disk and (start.startswith(b"PAR1") or path.lower().endswith(".parquet")):
+        return ParquetReader(on_disk, name)
+    if on_disk and start.startswith(b"\x93NUMPY"):
+        return NpyReader(on_disk, name, form.multilabel)
+    if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
+        return ArrowFileReader(stream, name, is_file=start.startswith(b"A"))
+    size = on_disk.stat().st_size if on_disk else 0
+    file = TextOrArrayFile(stream, name, size, form)
+    if not file.sample.strip():
+        raise ValueError(f"{name} is empty")
+    named_json = re.search(r"(?i)\.(jsonl|ndjson|json)(\.gz|\.zstd?|\.bz2)?$", path)
+    if named_json or file.is_array or re.match(rb'\s*\{\s*"', file.sample):
+        again = functools.partial(_blocks_of, on_disk, name, form) if on_disk else None
+        return JsonLinesReader(file, again, "item" if file.is_array else "line")
+    return DelimitedReader(file, required, form)
+
+
+def _blocks_of(path: Path, name: str, form: Format) -> Iterator[Block]:
+    """For looking ahead, which must not repeat the notes."""
+    with path.open("rb") as stream:
+        yield from TextOrArrayFile(
+            stream, name, 0, dataclasses.replace(form, notes=Notes())
+        ).blocks()
+
+
+def _open_sheet(book: Workbook, name: str, required: Sequence[Wanted], form: Format) -> Reader:
+    """The first sheet that has the columns."""
+    as_csv = dataclasses.replace(form, delimiter=",", encoding=None, escape=None)
+    errors = []
+    for title, text in book.sheets():
+        stream = io.BufferedReader(io.BytesIO(text))
+        sheet = f"{name}, sheet {title!r}" if book.titles[1:] else name
+        try:
+            reader = DelimitedReader(TextFile(stream, sheet, len(text), as_csv), required, as_csv)
+        except ValueError as error:
+            errors.append(error)
+            continue
+        if others := [each for each in book.titles if each != title]:
+            form.notes.add(f"Read the sheet {title!r} of {name}, and left out {listed(others)}.")
+        return reader
+    raise errors[0] if errors else ValueError(f"{name} is empty")
