@@ -3,11 +3,15 @@
 import functools
 import importlib
 import inspect
+import sys
+import traceback
+from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
-from .._base.errors import listed
+from .._base.errors import listed, warn
 from .._base.naming import public
 from .._base.types import ArrayLike, Label
 from .._counting.arranged import Arranged
@@ -48,6 +52,17 @@ def _of_class(scores: Any, place: int) -> Any:
     return scores if place < 0 else scores[:, place]
 
 
+def _error_score(caller: FrameType) -> Any:
+    """What the search that is calling wants for a metric that fails; "raise" for anyone else.
+
+    scikit-learn does not pass this to a callable. If one raises, it puts a single number in the
+    place of the whole dict, and then cannot gather the folds.
+    """
+    if caller.f_globals.get("__name__") != "sklearn.model_selection._validation":
+        return "raise"
+    return caller.f_locals.get("error_score", "raise")
+
+
 class Scorer:
     def __init__(self, names: tuple[str, ...], options: dict[str, Any]) -> None:
         if not names:
@@ -60,6 +75,26 @@ class Scorer:
     def __call__(
         self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None
     ) -> Any:
+        error_score = _error_score(sys._getframe(1)) if self._names[1:] else "raise"
+        measure = functools.cache(lambda: self._measure(estimator, X, y, sample_weight))
+        scores: dict[str, Any] = {}
+        for name, named in self._metrics.items():
+            try:
+                scores[name] = measure()(named) * (1 if named.metric.higher_is_better else -1)
+            except Exception:
+                if error_score == "raise":
+                    raise
+                scores[name] = error_score
+                warn(
+                    f"Scoring failed for {name}, so this fold gets {error_score} for it.\n"
+                    f"{traceback.format_exc()}"
+                )
+        return scores if self._names[1:] else scores[self._names[0]]
+
+    def _measure(
+        self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
+    ) -> Callable[[Named], float]:
+        """Gives any metric of one fold, and asks the estimator for each response once."""
         multilabel = is_matrix(read_target(y, "y"))
         classes = None if multilabel else getattr(estimator, "classes_", None)
         pos_label = self._options["pos_label"]
@@ -100,11 +135,7 @@ class Scorer:
                 options["labels"] = labels
             return function(truth, scores, sample_weight=sample_weight, **options)
 
-        scores = {
-            name: value(named) * (1 if named.metric.higher_is_better else -1)
-            for name, named in self._metrics.items()
-        }
-        return scores if len(self._names) > 1 else scores[self._names[0]]
+        return value
 
     def set_score_request(self, *, sample_weight: bool | str | None = None) -> "Scorer":
         """Asks for the weights, or declines them, under scikit-learn's metadata routing."""
