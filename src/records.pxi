@@ -32,7 +32,11 @@ cdef bint holds_rows(
             elif delimiters != width - 1:
                 return False
             lines, delimiters = lines + 1, 0
-    return lines > FEWEST_SWALLOWED and first + delimiters == width - 1 > 0
+    # Quotes that are each a whole cell, as in a list of tokens, are no chance.
+    cdef bint tokens = (
+        ends_a_field(text[start + 1], delimiter) and ends_a_field(text[stop - 2], delimiter)
+    )
+    return (tokens or lines > FEWEST_SWALLOWED) and first + delimiters == width - 1 > 0
 
 
 cdef Py_ssize_t last_boundary(

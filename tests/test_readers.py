@@ -1,5 +1,6 @@
 """Files as people save them give the result of the clean file; broken ones give one message."""
 
+import bz2
 import gzip
 from pathlib import Path
 
@@ -23,6 +24,14 @@ def lines(cell="{}", separator=",", before="", after=""):
     return "".join(
         before.format(number) + separator.join(map(cell.format, row)) + after + "\n"
         for number, row in enumerate(ROWS)
+    )
+
+
+def compressed(content, codec):
+    return (
+        pa.compress(content.encode(), codec, asbytes=True)
+        if codec == "zstd"
+        else bz2.compress(content.encode())
     )
 
 
@@ -57,6 +66,17 @@ SAVED = {
         name: CLEAN.encode(name)
         for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")
     },
+    "zstd": compressed(CLEAN, "zstd"),
+    "bz2": compressed(CLEAN[:99], "bz2") + compressed(CLEAN[99:], "bz2"),
+    "R's names of some rows": lines('"{}"', " ", before='"7{}" ').removeprefix('"70" '),
+    "savetxt": "# " + CLEAN,
+    "savetxt with spaces": "# " + lines(separator=" "),
+    "savetxt concatenated": "# " + CLEAN.replace("3.5\n", "3.5\n# label,pred,w\n"),
+    "aligned": lines("{:>7}", " "),
+    "aligned left": lines("{:<7}", " ").replace("\n", "\r\n"),
+    "aligned with quotes": lines("{:>7}", " ", after='  "a  b" '),
+    "quotes as tokens": lines(separator=" ", before="x ").replace("x NA", '" NA'),
+    "cp1252 with blank rows": CLEAN.replace("3.5\n", "3.5\n \n").encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "JSON Lines": "".join(f'{{"label":"{t}","pred":"{p}","w":{w}}}\r\n\n' for t, p, w in ROWS[1:]),
 }
@@ -67,6 +87,7 @@ def write(path, content):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:.*(header|cp1252|trimmed)")
 @pytest.mark.parametrize("blocks", ["small", "large"])
 @pytest.mark.parametrize("form", SAVED)
 def test_saved_forms(tmp_path, request, form, blocks):
@@ -74,6 +95,67 @@ def test_saved_forms(tmp_path, request, form, blocks):
         request.getfixturevalue("small_batches")
     found = fm.evaluate(write(tmp_path / "f", SAVED[form]), true="label", pred="pred", weight="w")
     assert counts_of(found) == counts_of(fm.Confusion(TRUTH, PRED, sample_weight=WEIGHTS))
+
+
+@pytest.mark.parametrize("blocks", ["small", "large"])
+@pytest.mark.parametrize(
+    ("content", "options", "rows", "accuracy", "note"),
+    [
+        (
+            "0,1\n" + "0,0\n0,1\n1,0\n1,1\n" * 30,
+            "0 1 --header",
+            120,
+            0.5,
+            "Counted 30 rows spelled",
+        ),
+        ("a,b\n" + "a,a\na,b\nb,a\nb,b\n" * 30, "a b", 120, 0.5, "Counted 30 rows spelled"),
+        ("t,p\na,a\nb,a\n" * 30, "t p", 60, 0.5, "Left out 29 rows in which the header"),
+        ("label,pred\nlabel,label\nb,a\n" * 30, "label pred", 60, 0.5, "Left out 29 rows"),
+        ("pred\nx\ny\n" * 30, "pred pred", 60, 1, "Left out 29 rows"),
+        ("label\n" + "label\nx\n" * 30, "label label", 60, 1, "Counted 30 rows spelled"),
+        ("Run 7\nt,p\na,a\nb,a\n", "t p", 2, 0.5, "has 1 row above it"),
+        ("t,p\n" + "a ,a\nb,a\n" * 30, "t p", 60, 0.5, "column 't' were trimmed in 30 rows"),
+        (b"t,p\n" + b"a,a\n" * 150 + b"\xe9,a\n" * 50, "t p", 200, 0.75, "--encoding"),
+        ("w O O\n" * 1500 + '" O B\n' * 500, "2 3", 2000, 0.75, ""),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_rows_and_notes(cli, request, blocks, content, options, rows, accuracy, note):
+    if blocks == "small":
+        request.getfixturevalue("small_batches")
+    write("f", content)
+    true, rest = options.split(" ", 1)
+    report = cli(f"eval f --format json --true {true} --pred {rest}").json
+    assert (report["n_samples"], report["metrics"]["accuracy"]) == (rows, accuracy)
+    assert note in " ".join(report["notes"])
+
+
+@pytest.mark.parametrize("late", ["a,a\n", "a,a\nb,b\n"])
+def test_a_row_that_may_be_the_header_is_refused(cli, small_batches, late):
+    write("f", "a,b\na,b\n" + "x,x\n" * 200 + late)
+    assert "spells the header, 'a', 'b', and could be data" in cli("eval f --true a --pred b").err
+
+
+def test_odd_rows_need_no_slow_parser(cli, monkeypatch):
+    monkeypatch.delattr("fastmetrics._readers.delimited.rows_of")
+    write("f", "t,p,x\na,a,x\n  \n,,\nt,p,x\nb,a,y\n")
+    assert cli("eval f --true t --pred p --format json").json["n_samples"] == 2
+
+
+def test_a_named_escape(tmp_path, small_batches):
+    cells = [r'"5\" disk"', r'"a, \"b\""', r'"c,\\"', r"C:\dir"]
+    path = write(tmp_path / "f", "t,p\n" + "".join(f"{cell},{cell}\n" for cell in cells) * 20)
+    found = fm.evaluate(path, true="t", pred="p", escape="\\")
+    assert (found.n_samples, found.labels) == (80, ['5" disk', r"C:\dir", 'a, "b"', "c,\\"])
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "shift_jis", "utf-16", "utf-8"])
+def test_a_named_encoding(tmp_path, small_batches, encoding):
+    path = write(tmp_path / "f", ("t,p\n" + "дым,дым\n" * 99).encode(encoding))
+    assert fm.evaluate(path, true="t", pred="p", encoding=encoding).labels == ["дым"]
+    for wrong, message in (("ascii", "another --encoding"), ("hex", "not known"), ("x", "known")):
+        with pytest.raises(ValueError, match=message):
+            fm.evaluate(path, true="t", pred="p", encoding=wrong)
 
 
 def test_columns_by_number(tmp_path):
@@ -158,6 +240,12 @@ JSON = '{"t": "a", "p": "b", "w": 1}\n' * 100
         ("t,p,w\n", "no row has been counted"),
         ("", "f is empty"),
         (gzip.compress(GOOD.encode())[:-9], "f is truncated"),
+        (compressed(GOOD, "zstd")[:-3], "f is truncated"),
+        (compressed(GOOD, "bz2")[:-3], "f is truncated"),
+        (GOOD + 'a,b,"\na,b,"\n', "line 102: a quote opens"),
+        (GOOD + '"a \\"b, c\\" d",b,1\n', "pass --escape"),
+        (GOOD + '"5\\" disk",b,1\n', "pass --escape"),
+        (GOOD + '"5\\"",b,1\n', "pass --escape"),
         (GOOD.encode("utf-16")[:-1], "f is truncated"),
         (parquet_bytes()[:-20], "f is truncated"),
         (b"PK\3\4....", "f is a zip archive"),

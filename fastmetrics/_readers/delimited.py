@@ -1,21 +1,27 @@
 """CSV, TSV and files of one label a line. Every cell is read as text: nothing is guessed."""
 
+import contextlib
 import functools
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from .. import _core
 from .._base.errors import counted, shown
+from .._base.notes import ROWS
+from .._base.types import Array
 from .._inputs.arrow import read_bytes
 from .._inputs.column import Column
-from .batch import Batch, Format, Piece, Ref, Role, Wanted, folded, number_of
+from .batch import Batch, Format, Piece, Ref, Role, Wanted, number_of
 from .convert import Locate, convert
 from .dialect import Row, cleaned, is_blank, rows_of, sniff
+from .repeats import Repeats, spelling
 from .text import Block, TextFile, TextReader, decoded
 
 
@@ -24,9 +30,8 @@ class DelimitedReader(TextReader):
         super().__init__(file)
         if b"\0\0" in file.sample[:4096]:
             raise ValueError(f"{self.name} is not text, Parquet, Arrow or .npy")
-        self.dialect = sniff(decoded(file.sample), self.name, required, form.delimiter, form.header)
-        self.columns = self.dialect.names
-        self._header = [folded(name) for name in self.columns]
+        self.dialect = sniff(decoded(file.sample), self.name, required, form)
+        self.columns, self._syntax = self.dialect.names, self.dialect.syntax
         self._numbers_are_names = bool(form.header)
 
     def find(self, ref: Ref) -> int | None:
@@ -34,151 +39,206 @@ class DelimitedReader(TextReader):
         return super().find(ref if number is None or self._numbers_are_names else number)
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
-        places, dialect = self.places(wanted), self.dialect
+        places, syntax = self.places(wanted), self._syntax
+        labels = {place for key, place in places.items() if wanted[key].role is Role.LABEL}
+        repeats = Repeats(self.dialect, labels, self.name, self.file.form.notes)
         blocks = self.file.blocks(
-            dialect.skip_lines, dialect.delimiter if dialect.quoted else None, len(self.columns)
+            self.dialect.skip_lines, syntax.delimiter if syntax.quoted else None, len(self.columns)
         )
         for block in _without_last_blank_lines(blocks) if self._keeps_blanks else blocks:
-            yield functools.partial(self._read, block, wanted, places)
+            yield functools.partial(self._read, block, wanted, places, repeats)
 
     @property
     def _keeps_blanks(self) -> bool:
         """In a single column a blank line is an empty cell. To skip it would shift the rest."""
         return len(self.columns) == 1
 
-    def _read(self, block: Block, wanted: dict[str, Wanted], places: dict[str, int]) -> Batch:
+    def _read(
+        self, block: Block, wanted: dict[str, Wanted], places: dict[str, int], repeats: Repeats
+    ) -> Batch:
         def locate(row: int) -> str:
-            found = next(itertools.islice(self._rows(block), row, None))
-            return f"{self.name}, line {block.first_line + found.first_line:,}"
+            return self._locate(block, row if kept is None else int(kept[row]))
 
-        cells = self._parse(block, sorted(set(places.values())))
-        labels = {} if cells is None else self._labels(cells, wanted, places)
-        if cells is None or self._may_have_other_rows(labels, places, cells):
-            rows = [row.cells for row in self._rows(block)]
-            cells = {
-                at: pa.array([row[at].encode() for row in rows], pa.binary())
-                for at in places.values()
-            }
-            labels = self._labels(cells, wanted, places)
-        self._check_for_swallowed_rows(labels, locate)
+        cells = self._cells(block, sorted(set(places.values())))
+        written = {
+            place: self._written(cells[place], wanted[key].option)
+            for key, place in places.items()
+            if wanted[key].role is Role.LABEL
+        }
+        labels = {place: column.mapped(self._entry) for place, column in written.items()}
+        kept = self._rows_of_data(block, cells, labels, repeats)
+        if kept is not None:
+            cells = {place: column.take(kept) for place, column in cells.items()}
+            written = {place: column[kept].compact() for place, column in written.items()}
+            labels = {place: column.mapped(self._entry) for place, column in written.items()}
+        if self.dialect.has_header:
+            entries = {entry for column in labels.values() for entry in column.entries if entry}
+            repeats.record(0, map(str.casefold, entries))
+        for place, column in written.items():
+            self._check_labels(block, column, self.columns[place], locate)
         columns = {
-            key: labels.get(key) or convert(self._text(cells[place]), wanted[key], locate)
+            key: Column(wanted[key].option, labels[place].values, labels[place].dictionary)
+            if wanted[key].role is Role.LABEL
+            else convert(self._text(cells[place]), wanted[key], locate)
             for key, place in places.items()
         }
         return Batch(len(next(iter(cells.values()))), columns, lambda _, row: locate(row))
 
-    def _parse(self, block: Block, places: list[int]) -> dict[int, Any] | None:
-        """The quick way. None if a row has the wrong number of cells, as a line of spaces has."""
+    def _locate(self, block: Block, row: int) -> str:
+        found = next(itertools.islice(self._rows(block), row, None))
+        return f"{self.name}, line {block.first_line + found.first_line:,}"
+
+    def _cells(self, block: Block, places: Sequence[int]) -> dict[int, Any]:
+        """Columns of bytes. Blank rows of the right width and repeated headers are still there."""
+        data = self._syntax.prepared(block.data)
+        with contextlib.suppress(pa.ArrowInvalid):
+            return self._parse(data, places, None)
+        with contextlib.suppress(pa.ArrowInvalid, UnicodeDecodeError):
+            str(data, "utf-8")  # pyarrow cannot show any other row to a handler
+            return self._parse(data, places, self._skip_if_blank)
+        rows = [row.cells for row in self._rows(block)]
+        return {
+            at: pa.array([row[at].encode(errors="surrogateescape") for row in rows], pa.binary())
+            for at in places
+        }
+
+    def _skip_if_blank(self, row: Any) -> str:
+        blank = is_blank(row.text.split(self._syntax.delimiter), quoted=False)
+        return "skip" if blank and not self._keeps_blanks else "error"
+
+    def _parse(
+        self, data: bytes | memoryview, places: Sequence[int], on_wrong_width: Any
+    ) -> dict[int, Any]:
         names = [str(place) for place in range(len(self.columns))]
         chosen = [names[place] for place in places]
-        try:
-            table = pa.csv.read_csv(
-                pa.py_buffer(block.data),
-                pa.csv.ReadOptions(
-                    use_threads=False, block_size=len(block.data) + 1, column_names=names
-                ),
-                pa.csv.ParseOptions(
-                    delimiter=self.dialect.delimiter,
-                    quote_char='"' if self.dialect.quoted else False,
-                    newlines_in_values=self.dialect.quoted,
-                    ignore_empty_lines=not self._keeps_blanks,
-                ),
-                pa.csv.ConvertOptions(
-                    column_types=dict.fromkeys(chosen, pa.binary()), include_columns=chosen
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
+        table = pa.csv.read_csv(
+            pa.py_buffer(data),
+            pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            pa.csv.ParseOptions(
+                delimiter=self._syntax.delimiter,
+                quote_char='"' if self._syntax.quoted else False,
+                escape_char=self._syntax.escape or False,
+                newlines_in_values=self._syntax.quoted,
+                ignore_empty_lines=not self._keeps_blanks,
+                invalid_row_handler=on_wrong_width,
+            ),
+            pa.csv.ConvertOptions(
+                column_types=dict.fromkeys(chosen, pa.binary()), include_columns=chosen
+            ),
+        )
         return dict(zip(places, table.columns, strict=True))
 
     def _rows(self, block: Block) -> Iterator[Row]:
-        """The careful way, which knows each row's line."""
-        dialect, width = self.dialect, len(self.columns)
-        text = "".join(map(decoded, bytes(block.data).splitlines(keepends=True)))
-        for row in rows_of(text, dialect.delimiter, dialect.quoted):
-            if is_blank(row.cells, dialect.quoted):
-                if self._keeps_blanks:
-                    yield row._replace(cells=[""])
-            elif len(row.cells) != width:
+        """The rows of `_cells` the slow way, which knows each one's line."""
+        width = len(self.columns)
+        for row in rows_of(block.data, self._syntax):
+            if len(row.cells) == width:
+                yield row
+            elif not is_blank(row.cells, self._syntax.quoted):
+                text = self._syntax.delimiter.join(row.cells).encode(errors="surrogateescape")
                 raise ValueError(
                     f"{self.name}, line {block.first_line + row.first_line:,}: the row has "
                     f"{counted(len(row.cells), 'cell')} where {width} are expected: "
-                    f"{shown(dialect.delimiter.join(row.cells))}"
+                    f"{shown(decoded(text))}{self.file.escape_advice(bytes(block.data))}"
                 )
-            elif not self._is_header(row, block):
-                yield row
+            elif self._keeps_blanks:
+                yield row._replace(cells=[""])
 
-    def _is_header(self, row: Row, block: Block) -> bool:
-        """Files that were concatenated repeat their header."""
-        if not self.dialect.has_header or self._keeps_blanks:
-            return False
-        if folded(cleaned(row.cells[-1], self.dialect.quoted)) not in self._header:
-            return False
-        cells = [folded(cleaned(cell, self.dialect.quoted)) for cell in row.cells]
-        if cells != self._header and sorted(cells) == sorted(self._header):
-            raise ValueError(
-                f"{self.name}, line {block.first_line + row.first_line:,}: the header comes again "
-                "in another order; pass the parts as separate files"
-            )
-        return cells == self._header
+    def _written(self, cells: Any, name: str) -> Column:
+        return read_bytes(_core.arrow_chunks(cells), name).mapped(self.file.decoded)
 
-    def _labels(
-        self, cells: dict[int, Any], wanted: dict[str, Wanted], places: dict[str, int]
-    ) -> dict[str, Column]:
-        def entry(cell: bytes) -> str | None:
-            return cleaned(decoded(cell), self.dialect.quoted) or None
+    def _entry(self, cell: str) -> str | None:
+        return cleaned(cell, self._syntax.quoted).strip("\x1a") or None
 
-        return {
-            key: read_bytes(_core.arrow_chunks(cells[place]), wanted[key].option).mapped(entry)
-            for key, place in places.items()
-            if wanted[key].role is Role.LABEL
-        }
+    def _suspects(self, cells: dict[int, Any], labels: dict[int, Column], names: set[str]) -> Array:
+        """The rows that could be blank or a header, to judge by the columns that were read."""
 
-    def _may_have_other_rows(
-        self, labels: dict[str, Column], places: dict[str, int], cells: dict[int, Any]
-    ) -> bool:
-        """Whether a row could be blank or a header, to judge by the columns that were read."""
-        if self._keeps_blanks:
-            return False
-        if not labels:  # only numbers and ids, which a header or a blank would spoil
-            first = self._text(cells[place := next(iter(places.values()))])
-            return bool(pc.any(pc.is_in(first, pa.array(["", self.columns[place]]))).as_py())
-        entries = [column.entries for column in labels.values()]
-        names = {name for name in self._header if name} if self.dialect.has_header else set()
-        if all(not names.isdisjoint(map(str.casefold, filter(None, each))) for each in entries):
-            return True
-        others = (self._text(cells[place]) for key, place in places.items() if key not in labels)
-        return all(None in each for each in entries) and all(
-            pc.index(text, "").as_py() >= 0 for text in others
-        )
+        def is_odd(entry: str | None) -> bool:
+            return entry is None or spelling(entry) in names
 
-    def _check_for_swallowed_rows(self, labels: dict[str, Column], locate: Locate) -> None:
+        if not labels:  # only numbers and ids, which are too many to look at one by one
+            odd = {"", *names, *(name.lower() for name in self.columns)}
+            text = pc.utf8_lower(self._text(next(iter(cells.values()))))
+            found = pc.is_in(pc.utf8_ltrim(text, "\ufeff# "), pa.array(sorted(odd)))
+            return np.flatnonzero(np.asarray(found))
+        masks = []
         for column in labels.values():
-            rows = column.where(
-                lambda text: "\n" in (text or "") and self.dialect.delimiter in text
+            if (mask := column.where(is_odd)) is None:
+                return np.empty(0, np.intp)
+            masks.append(mask)
+        return np.flatnonzero(np.logical_and.reduce(masks))
+
+    def _rows_of_data(
+        self, block: Block, cells: dict[int, Any], labels: dict[int, Column], repeats: Repeats
+    ) -> Array | None:
+        """The rows that are neither blank nor a repeated header; None if that is all of them."""
+        header = repeats.header if self.dialect.has_header else []
+        rows = self._suspects(cells, labels, set(header))
+        if not rows.size:
+            return None
+        width = len(self.columns)
+        whole = cells if len(cells) == width else self._cells(block, range(width))
+        # Each cell as the first place of its text in the header: -1 if empty, and else -2.
+        known = {name: place for place, name in reversed(list(enumerate(header)))} | {"": -1}
+        codes = []
+        for place in range(width):
+            column = read_bytes(_core.arrow_chunks(whole[place].take(rows)), "")
+            texts = (spelling(self._entry(decoded(cell))) for cell in column.entries)
+            codes.append(np.array([known.get(text, -2) for text in texts])[column.values])
+        spelled = np.stack(codes, axis=1)
+        other = (spelled == -1).all(axis=1) & (not self._keeps_blanks)
+        if any(header):
+            expected = np.array([known[name] for name in header])
+            same = (spelled == expected).all(axis=1)
+            shuffled = (np.sort(spelled, axis=1) == np.sort(expected)).all(axis=1)
+            if shuffled.any() and repeats.skips():
+                if (shuffled := shuffled & ~same).any():
+                    raise ValueError(
+                        f"{self._locate(block, int(rows[shuffled.argmax()]))}: the header comes "
+                        "again in another order; pass the parts as separate files"
+                    )
+                other |= same
+            repeats.record(int(same.sum()), ())
+        return np.delete(np.arange(len(whole[0])), rows[other]) if other.any() else None
+
+    def _check_labels(self, block: Block, written: Column, name: str, locate: Locate) -> None:
+        delimiter = self._syntax.delimiter
+        if (rows := written.where(lambda text: "\n" in text and delimiter in text)) is not None:
+            raise ValueError(
+                f"{locate(int(rows.argmax()))}: a quote is not closed until a later line"
+                f"{self.file.escape_advice(bytes(block.data))}"
             )
-            if rows is not None:
+        # What a parser makes of a cell whose quotes have backslashes that it was not told of.
+        rows = written.where(lambda text: text.endswith('"') and "\\" in text)
+        if rows is not None and self._syntax.quoted and not self._syntax.escape:
+            pattern = rf'\\"[^"\r\n{re.escape(delimiter)}]'
+            if found := re.search(pattern.encode(), block.data):
                 raise ValueError(
-                    f"{locate(int(rows.argmax()))}: a quote is not closed until a later line"
+                    f"{locate(int(rows.argmax()))}: a quoted cell ends too soon"
+                    f"{self.file.escape_advice(found[0])}"
                 )
+        if (rows := written.where(lambda text: text != text.strip() != "")) is not None:
+            self.file.form.notes.add(
+                f"Spaces around the labels in column {shown(name)} were trimmed in {ROWS}.",
+                int(rows.sum()),
+            )
 
     def _text(self, cells: Any) -> Any:
-        try:
+        with contextlib.suppress(pa.ArrowInvalid):  # not UTF-8
             text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
             if not pc.any(pc.starts_with(text, '"')).as_py():
                 return text
-        except pa.ArrowInvalid:  # not UTF-8
-            pass
-        return pa.array(
-            [cleaned(decoded(cell), self.dialect.quoted) for cell in cells.to_pylist()], pa.string()
-        )
+        texts = map(self.file.decoded, cells.to_pylist())
+        return pa.array([cleaned(text, self._syntax.quoted) for text in texts], pa.string())
 
 
 def _without_last_blank_lines(blocks: Iterator[Block]) -> Iterator[Block]:
     blank_lines = 0
     for block in blocks:
-        text = b"\n" * blank_lines + bytes(block.data)
-        first_line, filled = block.first_line - blank_lines, len(text.rstrip())
-        blank_lines = max(text.count(b"\n", filled) - bool(filled), 0)
-        if filled:
-            yield Block(memoryview(text)[:filled], first_line)
+        text = bytes(block.data)
+        if not (filled := len(text.rstrip())):
+            blank_lines += text.count(b"\n")
+            continue
+        end = text.find(b"\n", filled) + 1 or len(text)
+        yield Block(memoryview(b"\n" * blank_lines + text[:end]), block.first_line - blank_lines)
+        blank_lines = text.count(b"\n", end)

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .._base.errors import counted, listed, warn
-from .batch import Role, Wanted, find_column, folded, no_such_column, number_of
+from .._base.errors import counted, listed
+from .._base.notes import Notes
+from .batch import Format, Role, Wanted, find_column, folded, no_such_column, number_of
 from .text import LONGEST_LINE
 
 # In order of trust: commas turn up inside cells far more often than tabs or semicolons do.
@@ -17,17 +18,46 @@ WHOLE_LINE = "\x1f"  # a delimiter that text does not hold
 _MOST_TITLE_ROWS = 50
 _MOST_FULL_TITLES = 4
 _SAMPLE_ROWS = 1000
-_HEADER_WORDS = re.compile(
+HEADER_WORDS = re.compile(
     r"(y|ids?|labels?|class|target|gold|actual|truth|true|pred\w*|answer|output|\w+_(true|pred|label))"
 )
 
 
-class Dialect(NamedTuple):
+class Syntax(NamedTuple):
+    """How text is split into cells."""
+
     delimiter: str
     quoted: bool  # whether a quoted cell may hold delimiters and newlines
+    escape: str | None = None
+    aligned: bool = False  # whether a run of spaces is one delimiter
+
+    def prepared(self, data: bytes | memoryview) -> bytes | memoryview:
+        """The same lines, as a CSV parser needs them."""
+        if self.escape:  # before an ordinary character it is itself one, which parsers would drop
+            mark, special = re.escape(self.escape), re.escape(self.escape + self.delimiter)
+            pattern = f'({mark}[{special}"])|({mark})'
+            data = re.sub(pattern.encode(), rb"\1\2\2", bytes(data))
+        if self.aligned and self.quoted:
+            return re.sub(rb'(?m)("[^"]*")|^ +| +(?=\r?$)|( ) *', rb"\1\2", bytes(data))
+        if self.aligned:
+            data = bytes(data)
+            while b"  " in data:
+                data = data.replace(b"  ", b" ")
+            return (
+                data.replace(b"\n ", b"\n")
+                .replace(b" \n", b"\n")
+                .replace(b" \r", b"\r")
+                .strip(b" ")
+            )
+        return data
+
+
+class Dialect(NamedTuple):
+    syntax: Syntax
     names: list[str]  # the header, or the columns' numbers
     has_header: bool
     skip_lines: int
+    body: list[list[str]]  # the first rows under a header
 
 
 class Row(NamedTuple):
@@ -44,10 +74,12 @@ def cleaned(cell: str, quoted: bool) -> str:
     return text
 
 
-def rows_of(text: str, delimiter: str, quoted: bool) -> Iterator[Row]:
+def rows_of(data: bytes | memoryview, syntax: Syntax) -> Iterator[Row]:
+    """Bytes that are not UTF-8 stay as they are, for `surrogateescape` to give back."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, quoting=quoting)
+    quoting: Any = csv.QUOTE_MINIMAL if syntax.quoted else csv.QUOTE_NONE
+    text = io.StringIO(str(syntax.prepared(data), "utf-8", "surrogateescape"), newline="")
+    reader = csv.reader(text, delimiter=syntax.delimiter, quoting=quoting, escapechar=syntax.escape)
     line = 0
     for cells in reader:
         yield Row(line, reader.line_num - line, cells)
@@ -58,26 +90,43 @@ def is_blank(cells: list[str], quoted: bool) -> bool:
     return not any(cleaned(cell, quoted).strip("\x1a") for cell in cells)
 
 
-def _sample_rows(text: str, delimiter: str, skip: int) -> tuple[list[Row], bool]:
-    def read(quoted: bool) -> list[Row]:
-        rows = itertools.islice(rows_of(text, delimiter, quoted), _SAMPLE_ROWS)
-        return [row for row in rows if row.first_line >= skip and not is_blank(row.cells, quoted)]
+def _sample_rows(
+    text: str, delimiter: str, escape: str | None, skip: int
+) -> tuple[list[Row], Syntax]:
+    def read(syntax: Syntax) -> tuple[list[Row], Syntax]:
+        rows = itertools.islice(rows_of(text.encode(), syntax), _SAMPLE_ROWS)
+        return [
+            row for row in rows if row.first_line >= skip and not is_blank(row.cells, syntax.quoted)
+        ], syntax
 
     def ragged(rows: list[Row]) -> int:
         return sum(len(one.cells) != len(other.cells) for one, other in itertools.pairwise(rows))
 
-    if delimiter not in ("\t", WHOLE_LINE):
-        return read(True), True
-    # In TSV a quote is mostly just a character, and two stray ones would merge the rows between.
-    plain = read(False)
-    if ragged(plain) and ragged(quoted := read(True)) < ragged(plain):
-        return quoted, True
-    return plain, False
+    def with_or_without_quotes(aligned: bool) -> tuple[list[Row], Syntax]:
+        if delimiter not in ("\t", " ", WHOLE_LINE) or escape:
+            return read(Syntax(delimiter, True, escape, aligned))
+        # Here a quote is often just a character, and two stray ones would merge the rows between.
+        plain = read(Syntax(delimiter, False, None, aligned))
+        if '"' not in text:
+            return plain
+        quoted = read(Syntax(delimiter, True, None, aligned))
+        if delimiter == " " and all(row.lines == 1 for row in quoted[0]):
+            opens = any(cell.startswith('"') for row in plain[0] for cell in row.cells)
+            if opens and ragged(quoted[0]) == ragged(plain[0]):
+                return quoted
+        return quoted if ragged(quoted[0]) < ragged(plain[0]) else plain
+
+    single = with_or_without_quotes(aligned=False)
+    if delimiter == " " and ragged(single[0]):  # if rows are even, two spaces hold an empty cell
+        aligned = with_or_without_quotes(aligned=True)
+        return aligned if ragged(aligned[0]) < ragged(single[0]) else single
+    return single
 
 
-def sniff(
-    text: str, name: str, required: Sequence[Wanted], delimiter: str | None, header: bool | None
-) -> Dialect:
+def sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dialect:
+    delimiter, header = form.delimiter, form.header
+    if form.escape and form.escape in (delimiter or _DELIMITERS):
+        raise ValueError(f"--escape cannot be {form.escape!r}, which is a delimiter")
     skip = 0
     if hint := re.match(r'"?sep=([ -~\t])"?[,;\t]*\r?\n', text, re.IGNORECASE):
         delimiter, skip = delimiter or hint[1], 1
@@ -86,12 +135,14 @@ def sniff(
         for column in required
         if isinstance(column.ref, str) and number_of(column.ref) is None
     ]
-    samples = {each: _sample_rows(text, each, skip) for each in delimiter or _DELIMITERS}
+    samples = {
+        each: _sample_rows(text, each, form.escape, skip) for each in delimiter or _DELIMITERS
+    }
     if not any(rows for rows, _ in samples.values()):
         raise ValueError(f"{name} is empty")
     samples = {each: sample for each, sample in samples.items() if sample[0]}
     if named and header is not False:
-        return _with_header(text, name, samples, named)
+        return _with_header(text, name, samples, named, form.notes)
     lone = all(column.ref is None for column in required)
     if delimiter is None:
         shares = {
@@ -102,17 +153,41 @@ def sniff(
         delimiter = max(shares, key=shares.__getitem__)
         if shares[delimiter] < (1 if lone else 0.5):
             delimiter = WHOLE_LINE
-    rows, quoted = _sample_rows(text, delimiter, skip)
-    widest = max(len(row.cells) for row in rows[:_MOST_TITLE_ROWS])
-    while header and rows[1:] and widest > 1 and not any(rows[0].cells[1:]):  # a title
-        rows = rows[1:]
-    first = [cleaned(cell, quoted) for cell in rows[0].cells]
+    rows, syntax = _sample_rows(text, delimiter, form.escape, skip)
     if header:
-        return Dialect(delimiter, quoted, first, True, rows[0].first_line + rows[0].lines)
-    numbers = [str(number + 1) for number in range(len(first))]
+        widest, at = max(len(row.cells) for row in rows[:_MOST_TITLE_ROWS]), 0
+        while at + 1 < len(rows) and widest > 1 and not any(rows[at].cells[1:]):  # a title
+            at += 1
+        _note_titles(name, rows, at, form.notes)
+        names = _names(rows[at], syntax, len(rows[-1].cells), set())
+        return _headed(syntax, names, rows[at], rows[at + 1 :])
+    numbers = [str(number + 1) for number in range(len(rows[0].cells))]
     if header is None:
-        _doubt_first_row(name, rows, quoted, numbers, required)
-    return Dialect(delimiter, quoted, numbers, False, skip)
+        _doubt_first_row(name, rows, syntax.quoted, numbers, required, form.notes)
+    return Dialect(syntax, numbers, False, skip, [])
+
+
+def _names(row: Row, syntax: Syntax, width: int, wanted: set[str]) -> list[str]:
+    """Without the "# " that numpy.savetxt puts before a header."""
+    names = [cleaned(cell, syntax.quoted) for cell in row.cells]
+    if syntax.delimiter == " " and names[0] == "#" and len(names) == width + 1:
+        return names[1:]
+    if folded(names[0]) not in wanted:
+        names[0] = names[0].removeprefix("# ")
+    return names
+
+
+def _headed(syntax: Syntax, names: list[str], header: Row, body: list[Row]) -> Dialect:
+    cells = [row.cells for row in body if len(row.cells) == len(names)]
+    return Dialect(syntax, names, True, header.first_line + header.lines, cells)
+
+
+def _note_titles(name: str, rows: list[Row], titles: int, notes: Notes) -> None:
+    if titles:
+        notes.add(
+            f"{name}, line {rows[titles].first_line + 1}: the header has "
+            f"{counted(titles, 'row')} above it, taken for titles and not counted."
+        )
 
 
 def _evenness(rows: list[Row]) -> float:
@@ -123,48 +198,66 @@ def _evenness(rows: list[Row]) -> float:
 
 
 def _with_header(
-    text: str, name: str, samples: dict[str, tuple[list[Row], bool]], named: list[Wanted]
+    text: str,
+    name: str,
+    samples: dict[str, tuple[list[Row], Syntax]],
+    named: list[Wanted],
+    notes: Notes,
 ) -> Dialect:
     """The header is the first row that has the most of the names; rows above it are titles."""
     wanted = {folded(str(column.ref)) for column in named}
     candidates = []
-    for delimiter, (rows, quoted) in samples.items():
+    for delimiter, (rows, syntax) in samples.items():
         widths = [len(row.cells) for row in rows]
         usual = max(set(widths), key=widths.count)
         for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-            names = [cleaned(cell, quoted) for cell in row.cells]
+            names = _names(row, syntax, usual, wanted)
             found = len(wanted.intersection(map(folded, names)))
             fits = len(names) == usual and (usual > 1 or found > 0)
             rank = (found, delimiter != " ", fits, usual > 1, found or all(names[1:]), -number)
             candidates.append((rank, delimiter, names, number))
     _, delimiter, names, number = max(candidates, key=lambda candidate: candidate[0])
-    rows, quoted = samples[delimiter]
+    rows, syntax = samples[delimiter]
     header, body = rows[number], rows[number + 1 :]
     for column in named:
         if find_column(names, column.ref, name) is None:
             error = no_such_column(f"{name}, line {header.first_line + 1},", names, column)
             raise ValueError(f"{error}. If it has no header, give columns by number, from 1")
-    if above := [row for row in rows[:number] if len(row.cells) == len(names) and all(row.cells)]:
-        where, full = f"{name}, line {header.first_line + 1}", counted(len(above), "full row")
-        if len(above) > _MOST_FULL_TITLES:
-            raise ValueError(f"{where}: the header has {full} above it; move it to the top")
-        warn(f"{where}: the header has {full} above it, taken for titles and not counted")
+    above = [row for row in rows[:number] if len(row.cells) == len(names) and all(row.cells)]
+    if len(above) > _MOST_FULL_TITLES:
+        raise ValueError(
+            f"{name}, line {header.first_line + 1}: the header has "
+            f"{counted(len(above), 'full row')} above it; move it to the top"
+        )
+    _note_titles(name, rows, number, notes)
     if body and all(len(row.cells) == len(names) + 1 for row in body):
         if not any(row.cells[-1].strip() for row in body):
             names = [*names, ""]  # each row ends with a delimiter
-        elif re.match(r'"1"', text.split("\n", body[0].first_line + 1)[body[0].first_line]):
+        elif _have_row_names(text, body):
             names = ["", *names]  # R writes row names with no heading
     elif body and not names[-1] and all(len(row.cells) == len(names) - 1 for row in body):
         names = names[:-1]
-    return Dialect(delimiter, quoted, names, True, header.first_line + header.lines)
+    return _headed(syntax, names, header, body)
 
 
-def _is_number(text: str) -> bool:
+def _have_row_names(text: str, body: list[Row]) -> bool:
+    """R quotes them, and no two are the same."""
+    lines = re.split(r"\r\n?|\n", text)
+    quoted = all(lines[row.first_line].startswith('"') for row in body)
+    return quoted and len({row.cells[0] for row in body}) == len(body)
+
+
+def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?[0-9.,]+(e[-+]?[0-9]+)?", text, re.IGNORECASE))
 
 
 def _doubt_first_row(
-    name: str, rows: list[Row], quoted: bool, numbers: list[str], required: Sequence[Wanted]
+    name: str,
+    rows: list[Row],
+    quoted: bool,
+    numbers: list[str],
+    required: Sequence[Wanted],
+    notes: Notes,
 ) -> None:
     """Columns given by number imply no header. One that is there must not be counted as a row."""
     places = [find_column(numbers, column.ref, name) for column in required]
@@ -177,16 +270,14 @@ def _doubt_first_row(
     later = {cell for column in columns for cell in column[1:]}
     firsts = [column[0] for column in columns]
     if width > 2 and rows[0].cells == [str(number) for number in range(width)]:
-        warn(
-            f"{name}: the first row, 0 to {width - 1}, is counted; pass --header if it is a header"
+        notes.add(
+            f"{name}: the first row, 0 to {width - 1}, is counted; pass --header if it is a header."
         )
-    if not later or later.intersection(firsts) or any(map(_is_number, firsts)):
+    if not later or later.intersection(firsts) or any(map(is_number, firsts)):
         return
     doubt = f"{name}, line {rows[0].first_line + 1}: {listed(firsts)}"
     advice = "name the columns or pass --header if it is one, and --no-header if it is not"
-    if all(map(_is_number, later - {""})) or all(
-        _HEADER_WORDS.fullmatch(folded(f)) for f in firsts
-    ):
+    if all(map(is_number, later - {""})) or all(HEADER_WORDS.fullmatch(folded(f)) for f in firsts):
         raise ValueError(f"{doubt} looks like a header; {advice}")
     if len(rows) > 10 * len(later):
-        warn(f"{doubt} is counted as a row, but could be a header; {advice}")
+        notes.add(f"{doubt} is counted as a row, but could be a header; {advice}.")

@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 
 from .. import _core
+from .._base.errors import shown
 from .batch import Format, Reader
 
 BLOCK_BYTES = 4 << 20
@@ -44,7 +45,8 @@ class TextFile:
 
     def __init__(self, stream: IO[bytes], name: str, size: int, form: Format) -> None:
         self.name, self.stream, self._size, self.form = name, stream, size, form
-        self._chunks = self._read(_decompressed(stream))
+        self._plain = _decompressed(stream)  # kept, as pyarrow closes the stream when it is freed
+        self._chunks = self._read(self._plain)
         head = b""
         for chunk in self._chunks:
             head += chunk
@@ -58,6 +60,23 @@ class TextFile:
         self.sample = head[: head.find(b"\n", _SAMPLE_BYTES) + 1 or None]
         if len(self.sample) > _SAMPLE_BYTES and b"\n" in self.sample:
             self.sample = self.sample[: self.sample.rfind(b"\n") + 1]
+        self.decoded(self.sample)
+
+    def decoded(self, data: bytes) -> str:
+        """With a note if the encoding has to be assumed."""
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            self.form.notes.add(
+                f"{self.name} is not UTF-8 and was read as cp1252; if it is in another encoding, "
+                "name that with --encoding."
+            )
+            return decoded(data)
+
+    def escape_advice(self, text: bytes) -> str:
+        if self.form.escape or b'\\"' not in text:
+            return ""
+        return "; if a backslash escapes quotes, as Spark writes them, pass --escape '\\'"
 
     @property
     def done(self) -> float:
@@ -67,16 +86,22 @@ class TextFile:
         try:
             first = stream.read(max(BLOCK_BYTES, 64))
             chunks = itertools.chain([first], iter(lambda: stream.read(BLOCK_BYTES), b""))
-            if encoding := _wide_encoding(first):
+            if encoding := _known(self.form.encoding) or _wide_encoding(first):
                 chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))  # type: ignore[assignment]
             yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
             yield from chunks
         except EOFError:
             raise ValueError(f"{self.name} is truncated: its gzip data ends too soon") from None
-        except (gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"{self.name} is damaged gzip data: {error}") from None
+        except (OSError, zlib.error) as error:
+            if stream is self.stream:
+                raise
+            raise ValueError(
+                f"{self.name} is truncated, or its compressed data is damaged: {error}"
+            ) from None
         except UnicodeError as error:
-            raise ValueError(f"{self.name} is truncated, or is not valid text: {error}") from None
+            raise ValueError(
+                f"{self.name} is truncated, or needs another --encoding: {error}"
+            ) from None
 
     def _check_length(self, unfinished: bytes, line: int) -> None:
         if len(unfinished) > LONGEST_LINE:
@@ -94,12 +119,15 @@ class TextFile:
             return
         line, delimiter = skip_lines + 1, ord(quotes_after) if quotes_after else -1
         for chunk in itertools.chain(self._chunks, [None]):
-            end, lines, unclosed = _core.whole_records(text, delimiter, width, chunk is None)
+            masked = text
+            if quotes_after and (escape := (self.form.escape or "").encode()):
+                masked = text.replace(escape * 2, b"\0\0").replace(escape + b'"', b"\0\0")
+            end, lines, unclosed = _core.whole_records(masked, delimiter, width, chunk is None)
             if unclosed >= 0:
                 line += text.count(b"\n", 0, unclosed)
                 raise ValueError(
                     f"{self.name}, line {line:,}: a quote opens and is never closed; a quote "
-                    'inside a quoted cell is written twice, as ""'
+                    f'inside a quoted cell is written twice, as ""{self.escape_advice(text)}'
                 )
             if end:
                 yield Block(memoryview(text)[:end], line)
@@ -114,7 +142,22 @@ def _decompressed(stream: Any) -> Any:
         return gzip.GzipFile(fileobj=stream)
     if start.startswith(b"\x28\xb5\x2f\xfd"):
         return pa.CompressedInputStream(stream, "zstd")
-    return pa.CompressedInputStream(stream, "bz2") if re.match(rb"BZh[1-9]1AY", start) else stream
+    return (
+        pa.CompressedInputStream(stream, "bz2")
+        if re.match(rb"BZh[1-9](1AY|\x17rE)", start)
+        else stream
+    )
+
+
+def _known(encoding: str | None) -> str | None:
+    try:
+        if encoding is not None:
+            "a".encode(encoding)  # which also refuses the codecs that are not for text
+    except (LookupError, TypeError, ValueError):
+        raise ValueError(
+            f"--encoding {shown(encoding)} is not known; give a name such as cp1251 or shift_jis"
+        ) from None
+    return encoding
 
 
 def _wide_encoding(start: bytes) -> str | None:
