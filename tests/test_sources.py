@@ -19,7 +19,9 @@ from fastmetrics._readers.batch import Format, Role, Wanted
 from fastmetrics._readers.sources import Source
 
 HALF = "t,p\na,a\nb,a\n"
-pytestmark = pytest.mark.filterwarnings("ignore:(Left out|Counted once|Read the sheet)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(Left out|Counted once|Read the sheet|.*for titles)"
+)
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need privileges")
 
 
