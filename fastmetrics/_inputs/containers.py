@@ -1,5 +1,6 @@
 """Reads any container, sharing its memory where it can. No container's library is imported."""
 
+import sys
 from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
@@ -33,6 +34,49 @@ def _has(source: Any, attribute: str) -> bool:
     return hasattr(type(source), attribute)
 
 
+def _is_tensor(source: Any) -> bool:
+    return _has(source, "requires_grad") and _has(source, "detach")
+
+
+def _innermost(source: Any) -> Any:
+    """The first thing inside nested lists."""
+    while isinstance(source, list | tuple) and source and source[0] is not source:
+        source = source[0]
+    return source
+
+
+def _from_tensors(source: Any) -> Any:
+    """A tensor, or nested lists of them, in a form that NumPy reads."""
+    if isinstance(source, list | tuple):
+        return list(map(_from_tensors, source))
+    if not _is_tensor(source):
+        return source
+    source = source.detach().cpu()
+    if source.is_floating_point() and str(source.dtype) not in _TORCH_FLOATS:
+        return source.float()  # bfloat16 and the 8-bit floats
+    return source
+
+
+def coarseness(source: ArrayLike) -> float:
+    """The gap above 1 in a float type that NumPy lacks, which reading widens; otherwise 0."""
+    first = _innermost(source)
+    dtype: Any = getattr(first, "dtype", None)
+    if _is_tensor(first) and first.is_floating_point() and str(dtype) not in _TORCH_FLOATS:
+        return float(sys.modules["torch"].finfo(dtype).eps)
+    if isinstance(dtype, np.dtype) and dtype.type.__module__ == "ml_dtypes":
+        return float(sys.modules["ml_dtypes"].finfo(dtype).eps) if "float" in dtype.name else 0.0
+    return 0.0
+
+
+def _exportable(source: Any) -> Any:
+    """polars 1.9 fails to export some types as a stream, and aborts on objects."""
+    if _library(source) != "polars" or not _has(source, "dtype"):
+        return source
+    if (kind := str(source.dtype.base_type())) == "Object":
+        return np.fromiter(source.to_list(), object, len(source))
+    return source.to_numpy() if kind in ("Date", "Datetime", "Duration") else source
+
+
 def is_sparse(source: Any) -> bool:
     return hasattr(type(source), "tocsr") and hasattr(source, "nnz")
 
@@ -48,12 +92,14 @@ def read_entries(source: ArrayLike, name: str) -> Column:
     """Values of any shape and type, nulls included."""
     if isinstance(source, list | tuple) and source and np.isscalar(source[0]):
         return _read_objects(source if isinstance(source, list) else list(source), name)
+    source = _exportable(source)
     column = _read_dataframe_column(source, name)
     return column or _read_array(_to_numpy(source, name, labels=True), name)
 
 
 def read_numbers(source: ArrayLike, name: str) -> Array:
     """Weights or scores of any shape, as a type that the kernels read."""
+    source = _exportable(source)
     if _library(source) != "pandas" and hasattr(source, "__arrow_c_stream__"):
         column = read_arrow(source, name)
         if column is not None and column.dictionary is None:
@@ -115,10 +161,8 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
         raise InvalidParameterError(f"{name} must be an array or a list, not {shown(source)}")
     if _has(source, "mask") and isinstance(source, np.ma.MaskedArray):
         refuse_nulls(name, np.ma.getmaskarray(source))
-    if _has(source, "requires_grad") and _has(source, "detach"):
-        source = source.detach().cpu()
-        if source.is_floating_point() and str(source.dtype) not in _TORCH_FLOATS:
-            source = source.float()  # bfloat16 and the 8-bit floats
+    if _is_tensor(_innermost(source)):
+        source = _from_tensors(source)
     try:
         array = np.asarray(source)
     except ValueError:
@@ -183,13 +227,17 @@ def _read_dataframe_column(source: Any, name: str) -> Column | None:
     """None for what NumPy converts as well as we could."""
     if _has(source, "columns") and getattr(source, "shape", (0, 0))[1:] == (1,):
         one = source.iloc[:, 0] if hasattr(source, "iloc") else source.columns[0]
-        column = _read_dataframe_column(source[one] if isinstance(one, str) else one, name)
+        column = _read_dataframe_column(
+            _exportable(source[one]) if isinstance(one, str) else one, name
+        )
         return column and column.with_values(column.values[:, None])
     if _has(source, "columns"):
         return None
     if hasattr(source, "isna") and hasattr(source, "dtype"):
         return _read_pandas(getattr(source, "array", source), name)
     if hasattr(source, "__arrow_c_array__") or hasattr(source, "__arrow_c_stream__"):
+        if getattr(getattr(source, "type", None), "extension_name", None) == "arrow.uuid":
+            return _read_objects(source.to_pylist(), name)  # NumPy would get its bytes
         return read_arrow(source, name)
     return None
 

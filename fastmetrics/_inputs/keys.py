@@ -1,5 +1,6 @@
 """The keys of slices: any values, where a null is None and a time is spelled as text."""
 
+import contextlib
 import datetime
 import re
 from collections.abc import Mapping
@@ -16,9 +17,12 @@ from .labels import is_null, plain
 _TIME = re.compile(
     r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[ T]([0-9:]{2,8})(?:\.([0-9]+))?(Z|[-+][0-9:]{2,5})?)?"
 )
+_CLOCK = re.compile(r"([0-9]{2}:[0-9]{2}:[0-9]{2})(?:\.([0-9]+))?")
 
 
 def read_keys(source: ArrayLike, name: str) -> Column:
+    if getattr(getattr(source, "dtype", None), "kind", None) == "S":
+        source = np.asarray(source, object)
     column = read_entries(source, name)
     if column.dictionary is None and column.values.dtype.kind in "biu":
         return column
@@ -49,7 +53,25 @@ def _as_key(value: Any) -> Any:
         return None
     if isinstance(value, np.datetime64):
         return str(value).replace("T", " ")
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return spell_duration(value)
+    if isinstance(value, bytes):
+        with contextlib.suppress(UnicodeDecodeError):
+            return value.decode()
     return value if isinstance(value, str | int | float) else str(value)
+
+
+def spell_duration(value: Any) -> str:
+    """The same in every unit, such as `1 day, 2:30:00.25`."""
+    span = value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)
+    if np.datetime_data(span.dtype)[0] in ("Y", "M", "generic"):  # of no fixed length
+        return str(span)
+    seconds, rest = divmod(abs(span), np.timedelta64(1, "s"))
+    days, seconds = divmod(int(seconds), 86400)
+    fraction = f".{rest // np.timedelta64(1, 'ns'):09}".rstrip("0").rstrip(".")
+    sign = "-" if span.astype(np.int64) < 0 else ""
+    whole_days = f"{days} day{'s' * (days > 1)}, " if days else ""
+    return f"{sign}{whole_days}{datetime.timedelta(seconds=seconds)}{fraction}"
 
 
 def instant_of(key: Any) -> Any:
@@ -58,8 +80,10 @@ def instant_of(key: Any) -> Any:
         instants = list(map(instant_of, key))
         parts = tuple(instant or part for instant, part in zip(instants, key, strict=True))
         return parts if any(instants) else None
-    if not isinstance(key, str | datetime.date | np.datetime64):
+    if not isinstance(key, str | datetime.date | datetime.time | np.datetime64):
         return None
+    if match := _CLOCK.fullmatch(str(key)):
+        return match[1], (match[2] or "").rstrip("0")
     if not (match := _TIME.fullmatch(str(key))):
         return None
     day, clock, fraction, zone = match.groups("")

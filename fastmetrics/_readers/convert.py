@@ -15,6 +15,7 @@ from .._inputs.column import Column
 from .._inputs.targets import LabelSets
 from .batch import Batch, Role, Wanted
 from .ids import read_ids
+from .plain import is_list, members_of, plain, times_as_text
 
 Locate = Callable[[int], str]
 
@@ -30,7 +31,11 @@ def by_row(name: str, first: int) -> Locate:
 
 def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
     if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else _joined(array)
+        chunks = array.chunks or [pa.nulls(0, array.type)]
+        array = chunks[0] if len(chunks) == 1 else _joined([plain(each) for each in chunks])
+    # The kernel reads the string views of labels as they are.
+    if wanted.role is not Role.LABEL or array.type != pa.string_view() or array.null_count:
+        array = plain(array)
     if wanted.role is Role.NUMBER:
         return _numbers(array, wanted, locate)
     try:
@@ -42,11 +47,11 @@ def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
         ) from None
 
 
-def _joined(chunks: Any) -> Any:
+def _joined(chunks: list[Any]) -> Any:
     try:
-        return chunks.combine_chunks()
+        return pa.concat_arrays(chunks)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # dictionaries that do not unify
-        return pa.concat_arrays([chunk.dictionary_decode() for chunk in chunks.chunks])
+        return pa.concat_arrays([chunk.dictionary_decode() for chunk in chunks])
 
 
 def is_text(kind: Any) -> bool:
@@ -54,20 +59,18 @@ def is_text(kind: Any) -> bool:
 
 
 def _labels(array: Any, name: str) -> Column | LabelSets:
-    kind = array.type
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
-        lengths = pc.list_value_length(array).fill_null(0).to_numpy()
-        starts = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-        members = _entries(array.flatten(), name).coded()
+    if is_list(array.type):
+        starts, flat = members_of(array)
+        members = _entries(plain(flat), name).coded()
         absent = array.is_null().to_numpy(False) if array.null_count else None
         return LabelSets(starts, members, len(members.entries), absent)
     return _entries(array, name)
 
 
 def _entries(array: Any, name: str) -> Column:
+    if name != "--by":  # a key keeps its unit and zone, and meets its other spellings later
+        array = times_as_text(array)
     kind = array.type
-    if pa.types.is_float16(kind):
-        array = array.cast(pa.float32())
     if pa.types.is_floating(kind) or (array.null_count and not pa.types.is_null(kind)):
         array = array.dictionary_encode()  # by hashing, where NumPy would sort
     column = read_arrow(array, name) or _through_pyarrow(array.dictionary_encode(), name)
@@ -89,6 +92,8 @@ def entry_of(value: Any) -> Any:
     if isinstance(value, float | decimal.Decimal):
         if value != value:
             return None
+        if isinstance(value, decimal.Decimal) and value.is_finite() and value == int(value):
+            return int(value) if abs(int(value)) < 2**63 else str(int(value))
         return int(value) if abs(float(value)) < 2**63 and value == int(value) else float(value)
     return None if value == "" else value if isinstance(value, int | None) else str(value)
 
@@ -98,7 +103,9 @@ def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:
         array = array.dictionary_decode()
     if is_text(array.type):
         array = _parsed(array.cast(pa.string()), wanted, locate)
-    elif pa.types.is_decimal(array.type) or pa.types.is_null(array.type):
+    elif pa.types.is_decimal(array.type):  # a direct cast does not give the nearest float
+        array = array.cast(pa.string()).cast(pa.float64())
+    elif pa.types.is_null(array.type):
         array = array.cast(pa.float64())
     values = array.to_numpy(zero_copy_only=False)
     if not array.null_count and values.dtype.kind not in "biuf":

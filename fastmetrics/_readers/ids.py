@@ -6,12 +6,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._inputs.spelling import whole_number
+from .plain import times_as_text, without_idle_zeros
 
 _PLAIN_INTEGER = "^(0|-?[1-9][0-9]*)$"
 
 
 def read_ids(array: Any) -> Any:
     """An empty cell is the empty string."""
+    array = times_as_text(array)
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     if pa.types.is_floating(array.type):
@@ -20,7 +22,7 @@ def read_ids(array: Any) -> Any:
         array = array.cast(pa.string())
     except pa.ArrowInvalid:  # bytes, such as a digest's
         array = pa.array([value and value.hex() for value in array.to_pylist()], pa.string())
-    return array.fill_null("")
+    return without_idle_zeros(array.fill_null(""))
 
 
 def as_whole_numbers(ids: Any, *, or_none: bool = False) -> Any:

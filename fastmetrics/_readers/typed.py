@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,13 @@ import pyarrow.parquet
 
 from .._base.types import Array
 from .._inputs.column import Column
-from .batch import BATCH_ROWS, Batch, Piece, Reader, Ref, Role, Wanted
+from .._inputs.labels import is_null
+from .batch import BATCH_ROWS, Batch, Piece, Reader, Ref, Role, Wanted, find_column
 from .convert import by_row, to_batch
+from .nested import Steps, field_at, leaves_at, splits, steps_into
+
+# By key, a column's place among those that are read, and the path into it.
+_Fields = dict[str, tuple[int, Steps]]
 
 
 @contextlib.contextmanager
@@ -32,12 +38,36 @@ class _ArrowReader(Reader):
     """Cuts Arrow record batches to size: short ones cost more to count than to join."""
 
     _handed_out, _rows = 0, 0
+    _schema: Any
 
     def progress(self) -> float:
         return self._handed_out / self._rows if self._rows else 0.0
 
+    def find(self, ref: Ref) -> int | None:
+        found = self._locate(ref)
+        return None if found is None else found[0]
+
+    def _type_of(self, place: int) -> Any:
+        return self._schema.field(place).type
+
+    def _locate(self, ref: Ref) -> tuple[int, Steps] | None:
+        """A column with that very name wins over a path."""
+        if (place := super().find(ref)) is not None:
+            return place, ()
+        for name, path in splits(ref) if isinstance(ref, str) else ():
+            place = find_column(self.columns, name, self.name) if name in self.columns else None
+            if place is not None and (steps := steps_into(self._type_of(place), path)):
+                return place, steps
+        return None
+
+    def _choose(self, wanted: dict[str, Wanted]) -> tuple[list[int], _Fields]:
+        """The places of the columns to read, in order, and where each key is among them."""
+        chosen = sorted(set(self.places(wanted).values()))
+        found = {key: at for key, each in wanted.items() if (at := self._locate(each.ref))}
+        return chosen, {key: (chosen.index(place), steps) for key, (place, steps) in found.items()}
+
     def _cut(
-        self, batches: Iterable[Any], wanted: dict[str, Wanted], places: dict[str, Any]
+        self, batches: Iterable[Any], wanted: dict[str, Wanted], places: _Fields
     ) -> Iterator[Piece]:
         waiting, rows = [], 0
         for batch in batches:
@@ -49,11 +79,17 @@ class _ArrowReader(Reader):
         if waiting:
             yield self._piece(pa.Table.from_batches(waiting), wanted, places)
 
-    def _piece(self, table: Any, wanted: dict[str, Wanted], places: dict[str, Any]) -> Piece:
-        locate = by_row(self.name, self._handed_out)
+    def _piece(self, table: Any, wanted: dict[str, Wanted], places: _Fields) -> Piece:
         self._handed_out += table.num_rows
-        arrays = {key: table.column(place) for key, place in places.items()}
-        return functools.partial(to_batch, arrays, wanted, locate)
+        first = self._handed_out - table.num_rows
+        return functools.partial(self._batch, table, wanted, places, first)
+
+    def _batch(self, table: Any, wanted: dict[str, Wanted], places: _Fields, first: int) -> Batch:
+        arrays = {
+            key: field_at(table.column(place), table.field(place), steps)
+            for key, (place, steps) in places.items()
+        }
+        return to_batch(arrays, wanted, by_row(self.name, first))
 
 
 class ParquetReader(_ArrowReader):
@@ -61,11 +97,11 @@ class ParquetReader(_ArrowReader):
         self.name, self._path = name, path
         with _as_damage(name, "Parquet"), pa.OSFile(str(path)) as stream:
             file = pa.parquet.ParquetFile(stream)
-            self._metadata, self.columns = file.metadata, file.schema_arrow.names
-        self._rows = self._metadata.num_rows
+            self._metadata, self._schema = file.metadata, file.schema_arrow
+            self.columns, self._rows = self._schema.names, self._metadata.num_rows
 
     @contextlib.contextmanager
-    def _opened(self, labels: list[str]) -> Iterator[Any]:
+    def _opened(self, labels: list[int]) -> Iterator[Any]:
         with _as_damage(self.name, "Parquet"), pa.OSFile(str(self._path)) as stream:
             yield pa.parquet.ParquetFile(
                 stream,
@@ -74,22 +110,22 @@ class ParquetReader(_ArrowReader):
                 buffer_size=1 << 20,
                 pre_buffer=False,
                 page_checksum_verification=True,
-            )
+            ).reader  # which takes columns by number, as their names may repeat
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
-        names = {key: self.columns[place] for key, place in self.places(wanted).items()}
-        columns = list(dict.fromkeys(names.values()))
-        leaves = {self._metadata.schema.column(at).path for at in range(self._metadata.num_columns)}
+        (chosen, places), fields = self._choose(wanted), list(self._schema)
+        leaves = {key: leaves_at(fields, chosen[at], steps) for key, (at, steps) in places.items()}
+        columns = sorted(set().union(*leaves.values()))
         labels = [
-            name for key, name in names.items() if wanted[key].role is Role.LABEL and name in leaves
+            leaves[key][0]
+            for key, (at, _) in places.items()
+            if wanted[key].role is Role.LABEL and self._reads_as_codes(chosen[at], leaves[key][0])
         ]
 
         def read(groups: list[int], first: int) -> Batch:
             with self._opened(labels) as file:
                 table = file.read_row_groups(groups, columns, use_threads=False)
-            return to_batch(
-                {key: table[name] for key, name in names.items()}, wanted, by_row(self.name, first)
-            )
+            return self._batch(table, wanted, places, first)
 
         # Wide reads hold more, so they take fewer rows at once.
         most = max(BATCH_ROWS * 8 // max(len(columns), 4), 1)
@@ -97,11 +133,19 @@ class ParquetReader(_ArrowReader):
             if rows > most:  # too large to hold, so this thread decodes it bit by bit
                 with self._opened(labels) as file:
                     yield from self._cut(
-                        file.iter_batches(most // 2 + 1, groups, columns), wanted, names
+                        file.iter_batches(most // 2 + 1, groups, columns), wanted, places
                     )
             else:
                 self._handed_out += rows
                 yield functools.partial(read, groups, self._handed_out - rows)
+
+    def _reads_as_codes(self, place: int, leaf: int) -> bool:
+        """pyarrow makes no dictionary of delta-encoded text, nor of an extension type."""
+        kind, groups = self._type_of(place), range(self._metadata.num_row_groups)
+        if kind.num_fields or isinstance(kind, pa.BaseExtensionType):
+            return False
+        encodings = (self._metadata.row_group(group).column(leaf).encodings for group in groups)
+        return not any(name.startswith("DELTA") for names in encodings for name in names)
 
     def _bundles(self, most: int) -> Iterator[tuple[list[int], int]]:
         groups: list[int] = []
@@ -124,14 +168,12 @@ class ArrowFileReader(_ArrowReader):
         self.name, self._stream, self._is_file = name, stream, is_file
         with _as_damage(name, "Arrow"):
             self._reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(stream)
-            self.columns = self._reader.schema.names
+            self._schema = self._reader.schema
+            self.columns = self._schema.names
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
-        places = self.places(wanted)
-        chosen = sorted(set(places.values()))
-        return self._cut(
-            self._batches(chosen), wanted, {key: chosen.index(at) for key, at in places.items()}
-        )
+        chosen, places = self._choose(wanted)
+        return self._cut(self._batches(chosen), wanted, places)
 
     def _batches(self, chosen: list[int]) -> Iterator[Any]:
         reader = self._reader
@@ -145,7 +187,7 @@ class ArrowFileReader(_ArrowReader):
 
 
 class TableReader(_ArrowReader):
-    """A pandas or polars frame, a dict of columns, or anything that exports an Arrow stream."""
+    """A pandas or polars frame, a dict of columns, an Arrow dataset, or any Arrow stream."""
 
     def __init__(self, table: Any, name: str) -> None:
         self.name = name
@@ -163,36 +205,68 @@ class TableReader(_ArrowReader):
             self.columns = [str(column) for column in table.columns]
         elif hasattr(table, "collect_schema"):
             self.columns = table.collect_schema().names()
+        elif hasattr(table, "scanner"):
+            self._schema, self.columns = table.schema, table.schema.names
         else:
             self._rows = getattr(table, "num_rows", 0)
-            table = pa.RecordBatchReader.from_stream(table)
-            self.columns = table.schema.names
+            is_scanner = hasattr(table, "projected_schema")
+            table = table.to_reader() if is_scanner else pa.RecordBatchReader.from_stream(table)
+            self._schema, self.columns = table.schema, table.schema.names
         self._table = table
 
-    def find(self, ref: Ref) -> int | None:
+    def _locate(self, ref: Ref) -> tuple[int, Steps] | None:
         """pandas may name its columns by integers, which then are names and not numbers."""
         named = hasattr(self._table, "iloc") and ref in list(self._table.columns)
-        return super().find(str(ref) if named and ref is not None else ref)
+        return super()._locate(str(ref) if named and ref is not None else ref)
+
+    def _type_of(self, place: int) -> Any:
+        if hasattr(self._table, "iloc"):
+            return self._from_values(self._table.iloc[:, place], place).type
+        if hasattr(self._table, "collect_schema"):
+            return self._from_polars(self._table.clear().lazy().collect(), [place]).field(0).type
+        return super()._type_of(place)
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
-        table, places = self._table, self.places(wanted)
-        if isinstance(table, pa.RecordBatchReader):
-            return self._cut(table, wanted, places)
-        if hasattr(table, "iloc"):
-            table = pa.table({key: self._from_pandas(place) for key, place in places.items()})
-        else:
-            names = {key: self.columns[place] for key, place in places.items()}
-            frame = table.lazy().select(*dict.fromkeys(names.values())).collect().to_arrow()
-            table = pa.table({key: frame[name] for key, name in names.items()})
-        return self._cut(table.to_batches(), wanted, {key: key for key in places})
+        chosen, places = self._choose(wanted)
+        return self._cut(self._batches(chosen), wanted, places)
 
-    def _from_pandas(self, place: int) -> Any:
-        column = self._table.iloc[:, place]
-        values = getattr(column.dtype, "categories", column)
-        if values.dtype.name.startswith(("period", "interval")):
-            column = column.astype("string")
+    def _batches(self, chosen: list[int]) -> Iterator[Any]:
+        table, names = self._table, [self.columns[place] for place in chosen]
+        if isinstance(table, pa.RecordBatchReader):
+            yield from (batch.select(chosen) for batch in table)
+        elif hasattr(table, "iloc"):
+            arrays = [self._from_values(table.iloc[:, place], place) for place in chosen]
+            yield from pa.table(arrays, names).to_batches()
+        elif hasattr(table, "collect_schema"):
+            frames = [table]
+            if hasattr(table, "collect_batches"):
+                frames = table.select(names).collect_batches(chunk_size=BATCH_ROWS)
+            elif hasattr(type(table), "collect"):  # an old polars cannot hand out a part
+                frames = [table.select(names).collect()]
+            for frame in frames:
+                yield from self._from_polars(frame, chosen).to_batches()
+        else:  # with threads, a scanner reads ahead of a slower consumer without limit
+            yield from table.scanner(
+                columns=names, batch_readahead=1, fragment_readahead=1, use_threads=False
+            ).to_batches()
+
+    def _from_polars(self, frame: Any, chosen: list[int]) -> Any:
+        arrays = {}
+        for place in chosen:
+            column = frame.get_column(self.columns[place])
+            if str(column.dtype) == "Object":  # Arrow would get the objects' addresses
+                arrays[column.name] = self._from_values(column.to_list(), place)
+            else:
+                arrays[column.name] = column.to_frame().to_arrow().column(0)
+        return pa.table(arrays)
+
+    def _from_values(self, values: Any, place: int) -> Any:
+        if getattr(values, "dtype", "object") == "object" and isinstance(
+            next((value for value in values if not is_null(value)), None), uuid.UUID
+        ):
+            values = [str(value) if isinstance(value, uuid.UUID) else value for value in values]
         try:
-            return pa.array(column, from_pandas=True)
+            return pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError) as error:
             raise ValueError(
                 f"column {self.columns[place]!r} of {self.name} must hold values of one type: "

@@ -32,7 +32,7 @@ def _mean_loss(
                 f"y_proba has {shown(given[bad][0])} at {first_position(bad)}, but probabilities "
                 "lie from 0 to 1; apply a sigmoid or a softmax to logits"
             )
-        slack = 1e-8 + math.sqrt(np.finfo(dtype).eps)
+        slack = max(1e-8 + math.sqrt(np.finfo(dtype).eps), scored.coarseness)
         sums_stray = chances.ndim > 1 and bool((abs(np.einsum("ij->i", chances) - 1) > slack).any())
         losses = loss(rows, chances)
         return float((losses if weights is None else losses * weights[rows]).sum()), sums_stray

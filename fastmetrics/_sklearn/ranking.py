@@ -122,7 +122,7 @@ def _check_multiclass(
     if limit != 1:
         raise ValueError("max_fpr is for two classes or multilabel input; leave it out")
     check_finite(scored.scores, "y_score")
-    slack = 1.001e-5 if scored.scores.itemsize > 2 else 1e-3
+    slack = max(1.001e-5 if scored.scores.itemsize > 2 else 1e-3, scored.coarseness)
     if (abs(scored.scores.sum(axis=1, dtype=np.float64) - 1) > slack).any():
         raise ValueError(
             "with more than two classes, each row of y_score must sum to 1; apply a softmax"

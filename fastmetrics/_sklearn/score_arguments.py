@@ -7,7 +7,7 @@ from .._base.types import Array, ArrayLike, Label
 from .._counting.amounts import check_sums
 from .._counting.pairs import count_classes, places_in
 from .._counting.ranking import Ranking
-from .._inputs.containers import is_sparse, read_column, read_label_list, read_numbers
+from .._inputs.containers import coarseness, is_sparse, read_column, read_label_list, read_numbers
 from .._inputs.labels import NUMBERS, check_same_kind, kind_of, position, positions, union
 from .._inputs.targets import check_indicators, check_weights, flattened, read_weights
 
@@ -22,6 +22,7 @@ class ScoreArguments:
         scores, shape = read_numbers(y_score, name), truth.values.shape
         self.truth, self.name, self.multilabel = truth, name, len(shape) == 2
         self.scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
+        self.coarseness = coarseness(y_score)
         if not truth.values.size or not scores.size:
             raise ValueError(f"y_true or {name} is empty; a metric needs at least one row")
         if (
