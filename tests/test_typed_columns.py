@@ -23,12 +23,11 @@ IDS = [uuid.UUID(int=n) for n in range(4)]
 
 
 def accuracy(source, true="t", pred="p", **options):
-    return fm.evaluate(source, true=true, pred=pred, **options).to_dict()["metrics"]["accuracy"]
+    return fm.evaluate(source, true=true, pred=pred, **options).accuracy()
 
 
 def keys(source):
-    report = fm.evaluate(source, true="t", pred="p", by="k").to_dict()
-    return sorted(each["key"]["k"] for each in report["slices"])
+    return sorted(fm.evaluate(source, true="t", pred="p", by="k"))
 
 
 def written(path, table, **options):
@@ -59,11 +58,8 @@ def test_a_layout_serves_for_labels_ids_and_numbers(layout):
 def test_list_views_are_sets_of_labels():
     views = pa.ListViewArray.from_arrays([1, 0], [2, 1], pa.array(["a", "b", "c"]))
     table = pa.table({"t": views, "p": [["c", "b"], ["b"]]})
-    assert (
-        fm.evaluate(table, true="t", pred="p").to_dict()
-        == fm.evaluate(
-            table.set_column(0, "t", pa.array([["b", "c"], ["a"]])), true="t", pred="p"
-        ).to_dict()
+    assert fm.evaluate(table, true="t", pred="p") == fm.evaluate(
+        table.set_column(0, "t", pa.array([["b", "c"], ["a"]])), true="t", pred="p"
     )
 
 
@@ -94,10 +90,9 @@ def test_periods_and_intervals_in_a_process_without_pandas(tmp_path, suffix, val
     assert keys(frame) == keys(path) == keys(frame.astype({"k": "category"})) == spelled
     script = (
         "import fastmetrics as fm, json, sys\n"
-        "print(json.dumps(fm.evaluate(sys.argv[1], true='t', pred='p', by='k').to_dict()))"
+        "print(json.dumps(sorted(fm.evaluate(sys.argv[1], true='t', pred='p', by='k'))))"
     )
-    report = json.loads(subprocess.check_output([sys.executable, "-c", script, path]))
-    assert sorted(each["key"]["k"] for each in report["slices"]) == spelled
+    assert json.loads(subprocess.check_output([sys.executable, "-c", script, path])) == spelled
 
 
 def test_uuids_are_spelled_with_dashes():

@@ -68,13 +68,17 @@ def coarseness(source: ArrayLike) -> float:
     return 0.0
 
 
-def _exportable(source: Any) -> Any:
-    """polars 1.9 fails to export some types as a stream, and aborts on objects."""
+def _read_exported(source: Any, name: str) -> Column | None:
+    """Through Arrow's interface. None for what is left to NumPy."""
     if _library(source) != "polars" or not _has(source, "dtype"):
-        return source
-    if (kind := str(source.dtype.base_type())) == "Object":
-        return np.fromiter(source.to_list(), object, len(source))
-    return source.to_numpy() if kind in ("Date", "Datetime", "Duration") else source
+        return read_arrow(source, name)
+    kind = str(source.dtype.base_type())
+    if kind == "Object":  # polars 1.9 aborts on exporting these
+        return _read_objects(source.to_list(), name)
+    try:
+        return read_arrow(source, name)
+    except OSError:  # polars 1.9 exports only the types that are stored as they are
+        return read_arrow(source.cast(str), name) if kind in ("Categorical", "Enum") else None
 
 
 def is_sparse(source: Any) -> bool:
@@ -92,16 +96,14 @@ def read_entries(source: ArrayLike, name: str) -> Column:
     """Values of any shape and type, nulls included."""
     if isinstance(source, list | tuple) and source and np.isscalar(source[0]):
         return _read_objects(source if isinstance(source, list) else list(source), name)
-    source = _exportable(source)
     column = _read_dataframe_column(source, name)
     return column or _read_array(_to_numpy(source, name, labels=True), name)
 
 
 def read_numbers(source: ArrayLike, name: str) -> Array:
     """Weights or scores of any shape, as a type that the kernels read."""
-    source = _exportable(source)
     if _library(source) != "pandas" and hasattr(source, "__arrow_c_stream__"):
-        column = read_arrow(source, name)
+        column = _read_exported(source, name)
         if column is not None and column.dictionary is None:
             return column.values
         if column is not None and column.absent is not None:
@@ -227,9 +229,7 @@ def _read_dataframe_column(source: Any, name: str) -> Column | None:
     """None for what NumPy converts as well as we could."""
     if _has(source, "columns") and getattr(source, "shape", (0, 0))[1:] == (1,):
         one = source.iloc[:, 0] if hasattr(source, "iloc") else source.columns[0]
-        column = _read_dataframe_column(
-            _exportable(source[one]) if isinstance(one, str) else one, name
-        )
+        column = _read_dataframe_column(source[one] if isinstance(one, str) else one, name)
         return column and column.with_values(column.values[:, None])
     if _has(source, "columns"):
         return None
@@ -238,7 +238,7 @@ def _read_dataframe_column(source: Any, name: str) -> Column | None:
     if hasattr(source, "__arrow_c_array__") or hasattr(source, "__arrow_c_stream__"):
         if getattr(getattr(source, "type", None), "extension_name", None) == "arrow.uuid":
             return _read_objects(source.to_pylist(), name)  # NumPy would get its bytes
-        return read_arrow(source, name)
+        return _read_exported(source, name)
     return None
 
 

@@ -265,6 +265,9 @@ class TableReader(_ArrowReader):
             next((value for value in values if not is_null(value)), None), uuid.UUID
         ):
             values = [str(value) if isinstance(value, uuid.UUID) else value for value in values]
+        categories = getattr(getattr(values, "dtype", None), "categories", None)
+        if categories is not None and categories.dtype.name.startswith(("period", "interval")):
+            values = values.cat.rename_categories(str)  # older pyarrow cannot convert these
         try:
             return pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError) as error:
