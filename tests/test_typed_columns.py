@@ -58,9 +58,8 @@ def test_a_layout_serves_for_labels_ids_and_numbers(layout):
 def test_list_views_are_sets_of_labels():
     views = pa.ListViewArray.from_arrays([1, 0], [2, 1], pa.array(["a", "b", "c"]))
     table = pa.table({"t": views, "p": [["c", "b"], ["b"]]})
-    assert fm.evaluate(table, true="t", pred="p") == fm.evaluate(
-        table.set_column(0, "t", pa.array([["b", "c"], ["a"]])), true="t", pred="p"
-    )
+    found = fm.evaluate(table, true="t", pred="p")
+    assert (found.accuracy(), found.recall(average="micro")) == (0.5, 2 / 3)
 
 
 @pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
