@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -88,22 +89,132 @@ def test_a_dask_worker_dies_midway(client, frame, tmp_path):
     assert counts_of(found) == counts_of(fm.Confusion(frame["t.x"], frame.p))
 
 
-def test_spark(frame, monkeypatch):
+def outcome(source, **options):
+    """The counts and the notes."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        found = fm.evaluate(source, **options)
+    parts = found.items() if "by" in options else [(None, found)]
+    notes = [str(each.message) for each in caught if str(each.message).startswith("--")]
+    return {key: counts_of(part) for key, part in parts}, notes
+
+
+SELECTED = pd.DataFrame(
+    [("a", "a", "x"), ("b", "NA", "x"), (None, "a", "x"), ("NA", "b", "x"), ("a", "b", "y")] * 3,
+    columns=["t", "p", "g"],
+)
+SELECTION = {"where": "g=x", "na": "NA", "unlabelled": "drop", "missing": "wrong"}
+
+
+def check_selection(source):
+    expected = outcome(SELECTED, true="t", pred="p", **SELECTION)
+    assert "--where left out 3 rows." in expected[1]
+    assert outcome(source, true="t", pred="p", **SELECTION) == expected
+
+
+def test_dask_selects_rows(client):
+    import dask.dataframe as dd
+
+    check_selection(dd.from_pandas(SELECTED, npartitions=2))
+
+
+def test_dask_integer_column_names(client):
+    import dask.dataframe as dd
+
+    rows = pd.DataFrame([[0, 1, 1], [1, 0, 0], [0, 1, 1], [1, 1, 1]])
+    assert fm.evaluate(dd.from_pandas(rows, npartitions=2), true=1, pred=2).accuracy() == 1
+
+
+@pytest.mark.parametrize("values", [[[1, 2], [2], [1], []], [True, False, True, True]])
+def test_dask_objects_are_not_scored_as_text(client, values):
+    import dask
+    import dask.dataframe as dd
+
+    rows, names = (
+        pd.DataFrame({"t": values, "p": values[::-1]}, dtype=object),
+        {"true": "t", "pred": "p"},
+    )
+    expected = outcome(rows, **names)
+    assert outcome(dd.from_pandas(rows, npartitions=2), **names) == expected
+    assert outcome(dd.from_map(lambda part: part, [rows[:2], rows[2:]]), **names) == expected
+    with pytest.raises(ValueError, match="convert-string"):
+        fm.evaluate(dd.from_pandas(rows, npartitions=2).assign(more=1), **names)
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert outcome(dd.from_pandas(rows, npartitions=2).assign(more=1), **names) == expected
+
+
+@pytest.fixture(scope="module")
+def spark():
     from pyspark.sql import SparkSession
 
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     settings = {"ui.enabled": "false", "driver.host": "127.0.0.1", "sql.shuffle.partitions": "3"}
     builder = SparkSession.builder.master("local[2]")
-    with builder.config(
-        map={f"spark.{key}": value for key, value in settings.items()}
-    ).getOrCreate() as spark:
-        rows = spark.createDataFrame(frame).repartition(8, "g")  # most partitions are empty
-        check(frame, rows)
-        assert fm.evaluate(rows.limit(0), **COLUMNS).n_samples == 0
-        assert fm.evaluate(rows, **COLUMNS, weight="n").total_weight == frame.n.sum()
-        with pytest.raises(ValueError, match="not a whole number"):
-            fm.evaluate(rows, **COLUMNS, count="w")
-        sets = spark.sql(
-            "select * from values (array(1, 2), array(2)), (array(1), array(1)) as x(t, p)"
-        )
-        assert fm.evaluate(sets, true="t", pred="p").recall(average=None).tolist() == [0.5, 1]
+    builder = builder.config(map={f"spark.{key}": value for key, value in settings.items()})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        with builder.getOrCreate() as session:
+            yield session
+
+
+def test_spark(spark, frame):
+    rows = spark.createDataFrame(frame).repartition(8, "g")  # most partitions are empty
+    check(frame, rows)
+    assert fm.evaluate(rows.limit(0), **COLUMNS).n_samples == 0
+    assert fm.evaluate(rows, **COLUMNS, weight="n").total_weight == frame.n.sum()
+    with pytest.raises(ValueError, match="not a whole number"):
+        fm.evaluate(rows, **COLUMNS, count="w")
+    sets = table(spark, "(array(1, 2), array(2), 0), (array(1), array(1), 0)")
+    assert fm.evaluate(sets, true="t", pred="p").recall(average=None).tolist() == [0.5, 1]
+
+
+def table(spark, values, ansi=True):
+    spark.conf.set("spark.sql.ansi.enabled", ansi)
+    return spark.sql(f"select * from values {values} as rows(t, p, x)")
+
+
+CAT, LOWER = "'Cat' collate UTF8_LCASE", "'cat' collate UTF8_LCASE"
+HUGE = f"(1, 1, {2**63 - 1}), (1, 1, {2**63 - 1}), (1, 0, 1)"
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "ansi"),
+    [
+        ("(1, 0, 0.7F), (0, 0, 0.6F)", {"pred": None, "score": "x", "threshold": 0.7}, True),
+        ("(1, 0, 0.7BD), (0, 0, 0.6BD)", {"pred": None, "score": "x", "threshold": 0.7}, True),
+        (HUGE, {"weight": "x"}, False),
+        (HUGE, {"weight": "x"}, True),
+        ("(1, 1, true), (1, 0, false), (0, 0, true)", {"weight": "x", "count": "x"}, True),
+        (
+            f"({CAT}, {CAT}, {CAT}), ({LOWER}, {CAT}, {CAT}), ({CAT}, {CAT}, {LOWER})",
+            {"by": "x"},
+            True,
+        ),
+        (f"(array({CAT}), array({CAT}), 0), (array({LOWER}), array({CAT}), 0)", {}, True),
+    ],
+)
+def test_spark_agrees_with_one_machine(spark, values, options, ansi):
+    rows, options = table(spark, values, ansi), {"true": "t", "pred": "p"} | options
+    assert outcome(rows, **options) == outcome(rows.toArrow(), **options)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "error"),
+    [
+        ("(1, 1, timestamp '2020-01-01')", {"weight": "x"}, "--weight has type timestamp"),
+        ("(1, 1, 0), (1, null, 0), (1, null, 0), (1, null, 0)", {}, "--pred has 3 empty cells"),
+        (f"(1, 1, {2**61})" + f", (1, 1, {2**61})" * 7, {"count": "x"}, r"more than 2\*\*62"),
+    ],
+)
+def test_spark_refuses_as_one_machine_does(spark, values, options, error):
+    rows = table(spark, values, ansi=False)
+    for source in (rows, rows.toArrow()):
+        with pytest.raises(ValueError, match=error):
+            fm.evaluate(source, true="t", pred="p", **options)
+
+
+def test_spark_selects_rows(spark):
+    import pyarrow as pa
+
+    check_selection(spark.createDataFrame(pa.table(SELECTED)))
+    rows = table(spark, "(1, 1, 2), (0, 0, null)")
+    assert fm.evaluate(rows, true="t", pred="p", weight="x", where="t=1").total_weight == 2

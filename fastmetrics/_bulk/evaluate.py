@@ -15,7 +15,7 @@ from .._counting.slicing import Snapshot
 from .._readers.batch import Format
 from .._readers.files import is_paths
 from .conditions import conditions_of, texts_of
-from .engines import count
+from .dispatch import count
 from .job import Job, Progress, refs
 from .results import snapshot_of
 from .scores import gather_scores

@@ -35,13 +35,13 @@ def _amounts_of(batch: Batch) -> Amounts:
     return combine(counts, batch.columns.get("weight"))
 
 
-def _gaps_in(batch: Batch, job: Job) -> Iterable[tuple[str, Gaps]]:
+def _gaps_in(batch: Batch, job: Job, amounts: Amounts) -> Iterable[tuple[str, Gaps]]:
     for key, option in job.label_columns().items():
         allowed = job.missing is not None and option != "--true"
         if not allowed and (absent := batch.columns[key].absent) is not None:
             rows = np.flatnonzero(absent)
             places = [functools.partial(batch.locate, key, row) for row in rows[:EXAMPLES].tolist()]
-            yield option, Gaps(rows.size, places)
+            yield option, Gaps(amounts.only(rows).rows(rows.size) or rows.size, places)
 
 
 def _only(batch: Batch, amounts: Amounts, keep: Array | None) -> tuple[Batch, Amounts]:
@@ -62,7 +62,7 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
     batch = with_markers_emptied(batch, job) if not job.on else batch  # a join has done so
     batch, amounts = _only(batch, amounts, rows_that_count(batch, job, amounts.counts))
     batch = with_lists_read(batch, job)
-    subtotal = subtotal._replace(gaps=add_gaps(_gaps_in(batch, job)))
+    subtotal = subtotal._replace(gaps=add_gaps(_gaps_in(batch, job, amounts)))
     batch, amounts = _only(batch, amounts, amounts.existing())
     if not batch.size:
         return subtotal

@@ -1,0 +1,28 @@
+"""Chooses where to count: on one machine, on Dask or on Spark. Only counts travel."""
+
+from typing import Any
+
+from .engines import count_here
+from .job import Job, Progress
+from .on_dask import count_files, count_frame
+from .on_spark import count_on_spark
+from .subtotals import Subtotal
+
+
+def library_of(source: Any) -> str:
+    return type(source).__module__.partition(".")[0].removesuffix("_expr")
+
+
+def count(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None) -> Subtotal:
+    library = library_of(source)
+    if dask is None and library not in ("dask", "pyspark"):
+        return count_here(source, gold, job, progress)
+    if gold is not None or job.on:
+        raise ValueError(
+            "a join with --gold runs on one machine; on a cluster, join the frames first"
+        )
+    if job.holds_scores:
+        raise ValueError("AUC holds every score, so it runs on one machine; pass --threshold")
+    if library == "pyspark":
+        return count_on_spark(source, job)
+    return (count_frame if library == "dask" else count_files)(source, job, dask, progress)
