@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pandas as pd
@@ -186,3 +187,16 @@ def test_a_shard_with_every_row_ignored_is_saved(cli):
         assert (done.json["n_samples"], done.json["n_ignored"]) == (1, 1)
         assert "the next run would read it too" in done.err
         Path("shards/all.json").unlink()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_any_label_makes_a_valid_svg(cli):
+    Path("f.csv").write_text("t,p\na\uffffb,a\ufffe\n", encoding="utf-8")
+    assert cli("eval f.csv --true t --pred p --plot heat.svg").status == 0
+    assert ET.parse("heat.svg").getroot().tag.endswith("svg")
+
+
+def test_too_many_multilabel_slices(cli, monkeypatch):
+    monkeypatch.setattr("fastmetrics._bulk.subtotals.MOST_SLICES", 50)
+    pd.DataFrame({"t": [["a"]] * 51, "id": range(51)}).to_parquet("f.parquet")
+    assert "limit of 50 slices" in cli("eval f.parquet --true t --pred t --by id").err

@@ -315,3 +315,19 @@ def test_odd_batches():
     months, days = np.array([1], "m8[M]"), np.array([1], "m8[D]")
     with pytest.raises(ValueError, match="use one unit"):
         fm.Confusion(months, months).update(days, days)
+
+
+def test_absurd_sizes_are_refused():
+    c = fm.Confusion([0, 1], [0, 1], counts=[2**60] * 2)
+    with pytest.raises(ValueError, match=r"limit of 2\*\*63 rows"):
+        sum([c] * 4)
+    for options in ({"resamples": 10**30}, {"confidence": 1 - 1e-12}):
+        with pytest.raises(ValueError, match="limit of 10,000,000 resamples"):
+            c.interval("f1_macro", **options)
+
+
+def test_mixed_sparse_and_dense_sides_with_labels():
+    marks = np.array([[0, 1, 0], [1, 0, 0]])
+    for sides in ((sp.csr_array(marks), marks), (marks, sp.csr_array(marks))):
+        assert fm.f1_score(*sides, average="samples", labels=[1, 0]) == 1
+        assert fm.Confusion(*sides, labels=[1, 0]).f1(average="samples") == 1

@@ -99,3 +99,49 @@ def test_a_closed_pipe_gives_no_traceback():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def shell(line, folder):
+    command = f"fm() {{ '{sys.executable}' -m fastmetrics \"$@\" --true t --pred p; }}; {line}"
+    (folder / "in.csv").write_text("t,p\na,a\nb,a\n")
+    return subprocess.run(["bash", "-c", command], cwd=folder, capture_output=True, timeout=60)
+
+
+def test_no_log_or_input_is_destroyed(tmp_path):
+    done = shell("echo before > log; fm eval in.csv -o /dev/stdout >> log; cat log", tmp_path)
+    assert done.stdout.startswith(b"before\n")
+    assert b"2 rows" in done.stdout
+    done = shell("fm eval - -o in.csv < in.csv", tmp_path)
+    assert (done.returncode, (tmp_path / "in.csv").read_text()) == (2, "t,p\na,a\nb,a\n")
+
+
+def test_closed_streams_are_not_a_failed_gate(tmp_path):
+    lines = ["fm eval in.csv >&-", "fm eval - <&-", "fm eval in.csv 2>&-"]
+    assert [shell(line, tmp_path).returncode for line in lines] == [2, 2, 0]
+
+
+@pytest.mark.parametrize("join", ["", "--on t"])
+def test_compare_reads_pipes(tmp_path, join):
+    done = shell(f"fm compare <(cat in.csv) <(cat in.csv) {join}", tmp_path)
+    assert (done.returncode, b"2 rows, 2 models" in done.stdout) == (0, True)
+
+
+def test_a_child_forked_beside_a_busy_thread_can_count():
+    code = """
+        import os, signal, threading, warnings, numpy as np, fastmetrics as fm
+        warnings.simplefilter("ignore")
+        c, labels, stop = fm.Confusion(), np.arange(20_000), threading.Event()
+        def work():
+            while not stop.is_set():
+                c.update(labels, labels).accuracy()
+        threading.Thread(target=work).start()
+        codes = set()
+        for _ in range(30):
+            if not os.fork():
+                signal.alarm(5)
+                os._exit(int(c.update([1], [1]).accuracy()))
+            codes.add(os.waitstatus_to_exitcode(os.wait()[1]))
+        stop.set()
+        print(codes)
+    """
+    assert run_python(code) == "{1}"

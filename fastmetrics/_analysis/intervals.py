@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import check_integer, check_number
+from .._base.errors import check_integer, check_number, shown
 from .._base.naming import public
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
@@ -18,6 +18,7 @@ from .._formulas.ratios import JACCARD, OutcomeArrays, Outcomes, total
 from .._metrics.named import Named
 from .._metrics.registry import Basis, Method, Metric
 
+MOST_RESAMPLES = 10_000_000
 _FEWEST_ROWS = 30
 _FEWEST_A_CLASS = 10
 
@@ -44,9 +45,15 @@ class Resampling(NamedTuple):
         level = check_number("confidence", confidence, 0, 1, strict=True)
         # With fewer, no resample would lie beyond the ends.
         fewest = max(round(2 / (1 - level)), 20)
-        return cls(
-            level, check_integer("resamples", resamples, fewest), check_integer("seed", seed, 0)
-        )
+        if (
+            fewest > MOST_RESAMPLES
+            or check_integer("resamples", resamples, fewest) > MOST_RESAMPLES
+        ):
+            raise ValueError(
+                f"resamples={shown(resamples)} with confidence={level} is past the limit of "
+                f"{MOST_RESAMPLES:,} resamples; lower one of them"
+            )
+        return cls(level, int(resamples), check_integer("seed", seed, 0))
 
 
 def refuse_weights(arranged: Arranged) -> None:

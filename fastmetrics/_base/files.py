@@ -5,10 +5,27 @@ import stat
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
+_MOST_LINKS = 40
+
+
+def descriptor_named(path: StrPath) -> int | None:
+    """The open file that a name such as /dev/stdout stands for."""
+    link = Path(path).absolute()
+    for _ in range(_MOST_LINKS):
+        if link.name.isdecimal() and link.parent.resolve() == Path("/dev/fd").resolve():
+            return int(link.name)
+        if not link.is_symlink():
+            break
+        link = link.parent / link.readlink()
+    return None
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:
     target = Path(path)
+    if (descriptor := descriptor_named(path)) is not None:  # it may be appending to a log
+        with os.fdopen(descriptor, "wb", closefd=False) as file:
+            file.write(content)
+        return
     if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
         target.write_bytes(content)
         return

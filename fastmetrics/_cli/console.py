@@ -4,12 +4,13 @@ import contextlib
 import dataclasses
 import errno
 import os
+import stat
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .._base.errors import optional, warn
 from .._base.files import write_atomically
@@ -18,7 +19,7 @@ from .._bulk.conditions import conditions_of
 from .._bulk.job import Job, Progress
 from .._bulk.selection import FILTERED, UNLABELLED
 from .._readers.batch import Format
-from .._readers.files import expand, would_include
+from .._readers.files import STANDARD_INPUT, expand, would_include
 from .._render.document import Block
 from .._render.figures import figure_bytes
 from .._render.formats import as_csv, as_json, as_markdown, as_plain_text
@@ -44,6 +45,15 @@ def reading_summary(notes: Notes) -> dict[str, Any]:
     return left_out | {"notes": notes.sentences()}
 
 
+def _file_at(path: str) -> os.stat_result | None:
+    """If the input is a file on disk, as standard input too can be."""
+    try:
+        found = os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else Path(path).stat()
+    except OSError:
+        return None
+    return found if stat.S_ISREG(found.st_mode) else None
+
+
 def check_outputs(arguments: Namespace, notes: Notes) -> None:
     """Before the long work, not after it."""
     paths = {
@@ -52,11 +62,19 @@ def check_outputs(arguments: Namespace, notes: Notes) -> None:
         if (path := vars(arguments).get(name))
     }
     sources = [*arguments.files, *filter(None, [vars(arguments).get("gold")])]
-    inputs = [path for path in expand(sources, Notes()) if Path(path).is_file()] if paths else []
+    if sys.stdout is None and not arguments.output:
+        raise ValueError("standard output is closed; name a file with --output")
+    if sys.stdin is None and STANDARD_INPUT in sources:
+        raise ValueError("standard input is closed")
+    inputs = (
+        [found for path in expand(sources, Notes()) if (found := _file_at(path))] if paths else []
+    )
     for option, path in paths.items():
         if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
             raise ValueError(f"{option} {path} must name a file in a folder that exists")
-        if Path(path).exists() and any(map(Path(path).samefile, inputs)):
+        if Path(path).exists() and any(
+            os.path.samestat(Path(path).stat(), each) for each in inputs
+        ):
             raise ValueError(f"{option} {path} would overwrite an input")
         if any(would_include(source, path) for source in sources):
             notes.add(f"{option} {path} lies among the inputs, so the next run would read it too.")
@@ -68,10 +86,14 @@ def check_outputs(arguments: Namespace, notes: Notes) -> None:
         optional("matplotlib", "cli").use("agg")
 
 
+def _is_terminal(stream: IO[str] | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Progress | None]:
     """On a terminal, once the work has proved to be long."""
-    if not sys.stderr.isatty():
+    if not _is_terminal(sys.stderr):
         yield None
         return
     rich = optional("rich.progress", "cli")
@@ -142,6 +164,6 @@ def publish(
             if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
                 raise BrokenPipeError from None
             raise
-    if arguments.output or not (sys.stdout.isatty() and sys.stderr.isatty()):
+    if arguments.output or not (_is_terminal(sys.stdout) and _is_terminal(sys.stderr)):
         for note in notes:
             warn(note)

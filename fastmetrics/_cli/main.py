@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
@@ -13,11 +14,13 @@ from typing import Any, NoReturn
 from .._render.document import visible
 from .arguments import parser
 
-DONE, FAILED, BAD_INPUT = 0, 1, 2
+DONE, FAILED, BAD_INPUT, OWN_FAULT = 0, 1, 2, 70
 
 
 def say(message: str) -> None:
-    print(f"fastmetrics: {visible(message)}", file=sys.stderr)
+    if sys.stderr is not None:  # or `print` would take standard output
+        with contextlib.suppress(OSError):
+            print(f"fastmetrics: {visible(message)}", file=sys.stderr)
 
 
 def _terminated(number: int, _frame: Any) -> NoReturn:
@@ -61,4 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, MemoryError, ModuleNotFoundError) as error:
         say(f"error: {error or 'out of memory'}".replace("\n", " "))
         return BAD_INPUT
+    except Exception:  # Python's own status would be that of a failed gate
+        traceback.print_exc()
+        return OWN_FAULT
     return FAILED if failures else DONE

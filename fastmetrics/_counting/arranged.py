@@ -1,10 +1,9 @@
 """A tally as it is reported. This is the one place where the option `labels` applies."""
 
-from functools import cached_property
-
 import numpy as np
 
 from .._base.errors import listed, shown
+from .._base.lazy import lazy
 from .._base.types import Array, Label
 from .._inputs.labels import object_array, position, union, values_of
 from .._inputs.spelling import label_from_text
@@ -44,7 +43,7 @@ class Arranged:
         if self._unanswered:
             self.labels = object_array([*values_of(self.labels), None])
 
-    @cached_property
+    @lazy
     def table(self) -> Table:
         """The tally's cells on these labels, with all of their axes."""
         if self._places is None:
@@ -55,12 +54,12 @@ class Arranged:
         pred = table[PRED]
         return table.with_axis(PRED, np.where(pred == NOTHING, self.labels.size - 1, pred))
 
-    @cached_property
+    @lazy
     def cells(self) -> Table:
         """Of the whole."""
         return self.table.summed_over(SLICE)
 
-    @cached_property
+    @lazy
     def counts(self) -> ClassCounts:
         """Of the whole."""
         if self.tally.rows is None:

@@ -73,7 +73,7 @@ class JsonLinesReader(TextReader):
             if not text.strip():
                 continue
             try:
-                record = json.loads(decoded(text).lstrip("\ufeff"))
+                record = json.loads(self.file.decoded(text).lstrip("\ufeff"))
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", "it cannot be read")
                 raise ValueError(

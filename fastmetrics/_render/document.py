@@ -29,16 +29,17 @@ Block = Grid | Heat | str  # a string is a paragraph; only HTML shows a Heat
 _JOINERS = "\u200c\u200d"  # invisible, but part of Persian spelling and of emoji
 
 
+def _needs_escape(char: str) -> bool:
+    if ord(char) & 0xFFFE == 0xFFFE:  # not a character, and XML forbids it
+        return True
+    return unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in _JOINERS
+
+
 def visible(text: str) -> str:
     """With escapes for the characters that would move the cursor or reorder the line."""
     if text.isprintable():
         return text
-    return "".join(
-        ascii(char)[1:-1]
-        if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in _JOINERS
-        else char
-        for char in text
-    )
+    return "".join(ascii(char)[1:-1] if _needs_escape(char) else char for char in text)
 
 
 def shortened(text: str, most: int) -> str:
