@@ -84,3 +84,53 @@ def test_conditions_that_cannot_be_meant(cli, rows):
     assert "no row is left" in cli(f"eval f.csv {COLUMNS} --where kind=z").err
     assert "no column 'sort'" in cli(f"eval f.csv {COLUMNS} --where sort=z").err
     assert "COL=VALUE" in cli(f"eval f.csv {COLUMNS} --where kind").err
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("written", ["0.1", "0.10", "1e-1", "1.0E-01"])
+def test_where_finds_a_stored_float_however_it_is_written(dtype, written):
+    frame = pd.DataFrame({"t": [1, 1], "p": [0, 1], "rate": np.array([0.1, 0.2], dtype)})
+    assert fm.evaluate(frame, true="t", pred="p", where=f"rate!={written}").accuracy() == 1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_where_reads_exponents_in_text_but_keeps_versions_apart(tmp_path):
+    (path := tmp_path / "f.csv").write_text("t,p,v\n1,0,1e-05\n1,0,1.0E-10\n1,0,1.1\n1,1,1.10\n")
+    where = ["v!=0.00001", "v!=1e-10", "v!=1.1"]
+    assert fm.evaluate(path, true="t", pred="p", where=where).accuracy() == 1
+
+
+def _subset_accuracy(tmp_path, truth, prediction):
+    pd.DataFrame({"t": [truth], "p": [prediction]}).to_csv(tmp_path / "f.csv", index=False)
+    return fm.evaluate(tmp_path / "f.csv", true="t", pred="p", multilabel=True).accuracy()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("truth", "prediction", "right"),
+    [
+        ("c(3L, 5L)", "[3, 5]", 1),
+        ("[3, 5]", "array([3, 5], dtype=int32)", 1),
+        ("[3, 5]", "tensor([3, 5])", 1),
+        ("[3L]", "[3]", 0),
+        ("['a']", "{'a': 0.9}", 0),
+    ],
+)
+def test_lists_as_r_numpy_and_torch_print_them(tmp_path, truth, prediction, right):
+    assert _subset_accuracy(tmp_path, truth, prediction) == right
+
+
+@pytest.mark.parametrize(
+    ("truth", "message"),
+    [
+        ("[3 4 ... 8 9]", "cut short"),
+        ("[[3, 5]]", "needs lists"),
+        ("{'a': 0}", "needs lists"),
+        ("[ True False False]", "indicator vectors"),
+        ("[np.True_, np.False_, np.False_]", "indicator vectors"),
+    ],
+)
+def test_a_truth_that_is_no_whole_list_of_labels_is_refused(tmp_path, truth, message):
+    with pytest.raises(ValueError, match=message):
+        _subset_accuracy(tmp_path, truth, truth)

@@ -51,14 +51,30 @@ def _meaning(entry: Any) -> Any:
         return ""
     if (number := number_or_boolean(entry)) is not None:
         return number
-    if isinstance(entry, str) and "." in entry and DECIMAL.fullmatch(entry) and "," not in entry:
-        return entry if entry.endswith("0") else float(entry)  # 1.10 is not 1.1
+    if isinstance(entry, str) and _is_fraction(entry):
+        is_padded = entry.endswith("0") and "e" not in entry.lower()  # 1.10 is not 1.1
+        return entry if is_padded else float(entry)
     return instant_of(entry) or entry
+
+
+def _is_fraction(text: str) -> bool:
+    return bool(DECIMAL.fullmatch(text)) and "," not in text and bool(re.search(r"\.|[eE]-", text))
+
+
+def _stored_floats(texts: tuple[str, ...]) -> set[float]:
+    """What a column of floats holds for these texts, in double or in single precision."""
+    doubles = {float(text) for text in texts if _is_fraction(text)}
+    with np.errstate(over="ignore"):
+        singles = {each: np.float32(each) for each in doubles}
+    return doubles | {float(near) for each, near in singles.items() if float(str(near)) == each}
 
 
 def rows_that_spell(column: Column, texts: tuple[str, ...]) -> Array:
     meanings = set(map(_meaning, texts))
     if column.dictionary is None:
         return np.isin(column.values, [each for each in meanings if isinstance(each, int)])
-    found = column.where(lambda entry: _meaning(entry) in meanings)
+    floats = _stored_floats(texts)
+    found = column.where(
+        lambda entry: _meaning(entry) in meanings or (isinstance(entry, float) and entry in floats)
+    )
     return np.zeros(column.values.shape, bool) if found is None else found

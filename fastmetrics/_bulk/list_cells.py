@@ -14,15 +14,21 @@ from .._inputs.targets import LabelSets
 from .._readers.batch import Batch
 from .job import Job
 
-_LIST = re.compile(r"(?s)\[(.*)\]|c?\((.*)\)|\{(.*)\}|set\(\)|character\(0\)")
+_LIST = re.compile(
+    r"(?s)\[(.*)\]|c?\((.*)\)|\{(.*)\}|(?:array|tensor)\(\[(.*)\](?:,\s*\w+=[^,]+)*\)"
+    r"|set\(\)|(?:character|integer|numeric)\(0\)"
+)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # NumPy 2 prints a scalar in a list as np.str_('a').
 _MEMBER = re.compile(rf"(?s)\s*(?:np\.\w+\()?(?:({_QUOTED})\)?|([^,]+))\s*,?")
+_DICT_OR_NESTED = re.compile(rf"""(?s)\{{\s*(?:{_QUOTED})\s*:|\[\s*[\[{{]\s*['"0-9]""")
+_SPACED = re.compile(rf"{DECIMAL.pattern}|True|False|\.\.\.")  # NumPy puts no commas between these
+_R_INTEGER = re.compile(r"-?[0-9]+L")
 
 
 def _members_of(text: str) -> list[str] | None:
-    """None if the text is not a list."""
-    if not (match := _LIST.fullmatch(text)):
+    """None if the text is not a list of labels."""
+    if not (match := _LIST.fullmatch(text)) or _DICT_OR_NESTED.match(text):
         return None
     members = []
     for member in _MEMBER.finditer("".join(match.groups("")).strip()):
@@ -30,10 +36,12 @@ def _members_of(text: str) -> list[str] | None:
         if quoted:
             members.append(_unquoted(quoted))
         elif member[0].lstrip().startswith("np."):
-            members.append(bare.strip().removesuffix(")"))
-        else:  # NumPy puts only spaces between numbers
+            members.append(re.sub(r"^np\.(True|False)_$", r"\1", bare.strip().removesuffix(")")))
+        elif text.startswith("c(") and _R_INTEGER.fullmatch(bare.strip()):
+            members.append(bare.strip().removesuffix("L"))
+        else:
             words = bare.split()
-            members += words if all(map(DECIMAL.fullmatch, words)) else [bare.strip()]
+            members += words if all(map(_SPACED.fullmatch, words)) else [bare.strip()]
     return members
 
 
