@@ -22,6 +22,7 @@ cdef extern from "loops.h" nogil:
         int (*class_slots)(
             const int64_t *, const int64_t *, size_t, fm_window, uint32_t *, uint32_t *
         ) noexcept nogil
+        size_t (*count_equal)(const char *, const char *, size_t, int, int) noexcept nogil
         int (*count_two_valued)(
             const char *, const char *, size_t, int, const uint64_t *, uint64_t *
         ) noexcept nogil

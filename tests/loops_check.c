@@ -17,6 +17,19 @@ static int differs(const char *side, size_t i, int width) {
     return memcmp(side + i * width, side + (i - 1) * width, width) != 0;
 }
 
+static void check_equal(size_t n, int width) {
+    size_t same = 0, same_bools = 0;
+    for (size_t i = 0; i < n * width; i++) truth[i] = pred[i] = rand() % 2 ? 0 : (char)rand();
+    CHECK(loops->count_equal(truth, pred, n, width, 0) == n); /* fills the byte counters */
+    for (size_t i = 0; i < n; i++) {
+        if (rand() % 3) same++;
+        else pred[i * width + rand() % width] ^= (char)(1 << rand() % 8);
+    }
+    for (size_t i = 0; i < n; i++) same_bools += (truth[i] != 0) == (pred[i] != 0);
+    CHECK(loops->count_equal(truth, pred, n, width, 0) == same);
+    CHECK(loops->count_equal(truth, pred, n, 1, 1) == same_bools);
+}
+
 static void check_two_valued(size_t n, int width) {
     uint64_t patterns[4], sums[3], expected[3] = {0};
     memset(patterns, 0x80, sizeof patterns);
@@ -110,6 +123,7 @@ int main(void) {
             for (int width = 1; width <= 8; width *= 2) {
                 check_two_valued((n + 31) / 32 * 32, width);
                 check_runs(n, width);
+                check_equal(n, width);
             }
             check_indicators(n);
             check_slots_and_conversions(n);

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from support import DTYPES, EDGES, LAYOUTS, laid_out, naive_cells, pick, predictions, some_labels
 
 import fastmetrics as fm
+from fastmetrics import _core
 from fastmetrics._counting.distinct import distinct_rows
 from fastmetrics._counting.multilabel import count_each_row, count_multilabel
 from fastmetrics._counting.pairs import count_cells, count_classes
@@ -149,3 +150,30 @@ def test_distinct_rows(largest, weighted):
     found, amounts = distinct_rows(list(columns), weights)
     assert np.array_equal(found, expected)
     assert np.array_equal(amounts, np.bincount(places.ravel(), weights))
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", ">u2", "i4", "u4", "i8", ">i8", "u8"])
+def test_equal_rows_are_those_that_numpy_finds(instruction_set, dtype):
+    rng, width = np.random.default_rng(0), np.dtype(dtype).itemsize
+    for n in (1, 15, 16, 17, 127, 128, 129, 8063, 8064, 8065, 70_000):
+        # The odd byte leaves the rows unaligned, and bools get bytes other than 0 and 1.
+        raw = rng.choice(np.array([0, 1, 128], "u1"), (2, n * width + 1), p=[0.8, 0.1, 0.1])
+        truth, pred = (side[1:].view(dtype) for side in raw)
+        same = truth == pred if dtype != "?" else (raw[0, 1:] > 0) == (raw[1, 1:] > 0)
+        start, stop = sorted(rng.integers(n + 1, size=2))
+        assert _core.count_equal(truth, pred) == same.sum()
+        assert _core.count_equal(truth, pred, start, stop) == same[start:stop].sum()
+        assert _core.count_equal(truth, truth) == n
+
+
+def test_equal_rows_are_not_counted_where_bits_could_mislead():
+    rows = np.arange(4)
+    unfit = [rows.astype(dtype) for dtype in ("f8", "m8[s]", "O", "U1")]
+    unfit += [rows.tolist(), np.ma.array(rows), rows.reshape(4, 1), rows[::-1], rows[:0]]
+    unfit += [np.array(1), np.arange(8)[::2]]
+    assert [_core.count_equal(each, each) for each in unfit] == [-1] * len(unfit)
+    for other in [*unfit, rows[:3], *(rows.astype(dtype) for dtype in ("u8", ">i8", "i2"))]:
+        assert _core.count_equal(rows, other) == _core.count_equal(other, rows) == -1
+    for start, stop in ((-1, 2), (3, 2), (0, 5), (5, -1), (0, -2)):
+        with pytest.raises(ValueError, match="range of rows"):
+            _core.count_equal(rows, rows, start, stop)

@@ -145,6 +145,33 @@ TARGET static int class_slots(const int64_t *truth, const int64_t *pred, size_t 
     return seen < plane;
 }
 
+TARGET FM_INLINE size_t equal_rows(int width, int bools, const char *truth, const char *pred,
+                                   size_t n) {
+    const size_t bytes = n * width, step = 4 * VEC_BYTES, stretch = BYTE_COUNTER_MAX / 4 * step;
+    const vec zero = repeat(0);
+    size_t at = 0, sum = 0;
+    while (bytes - at >= step) {
+        const size_t stop = at + (bytes - at < stretch ? (bytes - at) / step * step : stretch);
+        vec count = zero;
+        for (; at < stop; at += step) {
+            for (size_t part = 0; part < step; part += VEC_BYTES) {
+                vec t = load(truth + at + part), p = load(pred + at + part);
+                if (bools) t = equal(t, zero, 1), p = equal(p, zero, 1);
+                count = count_mask(count, equal(t, p, width));
+            }
+        }
+        sum += sum_bytes(count) / width;
+    }
+    for (; at < bytes; at += width)
+        sum += bools ? !truth[at] == !pred[at] : memcmp(truth + at, pred + at, width) == 0;
+    return sum;
+}
+
+TARGET static size_t count_equal(const char *truth, const char *pred, size_t n, int width,
+                                 int bools) {
+    return bools ? equal_rows(1, 1, truth, pred, n) : BY_WIDTH(equal_rows, 0, truth, pred, n);
+}
+
 TARGET FM_INLINE int two_valued(int width, const char *truth, const char *pred, size_t n,
                                 const uint64_t patterns[4], uint64_t sums[3]) {
     const vec t_first = repeat(patterns[0]), t_second = repeat(patterns[1]);
@@ -259,6 +286,6 @@ TARGET static void sum_indicators(const uint8_t *truth, const uint8_t *pred, siz
 }
 
 const fm_loops LOOPS = {
-    LOOPS_NAME,       to_integers, to_reals,       grid_slots,     class_slots,
-    count_two_valued, find_runs,   add_indicators, sum_indicators,
+    LOOPS_NAME,  to_integers,      to_reals,  grid_slots,     class_slots,
+    count_equal, count_two_valued, find_runs, add_indicators, sum_indicators,
 };

@@ -61,6 +61,9 @@ typedef struct {
     int (*class_slots)(const int64_t *truth, const int64_t *pred, size_t n, fm_window labels,
                        uint32_t *by_truth, uint32_t *by_pred);
 
+    /* How many rows have the same bits on both sides. Bools are one byte wide, and true unless 0. */
+    size_t (*count_equal)(const char *truth, const char *pred, size_t n, int width, int bools);
+
     /* For rows where each side holds one of two bit patterns: `patterns` has the truth's two, then
        the prediction's, each repeated to fill 8 bytes. Counts the rows with the truth's first, the
        prediction's first, and both. Returns 0 at any other pattern. n is a multiple of 32. */
