@@ -44,7 +44,9 @@ class _Comparison(Comparison):
         }
         given = (state[name] for name in ("_confidence", "_labels", "_in_truth", "_counts"))
         confidence, labels, in_truth, counts = given
-        contest = Contest(named, confidence, labels, in_truth, counts, entrants)
+        contest = Contest(
+            named, confidence, labels, in_truth, counts, entrants, 0, state["_p_values"]
+        )
         vars(self).update(vars(Comparison._of(contest)))
         self.__class__ = Comparison  # type: ignore[assignment]
 

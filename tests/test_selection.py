@@ -134,3 +134,8 @@ def test_lists_as_r_numpy_and_torch_print_them(tmp_path, truth, prediction, righ
 def test_a_truth_that_is_no_whole_list_of_labels_is_refused(tmp_path, truth, message):
     with pytest.raises(ValueError, match=message):
         _subset_accuracy(tmp_path, truth, truth)
+
+
+def test_a_marker_in_a_numeric_truth_gets_a_note(cli):
+    Path("f.csv").write_text("t,p\nTRUE,1\nFALSE,0\nNA,0\n")
+    assert "pass it to --na" in cli(f"eval f.csv {COLUMNS}").out

@@ -1,5 +1,7 @@
 """Seeded draws from known populations. Run with `-m heavy -s` to see the rates."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -77,3 +79,17 @@ def test_false_alarms(name, first, second):
         )
     print(f"\n{name}, {first} against {second}: {alarms / 2000:.1%}")
     assert 0.02 < alarms / 2000 < 0.062
+
+
+@pytest.mark.parametrize(("name", "rows"), [("f1_macro", 400), ("f1", 120)])
+def test_false_alarms_among_many_models(name, rows):
+    """With 190 pairs, Holm's test is decided in a tail that 400 resamples do not reach."""
+    rng, alarms = np.random.default_rng(0), 0
+    for seed in range(300):
+        truth = rng.random(rows) < 0.3
+        models = {str(n): rng.random(rows) < np.where(truth, *EVEN) for n in range(20)}
+        result = fm.compare(truth, models, metric=name, resamples=400, seed=seed)
+        pairs = itertools.combinations(models, 2)
+        alarms += min(result.pair(*pair).p_adjusted for pair in pairs) <= 0.05
+    print(f"\n{name}, 20 equal models, {rows} rows: any false alarm in {alarms / 300:.1%}")
+    assert alarms / 300 < 0.065

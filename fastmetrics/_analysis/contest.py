@@ -1,8 +1,7 @@
 """Paired intervals and tests of models on the same rows. docs/statistics.md explains them."""
 
 import itertools
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,20 +67,24 @@ class Contest:
     counts: Array  # by joint cell
     entrants: dict[str, Entrant]
     n_dropped: int = 0
+    # For each pair, its p-value and Holm's. They are found here unless they are known.
+    p_values: dict[frozenset[str], tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.n_samples = int(self.counts.sum())
+        if self.p_values:
+            return
         pairs = list(itertools.combinations(self.entrants, 2))
         p_values = np.array([self._p_value(*map(self.entrants.__getitem__, p)) for p in pairs])
         both = zip(p_values.tolist(), inference.holm(p_values).tolist(), strict=True)
-        self._p_values = dict(zip(map(frozenset, pairs), both, strict=True))
+        self.p_values = dict(zip(map(frozenset, pairs), both, strict=True))
 
     def _changes(self, new: Entrant, old: Entrant) -> tuple[int, int]:
         fixed, broken = new.right & ~old.right, old.right & ~new.right
-        return int(self.counts[fixed].sum()), int(self.counts[broken].sum())
+        return int(self.counts @ fixed), int(self.counts @ broken)
 
     def _differing(self, new: Entrant, old: Entrant) -> int:
-        return int(self.counts[new.pred != old.pred].sum())
+        return int(self.counts @ (new.pred != old.pred))
 
     def _differences(self, new: Entrant, old: Entrant) -> Array:
         return inference.unbiased(new.draws - old.draws, new.interval.value - old.interval.value)
@@ -102,7 +105,7 @@ class Contest:
             difference = new.interval.value - old.interval.value
             reach = inference.unseen_share(self.n_samples, confidence)
             ends += [difference + reach * (side - difference) for side in (-1, 1)]
-        if self._p_values[frozenset((model, reference))][0] > 1 - confidence:
+        if self.p_values[frozenset((model, reference))][0] > 1 - confidence:
             ends.append(0.0)
         return min(ends), max(ends)
 
@@ -116,7 +119,7 @@ class Contest:
             reference,
             new.interval.value - old.interval.value,
             *self._ends(model, reference, self.confidence),
-            *self._p_values[frozenset((model, reference))],
+            *self.p_values[frozenset((model, reference))],
             *self._changes(new, old),
             [{"label": label, "f1_difference": difference} for label, difference in moved],
         )
@@ -171,9 +174,6 @@ def hold_contest(
     ]
     measures = [measure_of(named, model, pos_label) for model in models]
     shares = [named.method(model) is Method.SHARE_OF_ROWS for model in models]
-    # No p-value is below 2 / resamples, and each must be able to survive Holm's adjustment.
-    tests = len(names) - 1 if all(shares) else math.comb(len(names), 2)
-    resamples = max(resampling.resamples, math.ceil(4 * tests / (1 - confidence)))
 
     def measure(drawn: Array) -> Array:
         return np.array(
@@ -181,7 +181,7 @@ def hold_contest(
         )
 
     width = labels.size + options.labels.size
-    draws = resample(joint.amounts, measure, resamples, resampling.seed, width)
+    draws = resample(joint.amounts, measure, resampling.resamples, resampling.seed, width)
     entrants = {}
     for at, (name, model) in enumerate(zip(names, models, strict=True)):
         interval = closed_interval(named, model, pos_label, confidence)

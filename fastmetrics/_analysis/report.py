@@ -13,10 +13,12 @@ from .._counting.table import PRED, TRUTH
 from .._formulas.ratios import F1, PRECISION, RECALL, divide
 from .._formulas.tablewide import majority_accuracy
 from .._inputs.labels import TEXT, kind_of, values_of
+from .._inputs.spelling import number_or_boolean
 from .._metrics.averaging import ratio_value, select
 from .._metrics.named import find_metric
 
 Record = dict[str, Any]
+_MARKERS = {"na", "n/a", "nan", "null", "none", "<na>", "\\n", "#n/a"}
 CLASS_RATIOS = (PRECISION, RECALL, F1)
 
 
@@ -123,6 +125,12 @@ def _class_notes(arranged: Arranged, never_predicted: list[Label]) -> list[str]:
             notes.append(
                 f"Labels such as {shown(lists[0])} are compared as whole texts. Multilabel input "
                 "needs real lists, as in Parquet or JSON Lines, or a column for each label."
+            )
+        words = [label for label in labels[true] if number_or_boolean(label) is None]
+        if 0 < len(words) < true.sum() and {word.lower() for word in words} <= _MARKERS:
+            notes.append(
+                f"The truth has {listed(words)} among numbers, so all labels are compared as text. "
+                "If that marks a missing value, pass it to --na or --ignore."
             )
         notes += spelling_notes(labels.tolist(), "Labels")
     return notes

@@ -1,6 +1,8 @@
 """Intervals and p-values."""
 
+import math
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +10,29 @@ from .._base.errors import optional
 from .._base.types import Array
 from .ratios import divide
 
+_FEWEST_IN_A_TAIL = 4
+
 
 def z_of(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
+def _shrink(freedom: Any) -> Any:
+    """Wallace's map between Student's t and the normal. It errs by under 0.5% from 4 degrees of
+    freedom up, and spares intervals the need for SciPy."""
+    return (8 * freedom + 1) / (8 * freedom + 3)
+
+
+def t_of(confidence: float, freedom: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return np.sqrt(freedom * np.expm1((z_of(confidence) / _shrink(freedom)) ** 2 / freedom))
+
+
+def student_p(t: float, freedom: float) -> float:
+    """Two-sided. With infinite freedom it is the normal's."""
+    if math.isinf(freedom):
+        return math.erfc(abs(t) / math.sqrt(2))
+    return student_p(_shrink(freedom) * math.sqrt(freedom * math.log1p(t * t / freedom)), math.inf)
 
 
 def wilson(hits: Array, trials: Array, confidence: float) -> tuple[Array, Array]:
@@ -49,6 +71,9 @@ def central_range(
     if not draws.size or np.isnan(draws[0]):
         return bounds
     tails = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], method="weibull")
+    if (1 - confidence) * (draws.size + 1) < 1.99:  # the ends lie beyond every resample
+        reach = z_of(confidence) * draws.std()
+        tails = np.array([min(tails[0], draws.mean() - reach), max(tails[1], draws.mean() + reach)])
     low, high = np.clip(tails, *bounds).tolist()
     return low, high
 
@@ -56,7 +81,12 @@ def central_range(
 def bootstrap_p(differences: Array, differing_rows: int) -> float:
     """Two-sided. It is never less than the chance that the rows which differ all fall one way."""
     beyond = min(np.sum(differences <= 1e-15), np.sum(differences >= -1e-15))
-    return min(1.0, max(2 * (int(beyond) + 1) / (differences.size + 1), 2 * 0.5**differing_rows))
+    p_value = 2 * (int(beyond) + 1) / (differences.size + 1)
+    if beyond < _FEWEST_IN_A_TAIL and differing_rows > 1 and differences.size > 1:
+        # Too few resamples reach this far, so their mean and spread stand in for them.
+        t = float(divide(differences.mean(), differences.std(), np.inf))
+        p_value = min(p_value, student_p(t, differing_rows - 1))
+    return min(1.0, max(p_value, 2 * 0.5**differing_rows))
 
 
 def mcnemar_p(fixed: int, broken: int) -> float:
