@@ -52,6 +52,25 @@ def macro(name: str, classes: int, rows: int, *targets: Any, weighted: bool = Fa
     return Race(f"macro F1, {name}", ours, theirs, peers, floor, *targets)
 
 
+def narrow(dtype: str, classes: int, of_floor: float) -> Race:
+    t, p = (side.astype(dtype) for side in data.predictions(classes, 2 * ROWS))
+    return Race(
+        f"macro F1, {dtype}, {classes} classes, 20M",
+        lambda: fm.f1_score(t, p, average="macro"),
+        peers={"NumPy matrix": lambda: data.macro_f1_of(data.numpy_matrix(t, p, classes))},
+        floor=(t, p),
+        of_floor=of_floor,
+    )
+
+
+def accuracy(name: str, dtype: str, rows: int, *targets: float) -> Race:
+    t, p = (side.astype(dtype) for side in data.predictions(10, rows))
+    peers: dict[str, Call] = {"NumPy": lambda: np.count_nonzero(t == p) / t.size}
+    ours, theirs = (lambda m=m: m.accuracy_score(t, p) for m in (fm, sklearn.metrics))
+    floor = (t, p) if rows >= ROWS else ()
+    return Race(f"accuracy, {dtype}, {name}", ours, theirs, peers, floor, None, *targets)
+
+
 def masks() -> Race:
     t, p = data.masks(19, 34_000_000, 100)
     tensors = torch.from_numpy(p), torch.from_numpy(t)
@@ -72,4 +91,9 @@ def workloads() -> Iterator[Race]:
     yield macro("100,000 classes, 10M", 100_000, ROWS, 200, 3, 4)
     yield macro("10 classes, float weights, 10M", 10, ROWS, 80, 2.5, 1.5, weighted=True)
     yield masks()
-    yield macro("3 classes, 100 rows", 3, 100, 70)
+    yield macro("3 classes, 100 rows", 3, 100, 70, 1.5)
+    yield narrow("uint8", 10, 2.5)
+    yield narrow("uint8", 100, 5)
+    yield narrow("int32", 10, 1.1)
+    yield accuracy("10 classes, 20M", "uint8", 2 * ROWS, 2, 1)
+    yield accuracy("1,000 rows", "int64", 1000, 1)

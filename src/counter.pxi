@@ -159,6 +159,7 @@ cdef class Counter:
         cdef const Amount *amounts = NULL
         cdef Status status = OK
         cdef int side
+        start += add_at_own_width(&self.histogram, self.inputs, first, rows)
         while start < first + rows and status == OK:
             n = min(BLOCK, first + rows - start)
             for side in range(4):

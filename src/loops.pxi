@@ -5,7 +5,7 @@ cdef extern from "loops.h" nogil:
         FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64
         FM_F16, FM_F32, FM_F64
 
-    enum: FM_SPARE_SLOTS
+    enum: FM_SPARE_SLOTS, FM_SMALL_GRID
 
     ctypedef struct fm_window:
         int64_t low
@@ -21,6 +21,9 @@ cdef extern from "loops.h" nogil:
         ) noexcept nogil
         int (*class_slots)(
             const int64_t *, const int64_t *, size_t, fm_window, uint32_t *, uint32_t *
+        ) noexcept nogil
+        size_t (*add_to_small_grid)(
+            fm_kind, const void *, const void *, size_t, fm_window, int, uint32_t *
         ) noexcept nogil
         size_t (*count_equal)(const char *, const char *, size_t, int, int) noexcept nogil
         int (*count_two_valued)(

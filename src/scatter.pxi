@@ -171,3 +171,28 @@ cdef Status add_block(Histogram *histogram, Block block, Workspace *work) noexce
         return NO_MEMORY
     scatter(histogram, work, block.amounts, n)
     return OK
+
+
+cdef inline bint lies_ready(const ArrayView *side) noexcept nogil:
+    """Whether the labels themselves are in memory: adjacent, aligned and in native order."""
+    return (
+        side.lookup == NULL and not side.swapped and side.stride == side.width
+        and <uintptr_t>side.data & (side.width - 1) == 0
+    )
+
+
+cdef Py_ssize_t add_at_own_width(
+    Histogram *histogram, const ArrayView *sides, Py_ssize_t start, Py_ssize_t n
+) noexcept nogil:
+    """Adds narrow labels to a small grid without widening them. Returns how many rows it took."""
+    if (
+        histogram.slots == NULL or histogram.layout != GRID or histogram.size > FM_SMALL_GRID
+        or not histogram.narrow or histogram.plan.keyed or histogram.labels.hashed
+        or sides[0].kind != sides[1].kind or not (lies_ready(&sides[0]) and lies_ready(&sides[1]))
+    ):
+        return 0
+    return loops.add_to_small_grid(
+        sides[0].kind, sides[0].data + start * sides[0].width, sides[1].data + start * sides[1].width,
+        n, fm_window(histogram.labels.low, <uint32_t>histogram.labels.size), histogram.lane_bits,
+        <uint32_t *>histogram.slots,
+    )

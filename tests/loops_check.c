@@ -17,6 +17,38 @@ static int differs(const char *side, size_t i, int width) {
     return memcmp(side + i * width, side + (i - 1) * width, width) != 0;
 }
 
+static void put(void *side, size_t i, int width, int64_t value) {
+    if (width == 1) ((uint8_t *)side)[i] = (uint8_t)value;
+    if (width == 2) ((uint16_t *)side)[i] = (uint16_t)value;
+    if (width == 4) ((uint32_t *)side)[i] = (uint32_t)value;
+}
+
+/* The window hangs over an end of the type, so a stray from the other end would wrap into it. */
+static void check_small_grid(size_t n, fm_kind kind) {
+    static uint32_t t[MOST], p[MOST], grid[FM_SMALL_GRID], expected[FM_SMALL_GRID];
+    const int width = 1 << (kind - FM_I8) / 2, lane_bits = rand() % 2 * 2, at_top = rand() % 2;
+    const int64_t values = (int64_t)1 << 8 * width, least = (kind - FM_I8) % 2 ? 0 : -values / 2;
+    const int64_t most = least + values - 1, size = 4 + rand() % (lane_bits ? 125 : 253);
+    const int64_t overhang = 1 + rand() % 3, usable = size - overhang;
+    const int64_t first = at_top ? most + 1 - usable : least;
+    const fm_window labels = {at_top ? first : first - overhang, (uint32_t)size};
+    const size_t stray = rand() % (2 * n), taken = (stray < n ? stray : n) / 256 * 256;
+    const size_t bytes = (size * size << lane_bits) * sizeof *grid;
+    memset(grid, 0, bytes);
+    memset(expected, 0, bytes);
+    for (size_t i = 0; i < n; i++) {
+        int64_t a = first + rand() % usable, b = first + rand() % usable;
+        int64_t cell = (a - labels.low) * size + b - labels.low;
+        put(t, i, width, a), put(p, i, width, b);
+        expected[(cell << lane_bits) + i % (1 << lane_bits)] += i < taken;
+    }
+    if (stray < n) put(rand() % 2 ? t : p, stray, width, at_top ? least : most);
+    CHECK(loops->add_to_small_grid(kind, t, p, n, labels, lane_bits, grid) == taken);
+    CHECK(loops->add_to_small_grid(FM_F32, t, p, n, labels, lane_bits, grid) == 0);
+    CHECK(loops->add_to_small_grid(kind, t, p, n, (fm_window){most + 1, 4}, 0, grid) == 0);
+    CHECK(memcmp(grid, expected, bytes) == 0);
+}
+
 static void check_equal(size_t n, int width) {
     size_t same = 0, same_bools = 0;
     for (size_t i = 0; i < n * width; i++) truth[i] = pred[i] = rand() % 2 ? 0 : (char)rand();
@@ -125,6 +157,7 @@ int main(void) {
                 check_runs(n, width);
                 check_equal(n, width);
             }
+            for (fm_kind kind = FM_I8; kind <= FM_U32; kind++) check_small_grid(n, kind);
             check_indicators(n);
             check_slots_and_conversions(n);
         }

@@ -177,3 +177,34 @@ def test_equal_rows_are_not_counted_where_bits_could_mislead():
     for start, stop in ((-1, 2), (3, 2), (0, 5), (5, -1), (0, -2)):
         with pytest.raises(ValueError, match="range of rows"):
             _core.count_equal(rows, rows, start, stop)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4"])
+@pytest.mark.parametrize("classes", [3, 17, 100, 200])
+def test_narrow_labels_at_the_ends_of_their_type(instruction_set, dtype, classes):
+    rng, ends = np.random.default_rng(classes), np.iinfo(dtype)
+    for first, stray in ((ends.min, ends.max), (ends.max - classes + 1, ends.min)):
+        sides = (first + rng.integers(classes, size=(2, 25_001))).astype(dtype)
+        check_against_oracle(*sides)
+        sides[rng.integers(2), 20_000] = stray  # it would wrap into the window of the others
+        check_against_oracle(*sides)
+
+
+@pytest.mark.parametrize(
+    "dictionary", [["a", "b", "c", "d"], ["d", "a", "c", "b"], ["b", "a", "b", "c"], [7, -1, 9, 3]]
+)
+def test_sides_with_one_dictionary(dictionary):
+    dictionary = np.array(dictionary)
+    codes = np.random.default_rng(0).choice(np.array([0, 2, 3], "i1"), (2, 30_000))
+    truth, pred = Column("truth", codes[0], dictionary), Column("pred", codes[1], dictionary.copy())
+    expected = naive_cells(*dictionary[codes], None)
+    cells, counts = count_cells(truth, pred, None), count_classes(truth, pred, None)
+    labels = sorted({t for t, _ in expected})
+    assert cells.labels.tolist() == counts.labels.tolist() == labels
+    pairs = zip(cells.labels[cells[TRUTH]], cells.labels[cells[PRED]], strict=True)
+    assert dict(zip(pairs, cells.amounts, strict=True)) == expected
+    assert counts.tp.tolist() == [expected[label, label] for label in labels]
+    for bad in (-1, 4):
+        codes[1, 29_000] = bad
+        with pytest.raises(ValueError, match=f"pred has code {bad} at position 29000"):
+            count_classes(truth, pred, None)

@@ -12,6 +12,8 @@ from .._inputs.labels import NUMBERS, check_same_kind, in_one_unit, kind_of, uni
 from .amounts import EXACT_LIMIT, check_sums, fits_integers
 
 _NOT_A_TIME = np.iinfo(np.int64).min
+# With fewer rows, looking each one up costs less than comparing the dictionaries.
+_ROWS_TO_SKIP_LOOKUPS = 1 << 14
 
 
 class KernelResult(NamedTuple):
@@ -84,15 +86,36 @@ def _count_coded(truth: Column, pred: Column, request: _Request) -> KernelResult
             None if side.dictionary is None else side.dictionary.astype(np.int64)
             for side in (truth, pred)
         )
-        codes, ordered, arrays = _count(truth, pred, (t_lookup, p_lookup), request)
+        codes, ordered, arrays = _count_looked_up(truth, pred, t_lookup, p_lookup, request)
         labels = _typed(codes, kinds)
     else:
         truth, pred = factorised(truth), factorised(pred)
         assert truth.dictionary is not None and pred.dictionary is not None
         names, (t_lookup, p_lookup) = union([truth.dictionary, pred.dictionary])
-        codes, ordered, arrays = _count(truth, pred, (t_lookup, p_lookup), request)
+        codes, ordered, arrays = _count_looked_up(truth, pred, t_lookup, p_lookup, request)
         labels = names[codes]
     return KernelResult(labels, None if ordered else np.argsort(codes), arrays)
+
+
+def _count_looked_up(
+    truth: Column, pred: Column, t_lookup: Array | None, p_lookup: Array | None, request: _Request
+) -> tuple[Array, bool, list[Array]]:
+    """`_count`. If each code means one label of its own on both sides, no row is looked up."""
+    if (
+        t_lookup is None
+        or p_lookup is None
+        or truth.values.size < _ROWS_TO_SKIP_LOOKUPS + 64 * t_lookup.size
+        or not np.array_equal(t_lookup, p_lookup)
+        or np.unique(t_lookup).size < t_lookup.size
+    ):
+        return _count(truth, pred, (t_lookup, p_lookup), request)
+    codes, _, arrays = _count(truth, pred, (None, None), request)
+    if codes.min() < 0 or codes.max() >= t_lookup.size:
+        check_values(truth)
+        check_values(pred)
+        raise _core.Unreadable("an input changed while it was being read")
+    labels = t_lookup[codes]
+    return labels, bool((labels[:-1] < labels[1:]).all()), arrays
 
 
 def _count(

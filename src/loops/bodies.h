@@ -145,6 +145,71 @@ TARGET static int class_slots(const int64_t *truth, const int64_t *pred, size_t 
     return seen < plane;
 }
 
+#define SMALL_BLOCK 256 /* rows; short enough for one block's additions to overlap the next's reads */
+
+/* Offsets from `first` wrap at the input's width. That is sound because first .. first + reach lies
+   within its type. As in `cells`, the cap keeps the slots in bounds whatever is read. */
+#define SMALL_SLOTS(name, type)                                                                  \
+    TARGET FM_INLINE int name(const type *truth, const type *pred, type first, type reach,       \
+                              uint16_t per_truth, uint16_t per_pred, uint16_t *__restrict slots) { \
+        const uint16_t last = (uint16_t)(reach * (per_truth + per_pred));                        \
+        type top = 0;                                                                            \
+        for (size_t i = 0; i < SMALL_BLOCK; i++) {                                               \
+            type t = (type)(truth[i] - first), p = (type)(pred[i] - first), most = t > p ? t : p; \
+            uint16_t slot = (uint16_t)((uint32_t)t * per_truth + (uint32_t)p * per_pred);        \
+            top = most > top ? most : top;                                                       \
+            slots[i] = slot < last ? slot : last;                                                \
+        }                                                                                        \
+        return top <= reach;                                                                     \
+    }
+SMALL_SLOTS(slots_of_8_bits, uint8_t)
+SMALL_SLOTS(slots_of_16_bits, uint16_t)
+SMALL_SLOTS(slots_of_32_bits, uint32_t)
+
+TARGET FM_INLINE size_t small_grid(int width, int is_signed, const char *truth, const char *pred,
+                                   size_t n, fm_window labels, int lane_bits, uint32_t *grid) {
+    const int64_t values = (int64_t)1 << 8 * width, least = is_signed ? -values / 2 : 0;
+    const int64_t first = labels.low > least ? labels.low : least, high = labels.low + labels.size;
+    const int64_t reach = (high < least + values ? high : least + values) - 1 - first;
+    const uint16_t per_pred = (uint16_t)(1 << lane_bits);
+    const uint16_t per_truth = (uint16_t)(labels.size << lane_bits);
+    uint16_t slots[SMALL_BLOCK];
+    uint32_t *lanes[4];
+    size_t row = 0;
+    if (reach < 0) return 0;
+    for (int lane = 0; lane < 4; lane++)
+        lanes[lane] = grid + (first - labels.low) * (per_truth + per_pred) + lane % per_pred;
+    for (; row + SMALL_BLOCK <= n; row += SMALL_BLOCK) {
+        const void *t = truth + row * width, *p = pred + row * width;
+#define SLOTS_OF(bits)                                                                        \
+    slots_of_##bits##_bits(t, p, (uint##bits##_t)first, (uint##bits##_t)reach, per_truth, per_pred, \
+                           slots)
+        if (!(width == 1 ? SLOTS_OF(8) : width == 2 ? SLOTS_OF(16) : SLOTS_OF(32))) break;
+        for (size_t line = 0; line < SMALL_BLOCK; line += 64 / width) {
+            /* The additions leave memory idle. */
+            fm_prefetch((uintptr_t)t + line * width + 2048);
+            fm_prefetch((uintptr_t)p + line * width + 2048);
+            for (int i = 0; i < 64 / width; i += 4)
+                for (int lane = 0; lane < 4; lane++) lanes[lane][slots[line + i + lane]]++;
+        }
+    }
+    return row;
+}
+
+TARGET static size_t add_to_small_grid(fm_kind kind, const void *truth, const void *pred, size_t n,
+                                       fm_window labels, int lane_bits, uint32_t *grid) {
+    const int is_signed = kind == FM_I8 || kind == FM_I16 || kind == FM_I32;
+    switch (kind) {
+        case FM_I8:
+        case FM_U8: return small_grid(1, is_signed, truth, pred, n, labels, lane_bits, grid);
+        case FM_I16:
+        case FM_U16: return small_grid(2, is_signed, truth, pred, n, labels, lane_bits, grid);
+        case FM_I32:
+        case FM_U32: return small_grid(4, is_signed, truth, pred, n, labels, lane_bits, grid);
+        default: return 0;
+    }
+}
+
 TARGET FM_INLINE size_t equal_rows(int width, int bools, const char *truth, const char *pred,
                                    size_t n) {
     const size_t bytes = n * width, step = 4 * VEC_BYTES, stretch = BYTE_COUNTER_MAX / 4 * step;
@@ -286,6 +351,6 @@ TARGET static void sum_indicators(const uint8_t *truth, const uint8_t *pred, siz
 }
 
 const fm_loops LOOPS = {
-    LOOPS_NAME,  to_integers,      to_reals,  grid_slots,     class_slots,
+    LOOPS_NAME,  to_integers,      to_reals,  grid_slots,     class_slots,    add_to_small_grid,
     count_equal, count_two_valued, find_runs, add_indicators, sum_indicators,
 };

@@ -38,6 +38,9 @@ typedef enum {
    which is cheaper than a branch. */
 #define FM_SPARE_SLOTS 8
 
+/* The most slots that 16 bits can number. */
+#define FM_SMALL_GRID (1 << 16)
+
 /* The values low .. low + size - 1. */
 typedef struct {
     int64_t low;
@@ -60,6 +63,12 @@ typedef struct {
                       fm_window key_window, fm_window labels, int lane_bits, uint32_t *slots);
     int (*class_slots)(const int64_t *truth, const int64_t *pred, size_t n, fm_window labels,
                        uint32_t *by_truth, uint32_t *by_pred);
+
+    /* Counts aligned integers of up to 32 bits into a grid without keys, at their own width. The
+       grid has at most FM_SMALL_GRID slots. Returns how many rows it counted: it works in whole
+       blocks, stops at one with a value outside the window, and takes no other kind of value. */
+    size_t (*add_to_small_grid)(fm_kind kind, const void *truth, const void *pred, size_t n,
+                                fm_window labels, int lane_bits, uint32_t *grid);
 
     /* How many rows have the same bits on both sides. Bools are one byte wide, and true unless 0. */
     size_t (*count_equal)(const char *truth, const char *pred, size_t n, int width, int bools);
