@@ -25,7 +25,7 @@ def test_a_failed_allocation_is_a_memory_error():
         resource.setrlimit(resource.RLIMIT_AS, (memory(0) + 100_000_000, -1))
         for given in (ids, words, wide):
             try:
-                fm.accuracy_score(given, given)
+                fm.f1_score(given, given, average="micro")
             except MemoryError:
                 print("refused")
         print(fm.accuracy_score([1, 2], [1, 1]))

@@ -73,7 +73,7 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
 
 
 def check_flag(name: str, value: object) -> None:
-    if not isinstance(value, bool | np.bool_):
+    if value is not True and value is not False and not isinstance(value, np.bool_):
         raise InvalidParameterError(f"{name} must be True or False, not {shown(value)}")
 
 

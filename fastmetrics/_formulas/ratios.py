@@ -10,6 +10,8 @@ import numpy as np
 
 from .._base.types import Array
 
+_SCALARS = (int, float)
+
 
 class Outcomes(Protocol):
     @property
@@ -73,12 +75,14 @@ F1 = f_score(1.0)
 
 
 def has_zero(values: Array) -> bool:
+    if values.ndim == 1 and values.size <= 16:  # a call into NumPy costs more than so short a list
+        return 0.0 in values.tolist()
     return int(np.count_nonzero(values)) < values.size  # far less overhead than `all`
 
 
 def divide(top: Any, bottom: Any, fill: float = np.nan) -> Array:
     """`top / bottom`, and `fill` where the bottom is zero."""
-    if not has_zero(np.asarray(bottom)):
+    if bottom if isinstance(bottom, _SCALARS) else not has_zero(np.asarray(bottom)):
         return top / bottom
     out = np.full(np.broadcast(top, bottom).shape, fill)
     return np.divide(top, bottom, out=out, where=bottom != 0)
@@ -86,7 +90,7 @@ def divide(top: Any, bottom: Any, fill: float = np.nan) -> Array:
 
 def total(values: Array) -> Array:
     """Over the classes, as floats: the columns of a multilabel table can sum past int64."""
-    return np.add.reduce(values, axis=-1, dtype=np.float64)
+    return np.add.reduce(values, -1, np.float64)
 
 
 def mean(values: Array, weights: Array | None = None) -> Array:

@@ -31,14 +31,18 @@ def right_and_wrong(counts: ClassCounts) -> tuple[Array, Array]:
     return total(amounts * exact), total(amounts * (1 - exact))
 
 
+def share(part: Any, rest: Any, normalize: bool = True) -> Array:
+    return divide(part, part + rest) if normalize else part
+
+
 def accuracy(counts: ClassCounts, *, normalize: bool = True) -> Array:
     right, wrong = right_and_wrong(counts)
-    return divide(right, right + wrong) if normalize else right
+    return share(right, wrong, normalize)
 
 
 def zero_one_loss(counts: ClassCounts, *, normalize: bool = True) -> Array:
     right, wrong = right_and_wrong(counts)
-    return divide(wrong, right + wrong) if normalize else wrong
+    return share(wrong, right, normalize)
 
 
 def hamming_loss(counts: ClassCounts) -> Array:

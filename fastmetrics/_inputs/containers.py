@@ -85,8 +85,18 @@ def is_sparse(source: Any) -> bool:
     return hasattr(type(source), "tocsr") and hasattr(source, "nnz")
 
 
+def unwrapped(source: ArrayLike) -> ArrayLike:
+    """The array inside a pandas Series of plain numbers. Anything else comes back as it is."""
+    if type(source).__name__ == "Series" and _library(source) == "pandas":
+        dtype = source.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            return source.to_numpy()
+    return source
+
+
 def read_column(source: ArrayLike, name: str) -> Column:
     """Labels of any shape. The values of plain numbers are left for the kernel to check."""
+    source = unwrapped(source)
     if type(source) is np.ndarray and source.dtype.kind in "biu" and source.ndim:
         return Column(name, source)
     return as_labels(read_entries(source, name))
@@ -102,6 +112,7 @@ def read_entries(source: ArrayLike, name: str) -> Column:
 
 def read_numbers(source: ArrayLike, name: str) -> Array:
     """Weights or scores of any shape, as a type that the kernels read."""
+    source = unwrapped(source)
     if _library(source) != "pandas" and hasattr(source, "__arrow_c_stream__"):
         column = _read_exported(source, name)
         if column is not None and column.dictionary is None:

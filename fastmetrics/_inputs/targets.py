@@ -105,8 +105,11 @@ def read_both(
 
 def _is_long_text(source: Any) -> bool:
     """Whether reading is work of its own, done without the GIL."""
-    dtype = str(getattr(source, "dtype" if hasattr(type(source), "dtype") else "type", "")).lower()
-    return dtype.startswith(("str", "large_str")) and len(source) >= _ROWS_WORTH_A_THREAD
+    dtype = getattr(source, "dtype" if hasattr(type(source), "dtype") else "type", "")
+    if isinstance(dtype, np.dtype):  # spelling one out takes longer than a small count
+        return False
+    is_text = str(dtype).lower().startswith(("str", "large_str"))
+    return is_text and len(source) >= _ROWS_WORTH_A_THREAD
 
 
 def flattened(target: AnyTarget) -> AnyTarget:

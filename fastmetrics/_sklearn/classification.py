@@ -33,6 +33,7 @@ from .._metrics.averaging import (
     ratio_value,
     select,
 )
+from . import short_way
 from .label_arguments import LabelArguments, warn_if_one_class
 
 
@@ -45,6 +46,8 @@ def accuracy_score(
     A multilabel row is right only if every one of its labels is.
     """
     check_flag("normalize", normalize)
+    if sample_weight is None and (rows := short_way.right_and_wrong(y_true, y_pred)):
+        return float(tablewide.share(rows[0], rows[1], normalize))
     counts = LabelArguments(y_true, y_pred, sample_weight).class_counts(rows=True)
     return undefined.share_of_weight(tablewide.accuracy(counts, normalize=normalize))
 
@@ -55,6 +58,8 @@ def zero_one_loss(
 ) -> float:
     """The share of rows with any mistake, or with `normalize=False` their number."""
     check_flag("normalize", normalize)
+    if sample_weight is None and (rows := short_way.right_and_wrong(y_true, y_pred)):
+        return float(tablewide.share(rows[1], rows[0], normalize))
     counts = LabelArguments(y_true, y_pred, sample_weight).class_counts(rows=True)
     return undefined.share_of_weight(tablewide.zero_one_loss(counts, normalize=normalize))
 
@@ -62,6 +67,8 @@ def zero_one_loss(
 @public
 def hamming_loss(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None) -> float:
     """The share of labels predicted wrong. In multilabel input each label counts by itself."""
+    if sample_weight is None and (rows := short_way.right_and_wrong(y_true, y_pred)):
+        return float(tablewide.share(rows[1], rows[0]))
     counts = LabelArguments(y_true, y_pred, sample_weight).class_counts()
     return undefined.share_of_weight(tablewide.hamming_loss(counts))
 
@@ -218,6 +225,9 @@ def _select(
     sample_weight: ArrayLike,
 ) -> Selection:
     check_average(average, pos_label)
+    plain = labels is None and sample_weight is None
+    if plain and (selection := short_way.selection(y_true, y_pred, pos_label, average)):
+        return selection
     problem = LabelArguments(y_true, y_pred, sample_weight, None if average == "binary" else labels)
     counts = problem.class_counts(rows=average == "samples")
     if average == "binary":
@@ -273,7 +283,7 @@ def precision_recall_fscore_support(
     if average is not None:
         return precision, recall, f, None
     support = selection.outcomes.tp + selection.outcomes.fn
-    return precision, recall, f, support if sample_weight is None else support.astype(np.float64)
+    return precision, recall, f, support.astype(np.int64 if sample_weight is None else np.float64)
 
 
 @public
