@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,24 @@ def race(name: str, path: Path, peer: str, target: float | None) -> Race:
     )
 
 
+def text_races(folder: Path, table: Any) -> Iterator[Race]:
+    (shards := folder / "shards").mkdir()
+    for number in range(1000):
+        write(shards / f"{number}.csv", table.slice(1000 * number, 1000), 1)
+    yield race("1,000 CSV files of 1,000 rows", shards / "*.csv", "DuckDB", 0.3)
+    pl.DataFrame(table.slice(0, 5_000_000)).write_ndjson(jsonl := folder / "5.jsonl")
+    yield race("JSON Lines, 20 strings, 5M", jsonl, "DuckDB", None)
+    words = pa.array(["False", "True"])
+    sides = [words.take(side) for side in data.predictions(2, PART_ROWS)]
+
+    def under(name: str) -> Callable[[], np.ndarray]:
+        path = write(folder / f"{name}.csv", pa.table(sides, [name, "pred"]), 1)
+        return lambda: fm.evaluate(path, true=name, pred="pred").matrix()
+
+    peers = {"ours, named `label`": under("label")}
+    yield Race("CSV, booleans in a column named `true`, 10M", under("true"), None, peers)
+
+
 def command(name: str, rows: int, *arguments: Any) -> Footprint:
     def run() -> tuple[int, int]:
         # A child's own high-water mark: getrusage would include what it was forked from.
@@ -78,6 +96,7 @@ def workloads() -> Iterator[Race | Footprint]:
         yield race("Parquet, the same", parquet, "polars", None)
         yield race("CSV, 20 strings, 20M", csv, "DuckDB", 1)
         yield race("CSV, the same", csv, "polars", None)
+        yield from text_races(folder, table)
         yield command("`eval`, CSV", 2 * PART_ROWS, csv)
         yield command("`eval`, Parquet", 5 * PART_ROWS, parquet)
         yield command("`eval`, Parquet", 50 * PART_ROWS, write(folder / "500.parquet", table, 50))
@@ -88,9 +107,3 @@ def workloads() -> Iterator[Race | Footprint]:
         scores = pa.table({"t": rng.integers(2, size=PART_ROWS), "s": rng.random(PART_ROWS)})
         scores = write(folder / "scores.parquet", scores, 1)
         yield command("`eval --score`, float64", PART_ROWS, scores, "--score", "s")
-        ids = pa.array(rng.permutation(PART_ROWS) + 10**11).cast(pa.string())
-        table = table.append_column("id", ids)
-        gold = write(folder / "gold.parquet", table, 1)
-        answers = write(folder / "answers.parquet", table.take(rng.permutation(PART_ROWS)), 1)
-        joining = ("--gold", gold, "--on", "id")
-        yield command("`eval --on`, shuffled 12-byte ids", PART_ROWS, answers, *joining)

@@ -12,7 +12,8 @@ import pytest
 from support import counts_of
 
 import fastmetrics as fm
-from fastmetrics._readers import text
+from fastmetrics._readers import dialect, text
+from fastmetrics._readers.batch import Format, Role, Wanted
 
 TRUTH = ["café", "NA", "007", "None", "café", "NA"] * 20
 PRED = ["café", "None", "007", "NA", "NA", "NA"] * 20
@@ -298,3 +299,61 @@ def test_npy(tmp_path, small_batches):
     np.save(tmp_path / "p.npy", np.array([{}]))
     with pytest.raises(ValueError, match=r"not a \.npy of numbers or text"):
         fm.evaluate(**given, multilabel=True)
+
+
+def test_a_tidy_file_is_laid_out_as_the_full_search_has_it(monkeypatch):
+    rng = np.random.default_rng(0)
+    named = [Wanted(name, Role.LABEL, "--true") for name in "tp"]
+    heads = ["t,p", '"t","p"', "# t,P", "t,p,", "t,p,a;b", "t,p,T,t", '"a\nb",t,p', "title\nt,p"]
+    odd = ["", ",", "a", "a,b,", '"a,b",c', '"a\nb",c', 'a"b,c"', '"a,b', "t;p", "a\rb,c", " , "]
+    tidy, taken = dialect._tidy, []
+
+    def outcome(content, shortcut):
+        monkeypatch.setattr(dialect, "_tidy", shortcut)
+        form = Format()
+        try:
+            found = dialect.sniff(content, "a", named, form)
+        except ValueError as error:
+            return str(error)
+        return found._replace(body=found.body()), form.notes.sentences()
+
+    for _ in range(1500):
+        usual = rng.choice(["a,b", '"a","b"', "a,b,", "a,b,c"])
+        rows = [rng.choice(odd) if rng.random() < 0.2 else usual for _ in range(rng.integers(5))]
+        content = rng.choice(["\n", "\r\n"]).join([rng.choice(heads), *rows, rng.choice(["", "a"])])
+        content = content.replace(",", rng.choice([*",,;\t| "]))
+        quick = outcome(content, lambda *given: taken.append(tidy(*given)) or taken[-1])
+        assert quick == outcome(content, lambda *_: None), content
+    assert sum(map(bool, taken)) > 50
+
+
+@pytest.mark.filterwarnings("ignore:.*(cp1252|for titles)")
+def test_shards_that_start_alike_are_each_read_as_they_are(tmp_path):
+    shards = [
+        "t,p\né,é\n".encode(),
+        b"t,p\n\xe9,b\n",
+        b't,p\n"a,b","a,b"\n',
+        b"t,p\nb,b,\n",
+        b't,p\n"1",b,b\n"2",b,b\n',
+        b"t,p\n" + b"b,b\n" * 20_000,
+        b"A title\nt,p\nb,b\n",
+        "t,p\né,b\n".encode("utf-16"),
+    ]
+    for number, content in enumerate(shards):
+        (tmp_path / f"{number}.csv").write_bytes(content)
+    found = fm.evaluate(tmp_path, true="t", pred="p", labels=["a,b", "b", "é"])
+    assert found.matrix().tolist() == [[1, 0, 0], [0, 20_004, 0], [0, 2, 1]]
+    for row, message in [("b,b,b", "the row has 3"), (",b", "every row needs")]:
+        (tmp_path / "2.csv").write_text(f"t,p\nb,b\n{row}\nb,b\n")
+        with pytest.raises(ValueError, match=rf"2\.csv, line 3: {message}"):
+            fm.evaluate(tmp_path, true="t", pred="p")
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize("again", ["", ",,\n", "true,pred,w\n", '"TRUE", Pred ,\uff57\n'])
+def test_booleans_under_a_column_named_true(tmp_path, again):
+    rows = "True,True,1\nTrue,False,2\nFalse,True,3\n"
+    (path := tmp_path / "a.csv").write_text(f"true,pred,w\n{rows}{again}{rows}", "utf-8")
+    assert fm.evaluate(path, true="true", pred="pred").matrix().tolist() == [[0, 2], [2, 2]]
+    cut = fm.evaluate(path, true="true", score="w", threshold=2)
+    assert cut.matrix().tolist() == [[0, 2], [2, 2]]

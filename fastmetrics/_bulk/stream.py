@@ -1,7 +1,8 @@
 """Hands batch after batch to the counting layer, and keeps the sum."""
 
 import functools
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 
 import numpy as np
@@ -13,7 +14,7 @@ from .._counting.amounts import Amounts, combine, whole_counts
 from .._counting.pairs import count_entries
 from .._counting.running import RunningSum
 from .._inputs.column import Column
-from .._readers.batch import Batch, Piece
+from .._readers.batch import Batch, Piece, SmallPiece
 from .job import Job
 from .label_sets import is_multilabel, tally_label_sets
 from .list_cells import with_lists_read
@@ -89,11 +90,17 @@ def _kept_scores(batch: Batch, amounts: Amounts) -> ScoredRows:
     return ScoredRows(truth.with_values(codes), batch.columns["score"].copy(), weights)
 
 
+def _subtotals(pieces: Iterable[Piece], job: Job) -> Generator[Subtotal, None, None]:
+    """Small pieces are mostly Python's work, over which threads would only take turns."""
+    for are_small, run in itertools.groupby(pieces, lambda piece: isinstance(piece, SmallPiece)):
+        yield from (map if are_small else streamed_map)(lambda each: subtotal_of(each(), job), run)
+
+
 def count_pieces(
     pieces: Iterable[Piece], job: Job, report: Callable[[int], None] | None = None
 ) -> Subtotal:
     running, rows = RunningSum(add_subtotals), 0
-    with closing(streamed_map(lambda piece: subtotal_of(piece(), job), pieces)) as parts:
+    with closing(_subtotals(pieces, job)) as parts:
         for part in parts:
             running.add(part)
             if report:

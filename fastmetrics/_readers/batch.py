@@ -1,6 +1,7 @@
 """What every reader hands on, and how a column is asked for."""
 
 import enum
+import functools
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -79,12 +80,18 @@ class Batch(NamedTuple):
 Piece = Callable[[], Batch]
 
 
+class SmallPiece(functools.partial[Batch]):
+    """Takes less time to read than to hand to another thread."""
+
+
 class Reader:
     """One file or table."""
 
     name: str
     columns: list[str]
     shape: tuple[int, ...] | None = None  # of an array
+    is_small = False
+    _index: "ColumnIndex | None" = None
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
         raise NotImplementedError
@@ -94,7 +101,9 @@ class Reader:
         raise NotImplementedError
 
     def find(self, ref: Ref) -> int | None:
-        return find_column(self.columns, ref, self.name)
+        if self._index is None or self._index.width != len(self.columns):  # JSON's keys can grow
+            self._index = ColumnIndex(self.columns, self.name)
+        return self._index.find(ref)
 
     def places(self, wanted: dict[str, Wanted]) -> dict[str, int]:
         places = {}
@@ -115,23 +124,35 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+class ColumnIndex:
+    """Finds any number of columns for the cost of one pass over the names."""
+
+    def __init__(self, names: Sequence[str], source: str) -> None:
+        self.width, self._source = len(names), source
+        self._places: dict[Callable[[str], str], dict[str, list[int]]] = {str: {}, folded: {}}
+        for spelling, places in self._places.items():
+            for place, name in enumerate(names):
+                places.setdefault(spelling(name), []).append(place)
+
+    def find(self, ref: Ref) -> int | None:
+        """By exact name, then ignoring case and stray spaces, then by number."""
+        if ref is None:
+            return 0 if self.width == 1 else None
+        for spelling, places in self._places.items() if isinstance(ref, str) else ():
+            matches = places.get(spelling(str(ref)), [])
+            if len(matches) > 1:
+                raise ValueError(
+                    f"{self._source} has {len(matches)} columns named {shown(ref)}; give the one "
+                    f"meant by number: {' or '.join(str(place + 1) for place in matches)}"
+                )
+            if matches:
+                return matches[0]
+        number = number_of(ref)
+        return number - 1 if number is not None and 1 <= number <= self.width else None
+
+
 def find_column(names: Sequence[str], ref: Ref, source: str) -> int | None:
-    """By exact name, then ignoring case and stray spaces, then by number."""
-    if ref is None:
-        return 0 if len(names) == 1 else None
-    for spelling in (str, folded) if isinstance(ref, str) else ():
-        matches = [
-            place for place, name in enumerate(names) if spelling(name) == spelling(str(ref))
-        ]
-        if len(matches) > 1:
-            raise ValueError(
-                f"{source} has {len(matches)} columns named {shown(ref)}; give the one meant by "
-                f"number: {' or '.join(str(place + 1) for place in matches)}"
-            )
-        if matches:
-            return matches[0]
-    number = number_of(ref)
-    return number - 1 if number is not None and 1 <= number <= len(names) else None
+    return ColumnIndex(names, source).find(ref) if names else None
 
 
 def no_such_column(source: str, names: Sequence[str], column: Wanted) -> ValueError:

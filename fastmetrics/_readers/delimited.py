@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -150,8 +151,11 @@ class DelimitedReader(TextReader):
     def _entry(self, cell: str) -> str | None:
         return cleaned(cell, self._syntax.quoted).strip("\x1a") or None
 
-    def _suspects(self, cells: dict[int, Any], labels: dict[int, Column], names: set[str]) -> Array:
+    def _suspects(
+        self, cells: dict[int, Any], labels: dict[int, Column], header: list[str]
+    ) -> Array:
         """The rows that could be blank or a header, to judge by the columns that were read."""
+        names = Counter(header)
 
         def is_odd(entry: str | None) -> bool:
             return entry is None or spelling(entry) in names
@@ -166,14 +170,25 @@ class DelimitedReader(TextReader):
             if (mask := column.where(is_odd)) is None:
                 return np.empty(0, np.intp)
             masks.append(mask)
-        return np.flatnonzero(np.logical_and.reduce(masks))
+        suspect = np.logical_and.reduce(masks)
+        # A label may be one of the names, as True is, but a header has a name only so often.
+        for name in names.keys() & set(map(spelling, column.entries)) - {""}:
+            times = np.zeros(suspect.size, np.min_scalar_type(len(labels)))
+            for each in labels.values():
+                times += np.array([spelling(cell) == name for cell in each.entries]).take(
+                    each.values
+                )
+            suspect &= times <= names[name]
+        return np.flatnonzero(suspect)
 
     def _rows_of_data(
         self, block: Block, cells: dict[int, Any], labels: dict[int, Column], repeats: Repeats
     ) -> Array | None:
         """The rows that are neither blank nor a repeated header; None if that is all of them."""
         header = repeats.header if self.dialect.has_header else []
-        rows = self._suspects(cells, labels, set(header))
+        rows = self._suspects(cells, labels, header)
+        if rows.size and header and not repeats.could_be_in(block.data):
+            rows = self._suspects(cells, labels, [])
         if not rows.size:
             return None
         width = len(self.columns)

@@ -4,12 +4,12 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._base.errors import counted, listed
 from .._base.notes import Notes
-from .batch import Format, Role, Wanted, find_column, folded, no_such_column, number_of
+from .batch import ColumnIndex, Format, Role, Wanted, folded, no_such_column, number_of
 from .text import LONGEST_LINE
 
 # In order of trust: commas turn up inside cells far more often than tabs or semicolons do.
@@ -18,6 +18,7 @@ WHOLE_LINE = "\x1f"  # a delimiter that text does not hold
 _MOST_TITLE_ROWS = 50
 _MOST_FULL_TITLES = 4
 _SAMPLE_ROWS = 1000
+_BYTES = bytes(range(256))
 HEADER_WORDS = re.compile(
     r"(y|ids?|labels?|class|target|gold|actual|truth|true|pred\w*|answer|output|\w+_(true|pred|label))"
 )
@@ -57,7 +58,7 @@ class Dialect(NamedTuple):
     names: list[str]  # the header, or the columns' numbers
     has_header: bool
     skip_lines: int
-    body: list[list[str]]  # the first rows under a header
+    body: Callable[[], list[list[str]]]  # the first rows under a header
 
 
 class Row(NamedTuple):
@@ -74,13 +75,16 @@ def cleaned(cell: str, quoted: bool) -> str:
     return text
 
 
-def rows_of(data: bytes | memoryview, syntax: Syntax) -> Iterator[Row]:
+def _parser(data: bytes | memoryview, syntax: Syntax) -> Any:
     """Bytes that are not UTF-8 stay as they are, for `surrogateescape` to give back."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
     quoting: Any = csv.QUOTE_MINIMAL if syntax.quoted else csv.QUOTE_NONE
     text = io.StringIO(str(syntax.prepared(data), "utf-8", "surrogateescape"), newline="")
-    reader = csv.reader(text, delimiter=syntax.delimiter, quoting=quoting, escapechar=syntax.escape)
-    line = 0
+    return csv.reader(text, delimiter=syntax.delimiter, quoting=quoting, escapechar=syntax.escape)
+
+
+def rows_of(data: bytes | memoryview, syntax: Syntax) -> Iterator[Row]:
+    reader, line = _parser(data, syntax), 0
     for cells in reader:
         yield Row(line, reader.line_num - line, cells)
         line = reader.line_num
@@ -135,6 +139,9 @@ def sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dia
         for column in required
         if isinstance(column.ref, str) and number_of(column.ref) is None
     ]
+    is_usual = named and header is not False and not skip and not form.escape
+    if is_usual and (tidy := _tidy(text, name, delimiter or _DELIMITERS, named)):
+        return tidy
     samples = {
         each: _sample_rows(text, each, form.escape, skip) for each in delimiter or _DELIMITERS
     }
@@ -164,7 +171,53 @@ def sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dia
     numbers = [str(number + 1) for number in range(len(rows[0].cells))]
     if header is None:
         _doubt_first_row(name, rows, syntax.quoted, numbers, required, form.notes)
-    return Dialect(syntax, numbers, False, skip, [])
+    return Dialect(syntax, numbers, False, skip, list)
+
+
+def _tidy(text: str, name: str, delimiters: str, named: list[Wanted]) -> Dialect | None:
+    """If the first line has every name, and the rows are as wide as it is, `_with_header` can rank
+    nothing higher. To see that is far quicker than to weigh each delimiter and row."""
+    line = text.partition("\n")[0]
+    delimiter = next((each for each in delimiters if each in line), " ")
+    if delimiter == " ":
+        return None
+    syntax = Syntax(delimiter, quoted=delimiter != "\t")
+    data = text.encode()
+    rows = _parser(data, syntax)
+    header = Row(0, 1, next(rows))
+    width, wanted = len(header.cells), {folded(str(column.ref)) for column in named}
+    if width < 2 or rows.line_num > 1 or is_blank(header.cells, syntax.quoted):
+        return None
+    names = _names(header, syntax, width, wanted)
+    if not wanted.issubset(map(folded, names)):
+        return None
+    widths = map(len, itertools.islice(rows, _SAMPLE_ROWS - 1))
+    if not _lines_match(data, delimiter) and set(widths) - {0, width}:
+        return None
+    _check_names(name, names, header, named)
+
+    def body() -> list[list[str]]:
+        return [row.cells for row in _sample_rows(text, delimiter, None, 1)[0]]
+
+    return Dialect(syntax, names, True, 1, body)
+
+
+def _lines_match(data: bytes, delimiter: str) -> bool:
+    """Whether every line has the delimiters of the first, and no quotes enclose one."""
+    others = _BYTES.translate(None, f'{delimiter}"\r\n'.encode())
+    marks = data.translate(None, others).replace(b'""', b"")
+    first = marks[: marks.find(b"\n") + 1]
+    if b'"' in first or (b"\r" in data and data.count(b"\r") != data.count(b"\r\n")):
+        return False
+    return marks == first * marks.count(b"\n") and data.endswith(b"\n")
+
+
+def _check_names(name: str, names: list[str], header: Row, named: list[Wanted]) -> None:
+    index = ColumnIndex(names, name)
+    for column in named:
+        if index.find(column.ref) is None:
+            error = no_such_column(f"{name}, line {header.first_line + 1},", names, column)
+            raise ValueError(f"{error}. If it has no header, give columns by number, from 1")
 
 
 def _names(row: Row, syntax: Syntax, width: int, wanted: set[str]) -> list[str]:
@@ -179,7 +232,7 @@ def _names(row: Row, syntax: Syntax, width: int, wanted: set[str]) -> list[str]:
 
 def _headed(syntax: Syntax, names: list[str], header: Row, body: list[Row]) -> Dialect:
     cells = [row.cells for row in body if len(row.cells) == len(names)]
-    return Dialect(syntax, names, True, header.first_line + header.lines, cells)
+    return Dialect(syntax, names, True, header.first_line + header.lines, lambda: cells)
 
 
 def _note_titles(name: str, rows: list[Row], titles: int, notes: Notes) -> None:
@@ -219,10 +272,7 @@ def _with_header(
     _, delimiter, names, number = max(candidates, key=lambda candidate: candidate[0])
     rows, syntax = samples[delimiter]
     header, body = rows[number], rows[number + 1 :]
-    for column in named:
-        if find_column(names, column.ref, name) is None:
-            error = no_such_column(f"{name}, line {header.first_line + 1},", names, column)
-            raise ValueError(f"{error}. If it has no header, give columns by number, from 1")
+    _check_names(name, names, header, named)
     above = [row for row in rows[:number] if len(row.cells) == len(names) and all(row.cells)]
     if len(above) > _MOST_FULL_TITLES:
         raise ValueError(
@@ -260,7 +310,7 @@ def _doubt_first_row(
     notes: Notes,
 ) -> None:
     """Columns given by number imply no header. One that is there must not be counted as a row."""
-    places = [find_column(numbers, column.ref, name) for column in required]
+    places = map(ColumnIndex(numbers, name).find, (column.ref for column in required))
     width = len(numbers)
     columns = [
         [cleaned(row.cells[place], quoted) for row in rows if len(row.cells) == width]

@@ -70,6 +70,8 @@ def would_include(pattern: str, path: str) -> bool:
 
 def partitions(path: str) -> dict[str, str | None]:
     """The values that folders named key=value give to every row beneath them."""
+    if "=" not in path:
+        return {}
     pairs = (
         map(urllib.parse.unquote, part.split("=", 1))
         for part in Path(path).parent.parts
@@ -155,7 +157,8 @@ def _files_in(folder: Path, notes: Notes) -> list[str]:
 
 
 def _refuse_tables(paths: list[str]) -> None:
-    folders = {Path(path).parent.resolve() for path in paths if path != STANDARD_INPUT}
+    folders = {Path(path).parent for path in paths if path != STANDARD_INPUT}
+    folders = {folder.resolve() for folder in folders}
     for folder in sorted(folders.union(*(each.parents for each in folders))):
         for mark, kind in _TABLE_MARKS.items():
             if glob.glob(mark, root_dir=folder):  # noqa: PTH207

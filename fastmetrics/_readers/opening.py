@@ -49,8 +49,9 @@ def open_file(
 ) -> Reader:
     piped = path == STANDARD_INPUT
     name = "standard input" if piped else path
-    stream: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
-    start, on_disk = stream.read(8), None if piped or not Path(path).is_file() else Path(path)
+    place = Path(path)
+    stream: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(place.open("rb"))
+    start, on_disk = stream.read(8), None if piped or not place.is_file() else place
     if on_disk:
         stream.seek(0)
     else:

@@ -1,6 +1,7 @@
 """Whether a row that spells the header is data, or comes of files that were concatenated."""
 
 import itertools
+import re
 import threading
 from collections.abc import Iterable
 
@@ -9,6 +10,7 @@ from .._base.notes import ROWS, Notes
 from .batch import folded
 from .dialect import HEADER_WORDS, Dialect, cleaned, is_number
 
+_LOWER_CASE = bytes(range(256)).lower()
 _ALSO_LABELS = {"true", "y"}  # words of headers that are as likely to be classes
 
 
@@ -31,7 +33,7 @@ class Repeats:
     def _decide(self) -> None:
         """Left until such a row is met, as few files have one."""
         quoted, names = self._dialect.syntax.quoted, sorted(self.header)
-        rows = [[spelling(cleaned(cell, quoted)) for cell in row] for row in self._dialect.body]
+        rows = [[spelling(cleaned(cell, quoted)) for cell in row] for row in self._dialect.body()]
         others = [row for row in rows if sorted(row) != names]
         self._certain = any(
             name and not is_number(name) and any(cells) and all(map(is_number, filter(None, cells)))
@@ -51,6 +53,12 @@ class Repeats:
                 or sum(marks[1:]) > len(others) / 2
             )
         self._are_data, self._decided = could_be_data and not self._certain, True
+
+    def could_be_in(self, data: memoryview) -> bool:
+        """False if the text lacks one of the header's words, which is quick to see."""
+        text = bytes(data).translate(_LOWER_CASE, b'"')
+        words = (word for name in self.header for word in re.findall("[a-z0-9]+", name))
+        return not text.isascii() or all(word.encode() in text for word in words)
 
     def skips(self) -> bool:
         """Whether such rows are headers."""

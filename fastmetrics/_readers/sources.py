@@ -6,7 +6,6 @@ import os
 import stat
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ import pyarrow as pa
 
 from .._base.errors import InvalidParameterError
 from .._inputs.column import Column
-from .batch import Batch, Format, Piece, Reader, Ref, Role, Wanted, find_column
+from .batch import Batch, Format, Piece, Reader, Ref, Role, SmallPiece, Wanted, find_column
 from .convert import convert
 from .files import STANDARD_INPUT, expand, is_paths, partitions
 from .opening import open_file
@@ -32,7 +31,7 @@ class _Stamp(NamedTuple):
 def _stamp(path: str) -> _Stamp | None:
     """What tells one state of a file from another. None for a pipe, and for what is gone."""
     try:
-        found = os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else Path(path).stat()
+        found = os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else os.stat(path)  # noqa: PTH116
     except (OSError, AttributeError):  # standard input may be closed, or not a file at all
         return None
     is_file = stat.S_ISREG(found.st_mode)
@@ -121,9 +120,10 @@ class Source:
                 if place is not None and not self._in_file(column.ref):
                     constants[key] = list(given.values())[place]
             inside = {key: column for key, column in wanted.items() if key not in constants}
+            deferred = SmallPiece if self.reader.is_small else functools.partial
             with self._unchanged(at):
                 for piece in self.reader.pieces(inside or wanted):
-                    yield functools.partial(self._read, at, piece, constants, wanted)
+                    yield deferred(self._read, at, piece, constants, wanted)
 
     def _read(
         self, at: int, piece: Piece, constants: dict[str, str | None], wanted: dict[str, Wanted]

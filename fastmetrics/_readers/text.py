@@ -17,6 +17,7 @@ from .batch import Format, Reader
 BLOCK_BYTES = 4 << 20
 LONGEST_LINE = 32 << 20
 _SAMPLE_BYTES = 1 << 18
+_SMALL_BYTES = 1 << 16
 _WIDE_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -56,7 +57,7 @@ class TextFile:
         if b"\r" in head and head.count(b"\n") * 2 < head.count(b"\r") - 2 * head.count(b"\r\n"):
             head = head.replace(b"\r", b"\n")  # lines end as on old Macs
             self._chunks = (chunk.replace(b"\r", b"\n") for chunk in self._chunks)
-        self._head = head
+        self._head, self.is_small = head, len(head) < _SMALL_BYTES
         self.sample = head[: head.find(b"\n", _SAMPLE_BYTES) + 1 or None]
         if len(self.sample) > _SAMPLE_BYTES and b"\n" in self.sample:
             self.sample = self.sample[: self.sample.rfind(b"\n") + 1]
@@ -173,6 +174,7 @@ def _wide_encoding(start: bytes) -> str | None:
 class TextReader(Reader):
     def __init__(self, file: TextFile) -> None:
         self.file, self.name = file, file.name
+        self.is_small = file.is_small
 
     def progress(self) -> float:
         return self.file.done
