@@ -37,25 +37,24 @@ def ignoring() -> Pair:
 
 
 def updating(classes: int) -> Pair:
-    """Enough batches that the merges they set off are part of the time."""
-    t, p = data.predictions(classes, 256_000)
-    seen = fm.Confusion(np.arange(classes), np.arange(classes))
+    """Ours ends with a read, so that emptying its table is part of the time."""
+    t, p = data.predictions(classes, 5000 * 256)
     batches = list(zip(t.reshape(-1, 256), p.reshape(-1, 256), strict=True))
 
-    def update() -> fm.Confusion:
-        running = seen + fm.Confusion()
-        for batch in batches * 10:
-            running.update(*batch)
-        return running
+    def update() -> float:
+        running = fm.Confusion()
+        for truth, pred in batches:
+            running.update(truth, pred)
+        return running.accuracy()
 
-    return Pair(
-        f"10,000 updates of 256 rows, {classes:,} classes seen, against `accuracy_score`",
-        update,
-        lambda: [fm.accuracy_score(*batch) for batch in batches * 10],
-        None,
-        lambda: (classes + 10 * np.sum(t == p)) / (classes + 10 * t.size),
-        fm.Confusion.accuracy,
-    )
+    def with_numpy() -> float:
+        matrix = np.zeros((classes, classes), np.int64)
+        for batch in batches:
+            np.add.at(matrix, batch, 1)
+        return matrix.trace() / matrix.sum()
+
+    name = f"5,000 updates of 256 rows, {classes:,} classes, against `np.add.at`"
+    return Pair(name, update, with_numpy, 1, with_numpy)
 
 
 def workloads() -> Iterator[Pair]:
@@ -63,5 +62,5 @@ def workloads() -> Iterator[Pair]:
         yield counting(classes, "f1_score", 1.5)
     yield counting(1000, "confusion_matrix", 1)
     yield ignoring()
-    for classes in (10, 1000, 1_000_000):
+    for classes in (10, 1000):
         yield updating(classes)

@@ -6,7 +6,10 @@ import warnings
 
 from harness import KINDS, Race
 
-GROUPS = ["labels", "cliffs", "containers", "confusion", "slices", "files", "scores", "startup"]
+GROUPS = [
+    *("labels", "cliffs", "containers", "confusion", "slices", "files", "scores"),
+    *("growth", "startup"),
+]
 
 
 def line(cells: list[str]) -> str:

@@ -101,6 +101,10 @@ class Confusion:
         counts: ArrayLike = None,
     ) -> "Confusion":
         """Adds a batch, and returns self. A batch that is refused changes nothing."""
+        if sample_weight is None and counts is None:
+            with LOCK:
+                if self._slice is None and self._accumulator.count(y_true, y_pred):
+                    return self
         options = self._accumulator.options
         self._add(*tally_batch(y_true, y_pred, sample_weight, counts, options), "y_true")
         return self

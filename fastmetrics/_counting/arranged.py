@@ -1,5 +1,7 @@
 """A tally as it is reported. This is the one place where the option `labels` applies."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._base.errors import listed, shown
@@ -7,22 +9,34 @@ from .._base.lazy import lazy
 from .._base.types import Array, Label
 from .._inputs.labels import object_array, position, union, values_of
 from .._inputs.spelling import label_from_text
+from .margins import Margins
 from .multilabel import column_outcomes
 from .options import Options
-from .outcomes import ClassCounts, outcomes_of
+from .outcomes import CellCounts, ClassCounts, outcomes_of
 from .table import NOTHING, PRED, SLICE, TRUTH, Table
 from .tallies import Tally
+
+Unmerged = tuple[Margins, Callable[[], Tally]]
 
 
 class Arranged:
     """The first `averaged` labels are the ones that averages run over, the first `classes` are
     classes, and the rest are only ever predicted: the ignored value, and None for no prediction.
+
+    A tally that is still in parts comes as its margins and a function that merges it, which is
+    called only for what needs the cells.
     """
 
-    def __init__(self, tally: Tally, options: Options) -> None:
-        self.tally, self.options, self.numbers = tally, options, tally.row_numbers()
+    def __init__(self, tally: Tally | Unmerged, options: Options) -> None:
+        self._margins: Margins | None = None
+        if isinstance(tally, Tally):
+            self._merge: Callable[[], Tally] = lambda: tally
+            self.labels, self.numbers = tally.cells.labels, tally.row_numbers()
+        else:
+            self._margins, self._merge = tally
+            self.labels, self.numbers = self._margins.labels, self._margins.numbers
+        self.options = options
         self.declared, self.multilabel = bool(options.labels.size), bool(options.multilabel)
-        self.labels = tally.cells.labels
         self._places: Array | None = None  # of the tally's labels, if they have moved
         self.averaged = self.classes = self.labels.size
         self._unanswered = bool(self.numbers.n_unanswered) and not self.multilabel
@@ -44,6 +58,10 @@ class Arranged:
             self.labels = object_array([*values_of(self.labels), None])
 
     @lazy
+    def tally(self) -> Tally:
+        return self._merge()
+
+    @lazy
     def table(self) -> Table:
         """The tally's cells on these labels, with all of their axes."""
         if self._places is None:
@@ -59,9 +77,20 @@ class Arranged:
         """Of the whole."""
         return self.table.summed_over(SLICE)
 
-    @lazy
+    @property
     def counts(self) -> ClassCounts:
         """Of the whole."""
+        if self._margins is None:
+            return self._counts_of_cells
+        sums = self._margins.sums
+        if self._places is not None:
+            sums = np.zeros((3, self.labels.size), sums.dtype)
+            sums[:, self._places] = self._margins.sums
+        # Not kept, as they refer to self, and a cycle would hold on to the cells.
+        return CellCounts(self.labels, sums[0], sums[1], sums[2], lambda: self.cells)
+
+    @lazy
+    def _counts_of_cells(self) -> ClassCounts:
         if self.tally.rows is None:
             return outcomes_of(self.cells)
         return column_outcomes(self.cells, self.tally.rows.summed_over(SLICE))
@@ -72,6 +101,8 @@ class Arranged:
             why = f": all {numbers.n_ignored:,} were ignored" if numbers.n_ignored else ""
             why = f": {numbers.n_dropped:,} had no prediction" if numbers.n_dropped else why
             raise ValueError(f"no row has been counted{why}, so there is nothing to measure")
+        if self._margins is not None and self._margins.sums.any():
+            return self
         if self.tally.weights != "none" and not self.tally.by_weight.amounts.any():
             raise ValueError("sample_weight is zero in every row, which leaves nothing to measure")
         return self

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .. import _core
 from .._base.errors import counted
 from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, check_values
@@ -14,6 +15,7 @@ from .amounts import Amounts, combine, whole_counts
 from .multilabel import column_places, count_each_row, tally_multilabel
 from .options import Options
 from .pairs import NO_KEYS, Keys, count_cells
+from .table import PRED, TRUTH, Table
 from .tallies import Tally, fates_of_answered, tally_cells
 
 _ROWS_WORTH_A_STRETCH = 256  # a key of fewer rows than this is repeated for each of them
@@ -88,6 +90,19 @@ def tally_batch(
             "multilabel=False to count element by element"
         )
     return tally, options._replace(multilabel=False)
+
+
+def tally_counter(counter: _core.RunningCounter, options: Options) -> Tally:
+    """What `tally_batch` would give for all of the counter's batches together."""
+    labels, truth, pred, amounts = counter.result()
+    labels = labels.astype(bool) if counter.boolean else labels
+    cells = Table({TRUTH: truth, PRED: pred}, {(TRUTH, PRED): labels}, amounts)
+    if (labels[1:] < labels[:-1]).any():
+        order = np.argsort(labels)
+        cells = cells.relabel(TRUTH, labels[order], np.argsort(order))
+    if options.place_of_ignored(cells.labels) is None:
+        return Tally(cells, fates_of_answered(counter.rows))
+    return tally_cells(cells, None, "none", options)
 
 
 def _tally_matrices(

@@ -1,5 +1,6 @@
 """True and false positives and negatives by class, which every metric is computed from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -124,18 +125,19 @@ class MultilabelCounts(ClassCounts):
 
 @dataclass(slots=True)
 class CellCounts(ClassCounts):
-    """Outcomes per class that still have their cells."""
+    """Outcomes per class that can still get at their cells, which may take a merge."""
 
-    cells: Table
+    find_cells: Callable[[], Table]
 
     @property
     def tn(self) -> Array:
         other_misses = others(self.fn) - self.fp
         if other_misses.dtype.kind == "f":
-            truth, pred, amounts = self.cells[TRUTH], self.cells[PRED], self.cells.amounts
             # A miss involves two classes, so hardly more than two can hold nearly all the misses.
             for place in np.flatnonzero(abs(other_misses) < CANCELLED * abs(self.fp)):
-                other_misses[place] = amounts[
+                cells = self.find_cells()
+                truth, pred = cells[TRUTH], cells[PRED]
+                other_misses[place] = cells.amounts[
                     (truth != pred) & (truth != place) & (pred != place)
                 ].sum()
         return others(self.tp) + other_misses
@@ -145,7 +147,7 @@ def outcomes_of(cells: Table) -> CellCounts:
     sums, _ = _core.sum_outcomes(
         None, cells[TRUTH], cells[PRED], cells.amounts, 1, cells.labels.size
     )
-    return CellCounts(cells.labels, sums[0, 0], sums[1, 0], sums[2, 0], cells)
+    return CellCounts(cells.labels, sums[0, 0], sums[1, 0], sums[2, 0], lambda: cells)
 
 
 def matrix_of(cells: Table) -> Array:

@@ -1,5 +1,6 @@
 """Sums that grow batch by batch, at a cost that follows what is added."""
 
+import itertools
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -7,8 +8,12 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from .._inputs.labels import NO_LABELS, check_same_kind
+from .. import _core
+from .._inputs.labels import NO_LABELS, NUMBERS, check_same_kind, kind_of
+from .amounts import EXACT_LIMIT
 from .arranged import Arranged
+from .batches import tally_counter
+from .margins import Margins, add_margins, margins_of
 from .options import Options, merge_options
 from .slicing import Parts, with_slice_axis
 from .tallies import Tally, add_tallies
@@ -17,7 +22,7 @@ from .tallies import Tally, add_tallies
 _WAITING_CELLS = 1 << 14
 
 # One lock for all accumulators, so that a fork can wait for it: a child that inherited a held
-# lock would hang. Counting itself happens outside it.
+# lock would hang. Only small batches are counted inside it.
 LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -48,9 +53,25 @@ class RunningSum(Generic[Part]):
         self.parts, self._waiting = [self._add_up(self.parts)], 0
         return self.parts[0]
 
+    def total_later(self) -> Callable[[], Part]:
+        """A function that gives the present total, whatever has been added by then."""
+        parts, count = self.parts, len(self.parts)
+
+        def total() -> Part:
+            with LOCK:
+                unchanged = self.parts is parts and len(parts) == count
+                return self.total() if unchanged else self._add_up(parts[:count])
+
+        return total
+
 
 class Accumulator:
-    """A running sum of tallies under one set of options, which threads may share."""
+    """A running sum of tallies under one set of options, which threads may share.
+
+    Small batches of plain integers gather in a compiled table, which becomes one more tally at the
+    next read. From the first read of several tallies on, their margins are summed beside them, so
+    that reading after each batch does not merge the cells each time.
+    """
 
     def __init__(self, options: Options, tally: Tally | None = None) -> None:
         self.options, self.example = options, NO_LABELS
@@ -58,8 +79,14 @@ class Accumulator:
         self._magnitude, self._rows = 0.0, 0
         self._parts: Parts | None = None
         self._arranged: dict[int | None, Arranged] = {}
+        self._margins: RunningSum[Margins] | None = None
+        self._counter, self._takes_integers = _core.RunningCounter(), False
         if tally is not None:
             self.add(tally, options)
+
+    def count(self, y_true: object, y_pred: object) -> bool:
+        """Adds a batch if it needs no check, and says whether it did. The caller holds LOCK."""
+        return self._takes_integers and self._counter.add(y_true, y_pred)
 
     def add(self, tally: Tally, options: Options, name: str = "the new counts") -> None:
         """Raises, and changes nothing, if the tally does not go with the others."""
@@ -76,20 +103,46 @@ class Accumulator:
                 raise ValueError(
                     "the sum of sample_weight overflows a float; scale the weights down"
                 )
-            if (rows := self._rows + int(tally.fates.amounts.sum(dtype=float))) >= 2**63:
+            rows = self._rows + sum(tally.fates.amounts.tolist())
+            if rows + self._counter.rows >= 2**63:
                 raise ValueError("the counts add up to more than the limit of 2**63 rows")
-            self._sum.add(tally)
-            self.options, self.example, self._magnitude, self._rows = (
-                options,
-                example,
-                magnitude,
-                rows,
-            )
-            self._parts, self._arranged = None, {}
+            self._append(tally)
+            self.options, self.example = options, example
+            self._magnitude, self._rows = magnitude, rows
+            # What has passed the checks above vouches for any integers that follow.
+            numbers = bool(example.size) and kind_of(example) == NUMBERS
+            self._takes_integers = numbers and options.multilabel is False and rows < EXACT_LIMIT
+
+    def _append(self, tally: Tally) -> None:
+        # The margins are put back last, so that an interruption cannot leave them out of step.
+        margins, self._margins = self._margins, None
+        self._parts, self._arranged = None, {}
+        self._sum.add(tally)
+        if margins is not None and (more := margins_of(tally)) is not None:
+            margins.add(more)
+            self._margins = margins
+
+    def _empty_counter(self) -> None:
+        if rows := self._counter.rows:
+            tally = tally_counter(self._counter, self.options)
+            self._counter, self._rows = _core.RunningCounter(), self._rows + rows
+            self._append(tally)
+
+    def _whole(self) -> Arranged:
+        if self._margins is None and len(self._sum.parts) > 1:
+            each = list(itertools.takewhile(bool, map(margins_of, self._sum.parts)))
+            if len(each) == len(self._sum.parts):
+                margins = RunningSum(add_margins)
+                margins.add(add_margins([part for part in each if part]))
+                self._margins = margins
+        if self._margins is not None and (total := self._margins.total()).exact:
+            return Arranged((total, self._sum.total_later()), self.options)
+        return Arranged(self._sum.total(), self.options)
 
     def parts(self, slice_: int | None = None) -> list[Tally]:
         """What adds up to the whole, or to one slice, with no more merging than that needs."""
         with LOCK:
+            self._empty_counter()
             if slice_ is None:
                 return list(self._sum.parts)
             self._parts = self._parts or Parts(with_slice_axis(self._sum.total()), self.options)
@@ -97,7 +150,11 @@ class Accumulator:
 
     def arranged(self, slice_: int | None = None) -> Arranged:
         with LOCK:
+            self._empty_counter()
             if slice_ not in self._arranged:
-                tally = self._sum.total() if slice_ is None else self.parts(slice_)[0]
-                self._arranged[slice_] = Arranged(tally, self.options)
+                self._arranged[slice_] = (
+                    self._whole()
+                    if slice_ is None
+                    else Arranged(self.parts(slice_)[0], self.options)
+                )
             return self._arranged[slice_]

@@ -10,11 +10,11 @@ from .._base.types import Array
 from .._inputs.labels import NO_LABELS
 from .amounts import WEIGHT_KINDS
 from .options import Options
-from .table import NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables
+from .table import NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables, sum_by
 
 FATE, OUTCOME = "fate", "outcome"
 ROW_OUTCOMES = ("tp", "fp", "fn", "exact")
-_CELLS_A_TALLY = 32  # what it costs to merge one tally, beside its cells
+CELLS_A_TALLY = 32  # what it costs to merge one tally, beside its cells
 
 
 class Fate(enum.IntEnum):
@@ -22,6 +22,9 @@ class Fate(enum.IntEnum):
     UNANSWERED = 1  # lacks a prediction, and counts as wrong
     DROPPED = 2  # lacks a prediction, and is left out
     IGNORED = 3
+
+
+_ONLY_ANSWERED = np.array([Fate.ANSWERED])
 
 
 class RowNumbers(NamedTuple):
@@ -47,7 +50,8 @@ class Tally(NamedTuple):
 
     @property
     def size(self) -> int:
-        return _CELLS_A_TALLY + self.cells.labels.size + sum(each.size for each in self.tables)
+        rows = 0 if self.rows is None else self.rows.size
+        return CELLS_A_TALLY + self.cells.labels.size + self.cells.size + self.fates.size + rows
 
     @property
     def tables(self) -> list[Table]:
@@ -69,7 +73,7 @@ class Tally(NamedTuple):
     def row_numbers(self, slices: int | None = None) -> RowNumbers:
         """Of the whole, or of each of so many slices."""
         if slices is None:
-            answered, *others = map(int, self.fates.sums((FATE, len(Fate))))
+            answered, *others = sum_by(self.fates[FATE], self.fates.amounts, len(Fate)).tolist()
         else:
             answered, *others = self.fates.sums((FATE, len(Fate)), (SLICE, slices))
         return RowNumbers(answered + others[0], *others)
@@ -100,7 +104,7 @@ def add_tallies(parts: Sequence[Tally]) -> Tally:
 
 
 def fates_of_answered(rows: int) -> Table:
-    return Table({FATE: np.array([Fate.ANSWERED])}, {}, np.array([rows]))
+    return Table({FATE: _ONLY_ANSWERED}, {}, np.array([rows]))
 
 
 def fate_of_absent(missing: str | None) -> Fate:
