@@ -1,6 +1,5 @@
 """Sums that grow batch by batch, at a cost that follows what is added."""
 
-import itertools
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -92,10 +91,11 @@ class Accumulator:
         """Raises, and changes nothing, if the tally does not go with the others."""
         with LOCK:
             options = merge_options(self.options, options)
-            example = self.example if self.example.size else tally.example
-            check_same_kind(tally.example, name, example, "what was counted before")
+            coming = tally.example
+            example = self.example if self.example.size else coming
+            check_same_kind(coming, name, example, "what was counted before")
             options.check_kind(example, name if example is not self.example else "the other side")
-            ours, theirs = example.dtype, tally.example.dtype
+            ours, theirs = example.dtype, coming.dtype
             if ours.kind in "mM" and theirs.kind in "mM" and ours != theirs:
                 raise ValueError(f"{name} holds {theirs}, but {ours} came before; use one unit")
             magnitude = self._magnitude + (tally.weights == "real" and abs(tally.total_weight))
@@ -130,10 +130,10 @@ class Accumulator:
 
     def _whole(self) -> Arranged:
         if self._margins is None and len(self._sum.parts) > 1:
-            each = list(itertools.takewhile(bool, map(margins_of, self._sum.parts)))
+            each = [part for part in map(margins_of, self._sum.parts) if part is not None]
             if len(each) == len(self._sum.parts):
                 margins = RunningSum(add_margins)
-                margins.add(add_margins([part for part in each if part]))
+                margins.add(add_margins(each))
                 self._margins = margins
         if self._margins is not None and (total := self._margins.total()).exact:
             return Arranged((total, self._sum.total_later()), self.options)
