@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fastmetrics as fm
+from fastmetrics._formulas.ratios import total
 from fastmetrics._inputs import containers
 from fastmetrics._sklearn import short_way
 
@@ -154,3 +155,9 @@ def test_options(average, pos_label):
     ]
     for sides in ([[0, 0], [0, 0]], [[1, 1], [0, 0]], [[0, 2], [2, 2]], [[0, 1, 1], [2, 1, 0]]):
         check(*np.array(sides), metrics)
+
+
+@pytest.mark.parametrize("classes", range(10))
+def test_one_short_table_sums_as_it_does_in_a_stack(classes):
+    stack = np.random.default_rng(classes).random((200, classes))
+    assert [total(row) for row in stack] == total(stack).tolist()

@@ -11,6 +11,7 @@ import numpy as np
 from .._base.types import Array
 
 _SCALARS = (int, float)
+_ZERO = np.float64(0)
 
 
 class Outcomes(Protocol):
@@ -90,6 +91,11 @@ def divide(top: Any, bottom: Any, fill: float = np.nan) -> Array:
 
 def total(values: Array) -> Array:
     """Over the classes, as floats: the columns of a multilabel table can sum past int64."""
+    if values.ndim == 1 and values.size < 8:  # NumPy adds so few in this order too, only slower
+        result: Any = 0.0
+        for value in values.tolist():
+            result += value
+        return _ZERO + result
     return np.add.reduce(values, -1, np.float64)
 
 
