@@ -38,6 +38,7 @@ if _typing.TYPE_CHECKING:
     from ._analysis.confusion import Confusion
     from ._analysis.contest import Pair
     from ._analysis.intervals import Interval
+    from ._analysis.scores import Scores
     from ._analysis.slices import Slices
     from ._analysis.thresholds import Threshold, best_threshold
     from ._bulk.evaluate import evaluate
@@ -52,6 +53,7 @@ __all__ = [
     "ConfusionMatrixDisplay",
     "Interval",
     "Pair",
+    "Scores",
     "Slices",
     "Threshold",
     "accuracy_score",
@@ -94,6 +96,7 @@ _LAZY = {
     "Confusion": "._analysis.confusion",
     "Interval": "._analysis.intervals",
     "Pair": "._analysis.contest",
+    "Scores": "._analysis.scores",
     "Slices": "._analysis.slices",
     "Threshold": "._analysis.thresholds",
     "ConfusionMatrixDisplay": "._sklearn.display",

@@ -34,7 +34,14 @@ cdef extern from "loops.h" nogil:
         ) noexcept nogil
         int (*add_indicators)(const uint8_t *, const uint8_t *, size_t, uint8_t *) noexcept nogil
         void (*sum_indicators)(const uint8_t *, const uint8_t *, size_t, uint64_t *) noexcept nogil
+        void (*score_keys)(const double *, size_t, uint64_t *) noexcept nogil
+        size_t (*loss_terms)(
+            const double *, const uint8_t *, size_t, double, uint64_t *, uint64_t *, uint64_t *,
+            uint32_t *
+        ) noexcept nogil
 
+    uint64_t fm_score_key(double score)
+    int fm_bit_length(uint64_t word)
     const fm_loops *fm_usable_loops(int rank)
     void fm_prefetch(uintptr_t address)
 

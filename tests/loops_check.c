@@ -1,4 +1,5 @@
 /* Compares every usable set of loops with naive ones. Needs no Python, so it runs under qemu. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -149,6 +150,30 @@ static void check_slots_and_conversions(size_t n) {
     CHECK(!loops->to_integers(FM_F32, floats, n, p));
 }
 
+static void check_scores(size_t n) {
+    static double scores[MOST];
+    static uint8_t positive[MOST];
+    static uint64_t keys[MOST], terms[3][MOST];
+    static uint32_t outcomes[MOST];
+    const double unit = 1.0 / 70368744177664.0, edges[] = {-3, 0, 1e-300, 0.5, 1 - 1e-15, 1, 7};
+    size_t improper = 0;
+    for (size_t i = 0; i < n; i++) {
+        scores[i] = rand() % 4 ? rand() / (RAND_MAX + 1.0) : edges[rand() % 7];
+        positive[i] = rand() % 2 * 3;
+        improper += scores[i] < 0 || scores[i] > 1;
+    }
+    loops->score_keys(scores, n, keys);
+    for (size_t i = 1; i < n; i++) CHECK((keys[i] < keys[i - 1]) == (scores[i] < scores[i - 1]));
+    CHECK(loops->loss_terms(scores, positive, n, 1e-9, terms[0], terms[1], terms[2], outcomes) == improper);
+    for (size_t i = 0; i < n; i++) {
+        double chance = fmin(fmax(scores[i], 0), 1), of_truth = positive[i] ? chance : 1 - chance;
+        CHECK(fabs(terms[0][i] * unit + log(fmin(fmax(of_truth, 1e-9), 1 - 1e-9))) < 2 * unit);
+        CHECK(fabs(terms[1][i] * unit - pow(1 - of_truth, 2)) < unit);
+        CHECK(fabs(terms[2][i] * unit - chance) < unit);
+        CHECK(outcomes[i] == 2 * fmax(ceil(15 * chance) - 1, 0) + !!positive[i]);
+    }
+}
+
 int main(void) {
     for (int rank = 0; (loops = fm_usable_loops(rank)); rank++) {
         for (size_t n = 1; n <= MOST; n += n < 128 ? 1 : 284) {
@@ -159,6 +184,7 @@ int main(void) {
             }
             for (fm_kind kind = FM_I8; kind <= FM_U32; kind++) check_small_grid(n, kind);
             check_indicators(n);
+            check_scores(n);
             check_slots_and_conversions(n);
         }
         puts(loops->name);

@@ -21,7 +21,7 @@ STRICT = ["-O3", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'src/loops'}"]
 def test_loops_agree_with_naive_ones(tmp_path, compiler, emulator, expected):
     program = tmp_path / "check"
     sources = [ROOT / "tests/loops_check.c", *LOOPS]
-    subprocess.run([compiler, *STRICT, "-static", *sources, "-o", program], check=True)
+    subprocess.run([compiler, *STRICT, "-static", *sources, "-lm", "-o", program], check=True)
     done = subprocess.run([*emulator, program], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (0, expected)
 

@@ -11,16 +11,14 @@ from .._base.errors import (
     check_number,
     counted,
 )
-from .._base.files import StrPath
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Label
 from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
-from .._counting.options import Options, read_options
+from .._counting.options import read_options
 from .._counting.outcomes import matrix_of
 from .._counting.running import LOCK, Accumulator
 from .._counting.slicing import Snapshot
-from .._counting.tallies import Tally
 from .._formulas import tablewide
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
 from .._inputs.labels import values_of
@@ -30,7 +28,8 @@ from .._metrics.named import find_metric
 from .._render.formats import as_html, as_plain_text
 from .._render.heatmap import draw_shares
 from .._render.report import report_blocks
-from . import loading, report, saved
+from . import report
+from .counts import Counts
 from .heat import heat_of
 from .intervals import Interval, Resampling, intervals
 
@@ -38,7 +37,7 @@ _PRINTED_CLASSES = 50
 
 
 @public
-class Confusion:
+class Confusion(Counts):
     """The counts of true against predicted labels, from which every count-based metric follows.
 
     Input of any shape counts element by element. Counts grow with `update`, and add with `+`.
@@ -56,10 +55,6 @@ class Confusion:
         Whether input is a 0/1 matrix with a column for each label, as sparse input always is.
     """
 
-    _accumulator: Accumulator
-    # Set while this is a value of `Slices`, and reads its counts from their shared accumulator.
-    _slice: int | None = None
-
     def __init__(
         self,
         y_true: ArrayLike = None,
@@ -75,22 +70,11 @@ class Confusion:
         if any(given is not None for given in (y_true, y_pred, sample_weight, counts)):
             self.update(y_true, y_pred, sample_weight=sample_weight, counts=counts)
 
-    @classmethod
-    def _of(cls, accumulator: Accumulator, slice_: int | None = None) -> "Confusion":
-        confusion = cls.__new__(cls)
-        confusion._accumulator, confusion._slice = accumulator, slice_
-        return confusion
-
-    def _parts(self) -> tuple[list[Tally], Options]:
-        with LOCK:
-            return self._accumulator.parts(self._slice), self._accumulator.options
-
-    def _add(self, tally: Tally, options: Options, name: str) -> None:
-        with LOCK:
-            if self._slice is not None:
-                own = Accumulator(self._accumulator.options, *self._parts()[0])
-                self._accumulator, self._slice = own, None
-            self._accumulator.add(tally, options, name)
+    @staticmethod
+    def _own_part(stored: Snapshot, name: str) -> Snapshot:
+        if not stored.options.has_predictions:
+            raise ValueError(f"{name} holds scores and no predictions; read it with Scores.load")
+        return stored.without_scores()
 
     def update(
         self,
@@ -109,40 +93,11 @@ class Confusion:
         self._add(*tally_batch(y_true, y_pred, sample_weight, counts, options), "y_true")
         return self
 
-    def __add__(self, other: "Confusion") -> "Confusion":
-        """Merges by label value. Declared labels keep the left side's order."""
-        if not isinstance(other, Confusion):
-            return NotImplemented
-        result = Confusion()
-        for parts, options in (self._parts(), other._parts()):
-            for part in parts or [Tally()]:
-                result._add(part, options, "the right side")
-        return result
-
-    def __radd__(self, other: int) -> "Confusion":
-        """Lets `sum` start from its 0."""
-        return self + Confusion() if isinstance(other, int) and other == 0 else NotImplemented
-
-    @property
-    def _arranged(self) -> Arranged:
-        with LOCK:
-            return self._accumulator.arranged(self._slice)
-
     @property
     def labels(self) -> list[Label]:
         """The labels of `matrix`: the declared ones, the others sorted, then `ignore` if it was
         predicted, and None if `evaluate` counted absent predictions as wrong."""
         return values_of(self._arranged.labels)
-
-    @property
-    def n_samples(self) -> int:
-        """How many rows were counted, not including ignored ones."""
-        return sum(part.row_numbers().n_samples for part in self._parts()[0])
-
-    @property
-    def total_weight(self) -> float:
-        """The weight of those rows: an int unless some weight was a float."""
-        return self._arranged.tally.total_weight
 
     def matrix(self, *, normalize: str | None = None) -> Array:
         """A row for each true label and a column for each predicted one, in the order of `labels`.
@@ -332,28 +287,6 @@ class Confusion:
         """
         most = check_integer("max_classes", max_classes, 2)
         return draw_shares(heat_of(self._arranged.check_filled(), most), ax, cmap)
-
-    def save(self, path: StrPath) -> None:
-        """Writes the counts as JSON. The file appears whole or not at all."""
-        saved.write(path, self._snapshot())
-
-    @classmethod
-    def load(cls, path: StrPath) -> "Confusion":
-        """Reads what `save` or `fastmetrics eval --save` wrote; of sliced counts, their total."""
-        stored = loading.read(path)
-        return cls._of(Accumulator(stored.options, stored.tally.whole()))
-
-    def _snapshot(self) -> Snapshot:
-        arranged = self._arranged
-        return Snapshot(arranged.options, arranged.tally)
-
-    # Pickles hold the versioned form too, so they outlive changes to this class.
-    def __getstate__(self) -> dict[str, Any]:
-        return saved.encode(self._snapshot())
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        stored = loading.decode(state, "the pickle")
-        self._accumulator = Accumulator(stored.options, stored.tally)
 
     def __repr__(self) -> str:
         arranged = self._arranged

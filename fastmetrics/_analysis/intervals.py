@@ -64,7 +64,7 @@ def refuse_weights(arranged: Arranged) -> None:
         )
 
 
-def _is_reliable(trials: Array, rows: Any) -> Array:
+def is_reliable(trials: Array, rows: Any) -> Array:
     return (trials >= _FEWEST_A_CLASS) & (rows >= _FEWEST_ROWS)
 
 
@@ -76,13 +76,13 @@ def class_intervals(
         tp, fp, fn, tn = classes.tp, classes.fp, classes.fn, classes.tn
         top, bottom = (tp, fp) if metric.higher_is_better else (fn, tn)
         low, high = inference.ratio_of_shares((top, tp + fn), (bottom, fp + tn), confidence)
-        return low, high, _is_reliable(np.minimum(tp + fn, fp + tn), rows)
+        return low, high, is_reliable(np.minimum(tp + fn, fp + tn), rows)
     through_jaccard = metric.interval is Method.THROUGH_JACCARD
     hits, trials = (JACCARD if through_jaccard else metric.formula).parts(classes)
     low, high = inference.wilson(hits, trials, confidence)
     if through_jaccard:
         low, high = 2 * low / (1 + low), 2 * high / (1 + high)
-    return low, high, _is_reliable(trials, rows)
+    return low, high, is_reliable(trials, rows)
 
 
 def closed_form(
@@ -97,7 +97,7 @@ def closed_form(
     if method is Method.SHARE_OF_ROWS:
         right, wrong = tablewide.right_and_wrong(counts)
         hits = right if metric.higher_is_better else wrong
-        return *inference.wilson(hits, right + wrong, confidence), _is_reliable(right + wrong, rows)
+        return *inference.wilson(hits, right + wrong, confidence), is_reliable(right + wrong, rows)
     one = counts.at(places)
     outcomes = OutcomeArrays(*map(total, (one.tp, one.fp, one.fn, one.tn)))
     return class_intervals(metric, outcomes, rows, confidence)

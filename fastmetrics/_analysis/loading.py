@@ -1,16 +1,13 @@
 """Reads saved counts, and checks them in full. The records of all slices are read together."""
 
-import itertools
 import json
 import math
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._base.errors import shown
 from .._base.files import StrPath
 from .._base.types import Array
 from .._counting.amounts import EXACT_LIMIT, WEIGHT_KINDS
@@ -22,16 +19,13 @@ from .._counting.tallies import FATE, OUTCOME, ROW_OUTCOMES, RowNumbers, Tally
 from .._inputs.labels import (
     NO_LABELS,
     check_same_kind,
-    is_whole,
     kind_of,
-    label_array,
     object_array,
     union,
 )
-from .saved import FORMAT, VERSION, Record
-
-_LABEL_TYPES = {"text": str, "integer": int, "float": float, "boolean": bool}
-_TIME_TYPE = re.compile(r"(datetime|timedelta)64(\[[0-9]{0,6}([YMWDhms]|[munpfa]s)\])?")
+from .fields import Record, field, label_list, lists_of, require
+from .saved import FORMAT, VERSION
+from .saved_scores import with_scores
 
 
 def read(path: StrPath) -> Snapshot:
@@ -53,53 +47,35 @@ def decode(document: Any, name: str) -> Snapshot:
             "install a newer one"
         )
     try:
-        _require(_field(document, "version", int) == VERSION, "its version is unknown")
-        return _decode(document)
+        require(field(document, "version", int) >= 1, "its version is unknown")
+        snapshot = _decode(document)
+        return snapshot if version == 1 else with_scores(snapshot, field(document, "scores", dict))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} is damaged: {error}") from None
 
 
-def _require(holds: Any, otherwise: str) -> None:
-    if not holds:
-        raise ValueError(otherwise)
-
-
-def _field(record: Any, key: str, *types: type) -> Any:
-    _require(isinstance(record, dict) and key in record, f"{key!r} is missing")
-    _require(type(record[key]) in types, f"{key!r} cannot be {shown(record[key])}")
-    return record[key]
-
-
-def _lists(records: list[Any], key: str, *types: type) -> tuple[list[Any], Array]:
-    """The records' lists end to end, and for each value the number of its record."""
-    lists = [_field(record, key, list) for record in records]
-    values = list(itertools.chain.from_iterable(lists))
-    _require(set(map(type, values)) <= set(types), f"{key!r} holds a value of the wrong type")
-    return values, np.arange(len(lists)).repeat([len(each) for each in lists])
-
-
 def _decode(document: Record) -> Snapshot:
     options = Options(
-        _label_list(document, "labels"),
-        _label_list(document, "ignore"),
-        _field(document, "multilabel", bool, type(None)),
-        _field(document, "width", int, type(None)),
+        label_list(document, "labels"),
+        label_list(document, "ignore"),
+        field(document, "multilabel", bool, type(None)),
+        field(document, "width", int, type(None)),
     )
-    _require(options.ignore.size <= (not options.multilabel), "'ignore' has too many values")
+    require(options.ignore.size <= (not options.multilabel), "'ignore' has too many values")
     check_same_kind(options.labels, "'labels'", options.ignore, "'ignore'")
-    _require(not set(options.ignore.tolist()) & set(options.labels.tolist()), "'ignore' is a class")
-    total = _tally([_field(document, "total", dict)], options).whole()
-    by, records = _lists([document], "by", str)[0], _lists([document], "slices", dict)[0]
-    values, owners = _lists(records, "key", str, int, float, bool, type(None))
+    require(not set(options.ignore.tolist()) & set(options.labels.tolist()), "'ignore' is a class")
+    total = _tally([field(document, "total", dict)], options).whole()
+    by, records = lists_of([document], "by", str)[0], lists_of([document], "slices", dict)[0]
+    values, owners = lists_of(records, "key", str, int, float, bool, type(None))
     fitting = np.array_equal(owners, np.arange(len(records)).repeat(len(by)))
-    _require(fitting and (by or not records), "a slice's key does not fit 'by'")
+    require(fitting and (by or not records), "a slice's key does not fit 'by'")
     if not by:
         return Snapshot(options, total)
     keys = [values[at :: len(by)] for at in range(len(by))]
-    _require(len(set(zip(*keys, strict=True))) == len(records), "a slice is repeated")
+    require(len(set(zip(*keys, strict=True))) == len(records), "a slice is repeated")
     tally = _tally(records, options)
     check_same_kind(tally.example, "a slice", total.example, "the total")
-    _require(
+    require(
         tally.row_numbers().n_samples == total.row_numbers().n_samples
         and _adds_up(tally.by_weight.amounts, None, np.array([total.total_weight])),
         "the slices do not add up to the total",
@@ -107,27 +83,11 @@ def _decode(document: Record) -> Snapshot:
     return Snapshot(options, tally, tuple(by), tuple(map(object_array, keys)))
 
 
-def _label_list(record: Any, key: str) -> Array:
-    record = _field(record, key, dict)
-    name, values = _field(record, "type", str), _field(record, "values", list)
-    _require(name in _LABEL_TYPES or _TIME_TYPE.fullmatch(name), "a type of label is unknown")
-    # Other JSON tools write 1.0 as 1.
-    types = {_LABEL_TYPES.get(name, int), *[int] * (name == "float")}
-    _require(set(map(type, values)) <= types, "'values' holds a value of the wrong type")
-    _require(len(set(values)) == len(values), "a label is repeated")
-    _require(name != "float" or all(map(is_whole, values)), "a float label is not whole")
-    if not values:
-        return NO_LABELS
-    if name not in _LABEL_TYPES:
-        return np.array(values, np.int64).astype(name)
-    return np.array(values, np.float64) if name == "float" else label_array(values)
-
-
 def _labels(records: list[Any], *, keep_order: bool = False) -> tuple[Array, Array, Array]:
     """All labels, the places of one record's after another, and how many each record has."""
-    lists = [_label_list(record, "labels") for record in records]
+    lists = [label_list(record, "labels") for record in records]
     filled, sizes = [each for each in lists if each.size], np.array([each.size for each in lists])
-    _require(len(set(map(kind_of, filled))) <= 1, "the labels are of several kinds")
+    require(len(set(map(kind_of, filled))) <= 1, "the labels are of several kinds")
     if keep_order and filled and all_alike(filled):
         return filled[0], np.tile(np.arange(filled[0].size), len(filled)), sizes
     labels, places = union(filled or [NO_LABELS])
@@ -135,22 +95,22 @@ def _labels(records: list[Any], *, keep_order: bool = False) -> tuple[Array, Arr
 
 
 def _amounts(records: list[Any], key: str, weights: str, owners: Array) -> Array:
-    values, found = _lists(records, key, int, float)
+    values, found = lists_of(records, key, int, float)
     amounts = np.array(values, np.float64)
-    _require(np.array_equal(found, owners), f"{key!r} has the wrong length")
+    require(np.array_equal(found, owners), f"{key!r} has the wrong length")
     with np.errstate(over="ignore"):
-        _require(math.isfinite(size := abs(amounts).sum()), f"{key!r} is not finite")
-    _require(weights != "none" or (amounts >= 0).all(), f"{key!r} has a negative count")
+        require(math.isfinite(size := abs(amounts).sum()), f"{key!r} is not finite")
+    require(weights != "none" or (amounts >= 0).all(), f"{key!r} has a negative count")
     if weights != "real" and float not in set(map(type, values)) and size < EXACT_LIMIT:
         return np.array(values, np.int64)
-    _require(weights == "real" or (amounts == np.floor(amounts)).all(), f"{key!r} is not whole")
+    require(weights == "real" or (amounts == np.floor(amounts)).all(), f"{key!r} is not whole")
     return amounts
 
 
 def _places(records: list[Any], key: str, sizes: Array) -> tuple[Array, Array]:
-    values, owners = _lists(records, key, int)
+    values, owners = lists_of(records, key, int)
     places = np.array(values, np.int64)
-    _require(((places >= 0) & (places < sizes[owners])).all(), f"{key!r} is out of range")
+    require(((places >= 0) & (places < sizes[owners])).all(), f"{key!r} is out of range")
     return places, owners
 
 
@@ -162,17 +122,17 @@ def _adds_up(amounts: Array, owners: Array | None, totals: Array) -> bool:
 
 def _cells(records: list[Any], weights: str) -> Table:
     """Each record has a table of its answered rows, and one of the others on the diagonal."""
-    tables = [_field(record, key, dict) for record in records for key in ("cells", "unanswered")]
+    tables = [field(record, key, dict) for record in records for key in ("cells", "unanswered")]
     labels, places, sizes = _labels(tables)
     (truth, owners), (pred, others) = (_places(tables, key, sizes) for key in ("true", "predicted"))
-    _require(np.array_equal(owners, others), "'true' and 'predicted' differ in length")
+    require(np.array_equal(owners, others), "'true' and 'predicted' differ in length")
     amounts, firsts = _amounts(tables, "amount", weights, owners), np.cumsum(sizes) - sizes
     truth, pred = truth + firsts[owners], pred + firsts[owners]
-    _require(np.union1d(truth, pred).size == places.size, "a label has no cell")
+    require(np.union1d(truth, pred).size == places.size, "a label has no cell")
     codes = {SLICE: owners // 2, TRUTH: places[truth]}
     codes[PRED] = np.where(owners % 2, NOTHING, places[pred])
     cells = Table(codes, {(TRUTH, PRED): labels}, amounts).merged()
-    _require(cells.size == amounts.size, "a cell is repeated")
+    require(cells.size == amounts.size, "a cell is repeated")
     return cells
 
 
@@ -182,20 +142,20 @@ def _columns_and_rows(
     # A slice whose rows were all dropped has no columns.
     slices = np.flatnonzero(["columns" in record for record in records])
     columns, rows = (
-        [_field(records[at], key, dict) for at in slices] for key in ("columns", "rows")
+        [field(records[at], key, dict) for at in slices] for key in ("columns", "rows")
     )
     labels, places, sizes = _labels(columns, keep_order=True)
-    _require(options.width is None or (sizes == options.width).all(), "'width' does not fit")
+    require(options.width is None or (sizes == options.width).all(), "'width' does not fit")
     owners = np.arange(slices.size).repeat(sizes)
     sums = np.concatenate([_amounts(columns, name, weights, owners) for name in OUTCOMES])
     outcome, column = np.divmod(np.arange(sums.size), max(owners.size, 1))
-    _require(_adds_up(sums, column, totals[slices][owners]), "a column does not add up")
+    require(_adds_up(sums, column, totals[slices][owners]), "a column does not add up")
     codes = {SLICE: slices[owners][column], TRUTH: places[column], OUTCOME: outcome}
     cells = Table(codes, {(TRUTH,): labels}, sums)
     limits = [sizes + 1] * 3 + [np.full(sizes.size, 2)]
     found = [_places(rows, *each) for each in zip(ROW_OUTCOMES, limits, strict=True)]
     owners = found[0][1]
-    _require(all_alike([own for _, own in found]), "the lists in 'rows' differ in length")
+    require(all_alike([own for _, own in found]), "the lists in 'rows' differ in length")
     codes = {name: values for name, (values, _) in zip(ROW_OUTCOMES, found, strict=True)}
     return cells, Table(
         codes | {SLICE: slices[owners]}, {}, _amounts(rows, "amount", weights, owners)
@@ -207,41 +167,39 @@ def _tally(records: list[Any], options: Options) -> Tally:
     if not records:
         return Tally()
     numbers = np.array(
-        [[_field(r, name, int) for r in records] for name in RowNumbers._fields], "i8"
+        [[field(r, name, int) for r in records] for name in RowNumbers._fields], "i8"
     )
     n_samples = numbers[0].copy()
     numbers[0] -= numbers[1]
-    _require(numbers.min() >= 0, "a number of rows is negative")
-    kinds = {_field(record, "weights", str) for record in records}
-    _require(kinds <= set(WEIGHT_KINDS), "a kind of weights is unknown")
+    require(numbers.min() >= 0, "a number of rows is negative")
+    kinds = {field(record, "weights", str) for record in records}
+    require(kinds <= set(WEIGHT_KINDS), "a kind of weights is unknown")
     weights, rows = max(kinds, key=WEIGHT_KINDS.index), None
-    totals = np.array([_field(record, "total_weight", int, float) for record in records])
+    totals = np.array([field(record, "total_weight", int, float) for record in records])
     totals = totals.astype(np.float64) if totals.dtype.kind != "i" else totals
-    _require(
+    require(
         weights != "none" or np.allclose(totals, n_samples, rtol=1e-15, atol=0),
         "the counts do not add up to n_samples",
     )
     if any("columns" in record for record in records):
-        _require(options.multilabel, "it has columns, but is not multilabel")
+        require(options.multilabel, "it has columns, but is not multilabel")
         cells, rows = _columns_and_rows(records, options, weights, totals)
     else:
         cells = _cells(records, weights)
-        _require(
+        require(
             options.multilabel is False or not cells.size, "'multilabel' does not fit the cells"
         )
         unanswered = np.unique(cells[SLICE][cells[PRED] == NOTHING])
-        _require(
-            np.array_equal(unanswered, np.flatnonzero(numbers[1])), "n_unanswered does not fit"
-        )
+        require(np.array_equal(unanswered, np.flatnonzero(numbers[1])), "n_unanswered does not fit")
     fates, slices = np.nonzero(numbers)
     tally = Tally(
         cells, Table({SLICE: slices, FATE: fates}, {}, numbers[fates, slices]), rows, weights
     )
     weighed = tally.by_weight
-    _require(
+    require(
         _adds_up(weighed.amounts, weighed[SLICE], totals), "the counts do not add up to the total"
     )
     filled = np.unique(weighed[SLICE])
-    _require(np.array_equal(filled, np.flatnonzero(n_samples)), "n_samples does not fit the cells")
+    require(np.array_equal(filled, np.flatnonzero(n_samples)), "n_samples does not fit the cells")
     options.check_kind(tally.example, "the table")
     return tally

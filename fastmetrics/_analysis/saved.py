@@ -1,7 +1,6 @@
 """Writes saved counts: versioned JSON. See docs/saved-counts.md."""
 
 import json
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ from .._counting.options import Options
 from .._counting.slicing import Snapshot, as_slice, with_slice_axis
 from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table
 from .._counting.tallies import OUTCOME, ROW_OUTCOMES, Tally
-from .._inputs.labels import TEXT, kind_of
+from .fields import Record, label_records, split_lists
+from .saved_scores import scores_record
 
-FORMAT, VERSION = "fastmetrics counts", 1
-Record = dict[str, Any]
+FORMAT, VERSION = "fastmetrics counts", 2
 
 
 def write(path: StrPath, snapshot: Snapshot) -> None:
@@ -25,38 +24,28 @@ def write(path: StrPath, snapshot: Snapshot) -> None:
 
 
 def encode(snapshot: Snapshot) -> Record:
-    options, tally = snapshot.options, snapshot.tally
+    """In the earliest version that can hold it, which older releases read too."""
+    options, tally = snapshot.options, snapshot.tally.without_scores()
     keys = zip(*(column.tolist() for column in snapshot.keys), strict=True)
     slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
-    return {
+    document = {
         "format": FORMAT,
-        "version": VERSION,
-        "labels": _label_lists(options.labels, [0, options.labels.size])[0],
-        "ignore": _label_lists(options.ignore, [0, options.ignore.size])[0],
+        "version": 1,
+        "labels": label_records(options.labels, [0, options.labels.size])[0],
+        "ignore": label_records(options.ignore, [0, options.ignore.size])[0],
         "multilabel": options.multilabel,
         "width": options.width,
         "total": _tallies(as_slice(tally.whole(), 0), options, 1)[0],
         "by": list(snapshot.by),
         "slices": [{"key": list(key), **each} for key, each in zip(keys, slices, strict=True)],
     }
+    if options.scoring is None:
+        return document
+    return document | {"version": 2, "scores": scores_record(snapshot)}
 
 
 def _records(**columns: list[Any]) -> list[Record]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _lists(values: Array, starts: Any) -> list[list[Any]]:
-    whole = values.tolist()
-    return [whole[start:stop] for start, stop in pairwise(np.asarray(starts).tolist())]
-
-
-def _label_lists(labels: Array, starts: Any) -> list[Record]:
-    name = {"b": "boolean", "f": "float"}.get(labels.dtype.kind, "integer")
-    if labels.dtype.kind in "mM":
-        name, labels = labels.dtype.name, labels.astype(np.int64)
-    elif kind_of(labels) == TEXT:
-        name = "text"
-    return [{"type": name, "values": values} for values in _lists(labels, starts)]
 
 
 def _tallies(tally: Tally, options: Options, slices: int) -> list[Record]:
@@ -72,9 +61,9 @@ def _tallies(tally: Tally, options: Options, slices: int) -> list[Record]:
         tables["unanswered"] = _cells(on_diagonal, slices)
     else:
         rows, starts = tally.rows.project(SLICE, *ROW_OUTCOMES).sorted_by(SLICE, slices)
-        outcomes = {name: _lists(rows[name], starts) for name in ROW_OUTCOMES}
+        outcomes = {name: split_lists(rows[name], starts) for name in ROW_OUTCOMES}
         tables = {"columns": _columns(cells, totals, every=bool(options.width))}
-        tables["rows"] = _records(**outcomes, amount=_lists(rows.amounts, starts))
+        tables["rows"] = _records(**outcomes, amount=split_lists(rows.amounts, starts))
     weights = [tally.weights] * slices
     return _records(**numbers, weights=weights, total_weight=totals.tolist(), **tables)
 
@@ -93,10 +82,10 @@ def _cells(cells: Table, slices: int) -> list[Record]:
     cells, starts = cells.project(SLICE, TRUTH, PRED).sorted_by(SLICE, slices)
     labels, firsts, (truth, pred) = _own_labels(cells, slices)
     return _records(
-        labels=_label_lists(labels, firsts),
-        true=_lists(truth - firsts[cells[SLICE]], starts),
-        predicted=_lists(pred - firsts[cells[SLICE]], starts),
-        amount=_lists(cells.amounts, starts),
+        labels=label_records(labels, firsts),
+        true=split_lists(truth - firsts[cells[SLICE]], starts),
+        predicted=split_lists(pred - firsts[cells[SLICE]], starts),
+        amount=split_lists(cells.amounts, starts),
     )
 
 
@@ -104,5 +93,5 @@ def _columns(cells: Table, totals: Array, *, every: bool) -> list[Record]:
     labels, firsts, (places,) = _own_labels(cells, totals.size, every)
     listed = cells.with_axis(TRUTH, places).sums((OUTCOME, len(OUTCOMES)), (TRUTH, labels.size))
     sums = with_all_negatives(listed, totals.repeat(np.diff(firsts)))
-    outcomes = {name: _lists(each, firsts) for name, each in zip(OUTCOMES, sums, strict=True)}
-    return _records(labels=_label_lists(labels, firsts), **outcomes)
+    outcomes = {name: split_lists(each, firsts) for name, each in zip(OUTCOMES, sums, strict=True)}
+    return _records(labels=label_records(labels, firsts), **outcomes)

@@ -13,9 +13,11 @@ from .._counting.slicing import Parts, Snapshot, with_slice_axis
 from .._counting.stacks import Stack, map_stacks
 from .._counting.table import SLICE
 from .._metrics.named import Named, find_metric
-from .._metrics.registry import Method
+from .._metrics.on_scores import check_positive, score_figures
+from .._metrics.registry import Basis, Method
 from .intervals import Resampling, closed_form, intervals, why_not
 from .report import Record, records
+from .score_report import score_records, usual_score_metrics
 
 Measure = Callable[[Named, Stack, Array | slice], Any]
 
@@ -52,8 +54,13 @@ def slice_values(
     def measure(named: Named, stack: Stack, places: Array | slice) -> Array:
         return np.where(stack.counts.total, named.values(stack.counts, places), np.nan)
 
-    found = _by_slice(measure, arranged, slices, metrics, pos_label)
-    return {name: values for name, (values,) in found.items()}
+    on_counts = [named for named in metrics if named.metric.basis is not Basis.SCORES]
+    found = _by_slice(measure, arranged, slices, on_counts, pos_label)
+    for named in metrics:
+        if named.name not in found:
+            check_positive(arranged)
+            found[named.name] = score_figures(named, arranged, slices)[:, :slices]
+    return {named.name: found[named.name][0] for named in metrics}
 
 
 def mean_of_defined(values: Array) -> float:
@@ -73,9 +80,15 @@ def summarise_slices(
         return {"by": list(snapshot.by), "n_slices": 0, "slices": [], "slice_means": {}}
     average = "_macro" if pos_label is None else ""
     names = ["accuracy", *(ratio + average for ratio in ("precision", "recall", "f1"))]
-    metrics, numbers = list(map(find_metric, names)), snapshot.row_numbers()
+    metrics = list(map(find_metric, names)) if snapshot.options.has_predictions else []
+    on_scores = usual_score_metrics(arranged) if snapshot.options.scoring else []
+    numbers = snapshot.row_numbers()
     values = slice_values(arranged, snapshot.slices, metrics, pos_label)
-    chosen = np.lexsort((-numbers.n_samples, values[names[0]], values[names[-1]]))[:most]
+    level = resampling.confidence if resampling else None
+    scored = score_records(arranged, on_scores, level, snapshot.slices) if on_scores else []
+    values |= {n.name: np.array([each["metrics"][n.name] for each in scored]) for n in on_scores}
+    order = [names[0], names[-1]] if metrics else [on_scores[0].name]
+    chosen = np.lexsort((-numbers.n_samples, *(values[name] for name in order)))[:most]
 
     def rows(columns: dict[str, Array]) -> list[Record]:
         return records({name: column[chosen] for name, column in columns.items()})
@@ -95,6 +108,10 @@ def summarise_slices(
         for at, record in enumerate(slices):
             own = {name: ends[at] for name, ends in found.items()}
             record["intervals"] = own if record["n_samples"] else {}
+    for record, at in zip(slices, chosen if scored else (), strict=False):
+        record["bounds"] = scored[at]["bounds"]
+        if resampling and record["n_samples"]:
+            record["intervals"] |= scored[at].get("intervals", {})
     means = {name: mean_of_defined(each) for name, each in values.items()}
     return {
         "by": list(snapshot.by),

@@ -15,19 +15,32 @@ from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
 from .._counting.options import Options, merge_options, read_options
 from .._counting.running import LOCK, Accumulator
+from .._counting.score_batches import for_scores, read_score_options, tally_scores
 from .._counting.slicing import Parts, Snapshot, as_slice, key_axes, moved_slices, number_slices
 from .._counting.tallies import Tally
 from .._inputs.keys import has_columns, instant_of, read_key_columns
 from .._inputs.labels import in_order, object_array
-from .._metrics.named import find_metric
+from .._metrics.named import Named, find_metric, find_score_metric
 from .._render.formats import as_html, as_plain_text
 from .._render.report import slices_blocks
 from . import loading, saved
 from .confusion import Confusion
+from .counts import Counts
+from .scores import Scores
 from .slice_report import mean_of_defined, slice_values, summarise_slices
 
 _PRINTED_SLICES = 50
 _BARE_KEY = "slice"
+
+
+def _class_of(options: Options) -> type[Counts]:
+    return Confusion if options.has_predictions else Scores
+
+
+def _find(names: Iterable[str], options: Options, pos_label: Label) -> list[Named]:
+    if options.scoring and pos_label is not None:
+        raise InvalidParameterError("pos_label says how scores are counted, so pass it to Slices")
+    return list(map(find_metric if options.has_predictions else find_score_metric, names))
 
 
 def _in_key_order(method: Callable[..., Any]) -> Any:
@@ -52,9 +65,11 @@ def _finding_times(method: Callable[..., Any]) -> Any:
 
 
 @public
-class Slices(dict[Any, Confusion]):
+class Slices(dict[Any, Any]):
     """A dict from each key to the `Confusion` of its rows, all counted in one pass.
 
+    y_score
+        In the place of `y_pred`. The values are then `Scores`, and its options apply.
     by
         A key for each row, or for each entry of the first axis, as for the images of masks. A dict
         of such arrays gives tuples as keys. A null is the key None. A time becomes text, and is
@@ -69,19 +84,29 @@ class Slices(dict[Any, Confusion]):
         y_true: ArrayLike = None,
         y_pred: ArrayLike = None,
         *,
+        y_score: ArrayLike = None,
         by: ArrayLike = None,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
         labels: ArrayLike = None,
         ignore: Label = None,
         multilabel: bool | None = None,
+        pos_label: Label = None,
+        class_axis: int | None = None,
+        logits: bool = False,
+        max_bins: int | str | None = "auto",
     ) -> None:
         self._declared = read_options(labels, ignore, multilabel)
+        scoring = (pos_label, labels, ignore, multilabel, class_axis, logits, max_bins)
+        if (pos_label, class_axis, logits, max_bins) != (None, None, False, "auto"):
+            self._declared = read_score_options(*scoring)
         self._accumulator, self._numbered = Accumulator(self._declared), 0
         self._by: tuple[str, ...] = ()
         self._tuples, self._sorted = False, True
-        if any(given is not None for given in (y_pred, by, sample_weight, counts)):
-            self.update(y_true, y_pred, by=by, sample_weight=sample_weight, counts=counts)
+        if any(given is not None for given in (y_pred, y_score, by, sample_weight, counts)):
+            self._count(
+                y_true, y_pred, y_score=y_score, by=by, sample_weight=sample_weight, counts=counts
+            )
         elif y_true is not None:  # as libraries rebuild a dict of any class
             try:
                 dict.update(self, y_true)
@@ -96,17 +121,18 @@ class Slices(dict[Any, Confusion]):
         return slices
 
     def update(self, *arguments: Any, **options: Any) -> Any:
-        """`update(y_true, y_pred, by=keys)` adds a batch, with any `sample_weight` and `counts`,
-        and returns self. A batch that is refused changes nothing. `update(mapping)` is dict's."""
-        if len(arguments) > 1 or not all(isinstance(v, Confusion) for v in options.values()):
+        """`update(y_true, y_pred, by=keys)` adds a batch, with any `y_score`, `sample_weight` and
+        `counts`, and returns self. A refused batch changes nothing. `update(mapping)` is dict's."""
+        if len(arguments) > 1 or not all(isinstance(v, Counts) for v in options.values()):
             return self._count(*arguments, **options)
         return dict.update(self, *arguments, **options)
 
     def _count(
         self,
         y_true: ArrayLike,
-        y_pred: ArrayLike,
+        y_pred: ArrayLike = None,
         *,
+        y_score: ArrayLike = None,
         by: ArrayLike = None,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
@@ -118,7 +144,15 @@ class Slices(dict[Any, Confusion]):
             columns = {name: columns[name] for name in self._by}
         keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
         options = self._accumulator.options if self else self._declared
-        tally, options = tally_batch(y_true, y_pred, sample_weight, counts, options, keys)
+        if y_score is not None and y_pred is not None:
+            raise InvalidParameterError("pass y_pred or y_score, not both")
+        if y_score is not None and not self:
+            options = for_scores(options)
+        if (y_score is None) != (options.scoring is None):
+            wanted = "y_pred" if options.scoring is None else "y_score="
+            raise InvalidParameterError(f"these slices and their options take {wanted}")
+        count, answers = (tally_batch, y_pred) if y_score is None else (tally_scores, y_score)
+        tally, options = count(y_true, answers, sample_weight, counts, options, keys)
         self._add_snapshot(number_slices(tally, options, list(columns)), tuples)
         return self
 
@@ -136,7 +170,9 @@ class Slices(dict[Any, Confusion]):
                 raise ValueError(
                     f"slices by {listed(by)} do not add to slices by {listed(self._by)}"
                 )
-            shared = self._accumulator if self else Accumulator(self._declared)
+            declared = for_scores(self._declared) if options.scoring else self._declared
+            shared = self._accumulator if self else Accumulator(declared)
+            make = _class_of(options)._of
             first = self._numbered if self else 0
             numbers, new, sums = np.arange(len(keys)), keys, []
             if self:
@@ -147,17 +183,17 @@ class Slices(dict[Any, Confusion]):
                 numbers[is_new] = first + np.arange(len(new))
                 if apart := np.flatnonzero(numbers < 0).tolist():  # values with counts of their own
                     parts = Parts(tally, options)
-                    more = {at: Confusion._of(Accumulator(options, parts[at])) for at in apart}
+                    more = {at: make(Accumulator(options, parts[at])) for at in apart}
                     sums = [(self[keys[at]], self[keys[at]] + more[at]) for at in apart]
             shared.add(moved_slices(tally, numbers, options), options, "y_true")
             # Nothing below can fail.
             for value, total in sums:
                 value._accumulator, value._slice = total._accumulator, None
             self._sorted &= not (self and new)
-            self._accumulator, self._numbered = shared, first + len(new)
+            self._accumulator, self._numbered, self._declared = shared, first + len(new), declared
             if not self._by or (by and not self):
                 self._by, self._tuples = by, tuples
-            made = map(Confusion._of, itertools.repeat(shared), range(first, self._numbered))
+            made = map(make, itertools.repeat(shared), range(first, self._numbered))
             dict.update(self, zip(new, made, strict=True))
 
     def _numbers(self, values: Iterable[Any]) -> np.ndarray[Any, Any]:
@@ -188,8 +224,8 @@ class Slices(dict[Any, Confusion]):
             return keys, tally, options
         total = Accumulator(options if tally.fates.size else Options(), tally)
         for at in apart:
-            if not isinstance(values[at], Confusion):
-                raise TypeError(f"the value of {shown(keys[at])} is not a Confusion")
+            if not isinstance(values[at], Counts):
+                raise TypeError(f"the value of {shown(keys[at])} is not a Confusion or Scores")
             arranged = values[at]._arranged
             total.add(as_slice(arranged.tally, at), arranged.options, f"slice {shown(keys[at])}")
         return keys, total.arranged().tally, total.options
@@ -205,15 +241,16 @@ class Slices(dict[Any, Confusion]):
         return Snapshot(options, tally, by, tuple(columns))
 
     @property
-    def total(self) -> Confusion:
+    def total(self) -> Any:
         """The counts of all slices together."""
         _, tally, options = self._tally()
-        return Confusion._of(Accumulator(options, tally.whole()))
+        return _class_of(options)._of(Accumulator(options, tally.whole()))
 
     def table(self, *names: str, pos_label: Label = None) -> dict[str, Any]:
         """A dict of columns, as `pd.DataFrame` takes it: the keys, `n_samples`, and each named
         metric, which is NaN for a slice where it is undefined."""
-        snapshot, metrics = self._snapshot(), list(map(find_metric, names))
+        snapshot = self._snapshot()
+        metrics = _find(names, snapshot.options, pos_label)
         if clashes := sorted({*snapshot.by} & {"n_samples", *names}):
             raise ValueError(f"the table would have two columns named {listed(clashes)}")
         arranged = Arranged(snapshot.tally, snapshot.options)
@@ -226,7 +263,7 @@ class Slices(dict[Any, Confusion]):
         keys, tally, options = self._tally()
         arranged = Arranged(tally, options).check_filled()
         return mean_of_defined(
-            slice_values(arranged, len(keys), [find_metric(name)], pos_label)[name]
+            slice_values(arranged, len(keys), _find([name], options, pos_label), pos_label)[name]
         )
 
     def __add__(self, other: "Slices") -> "Slices":
@@ -266,10 +303,12 @@ class Slices(dict[Any, Confusion]):
     @classmethod
     def load(cls, path: StrPath) -> "Slices":
         """Reads what `save` or `fastmetrics eval --by --save` wrote. Keys of several columns are
-        tuples."""
+        tuples. If the file has predictions and scores, the values are `Confusion`s."""
         snapshot = loading.read(path)
+        kind = _class_of(snapshot.options)
         if not snapshot.by:
-            raise ValueError(f"{path} is not sliced; read it with Confusion.load")
+            raise ValueError(f"{path} is not sliced; read it with {kind.__name__}.load")
+        snapshot = kind._own_part(snapshot, str(path))
         return cls._of(snapshot, tuples=len(snapshot.by) > 1)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,7 +1,7 @@
 """`best_threshold`: choosing between precision and recall."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,29 @@ def figures_of(chosen: Threshold) -> dict[str, Any]:
     return asdict(chosen) | {FALSE_POSITIVE_RATE.name: rate}
 
 
+class Goal(NamedTuple):
+    """The options of `best_threshold` that say what is best."""
+
+    min_recall: Any
+    min_precision: Any
+    metric: Any
+    beta: Any
+    fp_cost: Any
+    fn_cost: Any
+    confidence: Any
+
+    def check(self, *, weighted: bool) -> None:
+        goals = dict(zip(self._fields[:4], self, strict=False))
+        goals["fp_cost with fn_cost"] = self.fn_cost if self.fp_cost is None else self.fp_cost
+        if len(given := [name for name, value in goals.items() if value is not None]) > 1:
+            raise ValueError(f"choose one goal, not {' and '.join(given)}")
+        if self.confidence is not None and (self.min_recall is None or weighted):
+            raise ValueError(
+                "confidence goes with min_recall only, and with rows that have no sample_weight: "
+                "no exact bound holds for the others"
+            )
+
+
 @public
 def best_threshold(
     y_true: ArrayLike,
@@ -77,20 +100,8 @@ def best_threshold(
     confidence
         With `min_recall`: how sure it must be that new data from the same source reach it too.
     """
-    goals = {
-        "min_recall": min_recall,
-        "min_precision": min_precision,
-        "metric": metric,
-        "beta": beta,
-    }
-    goals["fp_cost with fn_cost"] = fn_cost if fp_cost is None else fp_cost
-    if len(given := [name for name, value in goals.items() if value is not None]) > 1:
-        raise ValueError(f"choose one goal, not {' and '.join(given)}")
-    if confidence is not None and (min_recall is None or sample_weight is not None):
-        raise ValueError(
-            "confidence goes with min_recall only, and with rows that have no sample_weight: "
-            "no exact bound holds for the others"
-        )
+    goal = Goal(min_recall, min_precision, metric, beta, fp_cost, fn_cost, confidence)
+    goal.check(weighted=sample_weight is not None)
     scored = ScoreArguments(y_true, y_score, sample_weight)
     positive, repeats = (
         scored.positive(pos_label),
@@ -102,32 +113,42 @@ def best_threshold(
     if weights is not None and (weights < 0).any():
         raise ValueError("a threshold cannot be chosen with a negative sample_weight")
     curve = Ranking(positive, scored.scores, weights).curve()
+    rounded = weights is not None and weights.dtype.kind == "f"
+    at, objective, value = choose(curve, goal, scored.classes, pos_label, rounded=rounded)
+    threshold = np.inf if at < 0 else curve.thresholds[at].item()
+    # Counted afresh, so that the figures are to the last bit those that the caller will get.
+    flagged = Confusion(positive, scored.scores >= threshold, sample_weight=weights)
+    return measured(flagged, threshold, objective, value)
+
+
+def choose(
+    curve: Curve, goal: Goal, classes: Array, pos_label: Label, *, rounded: bool
+) -> tuple[int, str, float | None]:
+    """The best point, or -1 to flag nothing; the objective; and its value, unless that is the
+    precision or the recall."""
     if not curve.tp[-1] or not curve.fp[-1]:
         raise ValueError("y_true needs both positives and negatives to choose a threshold between")
-    if min_recall is not None or min_precision is not None:
-        slack = _ROUNDING if weights is not None and weights.dtype.kind == "f" else 0
-        objective, at = _constrained(curve, min_recall, min_precision, confidence, slack)
-        value = None
+    if goal.min_recall is not None or goal.min_precision is not None:
+        slack = _ROUNDING if rounded else 0
+        objective, at = _constrained(
+            curve, goal.min_recall, goal.min_precision, goal.confidence, slack
+        )
+        return at, objective, None
+    whole = curve.from_nothing()
+    if goal.fp_cost is not None or goal.fn_cost is not None:
+        objective, sign = "cost", -1
+        values = check_number("fp_cost", goal.fp_cost, 0, 1e100) * whole.fp
+        values += check_number("fn_cost", goal.fn_cost, 0, 1e100) * whole.fn
     else:
-        if fp_cost is not None or fn_cost is not None:
-            objective, sign = "cost", -1
-            costs = (
-                check_number("fp_cost", fp_cost, 0, 1e100),
-                check_number("fn_cost", fn_cost, 0, 1e100),
-            )
-            whole = curve.from_nothing()
-            values = costs[0] * whole.fp + costs[1] * whole.fn
-        else:
-            named = find_metric("f1" if metric is None else metric)
-            if beta is not None:
-                named = Named(f"f{check_number('beta', beta, 0):g}", f_score_metric(float(beta)))
-            objective, sign = named.name, 1 if named.metric.higher_is_better else -1
-            values = _metric_values(named, curve.from_nothing(), scored, pos_label)
-        mistakes = np.concatenate([curve.tp[-1:], curve.fp + curve.fn])
-        at = int(np.argmin(np.where(sign * values == np.nanmax(sign * values), mistakes, np.inf)))
-        value, at = float(values[at]), at - 1
-    threshold = np.inf if at < 0 else curve.thresholds[at].item()
-    return _measured(positive, scored.scores, weights, threshold, objective, value)
+        named = find_metric("f1" if goal.metric is None else goal.metric)
+        if goal.beta is not None:
+            beta = check_number("beta", goal.beta, 0)
+            named = Named(f"f{beta:g}", f_score_metric(float(beta)))
+        objective, sign = named.name, 1 if named.metric.higher_is_better else -1
+        values = _metric_values(named, whole, classes, pos_label)
+    mistakes = np.concatenate([curve.tp[-1:], curve.fp + curve.fn])
+    at = int(np.argmin(np.where(sign * values == np.nanmax(sign * values), mistakes, np.inf)))
+    return at - 1, objective, float(values[at])
 
 
 def _constrained(
@@ -162,12 +183,12 @@ def _fewest_hits(positives: int, recall: float, confidence: float) -> int:
     return min(int(binomial.ppf(confidence, positives, recall)) + 1, positives) if recall else 0
 
 
-def _metric_values(named: Named, curve: Curve, scored: ScoreArguments, pos_label: Label) -> Array:
+def _metric_values(named: Named, curve: Curve, classes: Array, pos_label: Label) -> Array:
     metric, place = named.metric, 1
     if named.label is not None:
-        found = position(scored.classes, label_from_text(named.label, scored.classes))
-        place = int(found == position(scored.classes, 1 if pos_label is None else pos_label))
-        if found < 0 or (not place and scored.classes.size > 2):
+        found = position(classes, label_from_text(named.label, classes))
+        place = int(found == position(classes, 1 if pos_label is None else pos_label))
+        if found < 0 or (not place and classes.size > 2):
             raise ValueError(f"{named.name} names neither the positive class nor the negative one")
     if metric.basis is Basis.RATIO and named.of_one_class and place:
         return divide(*metric.formula.parts(curve))
@@ -178,16 +199,7 @@ def _metric_values(named: Named, curve: Curve, scored: ScoreArguments, pos_label
     return values
 
 
-def _measured(
-    positive: Array,
-    scores: Array,
-    weights: Array | None,
-    threshold: float,
-    objective: str,
-    value: Any,
-) -> Threshold:
-    """Counted afresh, so that the figures are to the last bit those that the caller will get."""
-    counts = Confusion(positive, scores >= threshold, sample_weight=weights)
+def measured(counts: Confusion, threshold: float, objective: str, value: Any) -> Threshold:
     record = counts.per_class(zero_division=0)[1]
     figures = {name: record[name] for name in ("precision", "recall", "tp", "fp", "fn", "tn")}
     return Threshold(threshold, objective=objective, value=record.get(objective, value), **figures)

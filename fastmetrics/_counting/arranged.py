@@ -62,6 +62,10 @@ class Arranged:
         return self._merge()
 
     @lazy
+    def whole(self) -> Tally:
+        return self.tally.whole()
+
+    @lazy
     def table(self) -> Table:
         """The tally's cells on these labels, with all of their axes."""
         if self._places is None:

@@ -36,7 +36,13 @@ def _per_row(source: ArrayLike, shape: tuple[int, ...], name: str) -> Array | No
     raise ValueError(f"{name} has shape {values.shape}, but needs shape {shape}{hint}")
 
 
-def _fitted_keys(keys: Keys, shape: tuple[int, ...], element_wise: bool) -> Keys:
+def read_amounts(sample_weight: ArrayLike, counts: ArrayLike, shape: tuple[int, ...]) -> Amounts:
+    repeats = _per_row(counts, shape, "counts")
+    repeats = None if repeats is None else whole_counts(repeats)
+    return combine(repeats, _per_row(sample_weight, shape, "sample_weight"))
+
+
+def fitted_keys(keys: Keys, shape: tuple[int, ...], element_wise: bool) -> Keys:
     """Flat, and of one length: a key for each entry of the first axis, or for each element."""
     shapes = {column.name: column.values.shape for column in keys.values()}
     for name, found in shapes.items():
@@ -69,11 +75,9 @@ def tally_batch(
         raise ValueError(f"sparse input is multilabel, but {why} one label a row")
     multilabel = sparse or bool(options.multilabel)
     shape = shape_of(truth)[: 1 if multilabel else None]
-    repeats = _per_row(counts, shape, "counts")
-    repeats = None if repeats is None else whole_counts(repeats)
-    amounts = combine(repeats, _per_row(sample_weight, shape, "sample_weight"))
+    amounts = read_amounts(sample_weight, counts, shape)
     existing = amounts.existing()
-    keys = keys and _fitted_keys(keys, shape, existing is not None)
+    keys = keys and fitted_keys(keys, shape, existing is not None)
     if 0 in shape:
         return Tally(), options
     if multilabel:
@@ -134,7 +138,7 @@ def _tally_elements(
 ) -> Tally:
     existing = amounts.existing()
     if truth.values.ndim == 1 and existing is None:
-        return _tally_flat(truth, pred, amounts, options, keys)
+        return tally_flat(truth, pred, amounts, options, keys)
     transposed = not keys and truth.values.flags.f_contiguous and pred.values.flags.f_contiguous
 
     def flat(values: Array) -> Array:
@@ -147,7 +151,7 @@ def _tally_elements(
     if existing is not None:
         keys = {axis: column[existing.reshape(-1)] for axis, column in keys.items()}
     try:
-        return _tally_flat(t, p, Amounts(counts, weights, amounts.kind), options, keys)
+        return tally_flat(t, p, Amounts(counts, weights, amounts.kind), options, keys)
     except ValueError:  # say where, in the caller's shape
         check_values(truth)
         check_values(pred)
@@ -156,7 +160,7 @@ def _tally_elements(
         raise
 
 
-def _tally_flat(
+def tally_flat(
     truth: Column, pred: Column, amounts: Amounts, options: Options, keys: Keys
 ) -> Tally:
     if not truth.values.size:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import _core
 from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import NO_LABELS
@@ -12,6 +13,7 @@ from .kernel import run_kernel
 
 # With more possible rows than this, the kernel's table leaves the cache and sorting is faster.
 _MOST_FOR_THE_KERNEL = 1 << 17
+EXACT = 1 << 62  # as a limit on bins, none
 
 
 class Folded:
@@ -76,3 +78,14 @@ def _sum_runs(keys: Array, weights: Array | None) -> tuple[Array, Array]:
         amounts = np.add.reduceat(weights, starts, dtype="i8" if fits_integers(weights) else "f8")
     check_sums([amounts], weights)
     return keys[starts], amounts
+
+
+def merged_bins(
+    columns: Sequence[Array], bins: Array, limit: int = EXACT
+) -> tuple[list[Array], Array]:
+    """The same for rows that are bins of scores: those of equal codes join into one curve."""
+    folded = Folded(columns)
+    order = np.argsort(folded.keys, kind="stable")
+    keys, sizes = _sum_runs(folded.keys[order], None) if order.size else (order, order)
+    bins, sizes = _core.merge_bins(np.ascontiguousarray(bins), order, np.cumsum([0, *sizes]), limit)
+    return [codes.astype(np.int32).repeat(sizes) for codes in folded.unfold(keys)], bins

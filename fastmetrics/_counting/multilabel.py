@@ -15,7 +15,7 @@ from .._inputs.targets import LabelSets, Target, check_indicators, shape_of
 from .amounts import Amounts, check_sums, fits_integers
 from .distinct import Folded, distinct_rows
 from .outcomes import CANCELLED, MultilabelCounts, RowCounts, difference
-from .pairs import NO_KEYS, Keys, with_key_axes
+from .pairs import NO_KEYS, Keys, number_keys, with_key_axes
 from .table import SLICE, TRUTH, Table, add_tables
 from .tallies import FATE, OUTCOME, ROW_OUTCOMES, Fate, Tally, fate_of_absent
 
@@ -192,8 +192,7 @@ def tally_multilabel(
 ) -> Tally:
     """`absent` rows have no prediction, so they are wrong even where the truth has no label."""
     n = shape_of(truth)[0]
-    folded = Folded([column.values for column in keys.values()] or [np.zeros(n, np.uint8)])
-    seen, slices = np.unique(folded.keys, return_inverse=True) if keys else (None, folded.keys)
+    slices, codes, _ = number_keys(keys) if keys else (np.zeros(n, np.uint8), [], None)
     fate = np.zeros(n, np.uint8) if absent is None else absent * np.uint8(fate_of_absent(missing))
     fates = Table.of_rows({SLICE: slices, FATE: fate}, amounts.counts)
     if not (kept := fate < Fate.DROPPED).all():
@@ -212,7 +211,6 @@ def tally_multilabel(
     by_outcome = dict(zip(ROW_OUTCOMES, [*outcomes, exact & (fate == Fate.ANSWERED)], strict=True))
     rows = Table.of_rows({SLICE: slices, **by_outcome}, weights)
     tally = Tally(cells.with_axis(TRUTH, cells[TRUTH], labels), fates, rows, amounts.kind)
-    codes = [] if seen is None else folded.unfold(seen)
     return tally.map(lambda table: with_key_axes(table, keys, codes, table[SLICE]).without(SLICE))
 
 

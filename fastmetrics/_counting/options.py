@@ -4,10 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, check_flag, listed, shown
+from .._base.errors import InvalidParameterError, check_flag, check_integer, listed, shown
 from .._base.types import Array, ArrayLike, Label
 from .._inputs.containers import read_label_list
 from .._inputs.labels import NO_LABELS, check_same_kind, positions, values_of
+
+
+class Scoring(NamedTuple):
+    """How scores are counted."""
+
+    positive: Array = NO_LABELS  # the class that a single score is for, once that is known
+    columns: Array = NO_LABELS  # the class of each column, once the scores have been a matrix
+    logits: bool = False
+    max_bins: int | None = 0  # zero leaves it to the number of curves
+    assumed: bool = False  # whether the positive class is 1 for want of a word from the caller
+    width: int | None = None  # the scores a row, once a batch has shown that
+    predicted: bool = False  # whether the cells hold predictions too, or only the truth
 
 
 class Options(NamedTuple):
@@ -17,6 +29,12 @@ class Options(NamedTuple):
     ignore: Array = NO_LABELS
     multilabel: bool | None = None
     width: int | None = None  # of multilabel matrices whose columns go by position
+    scoring: Scoring | None = None
+    class_axis: int | None = None
+
+    @property
+    def has_predictions(self) -> bool:
+        return self.scoring is None or self.scoring.predicted
 
     def check_kind(self, seen: Array, name: str) -> None:
         """Raises if `labels` or `ignore` could match none of the labels seen."""
@@ -28,7 +46,14 @@ class Options(NamedTuple):
         return None if place < 0 else place
 
 
-def read_options(labels: ArrayLike, ignore: Label, multilabel: bool | None) -> Options:
+def read_options(
+    labels: ArrayLike, ignore: Label, multilabel: bool | None, class_axis: int | None = None
+) -> Options:
+    axis = None if class_axis is None else check_integer("class_axis", class_axis, -64)
+    return _read_labelling(labels, ignore, multilabel)._replace(class_axis=axis)
+
+
+def _read_labelling(labels: ArrayLike, ignore: Label, multilabel: bool | None) -> Options:
     declared = NO_LABELS if labels is None else read_label_list(labels)
     if multilabel is not None:
         check_flag("multilabel", multilabel)
@@ -52,8 +77,12 @@ def merge_options(first: Options, second: Options) -> Options:
     if first is second:
         return first
     for blank, rest in ((first, second), (second, first)):
-        if blank.multilabel is None and not blank.labels.size and not blank.ignore.size:
-            return rest
+        if blank.multilabel is None and not (
+            blank.labels.size or blank.ignore.size or blank.scoring
+        ):
+            return (
+                rest if rest.class_axis is not None else rest._replace(class_axis=blank.class_axis)
+            )
     if {first.multilabel, second.multilabel} == {True, False}:
         raise ValueError("multilabel counts do not add to counts of one label a row")
     if values_of(first.ignore) != values_of(second.ignore):
@@ -76,4 +105,28 @@ def merge_options(first: Options, second: Options) -> Options:
             f"multilabel counts of {first.width} columns do not add to counts of {second.width}"
         )
     multilabel = second.multilabel if first.multilabel is None else first.multilabel
-    return first._replace(multilabel=multilabel, width=first.width or second.width)
+    width, scoring = first.width or second.width, _merge_scoring(first, second)
+    return first._replace(multilabel=multilabel, width=width, scoring=scoring)
+
+
+def _merge_scoring(first: Options, second: Options) -> Scoring | None:
+    one, other = first.scoring, second.scoring
+    if one is None or other is None:
+        if one is not other:
+            raise ValueError("counts with scores do not add to counts without")
+        return None
+    for name in ("logits", "max_bins", "predicted"):
+        if getattr(one, name) != getattr(other, name):
+            raise ValueError(f"these scores were counted with different values of {name}")
+    for name in ("positive", "columns"):
+        ours, theirs = getattr(one, name), getattr(other, name)
+        comparable = (one.width and other.width) or (ours.size and theirs.size)
+        if comparable and values_of(ours) != values_of(theirs):
+            raise ValueError(
+                f"scores for [{listed(ours)}] do not add to scores for [{listed(theirs)}]"
+            )
+    return (
+        one
+        if one.width or not (other.width or other.positive.size or other.columns.size)
+        else other
+    )

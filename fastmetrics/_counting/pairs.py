@@ -41,6 +41,27 @@ def count_cells(
     return table
 
 
+def number_keys(keys: Keys) -> tuple[Array, list[Array], Array]:
+    """Each row's place among the keys that occur; each column's codes in those; and their rows."""
+    columns = [column.values for column in keys.values()]
+    folded = Folded(columns) if columns[1:] else None
+    key = Column("by", folded.keys if folded else columns[0])
+    counts = count_classes(key, key)
+    seen = counts.labels
+    return _ranks(key.values, seen), folded.unfold(seen) if folded else [seen], counts.tp
+
+
+def _ranks(values: Array, seen: Array) -> Array:
+    """The place of each value among the sorted ones that occur."""
+    if values.dtype.kind not in "iu" or not seen.size or seen[0] < 0 or seen[-1] > 4 * values.size:
+        return seen.astype(values.dtype).searchsorted(values)
+    if seen[-1] == seen.size - 1:
+        return values
+    places = np.zeros(int(seen[-1]) + 1, np.int32)
+    places[seen] = np.arange(seen.size)
+    return places[values]
+
+
 def with_key_axes(table: Table, keys: Keys, found: list[Array], places: Array) -> Table:
     """`found` has each column's codes in the keys that occur, and `places` each cell's key."""
     for (axis, column), codes in zip(keys.items(), found, strict=True):
@@ -75,8 +96,16 @@ def places_in(column: Column, labels: Array) -> Array:
     """Each row's place among sorted labels, which include all of the column's."""
     if column.dictionary is not None:
         return positions(labels, column.dictionary)[column.values]
-    own, values = count_classes(column, column).labels, column.values
-    places = positions(labels, own)
-    if values.dtype.kind in "iu" and np.array_equal(own, places):
-        return values
-    return places[own.astype(values.dtype).searchsorted(values)]
+    own = count_classes(column, column).labels
+    places, ranks = positions(labels, own), _ranks(column.values, own)
+    return ranks if np.array_equal(places, np.arange(own.size)) else places[ranks]
+
+
+def rows_of_class(column: Column, label: Array) -> Array:
+    """Which rows have the one label in this array."""
+    if column.dictionary is not None:
+        return (positions(label, column.dictionary) == 0).take(column.values)
+    with np.errstate(over="ignore", invalid="ignore"):
+        own = label.astype(column.values.dtype) if label.dtype.kind != "O" else label
+    fits = own.tolist() == label.tolist() or label.dtype.kind in "mM"
+    return column.values == own[0] if fits else np.zeros(column.values.shape, bool)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array
-from .._inputs.labels import union
+from .._inputs.labels import NO_LABELS, union
 from .distinct import Folded
 from .options import Options
-from .table import SLICE, Table
+from .table import PRED, SLICE, TRUTH, Table, all_alike
 from .tallies import RowNumbers, Tally
 
 # From the entries of a key column: its sorted values, and each entry's place among them.
@@ -28,6 +28,20 @@ class Snapshot(NamedTuple):
     @property
     def slices(self) -> int:
         return self.keys[0].size if self.keys else 0
+
+    def without_scores(self) -> "Snapshot":
+        options = self.options._replace(scoring=None, class_axis=None)
+        return self._replace(options=options, tally=self.tally.without_scores())
+
+    def without_predictions(self) -> "Snapshot":
+        """Of scores, as `Scores` counts them: each row's prediction is its own truth."""
+        scoring, cells = self.options.scoring, self.tally.cells
+        if scoring is None or not scoring.predicted:
+            return self
+        options = self.options._replace(labels=NO_LABELS, scoring=scoring._replace(predicted=False))
+        if PRED in cells.codes and cells.size:
+            cells = cells.with_axis(PRED, cells[TRUTH]).merged().compact(TRUTH)
+        return self._replace(options=options, tally=self.tally._replace(cells=cells))
 
     def row_numbers(self) -> RowNumbers:
         """Of each slice."""
@@ -53,6 +67,7 @@ def number_slices(
     if not tally.fates.size:
         return Snapshot(options, Tally(), tuple(by), (np.empty(0, object),) * len(by))
     for axis in axes:
+        tally = _on_the_keys_of_fates(tally, axis)
         values, places = type_keys(tally.fates.values_on(axis))
         coincide |= values.size < places.size
         tally = _relabelled(tally, axis, values, places)
@@ -66,6 +81,21 @@ def number_slices(
     by_table = dict(zip(map(id, tally.tables), slices, strict=True))
     tally = tally.map(lambda table: table.with_axis(SLICE, by_table[id(table)]).without(*axes))
     return Snapshot(options, tally.map(Table.merged) if coincide else tally, tuple(by), keys)
+
+
+def _on_the_keys_of_fates(tally: Tally, axis: str) -> Tally:
+    """Scores lack the keys whose rows were all ignored."""
+    entries = tally.fates.values_on(axis)
+
+    def align(table: Table) -> Table:
+        if (own := table.values_on(axis)) is entries or all_alike([own, entries]):
+            return table
+        values, (every, ours) = union([entries, own])
+        places = np.empty(values.size, int)
+        places[every] = np.arange(entries.size)
+        return table.relabel(axis, entries, places[ours])
+
+    return tally.map(align) if tally.bins else tally
 
 
 def _relabelled(tally: Tally, axis: str, values: Array, places: Array) -> Tally:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.types import Array
 from .._inputs.labels import NO_LABELS, union
-from .distinct import distinct_rows
+from .distinct import distinct_rows, merged_bins
 
 SLICE, TRUTH, PRED = "slice", "truth", "pred"
 NOTHING = -1  # the code of a prediction that was not made
@@ -19,7 +19,8 @@ class Table:
     """Its arrays are never changed. Its rows, the cells, come in no set order.
 
     `values` has what the codes stand for, under the axes that share them, as the truth and the
-    predictions share their labels. The codes of any other axis are just numbers.
+    predictions share their labels. The codes of any other axis are just numbers. A table of
+    scores has a row of amounts for each cell: see `bins.py`.
     """
 
     codes: dict[str, Array]
@@ -29,7 +30,10 @@ class Table:
     @classmethod
     def of_rows(cls, columns: dict[str, Array], weights: Array | None) -> "Table":
         """Counts rows of plain integers. The cells come sorted."""
-        codes, amounts = distinct_rows(list(columns.values()), weights)
+        if weights is not None and weights.ndim == 2:
+            codes, amounts = merged_bins(list(columns.values()), weights)
+        else:
+            codes, amounts = distinct_rows(list(columns.values()), weights)
         return cls(dict(zip(columns, codes, strict=True)), {}, amounts)
 
     def __getitem__(self, axis: str) -> Array:
@@ -37,7 +41,7 @@ class Table:
 
     @property
     def size(self) -> int:
-        return self.amounts.size
+        return len(self.amounts)
 
     def sharing(self, axis: str) -> Axes:
         return next(axes for axes in self.values if axis in axes)

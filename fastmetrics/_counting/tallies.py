@@ -9,6 +9,7 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.labels import NO_LABELS
 from .amounts import WEIGHT_KINDS
+from .bins import coarsened
 from .options import Options
 from .table import NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables, sum_by
 
@@ -41,21 +42,24 @@ class Tally(NamedTuple):
 
     `cells` has the weight by TRUTH and PRED, and `fates` the number of rows by FATE. For multilabel
     rows, `cells` goes by label (on the TRUTH axis) and OUTCOME, and `rows` by ROW_OUTCOMES.
+    Scores add `bins` and `sums`: see `scores.py`. No sum of tallies has more bins than `max_bins`.
     """
 
     cells: Table = NO_CELLS
     fates: Table = Table({FATE: NO_LABELS}, {}, NO_LABELS)
     rows: Table | None = None
     weights: str = "none"
+    bins: Table | None = None
+    sums: Table | None = None
+    max_bins: int | None = None
 
     @property
     def size(self) -> int:
-        rows = 0 if self.rows is None else self.rows.size
-        return CELLS_A_TALLY + self.cells.labels.size + self.cells.size + self.fates.size + rows
+        return CELLS_A_TALLY + self.cells.labels.size + sum(table.size for table in self.tables)
 
     @property
     def tables(self) -> list[Table]:
-        return [table for table in self[:3] if isinstance(table, Table)]
+        return [table for table in self if isinstance(table, Table)]
 
     @property
     def example(self) -> Array:
@@ -79,11 +83,17 @@ class Tally(NamedTuple):
         return RowNumbers(answered + others[0], *others)
 
     def whole(self) -> "Tally":
-        return self.map(lambda table: table.summed_over(SLICE))
+        return self.map(lambda table: table.summed_over(SLICE)).within_max_bins()
+
+    def within_max_bins(self) -> "Tally":
+        return self._replace(bins=coarsened(self.bins, self.max_bins)) if self.bins else self
+
+    def without_scores(self) -> "Tally":
+        return Tally(self.cells, self.fates, self.rows, self.weights)
 
     def map(self, change: Callable[[Table], Table]) -> "Tally":
-        rows = None if self.rows is None else change(self.rows)
-        return Tally(change(self.cells), change(self.fates), rows, self.weights)
+        fields: list[Any] = [change(each) if isinstance(each, Table) else each for each in self]
+        return Tally(*fields)
 
     def compact(self, options: Options) -> "Tally":
         """With only the labels that its cells use. Columns that go by position all stay."""
@@ -94,13 +104,21 @@ def add_tallies(parts: Sequence[Tally]) -> Tally:
     parts = [part for part in parts if part.fates.size] or [Tally()]
     if len(parts) == 1:
         return parts[0]
-    rows = [part.rows for part in parts if part.rows is not None]
+
+    def add(tables: Sequence[Table | None]) -> Table | None:
+        present = [table for table in tables if table is not None]
+        return add_tables(present) if present else None
+
+    rows = add([part.rows for part in parts])
     return Tally(
-        add_tables([part.cells for part in parts if part.rows is not None or not rows]),
+        add_tables([part.cells for part in parts if part.rows is not None or rows is None]),
         add_tables([part.fates for part in parts]),
-        add_tables(rows) if rows else None,
+        rows,
         max((part.weights for part in parts), key=WEIGHT_KINDS.index),
-    )
+        add([part.bins for part in parts]),
+        add([part.sums for part in parts]),
+        next((part.max_bins for part in parts if part.bins), None),
+    ).within_max_bins()
 
 
 def fates_of_answered(rows: int) -> Table:

@@ -48,6 +48,15 @@ def unseen_share(rows: int, confidence: float) -> float:
     return float(wilson(np.array(0), np.array(rows), confidence)[1])
 
 
+def on_logit_scale(
+    value: Array, variance: Array, freedom: Array, confidence: float
+) -> tuple[Array, Array]:
+    """Student's interval for the log odds of a share, which keeps the ends inside [0, 1]."""
+    reach = t_of(confidence, freedom) * divide(np.sqrt(variance), value * (1 - value), 0.0)
+    factor = np.exp(-np.minimum(reach, 100))
+    return value * factor / (value * factor + (1 - value)), value / (value + (1 - value) * factor)
+
+
 def ratio_of_shares(
     top: tuple[Array, Array], bottom: tuple[Array, Array], confidence: float
 ) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from .._counting.arranged import Arranged
 from .._counting.outcomes import ClassCounts
 from .._formulas.ratios import averaged
 from .averaging import fill_value, positive_place, ratio_value, select
-from .registry import METRICS, Basis, Method, Metric, f_score_metric
+from .registry import METRICS, Basis, Method, Metric, Summary, f_score_metric, top_k_metric
 from .undefined import multilabel_error
 
 _RATIO_NAME = re.compile(
@@ -99,11 +99,14 @@ def find_any_metric(name: str) -> Named:
             f"a metric is named by a string such as 'f1_macro', not {shown(name)}"
         )
     if name in METRICS:
-        return Named(name, METRICS[name])
+        return Named(name, METRICS[name], METRICS[name].average)
+    if match := re.fullmatch("top([1-9][0-9]{0,8})_accuracy", name):
+        return Named(name, top_k_metric(int(match[1])))
     if match := _RATIO_NAME.fullmatch(name):
         beta, word, average, label = match.groups()
         metric = f_score_metric(float(beta)) if beta else METRICS.get(word)
-        if metric is not None and metric.basis is Basis.RATIO:
+        of_curves = metric is not None and metric.summary is Summary.CURVES and average != "samples"
+        if metric is not None and (metric.basis is Basis.RATIO or of_curves):
             return Named(name, metric, average or "binary", label)
 
     def names(*bases: Basis) -> str:
@@ -113,7 +116,8 @@ def find_any_metric(name: str) -> Named:
         f"there is no metric {shown(name)}; choose from "
         f"{names(Basis.TABLE, Basis.CLASSES, Basis.POSITIVE)}; or from {names(Basis.RATIO)} and "
         "other F-scores such as f2, each alone, with _micro, _macro, _weighted or _samples, or "
-        "with a class, as in recall[cancer]"
+        f"with a class, as in recall[cancer]. On scores there are {names(Basis.SCORES)} and "
+        "top5_accuracy for any number"
     )
 
 
@@ -121,5 +125,16 @@ def find_metric(name: str) -> Named:
     """On counts."""
     named = find_any_metric(name)
     if named.metric.basis is Basis.SCORES:
-        raise ValueError(f"{name} is computed from scores, but these are counts of labels")
+        raise ValueError(
+            f"{name} is computed from scores, but these are counts of labels; use Scores"
+        )
+    return named
+
+
+def find_score_metric(name: str) -> Named:
+    named = find_any_metric(name)
+    if named.metric.basis is not Basis.SCORES:
+        raise ValueError(
+            f"{name} is computed from labels; count those with Confusion, at a threshold"
+        )
     return named

@@ -1,12 +1,13 @@
 """The registry: one row for each metric. No other code branches on a metric's name."""
 
 import enum
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._formulas import ratios, tablewide
+from .._formulas import binned, ratios, tablewide
 from .._formulas.ratios import Ratio
 
 
@@ -20,6 +21,14 @@ class Basis(enum.Enum):
     SCORES = enum.auto()  # a score for each row
 
 
+class Summary(enum.Enum):
+    """What `Scores` keeps for a metric on scores."""
+
+    CURVES = enum.auto()  # the bins of each class against the rest, and then an average
+    SUMS = enum.auto()  # sums over probabilities
+    RANKS = enum.auto()  # the rank of each row's true class
+
+
 class Method(enum.Enum):
     """How an interval is found. A ratio's method is for one class; its averages are resampled."""
 
@@ -29,6 +38,7 @@ class Method(enum.Enum):
     SHARE_OF_ROWS = enum.auto()  # Wilson's, on the right rows or the wrong ones
     SHARE_OF_LABELS = enum.auto()  # the same if a row has one label, and otherwise resampled
     LOG_RATIO = enum.auto()  # the normal interval of the logarithm
+    DELONG = enum.auto()  # DeLong's variance, on the logit scale
 
 
 class Metric(NamedTuple):
@@ -47,6 +57,9 @@ class Metric(NamedTuple):
     drop_in: str = ""  # the function of scikit-learn's that gives it
     drop_in_options: tuple[tuple[str, Any], ...] = ()
     needs_probabilities: bool = False
+    summary: Summary | None = None
+    average: str = "binary"  # that its bare name stands for
+    absent_class: float = np.nan  # what a class with no positives counts as, in a mean of curves
 
 
 def ratio_metric(ratio: Ratio, interval: Method = Method.PROPORTION, **more: Any) -> Metric:
@@ -57,15 +70,24 @@ def _single_label(name: str, basis: Basis, formula: Callable[..., Any], **more: 
     return Metric(name, basis, formula, multilabel=False, **more)
 
 
-def _on_scores(name: str, drop_in: str, **more: Any) -> Metric:
-    return Metric(name, Basis.SCORES, None, drop_in=drop_in, **more)
+def _on_scores(name: str, drop_in: str, formula: Any = None, **more: Any) -> Metric:
+    return Metric(name, Basis.SCORES, formula, drop_in=drop_in, **more)
 
 
 def _multiclass_auc(name: str, multi_class: str, average: str) -> Metric:
     options = (("multi_class", multi_class), ("average", average))
-    return _on_scores(name, "roc_auc_score", drop_in_options=options, needs_probabilities=True)
+    row = _ROC_AUC._replace(name=name, drop_in_options=options, needs_probabilities=True)
+    return row._replace(average=average, summary=row.summary if multi_class == "ovr" else None)
 
 
+_ROC_AUC = _on_scores(
+    "roc_auc", "roc_auc_score", binned.roc_auc, summary=Summary.CURVES, interval=Method.DELONG
+)
+_COST: dict[str, Any] = {
+    "higher_is_better": False,
+    "needs_probabilities": True,
+    "summary": Summary.SUMS,
+}
 _LOSS: dict[str, Any] = {"higher_is_better": False}
 _AGREEMENT: dict[str, Any] = {"bounds": (-1.0, 1.0), "needs_negatives": True}
 _ODDS: dict[str, Any] = {
@@ -101,15 +123,17 @@ _ROWS = [
                   **_ODDS),
     _single_label("negative_likelihood_ratio", Basis.POSITIVE, tablewide.negative_likelihood_ratio,
                   **_ODDS, **_LOSS),
-    _on_scores("roc_auc", "roc_auc_score"),
+    _ROC_AUC,
     _multiclass_auc("roc_auc_ovr", "ovr", "macro"),
     _multiclass_auc("roc_auc_ovo", "ovo", "macro"),
     _multiclass_auc("roc_auc_ovr_weighted", "ovr", "weighted"),
     _multiclass_auc("roc_auc_ovo_weighted", "ovo", "weighted"),
-    _on_scores("average_precision", "average_precision_score"),
+    _on_scores("average_precision", "average_precision_score", binned.average_precision,
+               summary=Summary.CURVES, absent_class=0.0),
     _on_scores("top_k_accuracy", "top_k_accuracy_score"),
-    _on_scores("log_loss", "log_loss", needs_probabilities=True, bounds=(0, np.inf), **_LOSS),
-    _on_scores("brier_score", "brier_score_loss", needs_probabilities=True, **_LOSS),
+    _on_scores("log_loss", "log_loss", binned.log_loss, bounds=(0, np.inf), **_COST),
+    _on_scores("brier_score", "brier_score_loss", binned.brier_score, bounds=(0, 2), **_COST),
+    _on_scores("calibration_error", "", binned.calibration_error, **_COST),
 ]
 # fmt: on
 METRICS = {metric.name: metric for metric in _ROWS}
@@ -118,3 +142,9 @@ METRICS |= {"dice": METRICS["f1"], "iou": METRICS["jaccard"], "mcc": METRICS["ma
 
 def f_score_metric(beta: float) -> Metric:
     return METRICS["f1"] if beta == 1 else ratio_metric(ratios.f_score(beta), Method.RESAMPLE)
+
+
+def top_k_metric(k: int) -> Metric:
+    formula = functools.partial(binned.top_k_accuracy, k=k)
+    row = METRICS["top_k_accuracy"]._replace(formula=formula, drop_in_options=(("k", k),))
+    return row._replace(summary=Summary.RANKS, interval=Method.SHARE_OF_ROWS)

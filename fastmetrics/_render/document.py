@@ -82,3 +82,9 @@ TOO_FEW = "* too few rows to judge by"
 def span(interval: dict[str, Any]) -> str:
     mark = " " if interval["reliable"] else "*"
     return f"[{format_share(interval['low'])}, {format_share(interval['high'])}]{mark}"
+
+
+def bounded_share(value: float, low: float, high: float) -> str:
+    """With the range of the exact value, if that reaches a printed digit."""
+    text, least, most = map(format_share, (value, low, high))
+    return text if least == most else f"{text} (exactly: {least} to {most})"

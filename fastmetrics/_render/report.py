@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._base.errors import counted
-from .document import TOO_FEW, Block, Grid, amount, format_share, name_of, span
+from .document import TOO_FEW, Block, Grid, amount, bounded_share, format_share, name_of, span
 
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
@@ -13,11 +13,15 @@ _AVERAGES = ["macro", "weighted", "micro", "samples"]
 
 def _figure(record: Record, name: str) -> str:
     """With its interval, if it has one."""
-    text, interval = (
-        format_share(record.get("metrics", record)[name]),
-        record.get("intervals", {}).get(name),
-    )
+    value = record.get("metrics", record)[name]
+    bounds, interval = (record.get(key, {}).get(name) for key in ("bounds", "intervals"))
+    text = bounded_share(value, **bounds) if bounds else format_share(value)
     return f"{text} {span(interval)}" if interval else text
+
+
+def scores_blocks(heading: str, record: Record) -> list[Block]:
+    rows = [[name, _figure(record, name)] for name in record["metrics"]]
+    return [heading, Grid("", ["metric", "value"], rows)]
 
 
 def report_blocks(summary: Record) -> list[Block]:

@@ -5,7 +5,7 @@ import numpy as np
 from .._base.errors import InvalidParameterError, counted, listed, shown, warn
 from .._base.types import Array, ArrayLike, Label
 from .._counting.amounts import check_sums
-from .._counting.pairs import count_classes, places_in
+from .._counting.pairs import count_classes, places_in, rows_of_class
 from .._counting.ranking import Ranking
 from .._inputs.containers import coarseness, is_sparse, read_column, read_label_list, read_numbers
 from .._inputs.labels import NUMBERS, check_same_kind, kind_of, position, positions, union
@@ -46,12 +46,9 @@ class ScoreArguments:
 
     def is_class(self, place: int) -> Array:
         """Which rows have the class at this place; -1 is one that never occurs."""
-        values, dictionary = self.truth.values, self.truth.dictionary
         if place < 0:
-            return np.zeros(values.size, bool)
-        if dictionary is None:
-            return values == self.classes[place].astype(values.dtype)
-        return (positions(self.classes[[place]], dictionary) == 0).take(values)
+            return np.zeros(self.truth.values.size, bool)
+        return rows_of_class(self.truth, self.classes[[place]])
 
     def check_binary(self) -> None:
         if self.multilabel or self.scores.ndim > 1:

@@ -36,11 +36,14 @@ def scorer(*names: str, pos_label: Label = None, zero_division: str | float = "w
 
 
 def _find(name: str) -> Named:
-    if isinstance(name, str) and name.startswith("neg_"):
-        loss = find_any_metric(name[4:])
-        if not loss.metric.higher_is_better:
-            return loss
-    return find_any_metric(name)
+    negated = isinstance(name, str) and name.startswith("neg_")
+    named = find_any_metric(name[4:] if negated else name)
+    if negated and named.metric.higher_is_better:
+        named = find_any_metric(name)
+    as_drop_in = named.metric.drop_in and named[2:] == (named.metric.average, None)
+    if named.metric.basis is Basis.SCORES and not as_drop_in:
+        raise ValueError(f"no function of scikit-learn's gives {name}; measure it with Scores")
+    return named
 
 
 def _of_class(scores: Any, place: int) -> Any:

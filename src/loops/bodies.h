@@ -350,7 +350,63 @@ TARGET static void sum_indicators(const uint8_t *truth, const uint8_t *pred, siz
     sums[2] = both_sum;
 }
 
+TARGET static void score_keys(const double *scores, size_t n, uint64_t *__restrict keys) {
+    for (size_t i = 0; i < n; i++) keys[i] = fm_score_key(scores[i]);
+}
+
+TARGET FM_INLINE double from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Of a positive normal number. The library's has no vector form, and differs between systems. */
+TARGET FM_INLINE double logarithm(double value) {
+    const uint64_t root_half = 0x3FE6A09E667F3BCDu, one = 0x3FF0000000000000u;
+    const uint64_t exponent = (fm_bits_of(value) - root_half + one) >> 52;
+    const double near_one = from_bits(fm_bits_of(value) - (exponent << 52) + one);
+    const double power = from_bits(exponent | 0x4330000000000000u) - (4503599627370496.0 + 1023);
+    const double s = (near_one - 1) / (near_one + 1), z = s * s, zz = z * z;
+    /* The series of 2 atanh(s), in two halves that do not wait for each other. */
+    const double even = 2 + zz * (2. / 5 + zz * (2. / 9 + zz * (2. / 13 + zz * (2. / 17))));
+    const double odd = 2. / 3 + zz * (2. / 7 + zz * (2. / 11 + zz * (2. / 15 + zz * (2. / 19))));
+    return power * 0.6931471805599453 + s * (even + z * odd);
+}
+
+/* Adding 64 rounds a smaller number to 2**-46, and leaves that count in the low bits. */
+TARGET FM_INLINE uint64_t in_units(double value) { return fm_bits_of(value + 64) - fm_bits_of(64); }
+
+/* Floats that are not negative order as their bits do, and compilers vectorise those. */
+TARGET FM_INLINE double clamped(double value, double low, double high) {
+    int64_t bits = (int64_t)fm_bits_of(value);
+    bits = bits < (int64_t)fm_bits_of(low) ? (int64_t)fm_bits_of(low) : bits;
+    bits = bits > (int64_t)fm_bits_of(high) ? (int64_t)fm_bits_of(high) : bits;
+    return from_bits((uint64_t)bits);
+}
+
+TARGET static size_t loss_terms(const double *scores, const uint8_t *positive, size_t n,
+                                double least, uint64_t *__restrict surprises,
+                                uint64_t *__restrict errors, uint64_t *__restrict chances,
+                                uint32_t *__restrict outcomes) {
+    uint64_t improper = 0;
+    for (size_t i = 0; i < n; i++) errors[i] = positive[i] ? 0 : fm_bits_of(1);
+    for (size_t i = 0; i < n; i++) {
+        const double score = scores[i], chance = clamped(score, 0, 1);
+        const double of_truth = from_bits(fm_bits_of(from_bits(errors[i]) - chance) << 1 >> 1);
+        improper += score != chance;
+        surprises[i] = in_units(-logarithm(clamped(of_truth, least, 1 - least)));
+        errors[i] = in_units((1 - of_truth) * (1 - of_truth));
+        chances[i] = in_units(chance);
+    }
+    for (size_t i = 0; i < n; i++) { /* a bin holds its upper edge, and the first holds 0 too */
+        const int32_t below_one = (int32_t)(15 - 15 * clamped(scores[i], 0, 1));
+        outcomes[i] = 2 * (14 - smaller((uint32_t)below_one, 14)) + (positive[i] != 0);
+    }
+    return (size_t)improper;
+}
+
 const fm_loops LOOPS = {
     LOOPS_NAME,  to_integers,      to_reals,  grid_slots,     class_slots,    add_to_small_grid,
     count_equal, count_two_valued, find_runs, add_indicators, sum_indicators,
+    score_keys,       loss_terms,
 };

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
 #define FM_X86_64 1
@@ -15,6 +16,7 @@
 #define FM_INLINE static inline __attribute__((always_inline))
 #define fm_prefetch(address) __builtin_prefetch((const void *)(address))
 #define fm_lowest_bit(mask) ((unsigned)__builtin_ctz(mask))
+FM_INLINE int fm_bit_length(uint64_t word) { return 64 - __builtin_clzll(word | 1) - !word; }
 #else
 #include <intrin.h>
 #define FM_INLINE static __forceinline
@@ -28,7 +30,29 @@ FM_INLINE unsigned fm_lowest_bit(uint32_t mask) {
     _BitScanForward(&index, mask);
     return index;
 }
+FM_INLINE int fm_bit_length(uint64_t word) {
+    unsigned long index;
+    return _BitScanReverse64(&index, word) ? (int)index + 1 : 0;
+}
 #endif
+
+FM_INLINE uint64_t fm_bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* A number that never falls as the score rises. It is the float's own bits, except that between 0.5
+   and 1 those of 1 - score serve, which keeps saturated probabilities apart. Making room for that
+   costs the last bit. */
+FM_INLINE uint64_t fm_score_key(double score) {
+    const uint64_t sign = (uint64_t)1 << 63, half = 0x3FE0000000000000u, binade = (uint64_t)1 << 52;
+    const uint64_t negative = 0 - (uint64_t)(score < 0), past_one = 0 - (uint64_t)(score >= 1);
+    const uint64_t folded = (0 - (uint64_t)(score > 0.5)) & ~past_one;
+    const uint64_t plain = (fm_bits_of(score) & ~sign) + (52 * binade & past_one);
+    const uint64_t size = (plain & ~folded) | ((2 * half - fm_bits_of(1 - score)) & folded);
+    return (size >> 1 | sign) ^ negative;
+}
 
 typedef enum {
     FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64, FM_F16, FM_F32, FM_F64
@@ -89,6 +113,13 @@ typedef struct {
     int (*add_indicators)(const uint8_t *truth, const uint8_t *pred, size_t n, uint8_t *planes);
     /* The same three sums along one row of 0/1 bytes. */
     void (*sum_indicators)(const uint8_t *truth, const uint8_t *pred, size_t n, uint64_t sums[3]);
+
+    void (*score_keys)(const double *scores, size_t n, uint64_t *keys);
+    /* Each row's surprise, squared error and probability, in units of 2**-46, and its outcome: twice
+       its bin of 15, plus one if it is positive. Returns how many scores lie outside [0, 1]. */
+    size_t (*loss_terms)(const double *scores, const uint8_t *positive, size_t n, double least,
+                         uint64_t *surprises, uint64_t *errors, uint64_t *chances,
+                         uint32_t *outcomes);
 } fm_loops;
 
 /* The sets that this CPU can run, best first; NULL past the last. */

@@ -1,0 +1,94 @@
+"""What `Confusion` and `Scores` share: they grow, add up, and are stored."""
+
+from typing import Any, TypeVar
+
+from .._base.files import StrPath
+from .._counting.arranged import Arranged
+from .._counting.options import Options
+from .._counting.running import LOCK, Accumulator
+from .._counting.slicing import Snapshot
+from .._counting.tallies import Tally
+from . import loading, saved
+
+Own = TypeVar("Own", bound="Counts")
+
+
+class Counts:
+    _accumulator: Accumulator
+    # Set while this is a value of `Slices`, and reads its counts from their shared accumulator.
+    _slice: int | None = None
+
+    @classmethod
+    def _of(cls: type[Own], accumulator: Accumulator, slice_: int | None = None) -> Own:
+        counts = cls.__new__(cls)
+        counts._accumulator, counts._slice = accumulator, slice_
+        return counts
+
+    @staticmethod
+    def _own_part(stored: Snapshot, name: str) -> Snapshot:
+        """What this class takes from stored counts. Raises if they do not hold it."""
+        raise NotImplementedError
+
+    def _parts(self) -> tuple[list[Tally], Options]:
+        with LOCK:
+            return self._accumulator.parts(self._slice), self._accumulator.options
+
+    def _add(self, tally: Tally, options: Options, name: str) -> None:
+        with LOCK:
+            if self._slice is not None:
+                own = Accumulator(self._accumulator.options, *self._parts()[0])
+                self._accumulator, self._slice = own, None
+            self._accumulator.add(tally, options, name)
+
+    def _plus(self: Own, *others: "Counts") -> Own:
+        result = self._of(Accumulator(Options()))
+        for parts, options in [self._parts(), *(other._parts() for other in others)]:
+            for part in parts or [Tally()]:
+                result._add(part, options, "the right side")
+        return result
+
+    def __add__(self: Own, other: Own) -> Own:
+        """Merges by label value. Declared labels keep the left side's order."""
+        alike = isinstance(other, Counts) and other._own_part is self._own_part
+        return self._plus(other) if alike else NotImplemented
+
+    def __radd__(self: Own, other: int) -> Own:
+        """Lets `sum` start from its 0."""
+        return self._plus() if isinstance(other, int) and other == 0 else NotImplemented
+
+    @property
+    def _arranged(self) -> Arranged:
+        with LOCK:
+            return self._accumulator.arranged(self._slice)
+
+    @property
+    def n_samples(self) -> int:
+        """How many rows were counted, not including ignored ones."""
+        return sum(part.row_numbers().n_samples for part in self._parts()[0])
+
+    @property
+    def total_weight(self) -> float:
+        """The weight of those rows: an int unless some weight was a float."""
+        return self._arranged.tally.total_weight
+
+    def save(self, path: StrPath) -> None:
+        """Writes the counts as JSON. The file appears whole or not at all."""
+        saved.write(path, self._snapshot())
+
+    @classmethod
+    def load(cls: type[Own], path: StrPath) -> Own:
+        """Reads what `save` or `fastmetrics eval --save` wrote; of sliced counts, their total."""
+        stored = cls._own_part(loading.read(path), str(path))
+        return cls._of(Accumulator(stored.options, stored.tally.whole()))
+
+    def _snapshot(self) -> Snapshot:
+        arranged = self._arranged
+        return Snapshot(arranged.options, arranged.tally)
+
+    # Pickles hold the versioned form too, so they outlive changes to this class.
+    def __getstate__(self) -> dict[str, Any]:
+        return saved.encode(self._snapshot())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        stored = loading.decode(state, "the pickle")
+        self._accumulator = Accumulator(stored.options, stored.tally)

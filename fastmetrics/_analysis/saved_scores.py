@@ -1,0 +1,100 @@
+"""What version 2 adds to saved counts: the bins and sums of scores. See docs/saved-counts.md."""
+
+import numpy as np
+
+from .._base.types import Array
+from .._counting.bins import COLUMN, Curves, curve_starts
+from .._counting.options import Scoring
+from .._counting.scores import RANKS, SUM, carried
+from .._counting.slicing import Snapshot, with_slice_axis
+from .._counting.table import SLICE, Table
+from .fields import Record, field, label_list, label_records, lists_of, require
+
+_AMOUNTS = Curves._fields[1:]
+_NULL = type(None)
+_PLAIN_OPTIONS: dict[str, tuple[type, ...]] = {
+    "logits": (bool,),
+    "max_bins": (int, _NULL),
+    "assumed": (bool,),
+    "width": (int, _NULL),
+    "predicted": (bool,),
+}
+
+
+def scores_record(snapshot: Snapshot) -> Record:
+    scoring, tally = snapshot.options.scoring, with_slice_axis(snapshot.tally)
+    assert scoring is not None
+    record: Record = scoring._asdict() | {"class_axis": snapshot.options.class_axis}
+    for name in ("positive", "columns"):
+        record[name] = label_records(record[name], [0, record[name].size])[0]
+    if tally.bins is None or tally.sums is None or not tally.bins.size:
+        return record
+    bins, sums = tally.bins.project(SLICE, COLUMN), carried(tally.sums).project(SLICE, SUM)
+    starts = curve_starts(bins)
+    curves = {axis: bins[axis][starts[:-1]] for axis in (SLICE, COLUMN)} | {"size": np.diff(starts)}
+    tables = {
+        "curves": curves,
+        "bins": dict(zip(_AMOUNTS, bins.amounts.T, strict=True)),
+        "sums": sums.codes | {"amount": sums.amounts},
+    }
+    return record | {
+        name: {key: values.tolist() for key, values in table.items()}
+        for name, table in tables.items()
+    }
+
+
+def _columns(record: Record, name: str, keys: tuple[str, ...], *types: type) -> list[Array]:
+    lists = [lists_of([field(record, name, dict)], key, *types)[0] for key in keys]
+    require(len(set(map(len, lists))) == 1, f"the lists in {name!r} differ in length")
+    whole = all(float not in set(map(type, each)) for each in lists)
+    return [np.array(each, np.int64 if whole else np.float64) for each in lists]
+
+
+def _within(codes: Array, size: int) -> bool:
+    return bool(((codes >= 0) & (codes < size)).all())
+
+
+def with_scores(snapshot: Snapshot, record: Record) -> Snapshot:
+    plain = {name: field(record, name, *types) for name, types in _PLAIN_OPTIONS.items()}
+    scoring = Scoring(label_list(record, "positive"), label_list(record, "columns"), **plain)
+    require((scoring.max_bins or 2) >= 2, "'max_bins' is too small")
+    axis = field(record, "class_axis", int, _NULL)
+    options, tally = snapshot.options._replace(scoring=scoring, class_axis=axis), snapshot.tally
+    if not tally.row_numbers().n_samples or (not tally.total_weight and "bins" not in record):
+        return snapshot._replace(options=options)
+    width = scoring.columns.size or scoring.positive.size
+    require(scoring.positive.size <= 1 <= width == scoring.width, "'width' does not fit the scores")
+    weights = with_slice_axis(tally).by_weight.sums((SLICE, snapshot.slices or 1))
+    bins, sums = _bins(record, weights, width), _sums(record, weights.size, width)
+    if not snapshot.by:
+        bins, sums = bins.without(SLICE), sums.without(SLICE)
+    tally = tally._replace(bins=bins, sums=sums, max_bins=scoring.max_bins)
+    return snapshot._replace(options=options, tally=tally)
+
+
+def _bins(record: Record, weights: Array, width: int) -> Table:
+    """`weights` has that of each slice, which each of its curves must add up to."""
+    slices, columns, sizes = _columns(record, "curves", (SLICE, COLUMN, "size"), int)
+    amounts = np.column_stack(_columns(record, "bins", _AMOUNTS, int, float)).astype(np.float64)
+    in_range = _within(slices, weights.size) and _within(columns, width)
+    require(in_range and (np.diff(slices * width + columns) > 0).all(), "a curve is out of place")
+    require((sizes > 0).all() and sum(sizes.tolist()) == len(amounts), "'size' does not fit 'bins'")
+    require(np.isfinite(amounts).all() and (amounts[:, 2:] >= 0).all(), "a bin is out of range")
+    bins = Table({SLICE: slices.repeat(sizes), COLUMN: columns.repeat(sizes)}, {}, amounts)
+    curves = Curves.of(bins)
+    rising = np.append(curves.least[1:] > curves.greatest[:-1], True)
+    rising[curves.starts[1:] - 1] = True
+    require(rising.all() and (curves.least <= curves.greatest).all(), "the bins are out of order")
+    found = np.zeros((width, weights.size))
+    found[columns, slices] = curves.sums(curves.negatives + curves.positives)
+    require(np.allclose(found, weights, rtol=1e-9, atol=0), "the bins do not add up to the total")
+    return bins
+
+
+def _sums(record: Record, slices: int, width: int) -> Table:
+    owners, codes = _columns(record, "sums", (SLICE, SUM), int)
+    (amounts,) = _columns(record, "sums", ("amount",), int, float)
+    require(amounts.size == codes.size, "the lists in 'sums' differ in length")
+    in_range = _within(owners, slices) and _within(codes, RANKS + width)
+    require(in_range and np.isfinite(amounts).all(), "a sum is out of range")
+    return Table({SLICE: owners, SUM: codes}, {}, amounts)

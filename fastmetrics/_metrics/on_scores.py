@@ -1,0 +1,122 @@
+"""A named metric on counted scores, for the whole or for every slice."""
+
+import numpy as np
+
+from .._base.errors import listed, shown
+from .._base.types import Array
+from .._counting.arranged import Arranged
+from .._counting.bins import COLUMN, Curves
+from .._counting.options import Scoring
+from .._counting.scores import ScoreSums, has_improper
+from .._counting.slicing import as_slice
+from .._counting.table import SLICE, Table
+from .._counting.tallies import Tally
+from .._formulas.ratios import divide
+from .._inputs.labels import position
+from .._inputs.spelling import label_from_text
+from .named import Named
+from .registry import Summary
+
+
+def scoring_of(arranged: Arranged) -> Scoring:
+    assert arranged.options.scoring is not None
+    return arranged.options.scoring
+
+
+def _sliced(arranged: Arranged, slices: int | None) -> Tally:
+    """The whole counts as one slice."""
+    return as_slice(arranged.whole, 0) if slices is None else arranged.tally
+
+
+def column_of(named: Named, arranged: Arranged) -> int | None:
+    """The one column of scores that the metric is of; None if it is an average over them."""
+    scoring = scoring_of(arranged)
+    classes = scoring.columns if scoring.columns.size else scoring.positive
+    if named.label is not None:
+        if (place := position(classes, label_from_text(named.label, classes))) < 0:
+            raise ValueError(
+                f"there are no scores for {shown(named.label)}, only for {listed(classes)}"
+            )
+        return place
+    if not scoring.columns.size:
+        return 0
+    if named.average != "binary" or arranged.multilabel or classes.size != 2:
+        return None
+    return (
+        position(classes, scoring.positive[0]) if scoring.positive.size else int(classes.argmax())
+    )
+
+
+def bins_of(named: Named, arranged: Arranged, slices: int | None = None) -> Table:
+    """The curves that the metric is computed from."""
+    bins = _sliced(arranged, slices).bins
+    assert bins is not None
+    if scoring_of(arranged).columns.size and (column := column_of(named, arranged)) is not None:
+        return bins.where(bins[COLUMN] == column)
+    column_of(named, arranged)  # refuses a label that has no scores
+    return bins.project(SLICE) if named.average == "micro" else bins
+
+
+def score_sums(arranged: Arranged, slices: int | None = None) -> ScoreSums:
+    tally, columns = _sliced(arranged, slices), scoring_of(arranged).columns.size
+    assert tally.sums is not None
+    weight = tally.by_weight.sums((SLICE, slices or 1))
+    exclusive = bool(columns) and not arranged.multilabel
+    return ScoreSums.of(tally.sums, weight, columns or 1, exclusive=exclusive)
+
+
+def check_positive(arranged: Arranged) -> None:
+    """No single batch shows this: any class may be absent from one."""
+    scoring, classes = scoring_of(arranged), arranged.labels[: arranged.classes]
+    if scoring.width != 1 or not scoring.positive.size or classes.size < 2:
+        return
+    absent = position(classes, scoring.positive[0]) < 0
+    if scoring.assumed and (absent or classes.size > 2):
+        raise ValueError(
+            f"y_true holds {listed(classes)}; set pos_label to the class that is scored"
+        )
+    if absent:
+        raise ValueError(
+            f"pos_label={shown(scoring.positive[0])} is not one of the classes, {listed(classes)}"
+        )
+
+
+def why_unsuited(named: Named, arranged: Arranged) -> str | None:
+    """The reason, if these scores cannot give the metric."""
+    metric, scoring = named.metric, scoring_of(arranged)
+    if metric.summary is None:
+        return f"{named.name} needs the rows themselves; use the function {metric.drop_in}"
+    if not arranged.tally.bins:
+        return None
+    if metric.summary is Summary.RANKS and (arranged.multilabel or not scoring.columns.size):
+        return f"{named.name} needs one true class a row, and a column of scores for each class"
+    if metric.summary is Summary.SUMS and has_improper(arranged.tally):
+        return (
+            f"{named.name} needs probabilities, which lie from 0 to 1 and sum to 1 over exclusive "
+            "classes, but these scores are not; if they are logits, pass logits=True (--logits)"
+        )
+    return None
+
+
+def score_figures(named: Named, arranged: Arranged, slices: int | None = None) -> Array:
+    """Three rows: the value, and the least and most that the exact value can be."""
+    if reason := why_unsuited(named, arranged):
+        raise ValueError(reason)
+    if not arranged.tally.bins:
+        return np.full((3, slices or 1), np.nan)
+    if named.metric.summary is not Summary.CURVES:
+        return np.tile(named.metric.formula(score_sums(arranged, slices)), (3, 1))
+    bins = bins_of(named, arranged, slices)
+    if not bins.size:
+        return np.full((3, slices or 1), np.nan)
+    curves = Curves.of(bins)
+    figures, owners = named.metric.formula(curves), bins[SLICE][curves.starts[:-1]]
+    weights = curves.sums(curves.positives) if named.average == "weighted" else np.ones(owners.size)
+    if column_of(named, arranged) is None and named.average != "micro":
+        figures = np.where(np.isnan(figures), named.metric.absent_class, figures)
+
+    def sums(values: Array) -> Array:
+        return np.bincount(owners, values, slices or 1)
+
+    weighted = [sums(np.where(weights == 0, 0, row * weights)) for row in figures]
+    return divide(np.array(weighted), sums(weights))

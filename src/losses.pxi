@@ -1,0 +1,78 @@
+# Sums what probabilities cost: their surprise, their squared error, and their calibration.
+#
+# Unweighted terms are rounded to 2**-46 and summed as integers, so no split of the rows changes a
+# bit. A sum has two limbs, the second of which counts 2**LOSS_LIMB_BITS of the first.
+
+cdef enum:
+    CHANCE_BINS = 15
+    FRACTION_BITS = 46
+    LIMB_BITS = 26
+
+cdef enum Loss:
+    SURPRISE, SQUARED_ERROR, IMPROPER  # the last is the number of scores outside [0, 1]
+    CHANCES  # by bin of calibration
+    OUTCOMES = CHANCES + CHANCE_BINS  # by bin, the negatives and then the positives
+    LOSSES = OUTCOMES + 2 * CHANCE_BINS
+
+LOSS_LAYOUT = {"bins": CHANCE_BINS, "fraction_bits": FRACTION_BITS, "limb_bits": LIMB_BITS}
+
+
+cdef void add_losses(
+    const double *scores, const uint8_t *positive, const double *weights, size_t n, double least,
+    Amount *sums,
+) noexcept nogil:
+    cdef uint64_t terms[3][BLOCK]  # surprise, squared error and chance
+    cdef uint32_t outcomes[BLOCK]
+    cdef uint64_t whole[LOSSES]
+    cdef uint64_t surprise = 0, error = 0
+    cdef size_t i, improper = loops.loss_terms(
+        scores, positive, n, least, terms[0], terms[1], terms[2], outcomes
+    )
+    cdef double limb = 1.0 / (<uint64_t>1 << LIMB_BITS), unit = limb * (<uint64_t>1 << FRACTION_BITS)
+    if weights != NULL:
+        sums[2 * <int>IMPROPER + 1].real += improper * unit
+        for i in range(n):
+            sums[2 * <int>SURPRISE + 1].real += weights[i] * limb * <int64_t>terms[0][i]
+            sums[2 * <int>SQUARED_ERROR + 1].real += weights[i] * limb * <int64_t>terms[1][i]
+            sums[2 * (<int>CHANCES + outcomes[i] // 2) + 1].real += weights[i] * limb * <int64_t>terms[2][i]
+            sums[2 * (<int>OUTCOMES + outcomes[i]) + 1].real += weights[i] * unit
+        return
+    memset(whole, 0, sizeof(whole))
+    for i in range(n):
+        surprise += terms[0][i]
+        error += terms[1][i]
+        whole[<int>CHANCES + outcomes[i] // 2] += terms[2][i]
+        whole[<int>OUTCOMES + outcomes[i]] += <uint64_t>1 << FRACTION_BITS
+    whole[<int>SURPRISE], whole[<int>SQUARED_ERROR] = surprise, error
+    whole[<int>IMPROPER] = <uint64_t>improper << FRACTION_BITS
+    for i in range(<size_t>LOSSES):
+        sums[2 * i].whole += whole[i] & ((1 << LIMB_BITS) - 1)
+        sums[2 * i + 1].whole += whole[i] >> LIMB_BITS
+
+
+def sum_losses(scores, const uint8_t[::1] positive, const double[::1] weights, starts, double least):
+    """For each segment of the rows, the limbs of the sums that `Loss` lists. For its surprise, a
+    probability is moved to within `least` of 0 and 1."""
+    cdef ArrayView view
+    cdef Amount spare[BLOCK]
+    pinned = open_view(&view, scores)
+    if positive.shape[0] != view.length or (weights is not None and weights.shape[0] != view.length):
+        raise ValueError("the arrays differ in length")
+    cdef const int64_t[::1] borders = check_segments(starts, view.length)
+    cdef double *amounts = <double *>&weights[0] if weights is not None else NULL
+    cdef Py_ssize_t segment, start, n
+    out = np.zeros((borders.shape[0] - 1, <int>LOSSES, 2), np.int64 if amounts == NULL else np.float64)
+    cdef Amount *sums = <Amount *>address(out)
+    with nogil:
+        for segment in range(borders.shape[0] - 1):
+            start = borders[segment]
+            while start < borders[segment + 1]:
+                n = min(BLOCK, borders[segment + 1] - start)
+                add_losses(
+                    <const double *>read_amounts(&view, start, n, True, spare), &positive[start],
+                    NULL if amounts == NULL else amounts + start, n, least,
+                    sums + 2 * <int>LOSSES * segment,
+                )
+                start += n
+    del pinned
+    return out
