@@ -7,8 +7,9 @@ from typing import Any
 
 from .._readers.batch import Batch, Piece
 from .._readers.sources import Source
+from .by_id import Gold, by_id
 from .job import Job, Progress
-from .joins import Gold, by_id, by_position, with_conditions
+from .joins import by_position, with_conditions
 from .stream import count_pieces
 from .subtotals import Subtotal
 

@@ -14,9 +14,10 @@ from .._counting.table import NOTHING, TRUTH, Table
 from .._inputs.column import Column
 from .._readers.batch import Batch, Role, Wanted
 from .._readers.sources import Source
+from .by_id import Gold, joined, nothing
 from .engines import as_pieces, count_here
 from .job import Job, Progress
-from .joins import Gold, Side, by_position, joined, nothing, with_conditions
+from .joins import Side, by_position, with_conditions
 from .label_types import label_single
 from .selection import FILTERED
 from .stream import count_pieces
@@ -95,7 +96,8 @@ def _aligned(files: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterato
             rows.append(match.rows)
             batch = match.batch
             parts.append([batch.columns[k] if batch else nothing(match.rows.size) for k in answers])
-        order = np.argsort(np.concatenate(rows))
+        order = np.empty(index.size, np.intp)
+        order[np.concatenate(rows)] = np.arange(index.size)
         for key, column in zip(answers, map(joined, zip(*parts, strict=True)), strict=True):
             if not isinstance(column, Column):
                 raise ValueError(f"compare needs one label a row, but {source.name} is multilabel")

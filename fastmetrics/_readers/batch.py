@@ -20,7 +20,7 @@ Ref = str | int | None
 class Role(enum.Enum):
     LABEL = enum.auto()  # read as a Column of entries, or as LabelSets
     NUMBER = enum.auto()  # as a NumPy array of finite numbers
-    ID = enum.auto()  # as an Arrow array of strings
+    ID = enum.auto()  # as an Arrow array of strings or of int64
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,228 @@
+"""Pairs predictions with a gold file by id, so that every row is accounted for."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._base.errors import counted, listed
+from .._base.notes import ROWS, Notes
+from .._base.threads import streamed_map
+from .._base.types import Array
+from .._inputs.column import Column, end_to_end
+from .._inputs.targets import LabelSets
+from .._readers.batch import BATCH_ROWS, Batch, Piece, Wanted
+from .._readers.sources import Source
+from .id_index import SEPARATOR, IdIndex, Ids
+from .job import Job
+from .selection import FILTERED, UNLABELLED, filtered_rows, rows_that_count, with_markers_emptied
+
+_EXAMPLES = 5
+
+
+class _Faults:
+    """Ids that are at fault in one way."""
+
+    def __init__(self, noun: str) -> None:
+        self.noun, self.count, self.examples, self.first = noun, 0, list[str](), ""
+
+    def note(self, rows: Array, texts: Callable[[Array], list[str]], batch: Batch) -> None:
+        if rows.size:
+            self.first = self.first or batch.locate("on0", int(rows[0]))
+            self.count += rows.size
+            self.examples += texts(rows[: _EXAMPLES - len(self.examples)])
+
+    def __str__(self) -> str:
+        examples = listed([each.replace(SEPARATOR, ", ") for each in self.examples if each])
+        where = f"first at {self.first}" if self.first else ""
+        details = "; ".join(
+            filter(None, [examples + ", ..." * (self.count > _EXAMPLES and bool(examples)), where])
+        )
+        return f"{counted(self.count, 'id')} {self.noun} ({details})"
+
+
+def _refuse(name: str, faults: Sequence[_Faults], advice: str = "") -> None:
+    if found := [str(fault) for fault in faults if fault.count]:
+        raise ValueError(f"{name} has {', and '.join(found)}{advice}")
+
+
+class Match(NamedTuple):
+    """Some rows of the gold side, and what a source says of them."""
+
+    rows: Array
+    batch: Batch | None  # None if it lacks them
+    filtered: bool = False  # whether its own rows for them failed --where
+
+
+class _Found(NamedTuple):
+    """What the index says of a batch. It holds only the ids that the gold side lacks."""
+
+    rows: Array  # of the gold side
+    batch: Batch  # a row for each of those
+    excused: Array  # gold rows whose predictions failed --where
+    unknown: Batch
+    unknown_ids: Ids
+
+
+class Gold:
+    """The gold side of a join, in memory.
+
+    Rows that --where or --unlabelled leave out are not kept. Their ids follow the others in the
+    index, so that predictions for them are not taken for strays.
+    """
+
+    def __init__(self, source: Source, wanted: dict[str, Wanted], job: Job) -> None:
+        self.name, self._job = source.name, job
+        parts = list(streamed_map(self._read, source.pieces(wanted | job.id_columns())))
+        kept, left_out = ([b for b in (part[at] for part in parts) if b.size] for at in (0, 1))
+        if not kept:
+            raise ValueError(" ".join([f"{self.name} has no rows.", *job.form.notes.sentences()]))
+        self.size = sum(batch.size for batch in kept)
+        self._index = index = IdIndex(list(job.id_columns()), kept, left_out)
+        if index.has_blanks or (index.repeated < self.size).any():
+            self._refuse_faults(kept)
+        columns, name = {k: joined([b.columns[k] for b in kept]) for k in wanted}, self.name
+        # With no reference to self, the index is freed without waiting for the collector.
+        self.rows = Batch(self.size, columns, lambda _, row: f"{name}, id {index.id_at(row)!r}")
+
+    def _read(self, piece: Piece) -> tuple[Batch, Batch]:
+        """The rows that count, and the others."""
+        batch, job = piece(), self._job
+        if not batch.size:
+            return batch, batch
+        batch = with_markers_emptied(batch, job)
+        keep = rows_that_count(batch, job, batch.columns.get("count"))
+        batch = batch._replace(columns={k: _narrowed(c) for k, c in batch.columns.items()})
+        if keep is None:
+            return batch, Batch(0, {}, batch.locate)
+        return batch.only(np.flatnonzero(keep)), batch.only(np.flatnonzero(~keep))
+
+    def _refuse_faults(self, kept: list[Batch]) -> None:
+        empty, repeated, first = _Faults("left empty"), _Faults("repeated"), 0
+        for batch in kept:
+            ids = self._index.ids(batch)
+            again = self._index.find(ids) != np.arange(first, first + batch.size)
+            empty.note(np.flatnonzero(ids.blank), ids.texts, batch)
+            repeated.note(np.flatnonzero(again & ~ids.blank), ids.texts, batch)
+            first += batch.size
+        _refuse(self.name, [repeated, empty], "; a join needs each id once")
+
+    def _texts(self, rows: Array) -> list[str]:
+        return list(map(self._index.id_at, rows.tolist()))
+
+    def _texts_among(self, rows: Array, places: Array) -> list[str]:
+        return self._texts(rows[places])
+
+    def _look_up(self, piece: Piece, source: str, with_truth: bool) -> _Found | None:
+        """All that needs no other batch, so that any thread may do it."""
+        batch, job = piece(), self._job
+        if not batch.size:
+            return None
+        batch = with_markers_emptied(batch, job)
+        ids, filtered = self._index.ids(batch), filtered_rows(batch, job)
+        rows = self._index.find(ids)
+        job.form.notes.add(f"--where left out {ROWS} of {source}.", int(np.count_nonzero(filtered)))
+        in_gold = (rows >= 0) & (rows < self.size)
+        excused = rows[in_gold & filtered]
+        odd = np.flatnonzero(((rows < 0) | ids.blank) & ~filtered)
+        keys = job.id_columns()
+        batch = batch._replace(columns={k: c for k, c in batch.columns.items() if k not in keys})
+        unknown = Batch(batch.size, {}, batch.locate).only(odd)
+        if not (known := in_gold & ~filtered).all():
+            rows, batch = rows[known], batch.only(np.flatnonzero(known))
+        if with_truth:
+            batch = _beside_truth(self.rows.only(rows), batch)
+        return _Found(rows, batch, excused, unknown, Ids(ids.values.take(odd), ids.blank[odd]))
+
+    def match(
+        self, source: Source, wanted: dict[str, Wanted], *, with_truth: bool = False
+    ) -> Iterator[Match]:
+        """Gold rows with their predictions, then those with none."""
+        job, (seen, excused) = self._job, np.zeros((2, self.size), bool)
+        empty, repeated = _Faults("left empty"), _Faults("repeated")
+        extra = _Faults(f"not in {self.name}")
+        pieces, name = source.pieces(wanted | job.id_columns()), source.name
+        with closing(streamed_map(lambda p: self._look_up(p, name, with_truth), pieces)) as read:
+            for rows, batch, failed, unknown, ids in filter(None, read):
+                excused[failed] = True
+                empty.note(np.flatnonzero(ids.blank), ids.texts, unknown)
+                strays = np.flatnonzero(~ids.blank)
+                if job.unlabelled:
+                    job.form.notes.add(UNLABELLED, strays.size)
+                else:
+                    extra.note(strays, ids.texts, unknown)
+                again = np.flatnonzero(_core.mark_rows(rows, seen))
+                repeated.note(again, functools.partial(self._texts_among, rows), batch)
+                if rows.size and not (empty.count or extra.count or repeated.count):
+                    yield Match(rows, batch)
+        lacking, missing = np.flatnonzero(~seen & ~excused), _Faults(f"of {self.name} missing")
+        if job.missing is None:
+            missing.count, missing.examples = lacking.size, self._texts(lacking[:_EXAMPLES])
+        advice = "; pass --missing wrong to count missing ones as mistakes, or --missing drop"
+        advice *= bool(missing.count)
+        if extra.count:
+            advice += "; --unlabelled drop leaves out predictions that have no truth"
+        _refuse(source.name, [missing, extra, repeated, empty], advice)
+        for start in range(0, lacking.size, BATCH_ROWS):
+            yield Match(lacking[start : start + BATCH_ROWS], None)
+        if (filtered := np.flatnonzero(excused & ~seen)).size:
+            yield Match(filtered, None, filtered=True)
+
+
+def _beside_truth(truth: Batch, answers: Batch) -> Batch:
+    """The id has no column any more, but its place is still that of the prediction."""
+
+    def locate(key: str, row: int) -> str:
+        return (truth if key in from_gold else answers).locate(key, row)
+
+    from_gold = truth.columns.keys() - answers.columns.keys()
+    return Batch(truth.size, truth.columns | answers.columns, locate)
+
+
+def nothing(rows: int) -> Column:
+    return Column.filled("--pred", rows, None)
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """One column from its batches."""
+    if len({type(part) for part in parts}) > 1:
+        raise ValueError("a column holds lists in some rows, and single values or none in others")
+    if isinstance(parts[0], LabelSets):
+        lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        members = end_to_end([part.members for part in parts])
+        gaps = [np.zeros(p.starts.size - 1, bool) if p.absent is None else p.absent for p in parts]
+        absent = np.concatenate(gaps) if any(map(np.any, gaps)) else None
+        return LabelSets(np.cumsum(lengths), members, len(members.entries), absent)
+    if not isinstance(parts[0], Column):
+        return np.concatenate(parts)
+    if all(part.dictionary is None and part.values.dtype.kind == "i" for part in parts):
+        return parts[0].with_values(np.concatenate([part.values for part in parts]))
+    return end_to_end(parts)
+
+
+def _narrowed(column: Any) -> Any:
+    """Narrow labels take less memory, and stay in the cache as rows are picked from them."""
+    if not (isinstance(column, Column) and column.values.dtype.kind == "i" and column.values.size):
+        return column
+    lowest = min(int(column.values.min()), -1 - int(column.values.max()), -1)
+    return column.with_values(column.values.astype(np.min_scalar_type(lowest), copy=False))
+
+
+def by_id(gold: Gold, source: Source, wanted: dict[str, Wanted], notes: Notes) -> Iterator[Batch]:
+    answers = [key for key in wanted if not key.startswith("where")]
+    for rows, batch, filtered in gold.match(source, wanted, with_truth=True):
+        if filtered:
+            notes.add(FILTERED, rows.size)
+            continue
+        if batch is None:
+            if needed := [wanted[key].option for key in answers if wanted[key].option != "--pred"]:
+                raise ValueError(
+                    f"some rows of {gold.name} have no prediction, and so no value for "
+                    f"{needed[0]}; put that column in the gold file"
+                )
+            batch = Batch(rows.size, dict.fromkeys(answers, nothing(rows.size)), gold.rows.locate)
+            batch = gold.rows.only(rows).beside(batch)
+        yield batch

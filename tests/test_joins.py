@@ -1,0 +1,62 @@
+"""Joins by id, against a pandas merge."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+import fastmetrics as fm
+from fastmetrics import _core
+
+JOIN = {"true": "t", "pred": "p", "on": "id"}
+SPELLINGS = {
+    "integers": lambda n: n * 2**40 - 2**50,
+    "one width": lambda n: f"id{n:010}",
+    "any width": lambda n: "é" * (n % 23) + f"x{n}",
+    "digits": str,
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.parametrize("rows", [1, 2, 63, 64, 65, 4096, 70_000])
+def test_agrees_with_a_merge(tmp_path, spelling, rows):
+    rng = np.random.default_rng(rows)
+    ids = [SPELLINGS[spelling](n) for n in rng.permutation(rows).tolist()]
+    gold = pd.DataFrame({"id": ids, "t": rng.choice([-129, 0, 127, 128], rows)})
+    pred = gold.assign(p=rng.permutation(gold.t))[["id", "p"]].sample(frac=0.9, random_state=1)
+    for name, frame in (("gold", gold), ("pred", pred)):
+        pa.parquet.write_table(pa.table(frame), tmp_path / f"{name}.parquet", row_group_size=40_000)
+    c = fm.evaluate(
+        tmp_path / "pred.parquet", gold=tmp_path / "gold.parquet", **JOIN, missing="drop"
+    )
+    merged = gold.merge(pred, on="id")
+    expected = pd.crosstab(merged.t, merged.p).reindex(c.labels, columns=c.labels, fill_value=0)
+    assert c.n_samples == len(merged)
+    assert c.matrix().tolist() == expected.to_numpy().tolist()
+
+
+def test_text_finds_integers_to_the_ends_of_their_range():
+    gold = {"id": [-(2**63), 0, 7, 2**63 - 1], "t": [1, 2, 3, 4]}
+    pred = {"id": [str(2**63 - 1), "7.0", "0", str(-(2**63))], "p": [4, 3, 2, 1]}
+    assert fm.evaluate(pred, gold=gold, **JOIN).accuracy() == 1
+    for stray in (str(2**63), str(-(2**63) - 1), "0x7", "seven"):
+        more = {"id": [*pred["id"], stray], "p": [1] * 5}
+        with pytest.raises(ValueError, match=rf"has 1 id not in gold \('{stray}'; .*row 5"):
+            fm.evaluate(more, gold=gold, **JOIN)
+
+
+@pytest.mark.parametrize("side", ["gold", "pred"])
+def test_a_repeat_in_a_later_batch_is_placed(side):
+    ids = dict.fromkeys(["gold", "pred"], np.arange(600_000))
+    ids[side] = np.append(ids[side], 5)
+    gold, pred = ({"id": each, "t": each % 2, "p": each % 2} for each in ids.values())
+    with pytest.raises(ValueError, match=r"has 1 id repeated \('5'; first at .*row 600,001\)"):
+        fm.evaluate(pred, gold=gold, **JOIN)
+
+
+def test_the_kernel_refuses_what_is_out_of_bounds():
+    with pytest.raises(_core.Unreadable):
+        _core.IdIndex(np.zeros(4, np.uint8), np.array([0, 5]))
+    with pytest.raises(_core.Unreadable):
+        _core.mark_rows(np.array([-1], np.int64), np.zeros(4, bool))
