@@ -7,8 +7,8 @@ import warnings
 from harness import KINDS, Race
 
 GROUPS = [
-    *("labels", "cliffs", "containers", "confusion", "slices", "files", "scores"),
-    *("growth", "startup"),
+    *("labels", "cliffs", "containers", "confusion", "slices", "files", "joins"),
+    *("scores", "growth", "startup"),
 ]
 
 

@@ -60,3 +60,52 @@ def test_the_kernel_refuses_what_is_out_of_bounds():
         _core.IdIndex(np.zeros(4, np.uint8), np.array([0, 5]))
     with pytest.raises(_core.Unreadable):
         _core.mark_rows(np.array([-1], np.int64), np.zeros(4, bool))
+
+
+def test_padded_digits_are_codes():
+    def accuracy(gold, pred):
+        gold, pred = {"id": gold, "t": [1, 2, 3]}, {"id": pred, "p": [3, 2, 1]}
+        return fm.evaluate(pred, gold=gold, **JOIN).accuracy()
+
+    assert accuracy(["007", "7", "0"], ["0", "7", "007"]) == 1
+    assert accuracy(["70", "7", "0"], ["0", "7e0", "+70"]) == 1
+    for gold in (["70", "7", "0"], [70, 7, 0]):
+        with pytest.raises(ValueError, match=r"1 id not in gold \('007'"):
+            accuracy(gold, ["0", "007", "70"])
+
+
+def two_part_ids(rows):
+    """Neither part is unique, and (1, 11) must not meet (11, 1)."""
+    numbers = np.arange(rows)
+    return pd.DataFrame({"doc": numbers // 12, "line": numbers % 12, "t": numbers % 5})
+
+
+@pytest.mark.parametrize("typed", [int, str, float])
+def test_several_id_columns(small_batches, typed):
+    gold = two_part_ids(150)
+    pred = gold.rename(columns={"t": "p"}).sample(frac=1, random_state=0).astype({"line": typed})
+    join = JOIN | {"on": ["doc", "line"], "gold": gold}
+    assert fm.evaluate(pred, **join).matrix().tolist() == (30 * np.eye(5)).tolist()
+    with pytest.raises(ValueError, match=r"1 id of gold missing \('1, 11'\)"):
+        fm.evaluate(pred.drop(23), **join)
+    with pytest.raises(ValueError, match=r"1 id repeated \('11, 1'; first at .*row 151\)"):
+        fm.evaluate(pd.concat([pred, pred.loc[[133]]]), **join)
+
+
+@pytest.mark.parametrize("on", ["--on id", "--on doc --on line"])
+@pytest.mark.parametrize("missing", ["wrong", "drop"])
+def test_compare_by_id_is_compare_of_a_merge(cli, small_batches, on, missing):
+    rng, gold = np.random.default_rng(0), two_part_ids(150).rename_axis("id").reset_index()
+    gold.to_parquet("gold.parquet", row_group_size=40)
+    merged = gold.copy()
+    for name, share in (("a", 0.9), ("b", 0.6)):
+        answers = gold.t.where(rng.random(150) < share, rng.integers(5, size=150))
+        pred = gold.assign(p=answers).drop(columns="t").sample(140, random_state=rng)
+        pred.to_csv(f"{name}.csv", index=False)
+        merged[name] = pred.p.astype("Int64")
+    merged.to_csv("merged.csv", index=False)
+    options = f"--true t --missing {missing} --format json"
+    joined = cli(f"compare a.csv b.csv --gold gold.parquet --pred p {on} {options}")
+    expected = cli(f"compare merged.csv --pred a --pred b {options}")
+    assert joined.status == expected.status == 0
+    assert joined.out.replace(".csv", "") == expected.out

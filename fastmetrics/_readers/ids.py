@@ -65,8 +65,9 @@ def as_whole_numbers(ids: Any, *, or_none: bool = False) -> Any:
     """With one spelling for each whole number. `or_none` gives None if some id is not one."""
     text, starts = bytes_of(ids)
     only_digits = text.size and ord("0") <= text.min() and text.max() <= ord("9")
-    if only_digits and (text.take(starts[:-1], mode="clip") != ord("0")).all():
-        return ids
+    if only_digits:  # each has one spelling, as 007 is a code and no number
+        padded = or_none and (text[starts[:-1][np.diff(starts) > 1]] == ord("0")).any()
+        return None if padded else ids
     ids = without_point_zero(ids)
     odd = pc.invert(pc.match_substring_regex(ids, _PLAIN_INTEGER))
     respelled = []
