@@ -5,6 +5,8 @@ from typing import Any
 
 import data
 import numpy as np
+import polars as pl
+import polars_ds
 import rapidstats
 import scors
 import sklearn.metrics
@@ -25,9 +27,8 @@ def race(
 
 
 def on_scores() -> Iterator[Race]:
-    rng, rapid = np.random.default_rng(0), rapidstats.metrics
-    t, w = rng.integers(2, size=ROWS), rng.random(ROWS)
-    s = (1 / (1 + np.exp(0.5 - t - rng.normal(size=ROWS)))).astype("f4")
+    (t, s), rng, rapid = binary_scores(ROWS), np.random.default_rng(1), rapidstats.metrics
+    w = rng.random(ROWS)
     flags, tensors = t.astype("u1"), (torch.from_numpy(s), torch.from_numpy(t))
     peers: dict[str, Call] = {
         "rapidstats": lambda: rapid.roc_auc(t, s),
@@ -88,6 +89,39 @@ def on_scores() -> Iterator[Race]:
     yield race("top_k_accuracy_score", "top-5, 50,000 x 1,000", (classes, wide), peers, k=5)
 
 
+def binary_scores(rows: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=rows)
+    return truth, (1 / (1 + np.exp(0.5 - truth - rng.normal(size=rows)))).astype("f4")
+
+
+def counted_scores() -> Iterator[Race]:
+    t, s = binary_scores(4 * ROWS)
+    yield Race(
+        "`Scores` and its AUC, float32, 20M",
+        lambda: fm.Scores(t, s).score("roc_auc"),
+        peers={"our `roc_auc_score`": lambda: fm.roc_auc_score(t, s)},
+        over_peer=2,
+    )
+    t, s = binary_scores(ROWS)
+    keys = np.random.default_rng(1).integers(1000, size=ROWS)
+    by_key = pl.DataFrame({"t": t, "s": s, "key": keys}).group_by("key")
+
+    def with_polars() -> np.ndarray:
+        return by_key.agg(auc=polars_ds.query_roc_auc("t", "s")).sort("key")["auc"].to_numpy()
+
+    for suffix, max_bins, target in (("", "auto", 5), (", exact", None, None)):
+        yield Race(
+            f"AUC of each of 1,000 slices, 5M{suffix}",
+            lambda m=max_bins: fm.Slices(t, y_score=s, by=keys, max_bins=m).table("roc_auc")[
+                "roc_auc"
+            ],
+            peers={"polars-ds": with_polars},
+            over_peer=target,
+            tolerance=1e-3,
+        )
+
+
 def interval(metric: str, theirs: str) -> Race:
     t, p = data.predictions(2, 1_000_000)
 
@@ -120,6 +154,7 @@ def comparison() -> Race:
 
 def workloads() -> Iterator[Race]:
     yield from on_scores()
+    yield from counted_scores()
     yield interval("f1", "fbeta")
     yield interval("matthews_corrcoef", "mcc")
     yield comparison()

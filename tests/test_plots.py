@@ -118,3 +118,24 @@ def test_display_matches_scikit_learns(options):
         )
     with pytest.raises(ValueError, match="must be a classifier"):
         fm.ConfusionMatrixDisplay.from_estimator(DecisionTreeRegressor(), *data)
+
+
+def test_curves_of_scores_pass_through_their_points():
+    truth, chances = [0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.3, 0.7, 0.7, 0.9]
+    scores = fm.Scores(truth, chances)
+    roc = scores.plot("roc").lines[0].get_xydata().T
+    np.testing.assert_allclose(roc, fm.roc_curve(truth, chances, drop_intermediate=False)[:2])
+    recall, precision = scores.plot("precision_recall").lines[0].get_xydata().T
+    np.testing.assert_allclose([precision, recall], fm.precision_recall_curve(truth, chances)[:2])
+    calibration = scores.plot("calibration").lines[0].get_xydata().T
+    np.testing.assert_allclose(calibration, [[0.1, 0.2, 0.3, 0.7, 0.9], [0, 0, 1, 0.5, 1]])
+
+
+def test_curves_name_the_weakest_classes_literally():
+    names = ["_$a^$", *"bcdefghijkl"]
+    scores = np.eye(12)
+    scores[0] = scores[1]
+    ax = fm.Scores(names, scores, labels=names).plot("roc")
+    ax.figure.canvas.draw()
+    assert "10 weakest of 12" in ax.get_title()
+    assert ax.get_legend().get_texts()[0].get_text() == "class _$a^$: 0.5000"

@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 import sklearn.metrics
 from published import DATA, ECG_CLASSES, ECG_READERS, assert_published, ecg, figures
+from scipy.special import logit
 from support import needs_shared
 
 import fastmetrics as fm
+from fastmetrics._formulas.inference import t_of
 
 pytestmark = needs_shared
 
@@ -103,3 +105,44 @@ def test_yardstick_by_fold(cli):
         fold: pytest.approx(sklearn.metrics.f1_score(rows.obs, rows.pred, average="macro"))
         for fold, rows in pd.read_csv(path).groupby("Resample")
     }
+
+
+@pytest.mark.parametrize(
+    ("model", "error", "auc"),
+    [
+        ("resnet110_cifar10", 0.047503518641, 0.9188),
+        ("densenet40_cifar100", 0.211562852757, 0.8535),
+    ],
+)
+def test_cifar_calibration(model, error, auc):
+    rows = pd.read_csv(DATA / "cifar_calibration" / f"{model}.csv")
+    scores = fm.Scores(rows.true_label == rows.pred_label, rows.confidence)
+    assert scores.score("calibration_error") == pytest.approx(error, abs=1e-7)
+    assert scores.score("roc_auc") == pytest.approx(auc, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("column", "auc", "variance"),
+    [
+        ("wfns", 0.8236789, 0.00146991470882363),
+        ("s100b", 0.7313686, 0.00266868245717244),
+        ("ndka", 0.6119580, 0.0031908105493913),
+    ],
+)
+def test_asah_variances(column, auc, variance):
+    rows = pd.read_csv(DATA / "asah" / "asah.csv")
+    found = fm.Scores(rows.outcome, rows[column], pos_label="Poor").interval("roc_auc")
+    assert found.value == pytest.approx(auc, abs=5e-8)
+    # The interval is Student's on the log odds, with two degrees of freedom less than the rows.
+    error = (logit(found.high) - logit(found.low)) / (2 * t_of(0.95, 111))
+    assert (error * found.value * (1 - found.value)) ** 2 == pytest.approx(variance, rel=1e-10)
+
+
+def test_hpc_cv_scores():
+    rows = pd.read_csv(DATA / "yardstick_hpc_cv" / "hpc_cv.csv")
+    scores = fm.Scores(rows.obs, rows[["VF", "F", "M", "L"]])
+    assert scores.score("roc_auc_ovr") == pytest.approx(0.8692636277122696, rel=1e-13)
+    assert scores.score("log_loss") == pytest.approx(0.8021367509155384, rel=1e-12)
+    assert_published(
+        "yardstick_hpc_cv", {"brier (scale_by_half=True)": scores.score("brier_score") / 2}
+    )

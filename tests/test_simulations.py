@@ -1,6 +1,7 @@
 """Seeded draws from known populations. Run with `-m heavy -s` to see the rates."""
 
 import itertools
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -93,3 +94,22 @@ def test_false_alarms_among_many_models(name, rows):
         alarms += min(result.pair(*pair).p_adjusted for pair in pairs) <= 0.05
     print(f"\n{name}, 20 equal models, {rows} rows: any false alarm in {alarms / 300:.1%}")
     assert alarms / 300 < 0.065
+
+
+@pytest.mark.parametrize("auc", [0.6, 0.8, 0.95, 0.995])
+@pytest.mark.parametrize(("positives", "negatives"), [(15, 30), (50, 50), (40, 2000), (500, 500)])
+def test_auc_intervals_cover_or_are_flagged(auc, positives, negatives):
+    trials, rng = 2000, np.random.default_rng(0)
+    truth = np.tile(np.arange(positives + negatives) < positives, trials)
+    scores = rng.normal(size=truth.size) + truth * np.sqrt(2) * NormalDist().inv_cdf(auc)
+    slices = fm.Slices(
+        truth, y_score=scores, by=np.arange(trials).repeat(positives + negatives), max_bins=None
+    )
+    found = [each.interval("roc_auc") for each in slices.values()]
+    covered = np.mean([each.low <= auc <= each.high for each in found])
+    flagged = np.mean([not each.reliable for each in found])
+    print(
+        f"AUC {auc}, {positives} and {negatives} rows: {covered:.1%} covered, {flagged:.0%} flagged"
+    )
+    assert all(0 <= each.low < each.high <= 1 for each in found)
+    assert 0.93 <= covered <= 0.97 or flagged > 0.5

@@ -12,6 +12,7 @@ from .._metrics.on_scores import bins_of, column_of, score_figures
 from .._metrics.registry import Method
 from .intervals import is_reliable, refuse_weights
 
+_FEWEST_A_CLASS = 20
 _FEWEST_MISRANKED = 3  # rows' worth, in the rarer class; with fewer the variance is mostly noise
 
 
@@ -48,12 +49,12 @@ def score_intervals(
     owners = bins[SLICE][curves.starts[:-1]]
     variance[owners] = binned.delong_variance(curves)
     rarer[owners] = np.minimum(curves.sums(curves.positives), curves.sums(curves.negatives))
-    low, high = inference.on_logit_scale(value, variance, np.maximum(rarer - 1, 1), confidence)
+    low, high = inference.on_logit_scale(value, variance, np.maximum(rows - 2, 1), confidence)
     # A perfect ranking has no variance, so the ends also allow for rows that have not shown up.
     unseen = inference.wilson(np.zeros(rows.size), rarer, confidence)[1]
     low = np.minimum(low, value * (1 - unseen)) - (value - least)
     high = np.maximum(high, value + (1 - value) * unseen) + (most - value)
     misranked = np.minimum(value, 1 - value) * rarer
     sharp = (most - least) < (high - low) / 20
-    reliable = is_reliable(rarer, rows) & (misranked >= _FEWEST_MISRANKED) & sharp
+    reliable = (rarer >= _FEWEST_A_CLASS) & (misranked >= _FEWEST_MISRANKED) & sharp
     return np.array([value, np.fmax(low, 0), np.fmin(high, 1), reliable])

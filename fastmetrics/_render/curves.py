@@ -49,8 +49,7 @@ def draw_ranking(kind: str, lines: list[Line], classes: int, ax: Any) -> Any:
     ax = new_figure(5.6, 5.2).subplots() if own else ax
     names = tick_names(line.name for line in lines)
     for name, line in zip(names, lines, strict=True):
-        # matplotlib leaves out of a legend any name that starts with an underscore.
-        label = f"{' ' * name.startswith('_')}{name}: {bounded_share(*line.figures)}"
+        label = f"class {name}: {bounded_share(*line.figures)}"
         _draw_line(ax, kind, line.x, line.y, label=label)
     if "chance" not in ax.get_legend_handles_labels()[1] and (kind == "roc" or classes == 1):
         _draw_chance(ax, *((0, 1) if kind == "roc" else (lines[0].y[0],) * 2))
