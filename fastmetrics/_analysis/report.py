@@ -88,6 +88,8 @@ def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: La
         "never_predicted": values_of(arranged.labels[: arranged.classes][never]),
         "top_confusions": [] if arranged.multilabel else top_confusions(arranged, 10),
     }
+    if not arranged.options.has_predictions:  # the cells hold only the truth
+        return summary | {"metrics": {}, "classes": [], "notes": []}
     if not arranged.multilabel:
         largest = values_of(arranged.labels[[np.argmax(counts.support)]])[0]
         summary["baseline"] = {"label": largest, "accuracy": float(majority_accuracy(counts))}

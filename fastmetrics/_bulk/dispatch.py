@@ -13,16 +13,18 @@ def library_of(source: Any) -> str:
     return type(source).__module__.partition(".")[0].removesuffix("_expr")
 
 
+def is_spread(source: Any, dask: Any) -> bool:
+    return dask is not None or library_of(source) in ("dask", "pyspark")
+
+
 def count(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None) -> Subtotal:
     library = library_of(source)
-    if dask is None and library not in ("dask", "pyspark"):
+    if not is_spread(source, dask):
         return count_here(source, gold, job, progress)
     if gold is not None or job.on:
         raise ValueError(
             "a join with --gold runs on one machine; on a cluster, join the frames first"
         )
-    if job.holds_scores:
-        raise ValueError("AUC holds every score, so it runs on one machine; pass --threshold")
     if library == "pyspark":
         return count_on_spark(source, job)
     return (count_frame if library == "dask" else count_files)(source, job, dask, progress)

@@ -3,9 +3,10 @@
 import functools
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
-from .._readers.batch import Batch, Piece
+from .._readers.batch import Batch, Piece, Wanted, find_column, number_of
 from .._readers.sources import Source
 from .by_id import Gold, by_id
 from .job import Job, Progress
@@ -20,34 +21,55 @@ def as_pieces(batches: Iterable[Batch]) -> Iterator[Piece]:
 
 def open_pieces(
     source: Any, gold: Any, job: Job, stack: ExitStack
-) -> tuple[Iterator[Piece], Source]:
-    """The rows with every column that the job wants, and the source to measure progress by."""
+) -> tuple[Iterator[Piece], Source, Job]:
+    """The rows with every column that the job wants, the source to measure progress by, and the
+    job with what that source's columns have settled."""
     if gold is None:
         if job.on:
             raise ValueError("--on names the id that joins with --gold, but there is no --gold")
-        wanted = job.columns()
-        only = stack.enter_context(Source(source, list(wanted.values()), job.form))
+        only, job = _open_answers(source, job.columns(), job, stack)
         _check_distinct(only, job)
-        return only.pieces(wanted), only
-    ids, truth, pred = job.id_columns(), job.truth_columns(), job.answer_columns()
+        return only.pieces(job.columns()), only, job
+    ids, truth = job.id_columns(), job.truth_columns()
     left = stack.enter_context(Source(gold, [*truth.values(), *ids.values()], job.form, "gold"))
-    right = stack.enter_context(Source(source, [*pred.values(), *ids.values()], job.form))
+    right, job = _open_answers(source, job.answer_columns() | ids, job, stack)
+    pred = job.answer_columns()
+    if job.form.class_axis is None and left.shape and left.shape == (right.shape or ())[:-1]:
+        raise ValueError(
+            f"{right.name} has shape {right.shape} but {left.name} has shape {left.shape}; if it "
+            "holds a score for each class, pass --class-axis -1"
+        )
     for key, column in job.other_columns().items():
         (truth if left.has(column.ref) else pred)[key] = column
     sides = with_conditions([(left, truth), (right, pred)], job)
     if not ids:
-        return as_pieces(by_position(sides)), right
-    return as_pieces(by_id(Gold(*sides[0], job), *sides[1], job.form.notes)), right
+        return as_pieces(by_position(sides)), right, job
+    return as_pieces(by_id(Gold(*sides[0], job), *sides[1], job.form.notes)), right, job
+
+
+def _open_answers(
+    source: Any, wanted: dict[str, Wanted], job: Job, stack: ExitStack
+) -> tuple[Source, Job]:
+    opened = stack.enter_context(Source(source, list(wanted.values()), job.form))
+    names = opened.reader.columns
+    if job.unsplit_score and find_column(names, job.unsplit_score, opened.name) is not None:
+        return opened, replace(job, score=(job.unsplit_score,), unsplit_score=None)
+
+    def heading(ref: Any) -> str:
+        place = None if number_of(ref) is None else opened.reader.find(ref)
+        return str(ref) if place is None else names[place]
+
+    return opened, replace(job, headings=tuple(map(heading, job.score))) if job.score[1:] else job
 
 
 def _check_distinct(source: Source, job: Job) -> None:
-    if job.true == job.pred == (None,) and source.has(None):
+    if job.true == (job.pred or job.score) == (None,) and source.has(None):
         raise ValueError(f"{source.name} has one column only; give the true labels with --gold")
 
 
 def count_here(source: Any, gold: Any, job: Job, progress: Progress | None = None) -> Subtotal:
     with ExitStack() as stack:
-        pieces, measured = open_pieces(source, gold, job, stack)
+        pieces, measured, job = open_pieces(source, gold, job, stack)
         return count_pieces(
             pieces, job, progress and (lambda rows: progress(rows, measured.progress()))
         )

@@ -5,20 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 from .._analysis.confusion import Confusion
+from .._analysis.scores import Scores
 from .._analysis.slices import Slices
 from .._base.errors import warn
 from .._base.naming import public
-from .._base.types import Array, ArrayLike, Label
-from .._counting.arranged import Arranged
+from .._base.types import ArrayLike, Label
 from .._counting.running import Accumulator
 from .._counting.slicing import Snapshot
 from .._readers.batch import Format
 from .._readers.files import is_paths
 from .conditions import conditions_of, texts_of
-from .dispatch import count
+from .dispatch import count, is_spread
 from .job import Job, Progress, refs
 from .results import snapshot_of
-from .scores import gather_scores
+from .scores import Marked
 
 Columns = str | int | list[str] | list[int] | None
 
@@ -38,9 +38,12 @@ def evaluate(
     on: Columns = None,
     missing: str | None = None,
     label_type: str | None = None,
-    score: str | int | None = None,
+    score: Columns = None,
     threshold: float | None = None,
     pos_label: Label = None,
+    logits: bool = False,
+    class_axis: int | None = None,
+    max_bins: int | str | None = None,
     multilabel: bool | None = None,
     delimiter: str | None = None,
     header: bool | None = None,
@@ -51,7 +54,7 @@ def evaluate(
     unlabelled: str | None = None,
     dask: Any = None,
 ) -> Any:
-    """Counts a source in bounded memory: a `Confusion`, or with `by` a `Slices`.
+    """Counts a source: a `Confusion`, with `score` a `Scores`, or with `by` a `Slices` of those.
 
     The source is a path, a folder, a glob or a list of those; "-" for standard input; a pandas,
     polars or Arrow table; or a Dask or Spark DataFrame. Columns go by name, or by number from 1.
@@ -74,8 +77,14 @@ def evaluate(
         Texts that stand for an empty cell; and "drop" to leave out the rows that have no truth.
     label_type
         "text" or "number". By default labels are numbers if all true ones are whole or boolean.
-    score, threshold, pos_label
-        In the place of `pred`: a score at or above the threshold predicts `pos_label`.
+    score, pos_label, logits, class_axis
+        In the place of `pred`: the scores of `pos_label`; or of each class, in several columns, in
+        a column of lists, or along `class_axis` of a .npy array.
+    max_bins
+        As for `Scores`, and keeps memory flat. By default one machine holds every score and is
+        exact, and a cluster takes "auto".
+    threshold
+        A score at or above it predicts `pos_label`, and the result is a `Confusion`.
     multilabel, delimiter, header, encoding, escape
         For files that leave these in doubt.
     dask
@@ -83,8 +92,9 @@ def evaluate(
 
     Whatever is left out or assumed gets a warning.
     """
-    if score is not None and threshold is None:
-        raise ValueError("score needs a threshold; for AUC, pass the columns to roc_auc_score")
+    scored = (score is not None or class_axis is not None) and threshold is None
+    if scored and pred is not None:
+        raise ValueError("pass pred for a Confusion, or score for a Scores, but not both")
     job = Job(
         refs(true, "true"),
         refs(pred, "pred"),
@@ -96,34 +106,33 @@ def evaluate(
         ignore=ignore,
         missing=missing,
         label_type=label_type,
-        score=score,
+        score=refs(score, "score"),
+        logits=logits,
+        max_bins=max_bins,
+        counts_scores=scored,
+        counts_predictions=not scored,
         threshold=threshold,
         pos_label=pos_label,
         where=conditions_of(where),
         na=() if na is None else texts_of(na),
         unlabelled=unlabelled,
-        form=Format(delimiter, header, multilabel, encoding, escape),
+        form=Format(delimiter, header, multilabel, encoding, escape, class_axis),
     )
-    snapshot = run(source, gold, job, dask)
+    snapshot, unbinned = run(source, gold, job, dask)
+    if unbinned:
+        unbinned.binned(job)  # raises, and says why
     for note in job.form.notes.sentences():
         warn(note)
     if by is None:
-        return Confusion._of(Accumulator(snapshot.options, snapshot.tally))
+        return (Scores if scored else Confusion)._of(Accumulator(snapshot.options, snapshot.tally))
     return Slices._of(snapshot, tuples=isinstance(by, list | tuple))
 
 
-def run(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None = None) -> Snapshot:
+def run(
+    source: Any, gold: Any, job: Job, dask: Any = None, progress: Progress | None = None
+) -> tuple[Snapshot, Marked | None]:
+    """Also the rows of scores, if they are not in the snapshot's bins."""
+    if job.counts_scores and job.max_bins is None and is_spread(source, dask):
+        job = replace(job, max_bins="auto")
     from_files = is_paths(source) or is_paths(gold)
-    return snapshot_of(count(source, gold, job, dask, progress), job, from_files=from_files)[0]
-
-
-def run_with_scores(
-    source: Any, gold: Any, job: Job, progress: Progress | None, dask: Any = None
-) -> tuple[Snapshot, tuple[Array, Array, Array | None]]:
-    """Also which rows are positive, their scores and their weights."""
-    subtotal = count(source, gold, replace(job, holds_scores=True), dask, progress)
-    snapshot, true_labels = snapshot_of(subtotal, job, from_files=True)
-    arranged = Arranged(snapshot.tally, snapshot.options).check_filled()
-    return snapshot, gather_scores(
-        subtotal.scored, true_labels, job, arranged.labels[: arranged.classes]
-    )
+    return snapshot_of(count(source, gold, job, dask, progress), job, from_files=from_files)

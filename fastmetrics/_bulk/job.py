@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, check_choice, check_number, shown
+from .._base.errors import InvalidParameterError, check_choice, check_flag, check_number, shown
+from .._counting.score_batches import read_max_bins
 from .._readers.batch import Format, Ref, Role, Wanted
 from .conditions import Condition
 
@@ -40,41 +41,64 @@ class Job:
     ignore: Any = None
     missing: str | None = None
     label_type: str | None = None
-    score: Ref = None
+    score: tuple[Ref, ...] = ()
+    unsplit_score: str | None = None  # `score` as it was written, which may be one column's name
+    headings: tuple[str, ...] = ()  # of several columns of scores, once a source is open
+    logits: bool = False
+    max_bins: int | str | None = None
     threshold: float | None = None
     pos_label: Any = None
     where: tuple[Condition, ...] = ()
     na: tuple[str, ...] = ()
     unlabelled: str | None = None
     models: tuple[str, ...] = ()  # names for the columns of `pred`, if each is a model's
-    holds_scores: bool = False
+    counts_scores: bool = False
+    keeps_rows: bool = False  # whether the scores are wanted as they are, and not in bins
     counts_predictions: bool = True
     form: Format = field(default_factory=Format)
 
     def __post_init__(self) -> None:
         self.true = self.true or (None,)
+        if self.form.class_axis is not None:
+            self.score = self.score or (None,)
+        check_flag("logits", self.logits)
+        if (self.bin_limit is not None or self.logits) and not self.counts_scores:
+            raise ValueError("--logits and --max-bins are for --score, without --threshold")
         if self.threshold is not None:
             check_number("--threshold", self.threshold, -np.inf)
-            if self.score is None or self.pred:
+            if not self.score or self.pred:
                 raise ValueError(
                     "--threshold turns --score into predictions, in the place of --pred"
                 )
-        elif self.counts_predictions:
+        elif self.counts_predictions and not self.score:
             self.pred = self.pred or (None,)
-        if self.score is not None and (self.missing or len(self.true) > 1):
+        if self.score and (self.missing or len(self.true) > 1):
             raise ValueError(
                 "--score needs one true label and one score in every row, so no --missing"
             )
         check_choice("missing", self.missing, (None, "wrong", "drop"))
         check_choice("label_type", self.label_type, (None, "text", "number"))
         check_choice("unlabelled", self.unlabelled, (None, "drop"))
-        for name in ("weight", "count", "score"):
+        for name in ("weight", "count"):
             if refs(getattr(self, name), name) not in ((), (getattr(self, name),)):
                 raise ValueError(f"--{name} takes one column")
         if self.labels is not None and (np.ndim(self.labels) != 1 or not len(self.labels)):
             raise InvalidParameterError(
                 f"labels must be a list of classes, not {shown(self.labels)}"
             )
+
+    @property
+    def bin_limit(self) -> int | None:
+        return read_max_bins(self.max_bins)
+
+    @property
+    def predicts_from_scores(self) -> bool:
+        return bool(self.score) and self.counts_predictions and not self.pred
+
+    @property
+    def cut(self) -> float:
+        """A single score predicts the positive class from here up."""
+        return (0 if self.logits else 0.5) if self.threshold is None else self.threshold
 
     def truth_columns(self) -> dict[str, Wanted]:
         return _numbered("true", self.true, Role.LABEL)
@@ -85,15 +109,18 @@ class Job:
     def slice_columns(self) -> dict[str, Wanted]:
         return _numbered("by", self.by, Role.LABEL)
 
+    def score_columns(self) -> dict[str, Wanted]:
+        columns = _numbered("score", self.score, Role.NUMBER)
+        return {key: each._replace(unsplit=self.unsplit_score) for key, each in columns.items()}
+
     def answer_columns(self) -> dict[str, Wanted]:
         """What the model has said."""
-        scores = {} if self.score is None else {"score": Wanted(self.score, Role.NUMBER, "--score")}
-        return self.pred_columns() | scores
+        return self.pred_columns() | self.score_columns()
 
     def label_columns(self) -> dict[str, str]:
         """The option behind each column of labels that is counted."""
         columns = self.truth_columns() | self.pred_columns()
-        cut = {} if self.threshold is None else {"pred0": "--threshold"}
+        cut = {"pred0": "--threshold"} if self.predicts_from_scores else {}
         models = {f"pred{at}": name for at, name in enumerate(self.models)}
         return {key: column.option for key, column in columns.items()} | cut | models
 
@@ -122,9 +149,9 @@ class Job:
         """The same job on other names, given by the keys of `columns`."""
         lists: dict[str, Any] = {
             option: tuple(names[f"{option}{at}"] for at in range(len(getattr(self, option))))
-            for option in ("true", "pred", "by")
+            for option in ("true", "pred", "by", "score")
         }
-        lists |= {key: names.get(key) for key in ("weight", "count", "score")}
+        lists |= {key: names.get(key) for key in ("weight", "count")}
         where = (each._replace(column=names[f"where{at}"]) for at, each in enumerate(self.where))
         return replace(self, where=tuple(where), **lists)
 

@@ -13,6 +13,7 @@ from .._counting.table import NOTHING, TRUTH, Table
 from .._counting.tallies import OUTCOME, Fate, Tally, fate_of_cells
 from .._inputs.keys import instant_of
 from .._inputs.labels import (
+    NO_LABELS,
     label_array,
     object_array,
     plain,
@@ -23,7 +24,7 @@ from .._inputs.labels import (
 from .._inputs.spelling import as_written, is_numeric, number_or_boolean, option_label, type_labels
 from .job import Job
 from .plausible import check_plausible
-from .scores import thresholded_labels
+from .score_classes import column_classes, thresholded_labels
 from .subtotals import Spellings, Subtotal
 
 
@@ -34,6 +35,7 @@ class Labelled(NamedTuple):
     weights: Table | None
     options: Options
     true_labels: dict[Any, Label]  # by entry
+    columns: Array  # the class of each column of scores, if there are several
 
 
 def options_of(job: Job, labels: Array, *, multilabel: bool, by_value: bool = False) -> Options:
@@ -94,13 +96,19 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
     if "--true" in gaps:
         raise gaps["--true"].error("--true")
     entries = [numbers.values_on(key).tolist() for key in columns]
-    named = entries[:1] if job.threshold is not None else entries
+    named = entries[:1] if job.predicts_from_scores else entries
     if job.label_type is None:
         check_plausible(numbers, dict(list(columns.items())[: len(named)]))
     labels, places, numeric = _type_columns(named, job, from_files)
     options = options_of(job, labels, multilabel=False, by_value=numeric)
-    if job.threshold is not None:
-        labels, old, sides = thresholded_labels(job, labels, options)
+    scored = NO_LABELS
+    if subtotal.headings:
+        scored = column_classes(job, subtotal.headings, labels[np.unique(places[0])], options)
+    if job.predicts_from_scores:
+        if scored.size:
+            labels, (old, sides) = union([labels, scored])
+        else:
+            labels, old, sides = thresholded_labels(job, labels, options)
         places = [old[places[0]], sides[np.array(entries[-1], int)]]
 
     def relabelled(table: Table) -> Table:
@@ -118,9 +126,8 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
         if lacking and (fate_of_cells(lacking, options, None) != Fate.IGNORED).any():
             raise gaps[option].error(option)
     weights = subtotal.weights and relabelled(subtotal.weights)
-    return Labelled(
-        numbers, weights, options, dict(zip(entries[0], values_of(labels[places[0]]), strict=True))
-    )
+    true_labels = dict(zip(entries[0], values_of(labels[places[0]]), strict=True))
+    return Labelled(numbers, weights, options, true_labels, scored)
 
 
 def label_sets(

@@ -6,8 +6,9 @@ import numpy as np
 
 from .._analysis import loading
 from .._base.errors import listed
+from .._base.notes import Notes
 from .._base.types import Array, Label
-from .._counting.options import Options
+from .._counting.options import Options, Scoring
 from .._counting.running import Accumulator
 from .._counting.slicing import Snapshot, number_slices, unnumbered
 from .._counting.table import TRUTH, Table
@@ -16,8 +17,8 @@ from .._inputs.spelling import is_numeric, plain_whole, type_labels
 from .label_types import type_keys
 
 
-def merge_files(paths: Sequence[str]) -> Snapshot:
-    parts = [loading.read(path) for path in paths]
+def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
+    parts = _what_all_hold(paths, [loading.read(path) for path in paths], notes)
     if all(map(_was_typed_by_its_truth, parts)):
         parts = _typed_together(parts)
     total, by = Accumulator(Options()), None
@@ -36,7 +37,34 @@ def merge_files(paths: Sequence[str]) -> Snapshot:
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         by = part.by
-    return number_slices(total.arranged().tally, total.options, by or (), _type_saved_keys)
+    whole = number_slices(total.arranged().tally, total.options, by or (), _type_saved_keys)
+    return whole._replace(tally=whole.tally.within_max_bins())
+
+
+def _what_all_hold(paths: Sequence[str], parts: list[Snapshot], notes: Notes) -> list[Snapshot]:
+    """Predictions, scores or both; and exact scores go into the bins that the others have."""
+    named = list(zip(paths, parts, strict=True))
+    unscored = [path for path, part in named if not part.options.scoring]
+    unpredicted = [path for path, part in named if not part.options.has_predictions]
+    if unscored and unpredicted:
+        raise ValueError(f"{unscored[0]} holds only predictions, and {unpredicted[0]} only scores")
+    if unscored:
+        if len(unscored) < len(parts):
+            notes.add(f"The scores are left out, as there are none in {listed(unscored)}.")
+        return [part.without_scores() for part in parts]
+    if 0 < len(unpredicted) < len(parts):
+        notes.add(f"The predictions are left out, as there are none in {listed(unpredicted)}.")
+        parts = [part.without_predictions() for part in parts]
+    limits = (part.options.scoring.max_bins for part in parts if part.options.scoring)
+    limit = next((each for each in limits if each is not None), None)
+
+    def limited(part: Snapshot) -> Snapshot:
+        if not (scoring := part.options.scoring) or scoring.max_bins is not None:
+            return part
+        options = part.options._replace(scoring=scoring._replace(max_bins=limit))
+        return part._replace(options=options, tally=part.tally._replace(max_bins=limit))
+
+    return list(map(limited, parts))
 
 
 def _type_saved_keys(entries: Array) -> tuple[Array, Array]:
@@ -54,7 +82,8 @@ def _true_labels(part: Snapshot) -> list[Label]:
 
 
 def _all_labels(part: Snapshot) -> list[Array]:
-    return [part.tally.cells.labels, part.options.labels, part.options.ignore]
+    scoring = part.options.scoring or Scoring()
+    return [part.tally.cells.labels, part.options.labels, part.options.ignore, *scoring[:2]]
 
 
 def _was_typed_by_its_truth(part: Snapshot) -> bool:
@@ -75,12 +104,14 @@ def _typed_together(parts: list[Snapshot]) -> list[Snapshot]:
     typed = iter(type_labels(truth, others)[len(truth) :])
 
     def retyped(part: Snapshot) -> Snapshot:
-        seen, declared, ignore = (
+        seen, declared, ignore, positive, columns = (
             label_array([next(typed) for _ in each]) for each in _all_labels(part)
         )
         labels, (places,) = union([seen])
         cells: Table = part.tally.cells.relabel(TRUTH, labels, places)
-        options = part.options._replace(labels=declared, ignore=ignore)
+        scoring = part.options.scoring
+        scoring = scoring and scoring._replace(positive=positive, columns=columns)
+        options = part.options._replace(labels=declared, ignore=ignore, scoring=scoring)
         return part._replace(options=options, tally=part.tally._replace(cells=cells))
 
     return list(map(retyped, parts))

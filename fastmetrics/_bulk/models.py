@@ -53,7 +53,7 @@ def read_models(
     if found.numbers is None:
         raise ValueError(" ".join(["no row is left to compare.", *job.form.notes.sentences()]))
     axes = model_axes(len(job.pred))
-    joint, _, options, _ = label_single(found, job, axes, from_files=True)
+    joint, _, options, *_ = label_single(found, job, axes, from_files=True)
     for file, axis in zip(files[1:], axes[len(names) :], strict=False):
         differing = joint.where((joint[axis] != joint[TRUTH]) & (joint[axis] != NOTHING))
         if differing.size:

@@ -25,7 +25,7 @@ _WRITTEN_NUMBER = r"^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$"
 _NEEDS = {
     "count": "not a whole number of 0 or more, below 2**62",
     "weight": "not a finite number",
-    "score": "not a finite number",
+    "score0": "not a finite number",
 }
 
 
@@ -34,6 +34,8 @@ def _sql() -> Any:
 
 
 def count_on_spark(frame: Any, job: Job) -> Subtotal:
+    if job.counts_scores or job.score[1:]:
+        raise ValueError("on Spark, score takes one column and needs a threshold")
     columns, types = {}, {}
     for key, wanted in job.columns().items():
         if (place := find_column(frame.columns, wanted.ref, "the frame")) is None:
@@ -65,8 +67,8 @@ def _keys_and_sums(
     keys = {key: _uncollated(columns[key], types[key]) for key in columns if key not in _NEEDS}
     reals = {key: _as_double(columns[key], types[key]) for key in _NEEDS if key in columns}
     valid = {key: sql.abs(real) < math.inf for key, real in reals.items()}
-    if "score" in columns:
-        keys["pred0"] = _reaches(columns["score"], types["score"], job.threshold)
+    if "score0" in columns:
+        keys["pred0"] = _reaches(columns["score0"], types["score0"], job.cut)
     repeats = sql.lit(1)
     if "count" in columns:
         valid["count"] = reals["count"].between(0, EXACT_LIMIT) & (reals["count"] % 1 == 0)
@@ -112,7 +114,7 @@ def _count_cells(batch: Batch, job: Job, kind: str) -> Subtotal:
     sums, wanted = batch.columns, ~filtered_rows(batch, job)
     for key, fault in _NEEDS.items():
         if f"bad_{key}" in sums and (bad := int(sums[f"bad_{key}"][wanted].sum())):
-            raise ValueError(f"in {bad:,} of the rows, --{key} is {fault}")
+            raise ValueError(f"in {bad:,} of the rows, --{key.rstrip('0')} is {fault}")
     counts = whole_counts(sums["count"], "--count")
     weights: Array = sums.get("weight", counts)
     if kind == "integer" and abs(weights).sum() < EXACT_LIMIT:

@@ -3,26 +3,31 @@
 import functools
 from typing import Any
 
-from .._base.types import Label
+from .._base.errors import listed, shown
+from .._counting.options import Options, Scoring
 from .._counting.slicing import Snapshot, number_slices
 from .._counting.table import PRED
 from .._counting.tallies import Tally, tally_cells
-from .._inputs.labels import NO_LABELS
+from .._inputs.labels import NO_LABELS, label_array, position, values_of
+from .._inputs.spelling import option_label
 from .job import Job
-from .label_types import label_sets, label_single, options_of, type_keys
+from .label_types import Labelled, label_sets, label_single, options_of, type_keys
+from .score_classes import LEFT_OUT, check_roles, classes_among, positive_label
+from .scores import Marked, marked
 from .subtotals import Subtotal
 
 
 def snapshot_of(
     subtotal: Subtotal, job: Job, *, from_files: bool
-) -> tuple[Snapshot, dict[Any, Label]]:
-    """Also the label of each entry of the truth, if rows have one label."""
-    true_labels: dict[Any, Label] = {}
+) -> tuple[Snapshot, Marked | None]:
+    """Also the rows in the place of their bins, if the job keeps them or bins cannot hold them."""
+    rows = None
     if subtotal.numbers:
-        numbers, weights, options, true_labels = label_single(
-            subtotal, job, [PRED], from_files=from_files
-        )
-        tally = tally_cells(numbers, weights, subtotal.kind, options, job.missing)
+        found = label_single(subtotal, job, [PRED], from_files=from_files)
+        options = found.options
+        tally = tally_cells(found.numbers, found.weights, subtotal.kind, options, job.missing)
+        if job.counts_scores and tally.row_numbers().n_samples:
+            tally, options, rows = _with_scores(tally, found, subtotal, job)
     elif subtotal.gaps:
         option, gaps = subtotal.gaps[0]
         raise gaps.error(option)
@@ -32,5 +37,53 @@ def snapshot_of(
         multilabel = job.form.multilabel or (len(job.true) > 1) or None
         tally, options = Tally(), options_of(job, NO_LABELS, multilabel=bool(multilabel))
         options = options._replace(multilabel=multilabel if job.ignore is None else False)
+    if job.counts_scores and not options.scoring and rows is None:
+        options = _for_scores(options, Scoring(), job)
     typing = functools.partial(type_keys, from_files=from_files)
-    return number_slices(tally, options, list(map(str, job.by)), typing), true_labels
+    snapshot = number_slices(tally, options, list(map(str, job.by)), typing)
+    return snapshot._replace(tally=snapshot.tally.within_max_bins()), rows
+
+
+def _for_scores(options: Options, scoring: Scoring, job: Job) -> Options:
+    predicted = job.counts_predictions
+    return options._replace(
+        labels=options.labels if predicted else NO_LABELS,
+        scoring=scoring._replace(logits=job.logits, max_bins=job.bin_limit, predicted=predicted),
+        class_axis=job.form.class_axis,
+    )
+
+
+def _scoring(tally: Tally, found: Labelled, job: Job) -> Scoring:
+    if not (columns := found.columns).size:
+        classes = classes_among(tally.cells.labels, found.options)
+        positive = positive_label(job, classes)
+        at = position(classes, positive)
+        return Scoring(classes[[at]] if at >= 0 else label_array([positive]), width=1)
+    if job.pos_label is None:
+        return Scoring(columns=columns, width=columns.size)
+    if (at := position(columns, option_label(job.pos_label, columns, "--pos-label"))) < 0:
+        raise ValueError(
+            f"--pos-label is {shown(job.pos_label)}, but the scores are for {listed(columns)}"
+        )
+    return Scoring(columns[[at]], columns, width=columns.size)
+
+
+def _with_scores(
+    tally: Tally, found: Labelled, subtotal: Subtotal, job: Job
+) -> tuple[Tally, Options, Marked | None]:
+    scoring, options = _scoring(tally, found, job), found.options
+    by_label: dict[Any, int] = {label: at for at, label in enumerate(values_of(scoring.columns))}
+    by_label = by_label or dict.fromkeys(values_of(scoring.positive), 1)
+    by_label |= dict.fromkeys(values_of(options.ignore), LEFT_OUT)
+    roles = {entry: by_label.get(label, 0) for entry, label in found.true_labels.items()}
+    binned = subtotal.binned
+    if subtotal.scored:
+        rows = marked(subtotal.scored, roles.__getitem__)
+        if job.keeps_rows or (rows.scores.ndim == 1 and rows.why_not_binned()):
+            return tally, options, rows
+        binned = rows.binned(job)
+    else:
+        check_roles(roles, job, subtotal.headings or ())
+    assert binned is not None
+    tally = tally._replace(bins=binned.bins, sums=binned.sums, max_bins=binned.max_bins)
+    return tally, _for_scores(options, scoring, job), None

@@ -1,70 +1,117 @@
-"""Scores in a stream: cut at a threshold as they pass, or held for the curves."""
+"""Scores in a stream: they predict, and are binned as they pass or held to be binned at the end."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import listed, shown
-from .._base.types import Array, Label
-from .._counting.options import Options
-from .._inputs.labels import label_array, position, union, values_of
-from .._inputs.spelling import number_or_boolean, option_label
+from .._base.types import Array
+from .._counting.options import Scoring
+from .._counting.pairs import Keys
+from .._counting.scores import count_scores
+from .._inputs.column import Column, end_to_end
+from .._readers.batch import Batch
 from .job import Job
-from .subtotals import ScoredRows
+from .score_classes import LEFT_OUT, role_by_entry
+from .subtotals import Binned, ScoredRows, Subtotal
 
-_OPPOSITES = {"True": "False", "TRUE": "FALSE", "true": "false", "+1": "-1"}
-
-
-def positive_label(job: Job, classes: Array) -> Label:
-    label = option_label(1 if job.pos_label is None else job.pos_label, classes, "--pos-label")
-    numbers = set(map(number_or_boolean, classes[:3].tolist()))
-    if job.pos_label is None and not numbers <= {0, 1, -1}:
-        raise ValueError(
-            f"the classes are {listed(classes)}; name the one that is scored with --pos-label"
-        )
-    if classes.size > 1 and position(classes, label) < 0:
-        raise ValueError(f"--pos-label is {shown(label)}, but the classes are {listed(classes)}")
-    return label
+SCORES = "scores"
 
 
-def thresholded_labels(job: Job, labels: Array, options: Options) -> tuple[Array, Array, Array]:
-    """All labels, where the truth's are among them, and where the negative and the positive are."""
-    classes = union([labels, options.labels])[0]
-    classes = classes[np.arange(classes.size) != options.place_of_ignored(classes)]
-    positive = positive_label(job, classes)
-    others = [label for label in values_of(classes) if label != positive]
-    if not others and number_or_boolean(positive) == 1:
-        others = [_OPPOSITES.get(positive, type(values_of(classes)[0])(0)) if classes.size else 0]
-    if len(others) > 1:
-        raise ValueError(
-            f"a threshold chooses between two classes, but there are {listed(classes)}; add "
-            "--pred, or use `fastmetrics threshold`, which sets one class against the rest"
-        )
-    if not others:
-        raise ValueError(
-            f"a threshold chooses between two classes, but there are {listed(classes)}; if one did "
-            "not occur, list both with --labels"
-        )
-    both = classes if classes.size == 2 else label_array([others[0], type(others[0])(positive)])
-    everything, (old, _) = union([labels, both])
-    return everything, old, np.array([position(everything, each) for each in (others[0], positive)])
+class Marked(NamedTuple):
+    """Rows that are not ignored. `truth` marks the positive ones, or has their true columns."""
+
+    truth: Array
+    scores: Array
+    weights: Array | None
+    keys: Keys
+
+    def why_not_binned(self) -> str | None:
+        scores = self.scores
+        if self.weights is not None and self.weights.min(initial=0) < 0:
+            return "--weight is negative in some rows"
+        whole = scores.dtype.kind != "f" and scores.size
+        if whole and max(int(scores.max()), -int(scores.min())) > 2**53:
+            return "--score has integers beyond 2**53"
+        return None
+
+    def binned(self, job: Job) -> Binned | None:
+        if reason := self.why_not_binned():
+            raise ValueError(f"{reason}, which bins cannot hold; use the function roc_auc_score")
+        if not self.truth.size:
+            return None
+        scoring = Scoring(logits=job.logits, max_bins=job.bin_limit)
+        bins, sums = count_scores(self.truth, self.scores, self.weights, scoring, self.keys)
+        return Binned(bins, sums, job.bin_limit)
 
 
-def gather_scores(
-    parts: Sequence[ScoredRows], true_labels: dict[Any, Label], job: Job, classes: Array
-) -> tuple[Array, Array, Array | None]:
-    """Which rows are positive, their scores and their weights. Only rows whose truth is one of the
-    classes are kept, which leaves out the ignored ones."""
-    positive = positive_label(job, classes)
-    roles = {label: int(label == positive) for label in values_of(classes)}
+def with_scores_read(batch: Batch, job: Job) -> Batch:
+    """With all scores under one key, and with the predictions that they make."""
+    columns = [batch.columns[key] for key in job.score_columns() if key in batch.columns]
+    if not columns:
+        return batch
+    if columns[1:] and any(each.ndim > 1 for each in columns):
+        raise ValueError("--score takes one column of lists, or several columns of numbers")
+    scores = np.column_stack(columns) if columns[1:] else columns[0]
+    scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
+    if scores.ndim > 1 and (job.threshold is not None or job.keeps_rows):
+        raise ValueError("a threshold is for one score a row, but --score has one for each class")
+    if job.form.class_axis is not None and columns[0].ndim == 1:
+        raise ValueError("--class-axis is for a .npy array that has a score for each class")
+    more: dict[str, Any] = {SCORES: scores}
+    if job.predicts_from_scores:
+        predicted = scores.argmax(axis=1) if scores.ndim > 1 else scores >= job.cut
+        more["pred0"] = Column("--threshold", predicted)
+    return batch._replace(columns=batch.columns | more)
 
-    def role(entry: object) -> int:
-        return roles.get(true_labels.get(entry), -1)
 
-    truths = [part.truth.mapped(role) for part in parts]
-    found = np.concatenate([np.array(each.entries, np.int8)[each.values] for each in truths])
-    keep = found >= 0 if found.min() < 0 else slice(None)
-    weights = [part.weights for part in parts if part.weights is not None]
-    scores = np.concatenate([part.scores for part in parts])[keep]
-    return found[keep] == 1, scores, np.concatenate(weights)[keep] if weights else None
+def with_scores_counted(
+    subtotal: Subtotal, batch: Batch, weights: Array | None, job: Job
+) -> Subtotal:
+    scores = batch.columns[SCORES]
+    names = (
+        job.headings or job.score if job.score[1:] else range(scores[0].size * (scores.ndim > 1))
+    )
+    subtotal = subtotal._replace(headings=tuple(map(str, names)))
+    keys = {key: batch.columns[key] for key in job.slice_columns()}
+    rows = ScoredRows(batch.columns["true0"], scores, weights, keys)
+    if job.max_bins is not None:
+        role = role_by_entry(job, subtotal.headings or ())
+        return subtotal._replace(binned=marked([rows], role).binned(job))
+    # Copies, so that the rest of the batch's memory can go.
+    keys = {key: _narrowed(column) for key, column in keys.items()}
+    weights = None if weights is None else weights.copy()
+    return subtotal._replace(
+        scored=(ScoredRows(_narrowed(rows.truth), scores.copy(), weights, keys),)
+    )
+
+
+def _narrowed(column: Column) -> Column:
+    values = column.values
+    narrow = np.result_type(*map(np.min_scalar_type, (values.min(), values.max())))
+    return column.with_values(values.astype(narrow if narrow.kind != "f" else values.dtype))
+
+
+def roles_of_rows(truth: Column, role: Callable[[Any], int]) -> Array:
+    values = truth.values
+    if truth.dictionary is None and values.min() >= 0 and values.max() < values.size:
+        entries = range(int(values.max()) + 1) if values.dtype != bool else (False, True)
+        truth = Column.of_entries(truth.name, values, entries)  # spares a sort
+    truth = truth.compact()  # an entry that no row has need not have a role
+    roles = list(map(role, truth.entries))
+    return np.array(roles, np.min_scalar_type(-max(roles) - 2)).take(truth.values)
+
+
+def marked(parts: Sequence[ScoredRows], role: Callable[[Any], int]) -> Marked:
+    def joined(arrays: list[Any]) -> Array:
+        return np.concatenate(arrays) if arrays[1:] else arrays[0]
+
+    roles = joined([roles_of_rows(part.truth, role) for part in parts])
+    keep = roles != LEFT_OUT if roles.min() == LEFT_OUT else slice(None)
+    scores = joined([part.scores for part in parts])[keep]
+    return Marked(
+        roles[keep].astype(np.int64 if scores.ndim > 1 else bool),
+        scores,
+        None if parts[0].weights is None else joined([part.weights for part in parts])[keep],
+        {key: end_to_end([part.keys[key] for part in parts])[keep] for key in parts[0].keys},
+    )

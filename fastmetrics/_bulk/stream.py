@@ -19,8 +19,9 @@ from .job import Job
 from .label_sets import is_multilabel, tally_label_sets
 from .list_cells import with_lists_read
 from .plausible import MOST_FRACTIONS, refuse_floats
+from .scores import SCORES, with_scores_counted, with_scores_read
 from .selection import rows_that_count, with_markers_emptied
-from .subtotals import EXAMPLES, Gaps, ScoredRows, Subtotal, add_gaps, add_subtotals
+from .subtotals import EXAMPLES, Gaps, Subtotal, add_gaps, add_subtotals
 
 
 def _amounts_of(batch: Batch) -> Amounts:
@@ -55,8 +56,7 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
     if not batch.size:
         return Subtotal()
     amounts, labelled = amounts or _amounts_of(batch), job.label_columns()
-    if job.threshold is not None and "score" in batch.columns:
-        batch.columns["pred0"] = Column("--threshold", batch.columns["score"] >= job.threshold)
+    batch = with_scores_read(batch, job)
     if not all(isinstance(batch.columns[key], Column) for key in job.slice_columns()):
         raise ValueError(f"{batch.locate('by0', 0)}: --by needs one value a row, not a list")
     subtotal = Subtotal(batch.size, amounts.kind)
@@ -68,7 +68,7 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
     if not batch.size:
         return subtotal
     if is_multilabel(batch, job):
-        if job.score is not None or job.models:
+        if job.score or job.models:
             raise ValueError("--score and compare need one label a row, but this is multilabel")
         tally, spellings = tally_label_sets(batch, amounts, job)
         return subtotal._replace(tally=tally, spellings=spellings).within_limits()
@@ -77,17 +77,10 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
     for key, option in labelled.items() if job.label_type is None else ():
         refuse_floats(numbers.values_on(key).tolist(), option, beyond=MOST_FRACTIONS)
     weights = None if amounts.kind == "none" else count_entries(columns, amounts.weights)
-    scored = (_kept_scores(batch, amounts),) if job.holds_scores else ()
-    return subtotal._replace(numbers=numbers, weights=weights, scored=scored).within_limits()
-
-
-def _kept_scores(batch: Batch, amounts: Amounts) -> ScoredRows:
-    """Copies, so that the rest of the batch's memory can go."""
-    truth = batch.columns["true0"]
-    narrow = np.result_type(*map(np.min_scalar_type, (truth.values.min(), truth.values.max())))
-    weights = None if amounts.weights is None else amounts.weights.copy()
-    codes = truth.values.astype(narrow if narrow.kind != "f" else truth.values.dtype)
-    return ScoredRows(truth.with_values(codes), batch.columns["score"].copy(), weights)
+    subtotal = subtotal._replace(numbers=numbers, weights=weights).within_limits()
+    if job.counts_scores and SCORES in batch.columns:
+        return with_scores_counted(subtotal, batch, amounts.weights, job)
+    return subtotal
 
 
 def _subtotals(pieces: Iterable[Piece], job: Job) -> Generator[Subtotal, None, None]:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from .._base.errors import counted, listed
 from .._base.types import Array
 from .._counting.amounts import WEIGHT_KINDS
+from .._counting.bins import coarsened
+from .._counting.pairs import Keys
 from .._counting.table import Table, add_tables
 from .._counting.tallies import Tally, add_tallies
 from .._inputs.column import Column
@@ -45,6 +47,20 @@ class ScoredRows(NamedTuple):
     truth: Column
     scores: Array
     weights: Array | None
+    keys: Keys
+
+
+class Binned(NamedTuple):
+    """The tables of scores that a `Tally` has, by the entries of the keys."""
+
+    bins: Table
+    sums: Table
+    max_bins: int | None
+
+
+def add_binned(parts: Sequence[Binned]) -> Binned:
+    bins, sums = add_tables([p.bins for p in parts]), add_tables([p.sums for p in parts])
+    return Binned(coarsened(bins, parts[0].max_bins), sums, parts[0].max_bins)
 
 
 class Spellings(NamedTuple):
@@ -66,13 +82,16 @@ class Subtotal(NamedTuple):
     tally: Tally | None = None
     spellings: Spellings = Spellings()
     gaps: tuple[tuple[str, Gaps], ...] = ()  # by option
-    scored: tuple[ScoredRows, ...] = ()
+    scored: tuple[ScoredRows, ...] = ()  # held, if there is no limit on bins
+    binned: Binned | None = None
+    headings: tuple[str, ...] | None = None  # of the columns of scores; none for a single score
     notes: Counter[str] = Counter()  # from a cluster's workers  # noqa: RUF012
 
     @property
     def size(self) -> int:
         counts = self.numbers or self.tally
-        return _CELLS_A_SUBTOTAL + (counts.size if counts else 0)
+        bins = self.binned.bins.size + self.binned.sums.size if self.binned else 0
+        return _CELLS_A_SUBTOTAL + (counts.size if counts else 0) + bins
 
     def within_limits(self) -> "Subtotal":
         tables = self.tally.tables[:2] if self.tally else [self.numbers] if self.numbers else []
@@ -111,6 +130,10 @@ def add_subtotals(parts: Sequence[Subtotal]) -> Subtotal:
     spellings = [part.spellings for part in parts if part.tally] or [Spellings()]
     if any(each.columns != spellings[0].columns for each in spellings):
         raise ValueError("the inputs differ in their multilabel columns")
+    binned = [part.binned for part in parts if part.binned]
+    headings = {part.headings for part in parts if part.headings is not None}
+    if len(headings) > 1:
+        raise ValueError("the inputs differ in their columns of scores, or in their lists' length")
     return Subtotal(
         sum(part.rows for part in parts),
         max((part.kind for part in parts), key=WEIGHT_KINDS.index, default="none"),
@@ -123,5 +146,7 @@ def add_subtotals(parts: Sequence[Subtotal]) -> Subtotal:
         ),
         add_gaps(gaps for part in parts for gaps in part.gaps),
         tuple(rows for part in parts for rows in part.scored),
+        add_binned(binned) if binned else None,
+        next(iter(headings), None),
         sum((part.notes for part in parts), Counter()),
     ).within_limits()

@@ -16,6 +16,10 @@ def split_list(text: str) -> list[str]:
     return [re.sub(r'(?s)^"(.*)"$', r"\1", item.strip()) for item in items]
 
 
+def bin_count(text: str) -> int | str:
+    return text if text == "auto" else int(text)
+
+
 def _columns(group: Any, option: str, text: str) -> None:
     group.add_argument(option, type=split_list, action="extend", metavar="COL", help=text)
 
@@ -118,7 +122,17 @@ def parser() -> argparse.ArgumentParser:
     group.add_argument(
         "--score",
         metavar="COL",
-        help="the positive class's scores; adds ROC AUC and average precision",
+        help="the positive class's scores, or a,b,c for each class's; adds AUC and calibration",
+    )
+    group.add_argument("--logits", action="store_true", help="the scores are not yet probabilities")
+    group.add_argument(
+        "--class-axis", type=int, metavar="N", help="read a .npy array as scores along this axis"
+    )
+    group.add_argument(
+        "--max-bins",
+        type=bin_count,
+        metavar="N",
+        help="count scores into N bins, or auto, in flat memory (default: hold them, and be exact)",
     )
     group.add_argument(
         "--threshold", type=float, metavar="T", help="predict by --score >= T, holding no score"

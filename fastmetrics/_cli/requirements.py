@@ -26,16 +26,24 @@ class Requirement(NamedTuple):
             )
         return cls(text.strip(), match[1].strip(), match[2], float(match[3]))
 
-    def outcome(self, value: float) -> dict[str, Any]:
-        """NaN compares false, so an undefined value never passes."""
-        passed = _COMPARISONS[self.comparison](value, self.bound)
-        return {"requirement": self.text, "value": value, "passed": passed}
+    def outcome(self, value: float, bounds: dict[str, float] | None = None) -> dict[str, Any]:
+        """NaN compares false, so an undefined value never passes. Nor does one whose bounds lie on
+        both sides, which is undecided."""
+        ends = bounds.values() if bounds else [value]
+        holds = [_COMPARISONS[self.comparison](end, self.bound) for end in ends]
+        outcome = {"requirement": self.text, "value": value, "passed": all(holds)}
+        return outcome | ({"undecided": bounds} if any(holds) != all(holds) else {})
+
+
+def _failure(outcome: dict[str, Any]) -> str:
+    if bounds := outcome.get("undecided"):
+        return (
+            f"undecided: {outcome['requirement']}: the exact value lies from {bounds['low']!r} to "
+            f"{bounds['high']!r}; count the scores with a higher --max-bins"
+        )
+    value = "undefined" if math.isnan(outcome["value"]) else repr(outcome["value"])
+    return f"failed: {outcome['requirement']}: the value is {value}"
 
 
 def failures(outcomes: list[dict[str, Any]]) -> list[str]:
-    return [
-        f"failed: {each['requirement']}: the value is "
-        f"{'undefined' if math.isnan(each['value']) else repr(each['value'])}"
-        for each in outcomes
-        if not each["passed"]
-    ]
+    return [_failure(each) for each in outcomes if not each["passed"]]

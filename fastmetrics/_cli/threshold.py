@@ -5,7 +5,8 @@ from typing import Any
 
 from .._analysis.thresholds import best_threshold, figures_of
 from .._base.errors import counted
-from .._bulk.evaluate import run_with_scores
+from .._bulk.evaluate import run
+from .._counting.arranged import Arranged
 from .._render.curves import draw_curves
 from .._render.document import Block, Grid, amount, format_share
 from .._sklearn.curves import precision_recall_curve, roc_curve
@@ -16,12 +17,13 @@ _GOALS = ("min_recall", "min_precision", "metric", "beta", "fp_cost", "fn_cost",
 
 
 def threshold(arguments: Namespace) -> list[str]:
-    job = job_of(arguments, counts_predictions=False)
+    job = job_of(arguments, counts_predictions=False, counts_scores=True, keeps_rows=True)
     check_outputs(arguments, job.form.notes)
     with progress_bar() as progress:
-        snapshot, (positive, scores, weights) = run_with_scores(
-            arguments.files, arguments.gold, job, progress
-        )
+        snapshot, held = run(arguments.files, arguments.gold, job, progress=progress)
+    Arranged(snapshot.tally, snapshot.options).check_filled()
+    assert held is not None
+    positive, scores, weights, _ = held
     amounts: dict[str, Any] = {"counts" if job.weight is None else "sample_weight": weights}
     chosen = best_threshold(
         positive, scores, **{name: vars(arguments)[name] for name in _GOALS}, **amounts

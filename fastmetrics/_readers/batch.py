@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .._base.errors import check_flag, listed, shown
+from .._base.errors import check_flag, check_integer, listed, shown
 from .._base.notes import Notes
 from .._base.types import Array
 
@@ -19,7 +19,7 @@ Ref = str | int | None
 
 class Role(enum.Enum):
     LABEL = enum.auto()  # read as a Column of entries, or as LabelSets
-    NUMBER = enum.auto()  # as a NumPy array of finite numbers
+    NUMBER = enum.auto()  # as a NumPy array of finite numbers; lists of scores as a matrix
     ID = enum.auto()  # as an Arrow array of strings or of int64
 
 
@@ -33,12 +33,15 @@ class Format:
     multilabel: bool | None = None
     encoding: str | None = None
     escape: str | None = None
+    class_axis: int | None = None
     notes: Notes = field(default_factory=Notes)
 
     def __post_init__(self) -> None:
         for name in ("header", "multilabel"):
             if getattr(self, name) is not None:
                 check_flag(name, getattr(self, name))
+        if self.class_axis is not None:
+            check_integer("class_axis", self.class_axis, -64)
         for name in ("delimiter", "escape"):
             given = getattr(self, name)
             if given is not None and not (
@@ -51,6 +54,7 @@ class Wanted(NamedTuple):
     ref: Ref
     role: Role
     option: str  # that named it
+    unsplit: str | None = None  # the list that named it, which may itself be a column's name
 
 
 def _only(column: Any, rows: Array | slice) -> Any:

@@ -36,6 +36,8 @@ def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
     # The kernel reads the string views of labels as they are.
     if wanted.role is not Role.LABEL or array.type != pa.string_view() or array.null_count:
         array = plain(array)
+    if wanted.option == "--score" and is_list(array.type):
+        return _matrix(array, wanted, locate)
     if wanted.role is Role.NUMBER:
         return _numbers(array, wanted, locate)
     try:
@@ -96,6 +98,19 @@ def entry_of(value: Any) -> Any:
             return int(value) if abs(int(value)) < 2**63 else str(int(value))
         return int(value) if abs(float(value)) < 2**63 and value == int(value) else float(value)
     return None if value == "" else value if isinstance(value, int | None) else str(value)
+
+
+def _matrix(lists: Any, wanted: Wanted, locate: Locate) -> Array:
+    starts, members = members_of(lists)
+    lengths = np.diff(starts)
+    width = int(lengths[0]) if lengths.size else 1
+    if (odd := (lengths != width) | (lengths == 0)).any():
+        row = int(odd.argmax())
+        raise ValueError(
+            f"{locate(row)}: --score needs a score for each class in every row, but this list has "
+            f"{lengths[row]:,}" + f" where an earlier one has {width:,}" * bool(row)
+        )
+    return _numbers(plain(members), wanted, lambda at: locate(at // width)).reshape(-1, width)
 
 
 def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:

@@ -21,9 +21,20 @@ from .._inputs.arrow import read_bytes
 from .._inputs.column import Column
 from .batch import Batch, Format, Piece, Ref, Role, Wanted, number_of
 from .convert import Locate, convert
-from .dialect import Row, cleaned, is_blank, rows_of, sniff
+from .dialect import Dialect, Row, cleaned, is_blank, rows_of, sniff
 from .repeats import Repeats, spelling
 from .text import Block, TextFile, TextReader, decoded
+
+
+def _dialect_of(sample: str, name: str, required: Sequence[Wanted], form: Format) -> Dialect:
+    try:
+        return sniff(sample, name, required, form)
+    except ValueError:
+        if any(each.unsplit for each in required):
+            with contextlib.suppress(ValueError):
+                whole = [each._replace(ref=each.unsplit or each.ref) for each in required]
+                return sniff(sample, name, whole, form)
+        raise
 
 
 class DelimitedReader(TextReader):
@@ -31,7 +42,7 @@ class DelimitedReader(TextReader):
         super().__init__(file)
         if b"\0\0" in file.sample[:4096]:
             raise ValueError(f"{self.name} is not text, Parquet, Arrow or .npy")
-        self.dialect = sniff(decoded(file.sample), self.name, required, form)
+        self.dialect = _dialect_of(decoded(file.sample), self.name, required, form)
         self.columns, self._syntax = self.dialect.names, self.dialect.syntax
         self._numbers_are_names = bool(form.header)
 

@@ -20,7 +20,7 @@ from .files import STANDARD_INPUT
 from .json_array import TextOrArrayFile
 from .jsonl import JsonLinesReader
 from .text import Block, TextFile
-from .typed import ArrowFileReader, NpyReader, ParquetReader
+from .typed import ArrowFileReader, NpyReader, NpyScoresReader, ParquetReader
 from .workbook import Workbook
 
 _ZIP = b"PK\3\4"
@@ -69,6 +69,8 @@ def open_file(
     if on_disk and (start.startswith(b"PAR1") or path.lower().endswith(".parquet")):
         return ParquetReader(on_disk, name)
     if on_disk and start.startswith(b"\x93NUMPY"):
+        if form.class_axis is not None and any(each.option == "--score" for each in required):
+            return NpyScoresReader(on_disk, name, form.class_axis)
         return NpyReader(on_disk, name, form.multilabel)
     if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
         return ArrowFileReader(stream, name, is_file=start.startswith(b"A"))

@@ -277,6 +277,10 @@ class TableReader(_ArrowReader):
             ) from None
 
 
+def _rows_at_once(width: int) -> int:
+    return max(8 * BATCH_ROWS // max(width, 8), 1)
+
+
 class NpyReader(Reader):
     """One column: an array's elements, or with `multilabel` the rows of a matrix."""
 
@@ -291,6 +295,7 @@ class NpyReader(Reader):
             raise ValueError(
                 f"{name} has shape {array.shape}, but a multilabel matrix has two axes"
             )
+        self._step = _rows_at_once(array.shape[1] if multilabel else 1)
         if (
             multilabel is None
             and len(self.shape) == 2
@@ -317,10 +322,9 @@ class NpyReader(Reader):
         self.places(wanted)
         assert self.shape is not None
         rows = self.shape[0] if self._matrix else math.prod(self.shape)
-        step = max(8 * BATCH_ROWS // max(self.shape[1], 8), 1) if self._matrix else BATCH_ROWS
-        for start in range(0, rows, step):
+        for start in range(0, rows, self._step):
             self._done = start / rows
-            yield functools.partial(self._read, slice(start, start + step), wanted)
+            yield functools.partial(self._read, slice(start, start + self._step), wanted)
 
     def _read(self, rows: slice, wanted: dict[str, Wanted]) -> Batch:
         array, locate = self._mapped(), by_row(self.name, rows.start)
@@ -331,3 +335,23 @@ class NpyReader(Reader):
         values = array.reshape(-1)[rows] if array.flags.c_contiguous else array.flat[rows]
         values = np.array(values, values.dtype.newbyteorder("="))
         return to_batch(dict.fromkeys(wanted, pa.array(values)), wanted, locate)
+
+
+class NpyScoresReader(NpyReader):
+    """One column of lists, which run along the classes' axis."""
+
+    def __init__(self, path: Path, name: str, axis: int) -> None:
+        super().__init__(path, name, multilabel=False)
+        shape, self._axis = self._mapped().shape, axis
+        if len(shape) < 2 or not -len(shape) <= axis < len(shape) or not shape[axis]:
+            raise ValueError(f"{name} has shape {shape}, so --class-axis cannot be {axis}")
+        self.shape = np.moveaxis(self._mapped(), axis, -1).shape[:-1]
+        self._step = _rows_at_once(shape[axis])
+
+    def _read(self, rows: slice, wanted: dict[str, Wanted]) -> Batch:
+        array = np.moveaxis(self._mapped(), self._axis, -1)
+        places = np.arange(*rows.indices(math.prod(array.shape[:-1])))
+        values = array[np.unravel_index(places, array.shape[:-1])]
+        flat = pa.array(values.astype(values.dtype.newbyteorder("="), copy=False).ravel())
+        lists = pa.FixedSizeListArray.from_arrays(flat, array.shape[-1])
+        return to_batch(dict.fromkeys(wanted, lists), wanted, by_row(self.name, rows.start))

@@ -59,13 +59,24 @@ def overview(summary: Record) -> list[Block]:
             1,
             [f"  always guessing {name_of(baseline['label'])}", format_share(baseline["accuracy"])],
         )
-    return [heading, Grid("", ["metric", "value"], rows), Grid("", ["average", *_RATIOS], averages)]
+    blocks: list[Block] = [heading, Grid("", ["metric", "value"], rows)]
+    if (scored := summary.get("scored_label")) is not None and summary["n_classes"] > 2:
+        blocks.append(f"The metrics on scores set {name_of(scored)} against the other classes.")
+    return blocks + [Grid("", ["average", *_RATIOS], averages)] * bool(averages)
+
+
+def _with_scored_label(name: str, summary: Record) -> str:
+    scored = summary.get("scored_label")
+    plain = scored is None or (summary["n_classes"] <= 2 and summary["pos_label"] in (scored, None))
+    return name if plain or name not in ("roc_auc", "average_precision") else f"{name}[{scored}]"
 
 
 def _titled(name: str, summary: Record) -> str:
     if name in (*_RATIOS, "specificity"):
         return f"{name}[{summary['pos_label']}]"
-    return "accuracy (every label right)" if name == "accuracy" and summary["multilabel"] else name
+    if name == "accuracy" and summary["multilabel"]:
+        return "accuracy (every label right)"
+    return _with_scored_label(name, summary)
 
 
 def details(summary: Record) -> list[Block]:
@@ -80,7 +91,7 @@ def details(summary: Record) -> list[Block]:
     title = "Classes"
     if len(classes) < summary["n_classes"]:
         title = f"The {len(classes):,} weakest of {summary['n_classes']:,} classes"
-    blocks: list[Block] = [Grid(title, ["class", *_RATIOS, "support"], classes)]
+    blocks: list[Block] = [Grid(title, ["class", *_RATIOS, "support"], classes)] if classes else []
     if mistakes := summary["top_confusions"]:
         rows = [[name_of(m["true"]), name_of(m["predicted"]), amount(m["count"])] for m in mistakes]
         blocks.append(Grid("Top confusions", ["true", "predicted", "count"], rows, names=2))
@@ -89,12 +100,13 @@ def details(summary: Record) -> list[Block]:
     if not all(i["reliable"] for each in shown for i in each.get("intervals", {}).values()):
         blocks.append(TOO_FEW)
     if outcomes := summary.get("requirements"):
-        rows = [
-            [o["requirement"], "passed" if o["passed"] else "FAILED", format_share(o["value"])]
-            for o in outcomes
-        ]
+        rows = [[o["requirement"], _verdict(o), format_share(o["value"])] for o in outcomes]
         blocks.append(Grid("Requirements", ["requirement", "outcome", "value"], rows, names=2))
     return blocks
+
+
+def _verdict(outcome: Record) -> str:
+    return "passed" if outcome["passed"] else "UNDECIDED" if "undecided" in outcome else "FAILED"
 
 
 def _slice_name(value: Any) -> str:
@@ -115,8 +127,9 @@ def slices_blocks(summary: Record) -> list[Block]:
         ]
         for each in slices
     ]
-    mean = Grid("Mean over slices", list(means), [list(map(format_share, means.values()))], 0)
-    return [Grid(title, [*by, "rows", *means], rows, len(by)), mean]
+    names = [_with_scored_label(name, summary) for name in means]
+    mean = Grid("Mean over slices", names, [list(map(format_share, means.values()))], 0)
+    return [Grid(title, [*by, "rows", *names], rows, len(by)), mean]
 
 
 def tidy_rows(summary: Record) -> list[list[Any]]:
@@ -133,6 +146,10 @@ def tidy_rows(summary: Record) -> list[list[Any]]:
             rows.append(
                 [*place, name, value, *map(record.get("intervals", {}).get(name, {}).get, ends)]
             )
+        for name, bounds in record.get("bounds", {}).items():
+            if bounds["low"] < bounds["high"]:
+                rows.append([*place, f"{name}_at_least", bounds["low"], *[None] * len(ends)])
+                rows.append([*place, f"{name}_at_most", bounds["high"], *[None] * len(ends)])
 
     sizes = ("n_samples", "total_weight", "n_missing")
     add("all", summary, (*sizes, "n_ignored"))
