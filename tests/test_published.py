@@ -146,3 +146,27 @@ def test_hpc_cv_scores():
     assert_published(
         "yardstick_hpc_cv", {"brier (scale_by_half=True)": scores.score("brier_score") / 2}
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "reference", "p_value"),
+    [
+        ("wfns", "s100b", 0.0271757822291882),
+        ("wfns", "ndka", 0.00514557970691098),
+        ("ndka", "s100b", 0.164295175223054),
+    ],
+)
+def test_asah_pairs(model, reference, p_value):
+    rows = pd.read_csv(DATA / "asah" / "asah.csv")
+    result = fm.compare(
+        rows.outcome, rows[["wfns", "s100b", "ndka"]], metric="roc_auc", pos_label="Poor"
+    )
+    assert result.pair(model, reference).p_value == pytest.approx(p_value, rel=1e-10)
+
+
+def test_cruxeval_by_question():
+    rows = pd.read_csv(DATA / "cruxeval" / "codellama-7b_output.csv")
+    found = fm.compare(None, {"7b": rows.correct}, groups=rows.question).models["7b"]
+    error = (logit(found.high) - logit(found.low)) / (2 * t_of(0.95, 799))
+    assert found.value == pytest.approx(0.342125)
+    assert error * found.value * (1 - found.value) == pytest.approx(0.015780, abs=5e-7)

@@ -113,3 +113,60 @@ def test_auc_intervals_cover_or_are_flagged(auc, positives, negatives):
     )
     assert all(0 <= each.low < each.high <= 1 for each in found)
     assert 0.93 <= covered <= 0.97 or flagged > 0.5
+
+
+def grouped_rows(rng, groups, equal, classes, weighted, models=1):
+    """Groups differ in how hard they are, and for each model in a way of its own."""
+    sizes = np.full(groups, 20) if equal else np.ceil(rng.lognormal(2.6, 0.8, groups)).astype(int)
+    group = np.arange(groups).repeat(sizes)
+    truth = rng.integers(classes, size=group.size)
+    truth = np.where(rng.random(group.size) < 0.3, rng.integers(classes, size=groups)[group], truth)
+    ease = rng.normal(0.8, 0.8, groups) + rng.normal(0, 0.6, (models, groups))
+    right = rng.random((models, group.size)) < 1 / (1 + np.exp(-ease[:, group]))
+    preds = np.where(right, truth, rng.integers(classes, size=right.shape))
+    return (
+        truth,
+        preds,
+        {"groups": group, "sample_weight": rng.exponential(size=group.size) if weighted else None},
+    )
+
+
+GROUPED = [
+    *itertools.product([20, 200], [True, False], [2, 5], [False]),
+    (50, False, 5, True),
+    (200, False, 50, False),
+    (30, False, 100, False),
+]
+
+
+@pytest.mark.parametrize(("groups", "equal", "classes", "weighted"), GROUPED)
+def test_grouped_intervals_cover_or_are_flagged(groups, equal, classes, weighted):
+    rng, names = np.random.default_rng(0), ["accuracy", "f1" if classes == 2 else "f1_macro", "mcc"]
+    truth, (pred,), _ = grouped_rows(rng, 200_000, equal, classes, False)
+    everyone, found = fm.Confusion(truth, pred), []
+    for _ in range(1000):
+        truth, (pred,), options = grouped_rows(rng, groups, equal, classes, weighted)
+        found.append(list(map(fm.Confusion(truth, pred, **options).interval, names)))
+    for name, intervals in zip(names, zip(*found, strict=True), strict=True):
+        right = everyone.score(name)
+        covered = np.mean([each.low <= right <= each.high for each in intervals])
+        flagged = np.mean([not each.reliable for each in intervals])
+        print(
+            f"{name}, {groups} groups, {equal=}, {classes=}, {weighted=}: "
+            f"{covered:.1%} covered, {flagged:.0%} flagged"
+        )
+        assert 0.93 <= covered <= 0.97 or flagged > 0.5
+
+
+@pytest.mark.parametrize(("groups", "equal", "classes", "weighted"), GROUPED[::2] + GROUPED[3::4])
+def test_equal_models_on_groups_raise_few_false_alarms(groups, equal, classes, weighted):
+    rng, alarms = np.random.default_rng(0), []
+    for trial in range(1000):
+        truth, preds, options = grouped_rows(rng, groups, equal, classes, weighted, models=2)
+        metric = ("accuracy", "f1_macro", "mcc")[trial % 3]
+        pair = fm.compare(
+            truth, dict(zip("ab", preds, strict=True)), metric=metric, **options
+        ).pair("a", "b")
+        alarms.append(pair.p_value <= 0.05)
+    print(f"{groups} groups, {equal=}, {classes=}, {weighted=}: {np.mean(alarms):.1%} false alarms")
+    assert np.mean(alarms) <= 0.065

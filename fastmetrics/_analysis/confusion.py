@@ -15,10 +15,11 @@ from .._base.naming import public
 from .._base.types import Array, ArrayLike, Label
 from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
+from .._counting.groups import group_keys
 from .._counting.options import read_options
 from .._counting.outcomes import matrix_of
 from .._counting.running import LOCK, Accumulator
-from .._counting.slicing import Snapshot
+from .._counting.slicing import Snapshot, number_groups
 from .._formulas import tablewide
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
 from .._inputs.labels import values_of
@@ -46,6 +47,9 @@ class Confusion(Counts):
         The importance of each row. It adds to `total_weight`, not to `n_samples`.
     counts
         How many rows each row stands for, in pre-aggregated input.
+    groups
+        The patient, question or image that each row, or each entry of the first axis, belongs to.
+        Intervals then take the groups, not the rows, to be independent.
     labels
         The classes that averages run over, in order. Other labels are still counted, and come
         after them. For multilabel input: column numbers, or a name for every column.
@@ -62,13 +66,14 @@ class Confusion(Counts):
         *,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
+        groups: ArrayLike = None,
         labels: ArrayLike = None,
         ignore: Label = None,
         multilabel: bool | None = None,
     ) -> None:
         self._accumulator = Accumulator(read_options(labels, ignore, multilabel))
-        if any(given is not None for given in (y_true, y_pred, sample_weight, counts)):
-            self.update(y_true, y_pred, sample_weight=sample_weight, counts=counts)
+        if any(given is not None for given in (y_true, y_pred, sample_weight, counts, groups)):
+            self.update(y_true, y_pred, sample_weight=sample_weight, counts=counts, groups=groups)
 
     @staticmethod
     def _own_part(stored: Snapshot, name: str) -> Snapshot:
@@ -83,14 +88,16 @@ class Confusion(Counts):
         *,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
+        groups: ArrayLike = None,
     ) -> "Confusion":
         """Adds a batch, and returns self. A batch that is refused changes nothing."""
-        if sample_weight is None and counts is None:
+        if sample_weight is None and counts is None and groups is None:
             with LOCK:
                 if self._slice is None and self._accumulator.count(y_true, y_pred):
                     return self
-        options = self._accumulator.options
-        self._add(*tally_batch(y_true, y_pred, sample_weight, counts, options), "y_true")
+        options, keys = self._accumulator.options, group_keys(groups)
+        tally, options = tally_batch(y_true, y_pred, sample_weight, counts, options, keys)
+        self._add(number_groups(tally), options, "y_true")
         return self
 
     @property
@@ -128,13 +135,15 @@ class Confusion(Counts):
         resamples: int = 2000,
         seed: int = 0,
         pos_label: Label = None,
+        zero_division: str | float = "warn",
     ) -> Interval:
         """A named metric's `value`, and the `low` and `high` ends of its confidence interval.
 
-        It assumes independent rows. `reliable` is false where they are too few to judge by.
+        It assumes independent rows, or `groups`. `reliable` is false where they are too few.
         """
         resampling = Resampling.checked(confidence, resamples, seed)
-        return intervals(self._arranged, [find_metric(name)], pos_label, resampling)[name]
+        named = find_metric(name).filling(zero_division)
+        return intervals(self._arranged, [named], pos_label, resampling)[name]
 
     def accuracy(self) -> float:
         """The share of rows predicted right. A multilabel row needs all of its labels right."""

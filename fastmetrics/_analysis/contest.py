@@ -1,25 +1,20 @@
 """Paired intervals and tests of models on the same rows. docs/statistics.md explains them."""
 
 import itertools
-from dataclasses import dataclass, field
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import shown
 from .._base.naming import public
-from .._base.types import Array, Label
-from .._counting.arranged import Arranged
-from .._counting.bootstrap import Tabulator, resample
-from .._counting.options import Options
-from .._counting.table import NOTHING, PRED, TRUTH, Table
-from .._counting.tallies import Fate, fate_of_cells, tally_cells
+from .._base.types import Array
 from .._formulas import inference
-from .._formulas.ratios import F1, divide
-from .._inputs.labels import values_of
+from .._inputs.labels import NO_LABELS, values_of
 from .._metrics.named import Named
-from .._metrics.registry import Method
-from .intervals import Interval, Resampling, closed_interval, measure_of, resampled_interval
+from .intervals import Interval
+from .jackknife import Spread, spread_of_mean
 
 _MOVED_CLASSES = 5
 
@@ -43,7 +38,10 @@ class Pair:
 
 
 class Entrant(NamedTuple):
-    """What one model did. `pred` and `right` go by joint cell, and `f1` by label."""
+    """What one model did. `pred` and `right` go by joint cell, and `f1` by label.
+
+    All models have `draws` from the same resamples, or else a `spread` over the same units.
+    """
 
     pred: Array
     right: Array
@@ -52,10 +50,7 @@ class Entrant(NamedTuple):
     interval: Interval
     draws: Array
     is_share_of_rows: bool
-
-
-def model_axes(count: int) -> list[str]:
-    return [f"{PRED}{at}" for at in range(count)]
+    spread: Spread | None = None
 
 
 @dataclass
@@ -69,6 +64,7 @@ class Contest:
     n_dropped: int = 0
     # For each pair, its p-value and Holm's. They are found here unless they are known.
     p_values: dict[frozenset[str], tuple[float, float]] = field(default_factory=dict)
+    groups: Array | None = None  # by joint cell
 
     def __post_init__(self) -> None:
         self.n_samples = int(self.counts.sum())
@@ -84,7 +80,18 @@ class Contest:
         return int(self.counts @ fixed), int(self.counts @ broken)
 
     def _differing(self, new: Entrant, old: Entrant) -> int:
-        return int(self.counts @ (new.pred != old.pred))
+        """The independent units, rows or groups, in which the models' answers differ."""
+        differ = new.pred != old.pred
+        return (
+            int(self.counts @ differ)
+            if self.groups is None
+            else np.unique(self.groups[differ]).size
+        )
+
+    def _error(self, new: Spread, old: Spread) -> tuple[float, float]:
+        """The standard error of the difference, and its degrees of freedom."""
+        freedom = math.inf if self.groups is None else max(new.units.effective - 1, 1)
+        return float(np.linalg.norm(new.deviations - old.deviations)), freedom
 
     def _differences(self, new: Entrant, old: Entrant) -> Array:
         return inference.unbiased(new.draws - old.draws, new.interval.value - old.interval.value)
@@ -92,19 +99,32 @@ class Contest:
     def _p_value(self, new: Entrant, old: Entrant) -> float:
         if new.is_share_of_rows and old.is_share_of_rows:
             return inference.mcnemar_p(*self._changes(new, old))
-        return inference.bootstrap_p(self._differences(new, old), self._differing(new, old))
+        differing = self._differing(new, old)
+        if new.spread is None or old.spread is None:
+            return inference.bootstrap_p(self._differences(new, old), differing)
+        difference = new.interval.value - old.interval.value
+        return inference.paired_p(difference, *self._error(new.spread, old.spread), differing)
 
     def _ends(self, model: str, reference: str, confidence: float) -> tuple[float, float]:
         new, old = self.entrants[model], self.entrants[reference]
         widest = self.named.metric.bounds[1] - self.named.metric.bounds[0]
-        ends = [
-            *inference.central_range(self._differences(new, old), confidence, (-widest, widest))
-        ]
-        if self._differing(new, old):
+        difference, differing = new.interval.value - old.interval.value, self._differing(new, old)
+        if new.spread is None or old.spread is None:
+            ends = [
+                *inference.central_range(self._differences(new, old), confidence, (-widest, widest))
+            ]
             # Where few rows differ, resamples understate the doubt: allow for z**2 more either way.
-            difference = new.interval.value - old.interval.value
-            reach = inference.unseen_share(self.n_samples, confidence)
-            ends += [difference + reach * (side - difference) for side in (-1, 1)]
+            unseen = inference.unseen_share(self.n_samples, confidence) if differing else 0
+        else:
+            error, freedom = self._error(new.spread, old.spread)
+            reach = (
+                float(inference.t_of(confidence, freedom)) * error if error == error else math.inf
+            )
+            ends = [max(difference - reach, -widest), min(difference + reach, widest)]
+            flat = differing and error < 1e-12  # the groups all agree, which shows no variance
+            unseen = inference.unseen_share(new.spread.units.effective, confidence) if flat else 0
+        if unseen:
+            ends += [difference + unseen * (side - difference) for side in (-1, 1)]
         if self.p_values[frozenset((model, reference))][0] > 1 - confidence:
             ends.append(0.0)
         return min(ends), max(ends)
@@ -124,10 +144,11 @@ class Contest:
             [{"label": label, "f1_difference": difference} for label, difference in moved],
         )
 
-    def gate(self, margin: float) -> list[dict[str, Any]]:
-        """Each later model against the first. They share the risk of a false alarm equally."""
+    def gate(self, margin: float, contests: int = 1) -> list[dict[str, Any]]:
+        """Each later model against the first. They share the risk of a false alarm equally, with
+        each other and among so many contests."""
         first, *later = self.entrants
-        risk, verdicts = (1 - self.confidence) / max(len(later), 1), []
+        risk, verdicts = (1 - self.confidence) / max(len(later) * contests, 1), []
         for name in later:
             low, high = self._ends(name, first, 1 - risk)
             worst, best = (low, high) if self.named.metric.higher_is_better else (-high, -low)
@@ -138,78 +159,46 @@ class Contest:
         return verdicts
 
 
-def hold_contest(
-    joint: Table,
-    names: list[str],
-    options: Options,
-    named: Named,
-    pos_label: Label,
-    resampling: Resampling,
-    missing: str | None = None,
-) -> Contest:
-    """`joint` counts rows by their truth and each model's prediction, on `model_axes`."""
-    if named.metric.bounds[1] == np.inf:
-        raise ValueError(
-            f"{named.name} has no upper bound, so resampled differences mislead; compare recall "
-            "and specificity instead"
-        )
-    axes, labels, confidence = model_axes(len(names)), joint.labels, resampling.confidence
-    joint = joint.project(TRUTH, *axes)
-    fates = fate_of_cells(joint, options, missing)
-    dropped = int(joint.amounts[fates == Fate.DROPPED].sum())
-    tallies = [
-        tally_cells(_of_one_model(joint, axis, fates), None, "none", options, missing)
-        for axis in axes
-    ]
-    models = [Arranged(tally.compact(options), options).check_filled() for tally in tallies]
-    joint = joint.where(fates < Fate.DROPPED)
-    # The order of the cells decides what a seed draws. NOTHING comes last, as in a report.
-    joint = joint.where(
-        np.lexsort([joint[axis] % (labels.size + 1) for axis in [TRUTH, *axes][::-1]])
+def adjust_together(contests: Sequence[Contest]) -> None:
+    """Holm's adjustment, over all pairs of all the contests."""
+    pairs = [(contest, pair) for contest in contests for pair in contest.p_values]
+    p_values = np.array([contest.p_values[pair][0] for contest, pair in pairs])
+    for (contest, pair), own, adjusted in zip(
+        pairs, p_values, inference.holm(p_values), strict=True
+    ):
+        contest.p_values[pair] = float(own), float(adjusted)
+
+
+def mean_contest(contests: Sequence[Contest]) -> Contest:
+    """On the mean of the metric over slices, each of which has held its own contest."""
+    first, size = contests[0], next(iter(contests[0].entrants.values())).draws.size
+    # Every slice drew from the same seed. Shuffling makes their draws independent.
+    orders = [np.random.default_rng(at).permutation(size) for at in range(len(contests))]
+    bounds, confidence = first.named.metric.bounds, first.confidence
+
+    def entrant(name: str) -> Entrant:
+        parts = [contest.entrants[name] for contest in contests]
+        value = float(np.mean([part.interval.value for part in parts]))
+        draws = np.mean([part.draws[order] for part, order in zip(parts, orders, strict=True)], 0)
+        if spreads := [part.spread for part in parts if part.spread]:
+            spread = spread_of_mean(spreads)
+            low, high = map(float, spread.ends(value, bounds, confidence))
+            reliable = bool(spread.reliable)
+        else:
+            spread, reliable = None, all(part.interval.reliable for part in parts)
+            low, high = inference.ends_of_mean([astuple(part.interval)[:3] for part in parts])
+        pred, right = (np.concatenate(each) for each in list(zip(*parts, strict=True))[:2])
+        interval = Interval(value, low, high, confidence, reliable)
+        missing = sum(part.n_missing for part in parts)
+        return Entrant(pred, right, np.empty(0), missing, interval, draws, False, spread)
+
+    groups = [contest.groups for contest in contests if contest.groups is not None]
+    return Contest(
+        first.named,
+        confidence,
+        NO_LABELS,
+        np.empty(0, bool),
+        np.concatenate([contest.counts for contest in contests]),
+        {name: entrant(name) for name in first.entrants},
+        groups=np.concatenate(groups) if groups else None,
     )
-    places = [_places_in(model, labels) for model in models]
-    tabulators = [
-        Tabulator(model.labels, own[joint[TRUTH]], own[joint[axis]])
-        for model, own, axis in zip(models, places, axes, strict=True)
-    ]
-    measures = [measure_of(named, model, pos_label) for model in models]
-    shares = [named.method(model) is Method.SHARE_OF_ROWS for model in models]
-
-    def measure(drawn: Array) -> Array:
-        return np.array(
-            [m(tabulate(drawn)) for m, tabulate in zip(measures, tabulators, strict=True)]
-        )
-
-    width = labels.size + options.labels.size
-    draws = resample(joint.amounts, measure, resampling.resamples, resampling.seed, width)
-    entrants = {}
-    for at, (name, model) in enumerate(zip(names, models, strict=True)):
-        interval = closed_interval(named, model, pos_label, confidence)
-        interval = interval or resampled_interval(named, model, pos_label, draws[at], confidence)
-        if np.isnan(interval.value):
-            raise ValueError(f"{named.name} is undefined for {shown(name)}, so it cannot be ranked")
-        pred, f1 = joint[axes[at]], divide(*F1.parts(model.counts.at(places[at][:-1])))
-        entrants[name] = Entrant(
-            pred,
-            pred == joint[TRUTH],
-            f1,
-            model.numbers.n_unanswered,
-            interval,
-            draws[at],
-            shares[at],
-        )
-    in_truth = np.bincount(joint[TRUTH], minlength=labels.size) > 0
-    return Contest(named, confidence, labels, in_truth, joint.amounts, entrants, dropped)
-
-
-def _of_one_model(joint: Table, axis: str, fates: Array) -> Table:
-    """A row that is dropped for any model is dropped for all."""
-    pred = np.where(fates == Fate.DROPPED, NOTHING, joint[axis])
-    codes = {TRUTH: joint[TRUTH], PRED: pred}
-    return Table(codes, {(TRUTH, PRED): joint.labels}, joint.amounts).merged()
-
-
-def _places_in(model: Arranged, labels: Array) -> Array:
-    """Where each label is among the model's, and last where NOTHING is."""
-    own = {label: place for place, label in enumerate(values_of(model.labels))}
-    return np.array([own.get(label, -1) for label in [*values_of(labels), None]])

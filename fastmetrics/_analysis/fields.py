@@ -62,3 +62,14 @@ def label_list(record: Any, key: str) -> Array:
     if name not in _LABEL_TYPES:
         return np.array(values, np.int64).astype(name)
     return np.array(values, np.float64) if name == "float" else label_array(values)
+
+
+def number_columns(record: Record, name: str, keys: tuple[str, ...], *types: type) -> list[Array]:
+    lists = [lists_of([field(record, name, dict)], key, *types)[0] for key in keys]
+    require(len(set(map(len, lists))) == 1, f"the lists in {name!r} differ in length")
+    whole = all(float not in set(map(type, each)) for each in lists)
+    return [np.array(each, np.int64 if whole else np.float64) for each in lists]
+
+
+def within(codes: Array, size: int) -> bool:
+    return bool(((codes >= 0) & (codes < size)).all())

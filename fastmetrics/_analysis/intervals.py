@@ -11,16 +11,19 @@ from .._base.naming import public
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
 from .._counting.bootstrap import Tabulator, resample
+from .._counting.groups import groups_of_classes
 from .._counting.outcomes import ClassCounts, MultilabelCounts, RowCounts
 from .._counting.table import PRED, TRUTH
 from .._formulas import inference, tablewide
 from .._formulas.ratios import JACCARD, OutcomeArrays, Outcomes, total
 from .._metrics.named import Named
 from .._metrics.registry import Basis, Method, Metric
+from .jackknife import Spread, spread_over_groups
 
 MOST_RESAMPLES = 10_000_000
 _FEWEST_ROWS = 30
 _FEWEST_A_CLASS = 10
+FEWEST_GROUPS_A_CLASS = 5
 
 
 @public
@@ -57,10 +60,11 @@ class Resampling(NamedTuple):
 
 
 def refuse_weights(arranged: Arranged) -> None:
-    if arranged.tally.weights != "none":
+    if arranged.tally.weights != "none" and not arranged.grouped:
         raise ValueError(
             "an interval resamples rows, but weighted counts do not say how the weight was spread "
-            "over them; if the weights are numbers of rows, pass them as counts (--count)"
+            "over them; if the weights are numbers of rows, pass them as counts (--count), and "
+            "otherwise name independent groups (--groups), which may be single rows"
         )
 
 
@@ -103,12 +107,35 @@ def closed_form(
     return class_intervals(metric, outcomes, rows, confidence)
 
 
+def _averaged_in(named: Named, counts: ClassCounts) -> Array:
+    """By class. One that never occurred counts, unless `zero_division` leaves it out."""
+    return (counts.tp + counts.fp + counts.fn != 0) | (not named.skips_undefined)
+
+
+def grouped_interval(
+    named: Named, arranged: Arranged, pos_label: Label, confidence: float
+) -> tuple[Interval, Spread]:
+    value, places = named.value(arranged, pos_label), named.places(arranged, pos_label)
+    spread = spread_over_groups(measure_of(named, arranged, pos_label), arranged)
+    low, high = spread.ends(value, named.metric.bounds, confidence)
+    reliable = bool(spread.reliable)
+    if reliable and named.metric.basis is not Basis.TABLE and named.average in ("binary", "macro"):
+        seen = np.append(groups_of_classes(arranged), 0)  # the last is for an absent class
+        places = places if isinstance(places, np.ndarray) else np.arange(arranged.averaged)
+        counted = np.append(_averaged_in(named, arranged.counts), True)[places]
+        rare = seen[places][counted] < FEWEST_GROUPS_A_CLASS
+        reliable = bool(rare.sum() < 0.1 * rare.size)
+    return Interval(value, float(low), float(high), confidence, reliable), spread
+
+
 def closed_interval(
     named: Named, arranged: Arranged, pos_label: Label, confidence: float
 ) -> Interval | None:
     """None if the metric needs resamples."""
     if (method := named.method(arranged)) is Method.RESAMPLE:
         return None
+    if method is Method.LEAVE_OUT:
+        return grouped_interval(named, arranged, pos_label, confidence)[0]
     places, rows = named.places(arranged, pos_label), arranged.numbers.n_samples
     low, high, reliable = closed_form(
         named.metric, method, arranged.counts, places, rows, confidence
@@ -122,6 +149,7 @@ def why_not(named: Named, arranged: Arranged) -> str | None:
     method = named.metric.interval
     if (
         not arranged.multilabel
+        or arranged.grouped
         or named.of_one_class
         or named.average in ("micro", "samples")
         or method is Method.SHARE_OF_ROWS
@@ -130,7 +158,8 @@ def why_not(named: Named, arranged: Arranged) -> str | None:
         return None
     return (
         f"{named.name} depends on which labels share rows, which multilabel counts do not keep; "
-        "single labels, micro and samples averages, and accuracy have intervals"
+        "single labels, micro and samples averages, and accuracy have intervals, and with groups "
+        "(--groups) all do"
     )
 
 
@@ -140,7 +169,7 @@ def measure_of(
     """The metric of resampled tables. A class that is absent from one leaves its average, unless
     labels declared it, just as it would if those rows were the data."""
     places = named.places(arranged, pos_label)
-    if arranged.declared:
+    if arranged.declared or arranged.multilabel:
         return lambda c: named.values(c, places)
     return lambda c: named.values(replace(c, present=c.tp + c.fp + c.fn > 0), places)
 
@@ -174,7 +203,7 @@ def resampled_interval(
     else:
         each = np.zeros(arranged.labels.size + 1)  # the last is for a class that never occurred
         each[places] = extra / each[places].size
-        each = each[:-1]
+        each = each[:-1] * _averaged_in(named, counts)
         tp, fp, fn = counts.tp + 0.0, counts.fp + 0.0, counts.fn + 0.0
         unseen = ClassCounts(
             counts.labels,
@@ -184,9 +213,8 @@ def resampled_interval(
         )
         ends += np.clip(named.values(unseen, places), *named.metric.bounds).tolist()
     classes = counts.at(places)
-    support = (classes.tp + classes.fn)[
-        arranged.declared | (classes.tp + classes.fn + classes.fp > 0)
-    ]
+    stays = arranged.declared and not named.skips_undefined
+    support = (classes.tp + classes.fn)[stays | (classes.tp + classes.fn + classes.fp > 0)]
     rare = np.mean(support < (_FEWEST_A_CLASS if support.size <= 10 else 5)) if support.size else 1
     reliable = (
         arranged.numbers.n_samples >= _FEWEST_ROWS and rare < 0.1 and np.isnan(draws).mean() < 0.01

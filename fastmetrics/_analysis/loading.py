@@ -25,6 +25,7 @@ from .._inputs.labels import (
 )
 from .fields import Record, field, label_list, lists_of, require
 from .saved import FORMAT, VERSION
+from .saved_groups import with_groups
 from .saved_scores import with_scores
 
 
@@ -49,7 +50,12 @@ def decode(document: Any, name: str) -> Snapshot:
     try:
         require(field(document, "version", int) >= 1, "its version is unknown")
         snapshot = _decode(document)
-        return snapshot if version == 1 else with_scores(snapshot, field(document, "scores", dict))
+        additions = {"groups": with_groups, "scores": with_scores}
+        found = [key for key in additions if key in document and version == 2]
+        require(found or version == 1, "it has neither 'scores' nor 'groups'")
+        for key in found:
+            snapshot = additions[key](snapshot, field(document, key, dict))
+        return snapshot
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} is damaged: {error}") from None
 

@@ -13,6 +13,7 @@ from .._counting.slicing import Snapshot, as_slice, with_slice_axis
 from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table
 from .._counting.tallies import OUTCOME, ROW_OUTCOMES, Tally
 from .fields import Record, label_records, split_lists
+from .saved_groups import groups_record
 from .saved_scores import scores_record
 
 FORMAT, VERSION = "fastmetrics counts", 2
@@ -25,7 +26,7 @@ def write(path: StrPath, snapshot: Snapshot) -> None:
 
 def encode(snapshot: Snapshot) -> Record:
     """In the earliest version that can hold it, which older releases read too."""
-    options, tally = snapshot.options, snapshot.tally.without_scores()
+    options, tally = snapshot.options, snapshot.tally.without_scores().without_groups()
     keys = zip(*(column.tolist() for column in snapshot.keys), strict=True)
     slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
     document = {
@@ -39,9 +40,11 @@ def encode(snapshot: Snapshot) -> Record:
         "by": list(snapshot.by),
         "slices": [{"key": list(key), **each} for key, each in zip(keys, slices, strict=True)],
     }
-    if options.scoring is None:
-        return document
-    return document | {"version": 2, "scores": scores_record(snapshot)}
+    if options.scoring is not None:
+        document |= {"version": 2, "scores": scores_record(snapshot)}
+    if snapshot.tally.grouped and snapshot.tally.fates.size:
+        document |= {"version": 2, "groups": groups_record(snapshot)}
+    return document
 
 
 def _records(**columns: list[Any]) -> list[Record]:

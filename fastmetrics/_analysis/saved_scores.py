@@ -8,7 +8,7 @@ from .._counting.options import Scoring
 from .._counting.scores import RANKS, SUM, carried
 from .._counting.slicing import Snapshot, with_slice_axis
 from .._counting.table import SLICE, Table
-from .fields import Record, field, label_list, label_records, lists_of, require
+from .fields import Record, field, label_list, label_records, number_columns, require, within
 
 _AMOUNTS = Curves._fields[1:]
 _NULL = type(None)
@@ -43,17 +43,6 @@ def scores_record(snapshot: Snapshot) -> Record:
     }
 
 
-def _columns(record: Record, name: str, keys: tuple[str, ...], *types: type) -> list[Array]:
-    lists = [lists_of([field(record, name, dict)], key, *types)[0] for key in keys]
-    require(len(set(map(len, lists))) == 1, f"the lists in {name!r} differ in length")
-    whole = all(float not in set(map(type, each)) for each in lists)
-    return [np.array(each, np.int64 if whole else np.float64) for each in lists]
-
-
-def _within(codes: Array, size: int) -> bool:
-    return bool(((codes >= 0) & (codes < size)).all())
-
-
 def with_scores(snapshot: Snapshot, record: Record) -> Snapshot:
     plain = {name: field(record, name, *types) for name, types in _PLAIN_OPTIONS.items()}
     scoring = Scoring(label_list(record, "positive"), label_list(record, "columns"), **plain)
@@ -74,9 +63,11 @@ def with_scores(snapshot: Snapshot, record: Record) -> Snapshot:
 
 def _bins(record: Record, weights: Array, width: int) -> Table:
     """`weights` has that of each slice, which each of its curves must add up to."""
-    slices, columns, sizes = _columns(record, "curves", (SLICE, COLUMN, "size"), int)
-    amounts = np.column_stack(_columns(record, "bins", _AMOUNTS, int, float)).astype(np.float64)
-    in_range = _within(slices, weights.size) and _within(columns, width)
+    slices, columns, sizes = number_columns(record, "curves", (SLICE, COLUMN, "size"), int)
+    amounts = np.column_stack(number_columns(record, "bins", _AMOUNTS, int, float)).astype(
+        np.float64
+    )
+    in_range = within(slices, weights.size) and within(columns, width)
     require(in_range and (np.diff(slices * width + columns) > 0).all(), "a curve is out of place")
     require((sizes > 0).all() and sum(sizes.tolist()) == len(amounts), "'size' does not fit 'bins'")
     require(np.isfinite(amounts).all() and (amounts[:, 2:] >= 0).all(), "a bin is out of range")
@@ -92,9 +83,9 @@ def _bins(record: Record, weights: Array, width: int) -> Table:
 
 
 def _sums(record: Record, slices: int, width: int) -> Table:
-    owners, codes = _columns(record, "sums", (SLICE, SUM), int)
-    (amounts,) = _columns(record, "sums", ("amount",), int, float)
+    owners, codes = number_columns(record, "sums", (SLICE, SUM), int)
+    (amounts,) = number_columns(record, "sums", ("amount",), int, float)
     require(amounts.size == codes.size, "the lists in 'sums' differ in length")
-    in_range = _within(owners, slices) and _within(codes, RANKS + width)
+    in_range = within(owners, slices) and within(codes, RANKS + width)
     require(in_range and np.isfinite(amounts).all(), "a sum is out of range")
     return Table({SLICE: owners, SUM: codes}, {}, amounts)

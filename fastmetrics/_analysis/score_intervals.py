@@ -1,5 +1,7 @@
 """Confidence intervals of metrics on scores. docs/statistics.md explains the methods."""
 
+from typing import Any
+
 import numpy as np
 
 from .._base.types import Array
@@ -49,12 +51,23 @@ def score_intervals(
     owners = bins[SLICE][curves.starts[:-1]]
     variance[owners] = binned.delong_variance(curves)
     rarer[owners] = np.minimum(curves.sums(curves.positives), curves.sums(curves.negatives))
+    low, high, reliable = auc_ends(value, variance, rarer, rows, confidence)
+    low, high = low - (value - least), high + (most - value)
+    sharp = (most - least) < (high - low) / 20
+    return np.array([value, np.fmax(low, 0), np.fmin(high, 1), reliable & sharp])
+
+
+def auc_ends(
+    value: Any, variance: Any, rarer: Any, rows: Any, confidence: float
+) -> tuple[Array, Array, Array]:
+    """Also whether they are reliable. `rarer` is the number of rows in the rarer class."""
     low, high = inference.on_logit_scale(value, variance, np.maximum(rows - 2, 1), confidence)
     # A perfect ranking has no variance, so the ends also allow for rows that have not shown up.
-    unseen = inference.wilson(np.zeros(rows.size), rarer, confidence)[1]
-    low = np.minimum(low, value * (1 - unseen)) - (value - least)
-    high = np.maximum(high, value + (1 - value) * unseen) + (most - value)
+    unseen = inference.wilson(0 * rarer, rarer, confidence)[1]
+    low, high = (
+        np.minimum(low, value * (1 - unseen)),
+        np.maximum(high, value + (1 - value) * unseen),
+    )
     misranked = np.minimum(value, 1 - value) * rarer
-    sharp = (most - least) < (high - low) / 20
-    reliable = (rarer >= _FEWEST_A_CLASS) & (misranked >= _FEWEST_MISRANKED) & sharp
-    return np.array([value, np.fmax(low, 0), np.fmin(high, 1), reliable])
+    reliable = (rarer >= _FEWEST_A_CLASS) & (misranked >= _FEWEST_MISRANKED)
+    return np.fmax(low, 0), np.fmin(high, 1), reliable

@@ -9,13 +9,24 @@ import numpy as np
 from .._base.threads import parallel_map
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
+from .._counting.groups import bundles
 from .._counting.slicing import Parts, Snapshot, with_slice_axis
 from .._counting.stacks import Stack, map_stacks
-from .._counting.table import SLICE
+from .._counting.table import GROUP, SLICE
+from .._formulas.inference import ends_of_mean
 from .._metrics.named import Named, find_metric
 from .._metrics.on_scores import check_positive, score_figures
 from .._metrics.registry import Basis, Method
-from .intervals import Resampling, closed_form, intervals, why_not
+from .intervals import (
+    Interval,
+    Resampling,
+    closed_form,
+    intervals,
+    measure_of,
+    refuse_weights,
+    why_not,
+)
+from .jackknife import Spread, spread_of_mean, spread_over_groups
 from .report import Record, records
 from .score_report import score_records, usual_score_metrics
 
@@ -131,7 +142,7 @@ def _intervals(
 ) -> dict[str, list[Record]]:
     """For each metric, the interval of each chosen slice."""
     metrics = [named for named in metrics if not why_not(named, arranged)]
-    drawn = [named for named in metrics if named.method(arranged) is Method.RESAMPLE]
+    drawn = [n for n in metrics if n.method(arranged) in (Method.RESAMPLE, Method.LEAVE_OUT)]
     closed = [named for named in metrics if named not in drawn]
 
     def measure(named: Named, stack: Stack, places: Array | slice) -> tuple[Array, ...]:
@@ -148,8 +159,46 @@ def _intervals(
         for name, found in intervals(own, drawn, pos_label, resampling).items():
             ends[name][:, number] = found.low, found.high, found.reliable
 
-    parallel_map(resample, chosen[sizes[chosen] > 0].tolist() if drawn else [])
+    weights = arranged.tally.by_weight.sums((SLICE, sizes.size))
+    parallel_map(resample, chosen[weights[chosen] != 0].tolist() if drawn else [])
     return {
         name: records({"low": low[chosen], "high": high[chosen], "reliable": reliable[chosen] > 0})
         for name, (low, high, reliable) in ends.items()
     }
+
+
+def interval_of_mean(
+    arranged: Arranged, slices: int, named: Named, pos_label: Label, resampling: Resampling
+) -> Interval:
+    """Over the slices where the metric is defined. They are held fixed, and their rows are not."""
+    refuse_weights(arranged)
+    values = slice_values(arranged, slices, [named], pos_label)[named.name]
+    if reason := why_not(named, arranged):
+        raise ValueError(reason)
+    defined, mean = np.flatnonzero(~np.isnan(values)), mean_of_defined(values)
+    bounds, confidence = named.metric.bounds, resampling.confidence
+    if not defined.size:
+        return Interval(mean, *bounds, confidence, False)
+    if arranged.grouped:
+        spread = _spread_of_mean(arranged, defined, named, pos_label)
+        low, high = map(float, spread.ends(mean, bounds, confidence))
+        return Interval(mean, low, high, confidence, bool(spread.reliable))
+    sizes = arranged.tally.row_numbers(slices).n_samples
+    own = _intervals(arranged, sizes, defined, [named], pos_label, resampling)[named.name]
+    ends = [
+        (value, each["low"], each["high"]) for value, each in zip(values[defined], own, strict=True)
+    ]
+    return Interval(mean, *ends_of_mean(ends), confidence, all(each["reliable"] for each in own))
+
+
+def _spread_of_mean(arranged: Arranged, slices: Array, named: Named, pos_label: Label) -> Spread:
+    # Bundled for all slices at once, so that a group is the same unit in each.
+    numbers = bundles(arranged.tally.fates.values_on(GROUP).size, arranged.labels.size)
+    tally = arranged.tally.map(lambda table: table.with_axis(GROUP, numbers[table[GROUP]]))
+    parts = Parts(tally, arranged.options)
+
+    def spread(number: int) -> Spread:
+        own = Arranged(parts[number], arranged.options)
+        return spread_over_groups(measure_of(named, own, pos_label), own)
+
+    return spread_of_mean(list(map(spread, slices.tolist())))

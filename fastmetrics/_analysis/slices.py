@@ -13,6 +13,7 @@ from .._base.naming import public
 from .._base.types import ArrayLike, Label
 from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
+from .._counting.groups import group_keys
 from .._counting.options import Options, merge_options, read_options
 from .._counting.running import LOCK, Accumulator
 from .._counting.score_batches import for_scores, read_score_options, tally_scores
@@ -26,8 +27,9 @@ from .._render.report import slices_blocks
 from . import loading, saved
 from .confusion import Confusion
 from .counts import Counts
+from .intervals import Interval, Resampling
 from .scores import Scores
-from .slice_report import mean_of_defined, slice_values, summarise_slices
+from .slice_report import interval_of_mean, mean_of_defined, slice_values, summarise_slices
 
 _PRINTED_SLICES = 50
 _BARE_KEY = "slice"
@@ -88,6 +90,7 @@ class Slices(dict[Any, Any]):
         by: ArrayLike = None,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
+        groups: ArrayLike = None,
         labels: ArrayLike = None,
         ignore: Label = None,
         multilabel: bool | None = None,
@@ -103,9 +106,15 @@ class Slices(dict[Any, Any]):
         self._accumulator, self._numbered = Accumulator(self._declared), 0
         self._by: tuple[str, ...] = ()
         self._tuples, self._sorted = False, True
-        if any(given is not None for given in (y_pred, y_score, by, sample_weight, counts)):
+        if any(given is not None for given in (y_pred, y_score, by, sample_weight, counts, groups)):
             self._count(
-                y_true, y_pred, y_score=y_score, by=by, sample_weight=sample_weight, counts=counts
+                y_true,
+                y_pred,
+                y_score=y_score,
+                by=by,
+                sample_weight=sample_weight,
+                counts=counts,
+                groups=groups,
             )
         elif y_true is not None:  # as libraries rebuild a dict of any class
             try:
@@ -136,6 +145,7 @@ class Slices(dict[Any, Any]):
         by: ArrayLike = None,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
+        groups: ArrayLike = None,
     ) -> "Slices":
         if by is None:
             raise InvalidParameterError("pass by=, a key for each row; or use Confusion")
@@ -143,9 +153,10 @@ class Slices(dict[Any, Any]):
         if tuples and set(columns) == set(self._by):
             columns = {name: columns[name] for name in self._by}
         keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
+        keys |= group_keys(groups)
         options = self._accumulator.options if self else self._declared
-        if y_score is not None and y_pred is not None:
-            raise InvalidParameterError("pass y_pred or y_score, not both")
+        if y_score is not None and (y_pred is not None or groups is not None):
+            raise InvalidParameterError("y_score goes without y_pred and without groups")
         if y_score is not None and not self:
             options = for_scores(options)
         if (y_score is None) != (options.scoring is None):
@@ -264,6 +275,26 @@ class Slices(dict[Any, Any]):
         arranged = Arranged(tally, options).check_filled()
         return mean_of_defined(
             slice_values(arranged, len(keys), _find([name], options, pos_label), pos_label)[name]
+        )
+
+    def interval(
+        self,
+        name: str,
+        *,
+        confidence: float = 0.95,
+        resamples: int = 2000,
+        seed: int = 0,
+        pos_label: Label = None,
+        zero_division: str | float = "warn",
+    ) -> Interval:
+        """The interval of `mean`, for new rows or groups within these same slices."""
+        keys, tally, options = self._tally()
+        if options.scoring and not options.has_predictions:
+            raise ValueError("a mean over slices of scores has no interval; each slice has its own")
+        resampling, named = Resampling.checked(confidence, resamples, seed), find_metric(name)
+        arranged = Arranged(tally, options).check_filled()
+        return interval_of_mean(
+            arranged, len(keys), named.filling(zero_division), pos_label, resampling
         )
 
     def __add__(self, other: "Slices") -> "Slices":

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._analysis.contest import model_axes
+from .._analysis.contest_rows import model_axes
 from .._base.errors import counted, shown
 from .._counting.options import Options
 from .._counting.table import NOTHING, TRUTH, Table

@@ -3,11 +3,14 @@
 from argparse import Namespace
 
 from .._analysis.comparison import Comparison
-from .._analysis.contest import hold_contest
+from .._analysis.contest_rows import Rows, Rules, model_axes
 from .._analysis.intervals import Resampling
 from .._analysis.report import spelling_notes
+from .._analysis.standings import hold_contests
 from .._base.errors import check_number
 from .._bulk.models import read_models
+from .._counting.amounts import combine
+from .._counting.table import TRUTH
 from .._inputs.spelling import option_label
 from .._metrics.named import find_metric
 from .._render.comparison import comparison_blocks, comparison_rows
@@ -30,13 +33,17 @@ def compare(arguments: Namespace) -> list[str]:
         names, joint, options = read_models(arguments.files, arguments.gold, job, progress)
     given = arguments.pos_label
     pos_label = None if given is None else option_label(given, joint.labels, "--pos-label")
-    contest = hold_contest(joint, names, options, metric, pos_label, resampling, arguments.missing)
-    comparison = Comparison._of(contest)
+    answers = {name: joint[axis] for name, axis in zip(names, model_axes(len(names)), strict=True)}
+    rows = Rows(joint[TRUTH], answers, combine(joint.amounts, None), joint.size, joint.labels)
+    standings = hold_contests(
+        rows, Rules(metric, options, pos_label, resampling, arguments.missing)
+    )
+    comparison, contest = Comparison._of_standings(standings, tuples=True), standings.whole
     reading = reading_summary(job.form.notes)
     notes = reading["notes"] + spelling_notes(
         [each for each in joint.labels.tolist() if isinstance(each, str)], "Labels"
     )
-    gate = contest.gate(margin) if arguments.fail_if_worse else []
+    gate = standings.gate(margin) if arguments.fail_if_worse else []
     notes += [f"The baseline of the gate is the first model, {names[0]}."] if gate else []
     summary = (
         comparison._summary()

@@ -13,7 +13,7 @@ from .margins import Margins
 from .multilabel import column_outcomes
 from .options import Options
 from .outcomes import CellCounts, ClassCounts, outcomes_of
-from .table import NOTHING, PRED, SLICE, TRUTH, Table
+from .table import GROUP, NOTHING, PRED, SLICE, TRUTH, Table
 from .tallies import Tally
 
 Unmerged = tuple[Margins, Callable[[], Tally]]
@@ -35,7 +35,7 @@ class Arranged:
         else:
             self._margins, self._merge = tally
             self.labels, self.numbers = self._margins.labels, self._margins.numbers
-        self.options = options
+        self.options, self.grouped = options, isinstance(tally, Tally) and tally.grouped
         self.declared, self.multilabel = bool(options.labels.size), bool(options.multilabel)
         self._places: Array | None = None  # of the tally's labels, if they have moved
         self.averaged = self.classes = self.labels.size
@@ -79,7 +79,7 @@ class Arranged:
     @lazy
     def cells(self) -> Table:
         """Of the whole."""
-        return self.table.summed_over(SLICE)
+        return self.table.summed_over(SLICE, GROUP)
 
     @property
     def counts(self) -> ClassCounts:
@@ -97,7 +97,7 @@ class Arranged:
     def _counts_of_cells(self) -> ClassCounts:
         if self.tally.rows is None:
             return outcomes_of(self.cells)
-        return column_outcomes(self.cells, self.tally.rows.summed_over(SLICE))
+        return column_outcomes(self.cells, self.tally.rows.summed_over(SLICE, GROUP))
 
     def check_filled(self) -> "Arranged":
         numbers = self.numbers

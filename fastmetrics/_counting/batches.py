@@ -81,7 +81,7 @@ def tally_batch(
     if 0 in shape:
         return Tally(), options
     if multilabel:
-        return _tally_matrices(truth, pred, amounts, options, keys)
+        return tally_matrices(truth, pred, amounts, options, keys)
     assert isinstance(truth, Column) and isinstance(pred, Column)
     tally = _tally_elements(truth, pred, amounts, options, keys)
     if options.multilabel is not None:
@@ -109,7 +109,7 @@ def tally_counter(counter: _core.RunningCounter, options: Options) -> Tally:
     return tally_cells(cells, None, "none", options)
 
 
-def _tally_matrices(
+def tally_matrices(
     truth: Target, pred: Target, amounts: Amounts, options: Options, keys: Keys
 ) -> tuple[Tally, Options]:
     shape, declared = shape_of(truth), options.labels

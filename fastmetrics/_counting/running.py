@@ -75,7 +75,7 @@ class Accumulator:
     def __init__(self, options: Options, tally: Tally | None = None) -> None:
         self.options, self.example = options, NO_LABELS
         self._sum = RunningSum(add_tallies)
-        self._magnitude, self._rows = 0.0, 0
+        self._magnitude, self._rows, self._grouped = 0.0, 0, False
         self._parts: Parts | None = None
         self._arranged: dict[int | None, Arranged] = {}
         self._margins: RunningSum[Margins] | None = None
@@ -98,6 +98,11 @@ class Accumulator:
             ours, theirs = example.dtype, coming.dtype
             if ours.kind in "mM" and theirs.kind in "mM" and ours != theirs:
                 raise ValueError(f"{name} holds {theirs}, but {ours} came before; use one unit")
+            if self._rows and tally.fates.size and tally.grouped != self._grouped:
+                raise ValueError(
+                    "counts with groups do not add to counts without, as the interval of the sum "
+                    "would be unknown; pass groups (--groups) for all rows or for none"
+                )
             magnitude = self._magnitude + (tally.weights == "real" and abs(tally.total_weight))
             if 4 * magnitude == np.inf:
                 raise ValueError(
@@ -109,8 +114,9 @@ class Accumulator:
             self._append(tally)
             self.options, self.example = options, example
             self._magnitude, self._rows = magnitude, rows
+            self._grouped |= tally.grouped and bool(tally.fates.size)
             # What has passed the checks above vouches for any integers that follow.
-            numbers = bool(example.size) and kind_of(example) == NUMBERS
+            numbers = bool(example.size) and kind_of(example) == NUMBERS and not self._grouped
             self._takes_integers = numbers and options.multilabel is False and rows < EXACT_LIMIT
 
     def _append(self, tally: Tally) -> None:

@@ -9,7 +9,7 @@ from .._base.types import Array
 from .._inputs.labels import NO_LABELS, union
 from .distinct import Folded
 from .options import Options
-from .table import PRED, SLICE, TRUTH, Table, all_alike
+from .table import GROUP, PRED, SLICE, TRUTH, Table, all_alike
 from .tallies import RowNumbers, Tally
 
 # From the entries of a key column: its sorted values, and each entry's place among them.
@@ -57,11 +57,27 @@ def _sorted_keys(entries: Array) -> tuple[Array, Array]:
     return values, places
 
 
+def check_groups(keys: Array) -> None:
+    if keys.dtype.kind == "O" and None in keys.tolist():
+        raise ValueError("groups is empty in some rows; give each of those a group of its own")
+
+
+def number_groups(tally: Tally, type_keys: TypeKeys = _sorted_keys) -> Tally:
+    """With the groups in the order of their keys, each of which then stands once."""
+    if not tally.grouped:
+        return tally
+    values, places = type_keys(tally.fates.values_on(GROUP))
+    check_groups(values)
+    tally = _relabelled(tally, GROUP, values, places)
+    return tally.map(Table.merged) if values.size < places.size else tally
+
+
 def number_slices(
     tally: Tally, options: Options, by: Sequence[str], type_keys: TypeKeys = _sorted_keys
 ) -> Snapshot:
     """Turns the key axes into one, on which the slices are numbered in the order of their keys."""
     axes, coincide = key_axes(len(by)), False
+    tally = number_groups(tally, type_keys)
     if not axes:
         return Snapshot(options, tally)
     if not tally.fates.size:

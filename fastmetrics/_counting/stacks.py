@@ -12,7 +12,7 @@ from .._base.types import Array
 from .arranged import Arranged
 from .multilabel import column_outcomes
 from .outcomes import ClassCounts
-from .table import PRED, SLICE, TRUTH, Table
+from .table import GROUP, PRED, SLICE, TRUTH, Table
 
 _STACK_CELLS = 1 << 15  # a formula's temporaries then stay in cache
 
@@ -48,7 +48,7 @@ def map_stacks(
     rows = [] if arranged.tally.rows is None else [arranged.tally.rows]
     # Declared classes, and columns that go by position, are present in every slice.
     everywhere = labels if arranged.options.width else arranged.options.labels.size
-    kinds = sum(each.summed_over(SLICE).size for each in rows)
+    kinds = sum(each.summed_over(SLICE, GROUP).size for each in rows)
     pinned, widths, order = np.arange(labels), np.full(slices, labels), np.arange(slices)
     if slices * labels > 4 * cells.size + _STACK_CELLS:
         pinned = np.unique(np.r_[:everywhere, named[named >= 0], arranged.classes : labels])
@@ -62,7 +62,7 @@ def map_stacks(
         start, stop = ends
         parts = [table.where(slice(starts[start], starts[stop])) for table, starts in tables]
         parts = [part.with_axis(SLICE, part[SLICE] - start) for part in parts]
-        counts = _outcomes(parts, stop - start, max(int(widths[order[stop - 1]]), 1))
+        counts = stacked_outcomes(parts, stop - start, max(int(widths[order[stop - 1]]), 1))
         assert counts.present is not None
         counts.present[:, :everywhere] = True
         function(Stack(order[start:stop], counts, pinned, arranged.declared))
@@ -96,7 +96,7 @@ def _packed(cells: Table, pinned: Array, slices: int) -> tuple[Table, Array]:
     return cells, pinned.size + widths
 
 
-def _outcomes(tables: list[Table], slices: int, width: int) -> ClassCounts:
+def stacked_outcomes(tables: list[Table], slices: int, width: int) -> ClassCounts:
     (cells, *rows), columns = tables, np.arange(width)
     if rows:
         return column_outcomes(

@@ -9,7 +9,7 @@ from .._base.types import Array
 from .._inputs.labels import NO_LABELS, union
 from .distinct import distinct_rows, merged_bins
 
-SLICE, TRUTH, PRED = "slice", "truth", "pred"
+SLICE, GROUP, TRUTH, PRED = "slice", "group", "truth", "pred"
 NOTHING = -1  # the code of a prediction that was not made
 Axes = tuple[str, ...]
 

@@ -11,7 +11,7 @@ from .._inputs.labels import NO_LABELS
 from .amounts import WEIGHT_KINDS
 from .bins import coarsened
 from .options import Options
-from .table import NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables, sum_by
+from .table import GROUP, NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables, sum_by
 
 FATE, OUTCOME = "fate", "outcome"
 ROW_OUTCOMES = ("tp", "fp", "fn", "exact")
@@ -38,7 +38,7 @@ class RowNumbers(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """Its tables all have the same key axes, such as SLICE, beside the axes named here.
+    """Its tables all have the same key axes, such as SLICE and GROUP, beside the axes named here.
 
     `cells` has the weight by TRUTH and PRED, and `fates` the number of rows by FATE. For multilabel
     rows, `cells` goes by label (on the TRUTH axis) and OUTCOME, and `rows` by ROW_OUTCOMES.
@@ -66,6 +66,10 @@ class Tally(NamedTuple):
         return self.cells.labels[:1]
 
     @property
+    def grouped(self) -> bool:
+        return GROUP in self.fates.codes
+
+    @property
     def by_weight(self) -> Table:
         """The table in which each row's weight stands once."""
         return self.cells if self.rows is None else self.rows
@@ -84,6 +88,9 @@ class Tally(NamedTuple):
 
     def whole(self) -> "Tally":
         return self.map(lambda table: table.summed_over(SLICE)).within_max_bins()
+
+    def without_groups(self) -> "Tally":
+        return self.map(lambda table: table.summed_over(GROUP))
 
     def within_max_bins(self) -> "Tally":
         return self._replace(bins=coarsened(self.bins, self.max_bins)) if self.bins else self

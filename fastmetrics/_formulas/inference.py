@@ -24,6 +24,8 @@ def _shrink(freedom: Any) -> Any:
 
 
 def t_of(confidence: float, freedom: Any) -> Any:
+    if np.ndim(freedom) == 0 and math.isinf(freedom):
+        return z_of(confidence)
     with np.errstate(over="ignore"):
         return np.sqrt(freedom * np.expm1((z_of(confidence) / _shrink(freedom)) ** 2 / freedom))
 
@@ -43,7 +45,7 @@ def wilson(hits: Array, trials: Array, confidence: float) -> tuple[Array, Array]
     return np.where(hits == 0, 0.0, low), np.where(hits == trials, 1.0, high)
 
 
-def unseen_share(rows: int, confidence: float) -> float:
+def unseen_share(rows: float, confidence: float) -> float:
     """How common something could be that none of the rows showed."""
     return float(wilson(np.array(0), np.array(rows), confidence)[1])
 
@@ -55,6 +57,29 @@ def on_logit_scale(
     reach = t_of(confidence, freedom) * divide(np.sqrt(variance), value * (1 - value), 0.0)
     factor = np.exp(-np.minimum(reach, 100))
     return value * factor / (value * factor + (1 - value)), value / (value + (1 - value) * factor)
+
+
+def within_bounds(
+    value: Any, variance: Any, effective: float, bounds: tuple[float, float], confidence: float
+) -> tuple[Array, Array]:
+    """The same for any range, from so many equal groups. An unknown variance gives all of it."""
+    least, most = bounds
+    share = value / (1 + value) if most == np.inf else (value - least) / (most - least)
+    error = np.sqrt(variance) / ((1 + value) ** 2 if most == np.inf else most - least)
+    share = np.clip(share, 0, 1)
+    low, high = on_logit_scale(share, error**2, np.array(max(effective - 1, 1)), confidence)
+    # Groups that all agree show no variance, so the ends allow for some that would not.
+    unseen = np.where(
+        (error < 1e-12) | (share * (1 - share) == 0), unseen_share(effective, confidence), 0
+    )
+    low, high = (
+        np.minimum(low, share * (1 - unseen)),
+        np.maximum(high, share + (1 - share) * unseen),
+    )
+    low, high = np.fmax(low, 0), np.fmin(high, 1)
+    if most == np.inf:
+        return divide(low, 1 - low), divide(high, 1 - high, np.inf)
+    return least + low * (most - least), least + high * (most - least)
 
 
 def ratio_of_shares(
@@ -96,6 +121,21 @@ def bootstrap_p(differences: Array, differing_rows: int) -> float:
         t = float(divide(differences.mean(), differences.std(), np.inf))
         p_value = min(p_value, student_p(t, differing_rows - 1))
     return min(1.0, max(p_value, 2 * 0.5**differing_rows))
+
+
+def paired_p(difference: float, error: float, freedom: float, differing: int) -> float:
+    """The same from a standard error, which may be unknown."""
+    if math.isnan(error) or abs(difference) < 1e-15:
+        return 1.0
+    p_value = student_p(difference / error, freedom) if error else 0.0
+    return min(1.0, max(p_value, 2 * 0.5**differing))
+
+
+def ends_of_mean(intervals: Any) -> tuple[float, float]:
+    """Of independent (value, low, high), whose distances to each end add as standard errors do."""
+    values, lows, highs = np.transpose(intervals)
+    below, above = (math.dist(ends, values) / values.size for ends in (lows, highs))
+    return float(values.mean() - below), float(values.mean() + above)
 
 
 def mcnemar_p(fixed: int, broken: int) -> float:

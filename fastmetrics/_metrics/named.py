@@ -1,5 +1,6 @@
 """A metric as a user names it: a row of the registry, with an average or a class."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -24,15 +25,26 @@ class Named(NamedTuple):
     metric: Metric
     average: str = "binary"  # of a ratio
     label: str | None = None  # the class in brackets
+    fill: float | None = None  # for an undefined ratio, if the caller has chosen
 
     @property
     def of_one_class(self) -> bool:
         basis = self.metric.basis
         return basis is Basis.POSITIVE or (basis is Basis.RATIO and self.average == "binary")
 
+    @property
+    def skips_undefined(self) -> bool:
+        return self.fill is not None and math.isnan(self.fill)
+
+    def filling(self, zero_division: str | float) -> "Named":
+        fill = fill_value(zero_division)
+        return self if isinstance(zero_division, str) else self._replace(fill=fill)
+
     def method(self, arranged: Arranged) -> Method:
         """How its interval is found on these counts."""
         metric, single = self.metric, not arranged.multilabel
+        if arranged.grouped:
+            return Method.LEAVE_OUT
         if metric.interval is Method.SHARE_OF_LABELS:
             return Method.SHARE_OF_ROWS if single else Method.RESAMPLE
         if metric.basis is not Basis.RATIO or self.of_one_class:
@@ -72,6 +84,7 @@ class Named(NamedTuple):
             return formula(counts if basis is Basis.TABLE else counts.at(places))
         outcomes, average, weights = select(counts, places, self.average)
         fill = np.nan if average in ("binary", "micro") else 0.0
+        fill = fill if self.fill is None else self.fill
         among = None if average == "samples" else counts.present_at(places)
         top, bottom = formula.parts(outcomes)
         return averaged(top, bottom, average, weights, fill, among)

@@ -38,6 +38,7 @@ class Method(enum.Enum):
     SHARE_OF_ROWS = enum.auto()  # Wilson's, on the right rows or the wrong ones
     SHARE_OF_LABELS = enum.auto()  # the same if a row has one label, and otherwise resampled
     LOG_RATIO = enum.auto()  # the normal interval of the logarithm
+    LEAVE_OUT = enum.auto()  # the jackknife, for any metric of grouped rows
     DELONG = enum.auto()  # DeLong's variance, on the logit scale
 
 

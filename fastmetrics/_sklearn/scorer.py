@@ -40,7 +40,10 @@ def _find(name: str) -> Named:
     named = find_any_metric(name[4:] if negated else name)
     if negated and named.metric.higher_is_better:
         named = find_any_metric(name)
-    as_drop_in = named.metric.drop_in and named[2:] == (named.metric.average, None)
+    as_drop_in = named.metric.drop_in and (named.average, named.label) == (
+        named.metric.average,
+        None,
+    )
     if named.metric.basis is Basis.SCORES and not as_drop_in:
         raise ValueError(f"no function of scikit-learn's gives {name}; measure it with Scores")
     return named

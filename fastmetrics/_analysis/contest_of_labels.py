@@ -1,0 +1,146 @@
+"""Holds a contest between models that predict labels, one a row or several."""
+
+import numpy as np
+
+from .._base.errors import shown
+from .._base.types import Array
+from .._counting.arranged import Arranged
+from .._counting.batches import tally_matrices
+from .._counting.bootstrap import Tabulator, resample
+from .._counting.multilabel import count_each_row, fingerprints
+from .._counting.table import GROUP, NOTHING, PRED, TRUTH, Table
+from .._counting.tallies import Fate, fate_of_cells, tally_cells
+from .._formulas.ratios import F1, divide
+from .._inputs.column import Column
+from .._inputs.labels import values_of
+from .._metrics.registry import Method
+from .contest import Contest, Entrant
+from .contest_rows import Rows, Rules, model_axes
+from .intervals import closed_interval, grouped_interval, measure_of, resampled_interval
+
+_NO_DRAWS = np.empty(0)
+
+
+def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
+    axes, labels, options = model_axes(len(rows.answers)), rows.labels, rules.options
+    codes = {TRUTH: rows.truth, **dict(zip(axes, rows.answers.values(), strict=True))}
+    codes |= {} if rows.groups is None else {GROUP: rows.groups}
+
+    def summed(amounts: Array | None) -> Table:
+        table = Table.of_rows(codes, amounts)
+        return Table(table.codes, {(TRUTH, *axes): labels}, table.amounts)
+
+    joint, kind = summed(rows.amounts.counts), rows.amounts.kind
+    weighed = None if kind == "none" else summed(rows.amounts.weights)
+    fates = fate_of_cells(joint, options, rules.missing)
+    dropped, models = int(joint.amounts[fates == Fate.DROPPED].sum()), []
+    for axis in axes:
+        weights = weighed and _of_one_model(weighed, axis, fates)
+        tally = tally_cells(
+            _of_one_model(joint, axis, fates), weights, kind, options, rules.missing
+        )
+        models.append(Arranged(tally.compact(options), options).check_filled())
+    joint = joint.where(fates < Fate.DROPPED)
+    places = [_places_in(model, labels) for model in models]
+    draws: list[Array] | Array = [_NO_DRAWS] * len(models)
+    if rows.groups is None:
+        # The order of the cells decides what a seed draws. NOTHING comes last, as in a report.
+        order = np.lexsort([joint[axis] % (labels.size + 1) for axis in [TRUTH, *axes][::-1]])
+        draws = _draws(joint := joint.where(order), models, places, rules)
+    entrants = {}
+    for at, name in enumerate(rows.answers):
+        pred, own = joint[axes[at]], places[at][:-1]
+        entrants[name] = _entrant(
+            name, models[at], pred, pred == joint[TRUTH], own, draws[at], rules
+        )
+    in_truth = np.bincount(joint[TRUTH], minlength=labels.size) > 0
+    return Contest(
+        rules.named,
+        rules.resampling.confidence,
+        labels,
+        in_truth & (not rules.marks),
+        joint.amounts,
+        entrants,
+        dropped,
+        groups=joint.codes.get(GROUP),
+    )
+
+
+def hold_on_label_sets(rows: Rows, rules: Rules) -> Contest:
+    assert rows.groups is not None
+    keys, entrants = {GROUP: Column("groups", rows.groups)}, {}
+    for name, answer in rows.answers.items():
+        tally, options = tally_matrices(rows.truth, answer, rows.amounts, rules.options, keys)
+        # A group must have the same code in every slice.
+        tally = tally.map(
+            lambda table: table.with_axis(GROUP, table.values_on(GROUP)[table[GROUP]])
+        )
+        model = Arranged(tally, options).check_filled()
+        right, every = count_each_row(rows.truth, answer, None)[:, 1:].sum(axis=1) == 0, slice(None)
+        entrant = _entrant(name, model, fingerprints(answer), right, every, _NO_DRAWS, rules)
+        exact = rules.named.metric.interval is Method.SHARE_OF_ROWS and rows.amounts.kind == "none"
+        entrants[name] = entrant._replace(is_share_of_rows=exact and rows.independent)
+    named, confidence = rules.named, rules.resampling.confidence
+    in_truth = model.counts.support > 0
+    return Contest(
+        named, confidence, model.labels, in_truth, rows.counts, entrants, groups=rows.groups
+    )
+
+
+def _entrant(
+    name: str,
+    model: Arranged,
+    pred: Array,
+    right: Array,
+    places: Array | slice,
+    draws: Array,
+    rules: Rules,
+) -> Entrant:
+    named, pos_label, confidence, spread = (
+        rules.named,
+        rules.pos_label,
+        rules.resampling.confidence,
+        None,
+    )
+    if model.grouped:
+        interval, spread = grouped_interval(named, model, pos_label, confidence)
+    else:
+        closed = closed_interval(named, model, pos_label, confidence)
+        interval = closed or resampled_interval(named, model, pos_label, draws, confidence)
+    if np.isnan(interval.value):
+        raise ValueError(f"{named.name} is undefined for {shown(name)}, so it cannot be ranked")
+    f1, is_share = (
+        divide(*F1.parts(model.counts.at(places))),
+        named.method(model) is Method.SHARE_OF_ROWS,
+    )
+    return Entrant(pred, right, f1, model.numbers.n_unanswered, interval, draws, is_share, spread)
+
+
+def _draws(joint: Table, models: list[Arranged], places: list[Array], rules: Rules) -> Array:
+    tabulators = [
+        Tabulator(model.labels, own[joint[TRUTH]], own[joint[axis]])
+        for model, own, axis in zip(models, places, model_axes(len(models)), strict=True)
+    ]
+    measures = [measure_of(rules.named, model, rules.pos_label) for model in models]
+
+    def measure(drawn: Array) -> Array:
+        return np.array(
+            [m(tabulate(drawn)) for m, tabulate in zip(measures, tabulators, strict=True)]
+        )
+
+    width, (_, resamples, seed) = joint.labels.size + rules.options.labels.size, rules.resampling
+    return resample(joint.amounts, measure, resamples, seed, width)
+
+
+def _of_one_model(joint: Table, axis: str, fates: Array) -> Table:
+    """A row that is dropped for any model is dropped for all."""
+    pred = np.where(fates == Fate.DROPPED, NOTHING, joint[axis])
+    codes = {TRUTH: joint[TRUTH], PRED: pred}
+    codes |= {GROUP: joint[GROUP]} if GROUP in joint.codes else {}
+    return Table(codes, {(TRUTH, PRED): joint.labels}, joint.amounts).merged()
+
+
+def _places_in(model: Arranged, labels: Array) -> Array:
+    """Where each label is among the model's, and last where NOTHING is."""
+    own = {label: place for place, label in enumerate(values_of(model.labels))}
+    return np.array([own.get(label, -1) for label in [*values_of(labels), None]])

@@ -1,0 +1,100 @@
+"""A comparison as a whole: the contest on all rows, and one in each slice."""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._counting.groups import bundles
+from .._inputs.targets import shape_of
+from .._metrics.registry import Basis
+from .contest import Contest, adjust_together, mean_contest
+from .contest_of_labels import hold_on_label_sets, hold_on_labels
+from .contest_of_scores import check_comparable, hold_on_scores
+from .contest_rows import Rows, Rules
+
+Key = tuple[Any, ...]
+
+
+class Standings(NamedTuple):
+    """`slices` has those that moved first, and lacks the `undefined` ones."""
+
+    whole: Contest
+    marks: bool
+    n_groups: int | None
+    by: tuple[str, ...]
+    slices: dict[Key, Contest]
+    undefined: list[Key]
+    mean: Contest | None
+
+    def gate(self, margin: float) -> list[dict[str, Any]]:
+        """The verdicts on the whole, and then with their `key` those on each slice."""
+        contests = 1 + len(self.slices)
+        return self.whole.gate(margin, contests) + [
+            verdict | {"key": dict(zip(self.by, key, strict=True))}
+            for key, contest in self.slices.items()
+            for verdict in contest.gate(margin, contests)
+        ]
+
+
+def check_rules(rules: Rules) -> None:
+    """Raises if no rows could be compared so."""
+    named = rules.named
+    if rules.marks and named.name != "accuracy":
+        raise ValueError(f"right/wrong marks give accuracy alone; {named.name} needs the labels")
+    if named.metric.basis is Basis.SCORES:
+        check_comparable(named)
+    elif named.metric.bounds[1] == np.inf:
+        raise ValueError(
+            f"{named.name} has no upper bound, so resampled differences mislead; compare recall "
+            "and specificity instead"
+        )
+
+
+def hold_contests(
+    rows: Rows, rules: Rules, by: tuple[str, ...] = (), keys: list[Key] | None = None
+) -> Standings:
+    """`keys` has the key of each slice, with a value for each name in `by`."""
+    check_rules(rules)
+    if (existing := rows.amounts.existing()) is not None:
+        rows = rows.only(np.flatnonzero(existing))._replace(numbers=None)
+    if not rows.size:
+        raise ValueError("no row has been counted, so there is nothing to measure")
+    n_groups = None if rows.groups is None else np.unique(rows.groups).size
+    rows, hold = _prepared(rows, rules)
+    whole, slices = hold(rows, rules), {}
+    if rows.slices is not None and keys:
+        order = np.argsort(rows.slices, kind="stable")
+        starts = rows.slices[order].searchsorted(np.arange(len(keys) + 1))
+        for key, (start, stop) in zip(keys, itertools.pairwise(starts), strict=True):
+            # The whole has passed every check, so this can only say that the metric is undefined.
+            with contextlib.suppress(ValueError):
+                slices[key] = hold(rows.only(order[start:stop]), rules)
+    adjust_together(list(slices.values()))
+    mean = mean_contest(list(slices.values())) if slices else None
+    moved = sorted(slices.items(), key=lambda item: min(item[1].p_values.values(), default=(1, 1)))
+    undefined = [key for key in keys or () if key not in slices]
+    return Standings(whole, rules.marks, n_groups, by, dict(moved), undefined, mean)
+
+
+def _prepared(rows: Rows, rules: Rules) -> tuple[Rows, Callable[[Rows, Rules], Contest]]:
+    """Weighted and multilabel rows cannot be resampled by kind, so each becomes a group."""
+    multilabel, weights = not isinstance(rows.truth, np.ndarray), rows.amounts.weights
+    if weights is not None and weights.min() < 0:
+        raise ValueError("models cannot be compared with a negative sample_weight")
+    if rows.groups is None and (multilabel or rows.amounts.kind != "none"):
+        if rows.counts.max() > 1:
+            raise ValueError(
+                "counts with weights or with multilabel rows have no paired test here; repeat the "
+                "rows, or name their groups"
+            )
+        rows = rows._replace(groups=np.arange(rows.size), independent=True)
+    if rules.named.metric.basis is Basis.SCORES:
+        return rows, hold_on_scores
+    if rows.groups is not None:  # once for all, so that a unit is the same in each model and slice
+        width = shape_of(rows.truth)[1] if multilabel else rows.labels.size
+        numbers = bundles(int(rows.groups.max()) + 1, width + rules.options.labels.size + 1)
+        rows = rows._replace(groups=numbers[rows.groups])
+    return rows, hold_on_label_sets if multilabel else hold_on_labels

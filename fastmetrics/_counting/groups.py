@@ -1,0 +1,106 @@
+"""The GROUP axis: rows that are not independent, and the counts with each group left out."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.threads import parallel_map
+from .._base.types import Array, ArrayLike
+from .._inputs.keys import read_keys
+from .arranged import Arranged
+from .multilabel import OUTCOMES
+from .outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
+from .pairs import Keys
+from .stacks import stacked_outcomes
+from .table import GROUP, SLICE, TRUTH, Table, sum_by
+from .tallies import OUTCOME, ROW_OUTCOMES, Tally
+
+_MOST_OUTCOMES, _FEWEST_BUNDLES = 1 << 22, 500
+_OUTCOMES_AT_ONCE = 1 << 16
+
+
+def group_keys(groups: ArrayLike) -> Keys:
+    return {} if groups is None else {GROUP: read_keys(groups, "groups")}
+
+
+def count_groups(tally: Tally) -> int:
+    return np.unique(tally.by_weight[GROUP]).size if tally.grouped else 0
+
+
+def bundles(groups: int, classes: int) -> Array:
+    """Each group's bundle. Leaving one out costs a pass over the classes, so very many groups are
+    dealt at random into bundles, which are as independent as they are."""
+    most = max(_MOST_OUTCOMES // max(classes, 1), _FEWEST_BUNDLES)
+    return (
+        np.arange(groups) if groups <= most else np.random.default_rng(0).permutation(groups) % most
+    )
+
+
+class Units(NamedTuple):
+    """The groups that have weight, by their codes, and that weight."""
+
+    codes: Array
+    sizes: Array
+
+    @classmethod
+    def of(cls, groups: Array, weights: Array) -> "Units":
+        codes, places = np.unique(groups, return_inverse=True)
+        sizes = sum_by(places, weights.astype(np.float64), codes.size)
+        return cls(codes[sizes > 0], sizes[sizes > 0])
+
+    @property
+    def effective(self) -> float:
+        """The number of equal groups that would say as much."""
+        shares = self.sizes / self.sizes.sum()
+        return float(1 / (shares @ shares))
+
+
+def leave_out(measure: Callable[[ClassCounts], Array], arranged: Arranged) -> tuple[Units, Array]:
+    """`measure` gets tables along a first axis, each without one unit, and keeps that axis."""
+    tables = [arranged.table, *filter(None, [arranged.tally.rows])]
+    if (tables[-1].amounts < 0).any():
+        raise ValueError("an interval cannot be found with a negative sample_weight")
+    groups, width = Units.of(tables[-1][GROUP], tables[-1].amounts), arranged.labels.size
+    numbers = bundles(groups.codes.size, width)
+    units = Units.of(numbers, groups.sizes)
+    units = groups if units.codes.size == numbers.size else units
+
+    def by_unit(table: Table) -> tuple[Table, Array]:
+        table = table.where(table.amounts != 0)
+        own = numbers[groups.codes.searchsorted(table[GROUP])]
+        return table.with_axis(SLICE, own).sorted_by(SLICE, units.codes.size)
+
+    ordered, whole = list(map(by_unit, tables)), arranged.counts
+    kinds = whole.rows.amounts.size if isinstance(whole, MultilabelCounts) and whole.rows else 0
+    step = max(_OUTCOMES_AT_ONCE // (width + 2 * kinds), 1)
+
+    def run(start: int) -> Array:
+        stop = min(start + step, units.codes.size)
+        parts = [table.where(slice(starts[start], starts[stop])) for table, starts in ordered]
+        parts = [part.with_axis(SLICE, part[SLICE] - start) for part in parts]
+        return measure(_without(whole, stacked_outcomes(parts, stop - start, width)))
+
+    return units, np.concatenate(parallel_map(run, range(0, units.codes.size, step)))
+
+
+def _without(whole: ClassCounts, parts: ClassCounts) -> ClassCounts:
+    tp, fp, fn = (difference(getattr(whole, o), getattr(parts, o)) for o in ("tp", "fp", "fn"))
+    if not isinstance(whole, MultilabelCounts) or not isinstance(parts, MultilabelCounts):
+        return ClassCounts(whole.labels, tp, fp, fn)
+    assert whole.rows and parts.rows
+    kinds = [
+        np.append(getattr(whole.rows, name), getattr(parts.rows, name)) for name in ROW_OUTCOMES
+    ]
+    amounts = np.hstack([np.tile(whole.rows.amounts, (len(tp), 1)), -parts.rows.amounts])
+    tn, total = difference(whole.tn, parts.tn), whole.total - parts.total
+    rows = RowCounts(kinds[0], kinds[1], kinds[2], kinds[3], amounts)
+    return MultilabelCounts(whole.labels, tp, fp, fn, tn, total, rows)
+
+
+def groups_of_classes(arranged: Arranged) -> Array:
+    """In how many groups each class is true."""
+    cells = arranged.table
+    true = cells[OUTCOME] >= OUTCOMES.index("fn") if arranged.multilabel else True
+    seen = cells.where((cells.amounts != 0) & true).project(TRUTH, GROUP)
+    return np.bincount(seen[TRUTH], minlength=arranged.labels.size)
