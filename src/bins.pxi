@@ -6,8 +6,9 @@
 
 cdef enum:
     LEVELS = 66
-    ROWS_A_BIN = 8  # rows wait to be sorted in until there are this many for each bin allowed
+    ROWS_A_BIN = 3  # rows wait to be sorted in until there are this many for each bin allowed
     DIGIT_BITS = 11
+    BINS_AHEAD = 32  # fetched into the cache before their turn
 
 cdef struct Bin:
     double least
@@ -137,9 +138,15 @@ cdef void sort_in(Binner *binner) noexcept nogil:
 
 
 cdef inline size_t home_in_index(const Binner *binner, double score, uint64_t key) noexcept nogil:
-    # Neighbouring bins have consecutive numbers, which this multiplier spreads without collisions.
+    # Neighbouring bins get neighbouring homes, so they do not collide, and share the cache.
     cdef uint64_t number = key >> (binner.level - 1) if binner.level else mix(order_of(score))
-    return number * 0x9E3779B97F4A7C15ULL >> (64 - binner.index_bits)
+    number += (number >> binner.index_bits) * 0x9E3779B97F4A7C15ULL >> 32
+    return number & ((<size_t>1 << binner.index_bits) - 1)
+
+
+cdef inline size_t next_in_index(const Binner *binner, size_t at) noexcept nogil:
+    """A long odd step, which leaves a run of neighbours at once and reaches every place."""
+    return (at + (0x9E3779B97F4A7C15ULL >> (64 - binner.index_bits) | 1)) & ((<size_t>1 << binner.index_bits) - 1)
 
 
 cdef void index_bins(Binner *binner) noexcept nogil:
@@ -149,7 +156,7 @@ cdef void index_bins(Binner *binner) noexcept nogil:
     for i in range(binner.count):
         at = home_in_index(binner, binner.bins[i].least, fm_score_key(binner.bins[i].least))
         while binner.index[at]:
-            at = (at + 1) & ((<size_t>1 << binner.index_bits) - 1)
+            at = next_in_index(binner, at)
         binner.index[at] = <uint32_t>i + 1
 
 
@@ -162,8 +169,32 @@ cdef inline Bin *find_bin(const Binner *binner, double score, size_t at) noexcep
         if level_joining(found.least, score) <= binner.level and score - score == 0:
             found.least, found.greatest = min(found.least, score), max(found.greatest, score)
             return found
-        at = (at + 1) & ((<size_t>1 << binner.index_bits) - 1)
+        at = next_in_index(binner, at)
     return NULL
+
+
+cdef inline size_t add_to_home_bins(
+    const Binner *binner, const double *scores, const uint8_t *positive, const uint64_t *homes,
+    size_t n, uint32_t *others,
+) noexcept nogil:
+    """Counts the rows that lie within the bin at their home, as nearly all do, with no branch.
+    Lists the others, and returns their number."""
+    cdef size_t i, left = 0
+    cdef uint32_t number
+    cdef uint32_t numbers[BLOCK]
+    cdef Bin *home
+    cdef bint within
+    for i in range(n):
+        number = binner.index[homes[i]]
+        numbers[i] = number - (number != 0)
+    for i in range(n):
+        fm_prefetch(<uintptr_t>&binner.bins[numbers[min(i + BINS_AHEAD, n - 1)]])
+        home = &binner.bins[numbers[i]]
+        within = (home.least <= scores[i]) & (scores[i] <= home.greatest)
+        home.amounts[positive[i] != 0] += within
+        others[left] = i
+        left += not within
+    return left
 
 
 cdef Status bin_block(
@@ -173,14 +204,19 @@ cdef Status bin_block(
     cdef Binner local = binner[0]
     cdef Bin *found = NULL
     cdef double score, weight = 1
-    cdef size_t i
+    cdef uint32_t others[BLOCK]
+    cdef size_t i, j
     cdef bint flag
+    for i in range(n):
+        others[i] = i
     if local.index_bits:
         loops.score_keys(scores, n, homes)
         for i in range(n):
             homes[i] = home_in_index(&local, scores[i], homes[i])
-            fm_prefetch(<uintptr_t>&local.bins[local.index[homes[i]]] - sizeof(Bin))
-    for i in range(n):
+        if local.weights == NULL:
+            n = add_to_home_bins(&local, scores, positive + first, homes, n, others)
+    for j in range(n):
+        i = others[j]
         score, flag = scores[i], positive[first + i] != 0
         if local.weights != NULL:
             weight = local.weights[first + i]
@@ -241,7 +277,9 @@ def bin_scores(scores, const uint8_t[::1] positive, const double[::1] weights, s
     if binner.capacity < longest and limit >> 30:
         raise MemoryError("there are too many bins to number")
     sizes = np.zeros(len(starts) - 1, np.int64)
-    out = np.empty((np.minimum(np.diff(starts), limit).sum() + binner.capacity + 1, 4))
+    out = np.empty(4 * (np.minimum(np.diff(starts), limit).sum() + binner.capacity + 2))
+    # Aligned, so that no bin lies across two lines of the cache.
+    out = out[-out.ctypes.data % 32 // 8 :][: out.size - 4].reshape(-1, 4)
     buffers = np.empty((2, binner.capacity + 1, 2), np.uint64)
     index = np.empty(8 * limit + 16 if binner.capacity < longest else 1, np.uint32)
     cdef int64_t *counts = <int64_t *>address(sizes)

@@ -7,6 +7,7 @@ cdef enum:
     CHANCE_BINS = 15
     FRACTION_BITS = 46
     LIMB_BITS = 26
+    COUNT_SHIFT = FRACTION_BITS + 9
 
 cdef enum Loss:
     SURPRISE, SQUARED_ERROR, IMPROPER  # the last is the number of scores outside [0, 1]
@@ -24,6 +25,8 @@ cdef void add_losses(
     cdef uint64_t terms[3][BLOCK]  # surprise, squared error and chance
     cdef uint32_t outcomes[BLOCK]
     cdef uint64_t whole[LOSSES]
+    cdef uint64_t packed[2 * CHANCE_BINS]
+    cdef size_t start
     cdef uint64_t surprise = 0, error = 0
     cdef size_t i, improper = loops.loss_terms(
         scores, positive, n, least, terms[0], terms[1], terms[2], outcomes
@@ -41,8 +44,14 @@ cdef void add_losses(
     for i in range(n):
         surprise += terms[0][i]
         error += terms[1][i]
-        whole[<int>CHANCES + outcomes[i] // 2] += terms[2][i]
-        whole[<int>OUTCOMES + outcomes[i]] += <uint64_t>1 << FRACTION_BITS
+    # One addition counts a row and sums its chance: 256 of them fit below the count.
+    for start in range(0, n, 256):
+        memset(packed, 0, sizeof(packed))
+        for i in range(start, min(start + 256, n)):
+            packed[outcomes[i]] += terms[2][i] + (<uint64_t>1 << COUNT_SHIFT)
+        for i in range(<size_t>2 * CHANCE_BINS):
+            whole[<int>CHANCES + i // 2] += packed[i] & ((<uint64_t>1 << COUNT_SHIFT) - 1)
+            whole[<int>OUTCOMES + i] += packed[i] >> COUNT_SHIFT << FRACTION_BITS
     whole[<int>SURPRISE], whole[<int>SQUARED_ERROR] = surprise, error
     whole[<int>IMPROPER] = <uint64_t>improper << FRACTION_BITS
     for i in range(<size_t>LOSSES):

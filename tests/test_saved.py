@@ -1,4 +1,4 @@
-"""Saved counts. The fixtures were written by format version 1, and must never be regenerated."""
+"""Saved counts. The fixtures were written by earlier code, and must never be regenerated."""
 
 import json
 import os
@@ -71,3 +71,13 @@ def test_a_failed_save_leaves_the_old_file_and_no_other(tmp_path, monkeypatch, f
         fm.Confusion([0, 1], [0, 1]).save(tmp_path / "run.json")
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
     assert fm.Confusion.load(tmp_path / "run.json").n_samples == 1
+
+
+def test_version_2_opens():
+    scores = fm.Slices.load(FIXTURES / "v2-scores.json")
+    fresh = fm.Scores([0, 1, 1], [0.1, 0.8, 0.4], max_bins=2)
+    for name in ("roc_auc", "log_loss", "brier_score", "calibration_error"):
+        assert scores["a"].bounds(name) == fresh.bounds(name)
+    groups = fm.Confusion.load(FIXTURES / "v2-groups.json")
+    fresh = fm.Confusion(list("xyyxyx"), list("xyxxyy"), groups=[7, 7, 8, 8, 9, 9])
+    assert groups.interval("f1_macro") == fresh.interval("f1_macro")
