@@ -21,14 +21,13 @@ from .tallies import Tally
 # The codes on the SUM axis. The kernel's come first, two limbs each; then the weight of the rows
 # whose true class has each rank.
 SUM = "sum"
-_CHANCE_BINS = _core.LOSS_LAYOUT["bins"]
+CHANCE_BINS = _core.LOSS_LAYOUT["bins"]
 _SURPRISE, _SQUARED_ERROR, _IMPROPER, _CHANCES = range(4)
-_OUTCOMES = _CHANCES + _CHANCE_BINS
-_LOSSES = _OUTCOMES + 2 * _CHANCE_BINS
+_OUTCOMES = _CHANCES + CHANCE_BINS
+_LOSSES = _OUTCOMES + 2 * CHANCE_BINS
 RANKS = 2 * _LOSSES
 _VALUES_AT_ONCE = 1 << 22  # of a matrix, whose columns are copied to lie end to end
 _BYTES_A_SCORE = 64  # in time, against a plain read
-_SUM_SLACK = 0.02  # files round probabilities, often to two digits
 
 
 class _Rows(NamedTuple):
@@ -180,8 +179,32 @@ def _judge_whole_rows(losses: Array, rows: _Rows, least: float) -> None:
     of_top = rows._replace(scores=chances[each, top], positive=top == truth)
     losses[:, _SURPRISE] = of_truth.losses(least)[:, _SURPRISE]
     losses[:, _CHANCES:] = of_top.losses(least)[:, _CHANCES:]
-    strays = abs(chances.sum(axis=1, dtype=np.float64) - 1) > _SUM_SLACK + chances.shape[1] * 1e-4
+    strays = abs(chances.sum(axis=1, dtype=np.float64) - 1) > sum_slack(chances.shape[1])
     losses[:, _IMPROPER, 1] += np.add.reduceat(strays, rows.starts[:-1], dtype=np.int64)
+
+
+def sum_slack(width: int) -> float:
+    """How far from 1 a row's probabilities may sum. Files round them, often to two digits."""
+    return 0.02 + width * 1e-4
+
+
+def sums_of_groups(groups: dict[str, Array]) -> Table:
+    """The table of sums that were made elsewhere, for groups of rows that agree in their slice,
+    their `bin` of calibration, whether they are a `hit`, and any `rank` of their true class."""
+    layout, at = _core.LOSS_LAYOUT, groups["bin"]
+    losses: list[tuple[Array | int, str]] = [
+        (_SURPRISE, "surprise"),
+        (_SQUARED_ERROR, "squared_error"),
+        (_IMPROPER, "improper"),
+        (_CHANCES + at, "chance"),
+        (_OUTCOMES + 2 * at + groups["hit"], "weight"),
+    ]
+    unit = 2.0 ** (layout["fraction_bits"] - layout["limb_bits"])  # of the high limb
+    parts = [(2 * loss + 1 + 0 * at, groups[name] * unit) for loss, name in losses]
+    if "rank" in groups:
+        parts.append((RANKS + groups["rank"], groups["weight"]))
+    codes, amounts = map(np.concatenate, zip(*parts, strict=True))
+    return Table.of_rows({SLICE: np.tile(groups[SLICE], len(parts)), SUM: codes}, amounts)
 
 
 def carried(sums: Table) -> Table:
