@@ -52,3 +52,29 @@ def small_batches(monkeypatch):
         ("typed", "BATCH_ROWS", 16),
     ):
         monkeypatch.setattr(f"fastmetrics._readers.{module}.{name}", value)
+
+
+@pytest.fixture(scope="module")
+def client():
+    from distributed import Client, LocalCluster
+
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    workers = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
+    with (
+        LocalCluster(**local, **workers, worker_dashboard_address="127.0.0.1:0") as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def spark():
+    from pyspark.sql import SparkSession
+
+    settings = {"ui.enabled": "false", "driver.host": "127.0.0.1", "sql.shuffle.partitions": "3"}
+    builder = SparkSession.builder.master("local[2]")
+    builder = builder.config(map={f"spark.{key}": value for key, value in settings.items()})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        with builder.getOrCreate() as session:
+            yield session

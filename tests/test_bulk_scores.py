@@ -283,3 +283,75 @@ def test_hpc_cv(cli):
     one = f"eval {HPC} --true obs --pred pred --score VF --pos-label VF"
     assert cli(f"{one} --format json").json["metrics"]["roc_auc"] == pytest.approx(aucs[0])
     assert "roc_auc[VF]" in cli(one).out
+
+
+@pytest.mark.heavy
+@pytest.mark.filterwarnings("ignore")
+def test_dask_gives_the_local_bins(client, cli, tmp_path):
+    import dask.dataframe as dd
+
+    rows = some_rows(3000).sort_values("y")  # most partitions lack a class
+    for max_bins, limit in ((None, "auto"), (16, 16)):
+        check_one_score(rows, dd.from_pandas(rows, npartitions=11, sort=False), max_bins, limit)
+        check_each_class(rows, dd.from_pandas(rows, npartitions=11, sort=False), max_bins, limit)
+    for start in (0, 1000, 2000):
+        written(rows[start : start + 1000], tmp_path / f"{start}.csv")
+    line = "eval *.csv --true y --score dog,cat,emu --by g --max-bins 64 --format json"
+    assert cli(f"{line} --dask {client.scheduler.address}").json == cli(line).json
+
+
+@pytest.mark.heavy
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("max_bins", "limit"), [(None, "auto"), (100, 100)])
+def test_spark_gives_the_local_bins(spark, max_bins, limit):
+    rows = some_rows(3000)
+    rows.loc[::7, CLASSES] = 0.4, 0.4, 0.2
+    frame = spark.createDataFrame(rows)
+    check_one_score(rows, frame, max_bins, limit)
+    check_each_class(rows, frame, max_bins, limit)
+
+
+@pytest.mark.heavy
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("max_bins", [3, 300])
+def test_spark_bins_any_scores_as_the_kernel_does(spark, max_bins):
+    rng = np.random.default_rng(0)
+    normal = rng.normal(size=1000)
+    kinds = {
+        "saturated": 1 / (1 + np.exp(-20 * normal)),
+        "narrow": 0.5 + normal * 1e-13,
+        "tied": np.round(normal, 1),
+        "huge": normal * 1e307,
+        "any size": np.sign(normal) * 10 ** rng.uniform(-320, 300, 1000),
+        "about one": 1 + normal * 1e-14,
+    }
+    rows = pd.DataFrame(kinds).melt(var_name="g", value_name="s")
+    rows["t"] = rng.integers(2, size=len(rows))
+    found = fm.evaluate(spark.createDataFrame(rows), true="t", score="s", by="g", max_bins=max_bins)
+    expected = fm.Slices(rows.t, y_score=rows.s, by=rows.g, max_bins=max_bins)
+    assert_alike(found, expected, ON_ONE[:2])
+    assert_alike(found.total, expected.total, ON_ONE[:2])
+
+
+@pytest.mark.heavy
+@pytest.mark.filterwarnings("ignore")
+def test_spark_reads_lists_selects_rows_and_refuses_as_one_machine_does(spark):
+    frame = spark.sql(
+        "select * from values (0, array(1F, 0F), 'a', 1), (1, array(1F, 0F), null, 2), "
+        "(1, array(0.25F, 0.75F), null, 1), (null, array(0F, 1F), 'a', 1), "
+        "(0, array(0F, 1F), 'x', -1) as rows(t, p, g, w)"
+    )
+    options = {"true": "t", "score": "p", "weight": "w", "unlabelled": "drop", "max_bins": 8}
+    found, expected = (
+        fm.evaluate(each, where="g!=x", by="g", **options) for each in (frame, frame.toArrow())
+    )
+    assert list(found) == list(expected)
+    assert_alike(found.total, expected.total, ON_EACH)
+    soft = [fm.evaluate(f, where="g!=x", logits=True, **options) for f in (frame, frame.toArrow())]
+    for name in ON_EACH:
+        assert soft[0].score(name) == pytest.approx(soft[1].score(name), abs=1e-12)
+    assert fm.evaluate(frame.limit(0), **options).n_samples == 0
+    with pytest.raises(ValueError, match="bins cannot hold"):
+        fm.evaluate(frame, **options)
+    with pytest.raises(ValueError, match="one for each class"):
+        fm.evaluate(frame.selectExpr("t", "slice(p, 1, abs(w)) as p", "w"), **options)
