@@ -194,6 +194,9 @@ def test_counts_and_ignore_are_rows_repeated_and_dropped():
         (lambda: fm.Scores([0, 1], [0, 1], sample_weight=[1, 2]).interval("roc_auc"), "weight"),
         (lambda: fm.Scores([0, 3], np.eye(3)[:2]), "labels"),
         (lambda: fm.Scores([0], [0.5]) + fm.Scores([1], [0.5], logits=True), "logits"),
+        (lambda: fm.Scores([0, 1], [0.1, 0.9], labels=[0, 1, 2]), "labels names 0, 1, 2"),
+        (lambda: fm.Scores(np.eye(3), np.eye(3), class_axis=1, labels=[4, 5]), "3 columns"),
+        (lambda: fm.Scores(np.eye(3), np.eye(3), multilabel=True, pos_label=0), "not apply"),
         (lambda: fm.Scores().score("roc_auc"), "no row"),
         (lambda: fm.scorer("calibration_error"), "Scores"),
         (lambda: fm.scorer("roc_auc[1]"), "Scores"),
@@ -309,3 +312,61 @@ def test_printing_shows_a_bound_only_where_it_reaches_a_digit():
     assert "exactly" not in str(fm.Scores(truth, scores))
     coarse = fm.Scores(truth, scores, max_bins=16)
     assert "(exactly: {:.4f} to {:.4f})".format(*coarse.bounds("roc_auc")) in str(coarse)
+
+
+@pytest.mark.parametrize("maker", ["pandas.DataFrame", "polars.DataFrame", "pyarrow.table"])
+@pytest.mark.parametrize("classes", [["a", "b", "c"], [0, 1, 2], [0.0, 1.0, 2.0]])
+def test_headings_name_the_columns_and_may_not_be_contradicted(maker, classes):
+    library, name = maker.split(".")
+    make = getattr(pytest.importorskip(library), name)
+    places, _, chances = by_class(200, 3)
+    truth, marks = np.array(classes)[places], np.eye(3)[places]
+
+    def frame(values, order):
+        return make({str(classes[at]): values[:, at] for at in order})
+
+    turned, straight = frame(chances, [2, 0, 1]), frame(chances, [0, 1, 2])
+    counted = fm.Scores(truth, turned).update(truth, turned)
+    assert counted.score("log_loss") == pytest.approx(sk.log_loss(places, chances))
+    several = fm.Scores(frame(marks, [2, 0, 1]), turned, multilabel=True)
+    expected = sk.roc_auc_score(marks[:, 0], chances[:, 0])
+    assert several.score(f"roc_auc[{classes[0]}]") == pytest.approx(expected)
+    for call in (
+        lambda: counted.update(truth, straight),
+        lambda: several.update(marks, straight),
+        lambda: fm.Scores(truth, turned, labels=classes),
+        lambda: fm.Scores(frame(marks, [0, 1, 2]), turned, multilabel=True),
+        lambda: fm.Scores(frame(marks, [0, 1, 2]), turned, class_axis=1),
+    ):
+        with pytest.raises(ValueError, match="another order"):
+            call()
+
+
+def test_headings_of_rows_name_no_class():
+    truth, _, chances = by_class(50, 3)
+    lying = pytest.importorskip("pandas").DataFrame(chances.T)
+    found = fm.Scores(truth, lying, class_axis=0).score("log_loss")
+    assert found == pytest.approx(sk.log_loss(truth, chances))
+
+
+def test_a_lone_label_is_the_class_of_a_lone_score():
+    truth, scores = scored("plain", 100)
+    found = fm.Scores(truth, scores, labels=[0]).score("roc_auc")
+    assert found == pytest.approx(sk.roc_auc_score(truth == 0, scores))
+
+
+@pytest.mark.parametrize("average", ["macro", "micro", "weighted"])
+@pytest.mark.parametrize("name", EXACT)
+def test_averages_leave_out_the_ignored_class(name, average):
+    truth, _, chances = by_class(300, 4)
+    kept = truth != 0
+    marks = np.eye(4)[truth[kept], 1:]
+    expected = getattr(sk, f"{name}_score")(marks, chances[kept, 1:], average=average)
+    assert fm.Scores(truth, chances, ignore=0).score(f"{name}_{average}") == pytest.approx(expected)
+
+
+def test_a_threshold_survives_whole_weights_past_64_bits():
+    truth, scores = scored("plain", 200)
+    heavy = fm.Scores(truth, scores, sample_weight=np.full(200, 2**60)).best_threshold(metric="f1")
+    plain = fm.best_threshold(truth, scores, metric="f1")
+    assert (heavy.tp, heavy.recall) == pytest.approx((plain.tp * 2**60, plain.recall))

@@ -150,7 +150,7 @@ class Scores(Counts):
         at, objective, value = choose(curve, goal, classes, positive, rounded=kind == "real")
         point = curve.from_nothing()
         cells = np.array([each[at + 1] for each in (point.tn, point.fp, point.fn, point.tp)])
-        amounts = cells if kind == "real" else cells.astype(np.int64)
+        amounts = cells if kind == "real" or cells.sum() >= 2**62 else cells.astype(np.int64)
         flagged = Confusion([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=amounts)
         return measured(flagged, float(point.thresholds[at + 1]), objective, value)
 

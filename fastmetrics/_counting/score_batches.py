@@ -1,6 +1,5 @@
 """Counts one batch of scores, of any shape, under the options of `Scores`."""
 
-import numbers
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from .._inputs.targets import check_indicators, flattened
 from .amounts import Amounts
 from .batches import fitted_keys, read_amounts, tally_flat
 from .bins import AUTOMATIC
+from .headings import check_order, classes_headed, headings_of
 from .multilabel import tally_multilabel
 from .options import Options, Scoring, read_options
 from .pairs import NO_KEYS, Keys, places_in, rows_of_class
@@ -74,6 +74,8 @@ def tally_scores(
     scores = read_numbers(y_score, "y_score")
     if not len(truth.values) and not len(scores):
         return Tally(), options
+    headings = headings_of(y_score) if options.class_axis in (None, 1, -1) else []
+    check_order(headings, headings_of(y_true), "those of y_true")
     truth, scores = _lined_up(truth, scores, options, sparse=is_sparse(y_true))
     multilabel = bool(options.multilabel) or is_sparse(y_true)
     shape = truth.values.shape[:-1] if multilabel else truth.values.shape
@@ -90,7 +92,7 @@ def tally_scores(
     if not len(scores):
         return Tally(), options
     if multilabel:
-        options = _with_labelled_columns(options, scores.shape[1])
+        options = _with_labelled_columns(options, scores.shape[1], headings)
         check_indicators(truth)
         marks = truth.decoded() != 0
         tally = tally_multilabel(truth, truth, np.arange(scores.shape[1]), None, amounts, keys)
@@ -101,9 +103,7 @@ def tally_scores(
         if ignored:
             kept = ~rows_of_class(truth, options.ignore)
             truth, scores, amounts, keys = _only(kept, truth, scores, amounts, keys)
-        options = _with_classes(
-            options, tally.cells.labels, scores, getattr(y_score, "columns", None)
-        )
+        options = _with_classes(options, tally.cells.labels, scores, headings)
         assert options.scoring is not None
         positive, columns = options.scoring[:2]
         marks = places_in(truth, columns) if columns.size else rows_of_class(truth, positive)
@@ -157,6 +157,8 @@ def classes_of_one_hot(truth: Column, columns: Array) -> Column:
     """Along the last axis. `columns` names the classes, unless it is empty."""
     check_indicators(truth)
     marks = truth.decoded() != 0
+    if columns.size:
+        _check_width(columns, marks.shape[-1], settled=False)
     if (marks.sum(axis=-1) != 1).any():
         raise ValueError(
             "y_true has the shape of the scores, but some of its rows do not mark exactly one "
@@ -173,17 +175,32 @@ def _check_width(columns: Array, width: int, settled: bool) -> None:
         )
 
 
-def _with_labelled_columns(options: Options, width: int) -> Options:
+def _check_headings(headings: list[Any], columns: Array) -> None:
+    if headings:
+        named = classes_headed(headings, columns).tolist()
+        check_order(named, columns.tolist(), "labels or earlier batches")
+
+
+def _with_labelled_columns(options: Options, width: int, headings: list[Any]) -> Options:
     assert options.scoring is not None
     if options.multilabel is False:
         raise ValueError("sparse input is multilabel, but these scores are of one label a row")
-    columns = options.scoring.columns if options.scoring.columns.size else np.arange(width)
+    positive, columns = options.scoring[:2]
+    if positive.tolist() not in ([], [1]):
+        raise ValueError(
+            f"pos_label={shown(positive[0])} does not apply to multilabel scores, where 1 marks a "
+            "label; name one column in the metric, as in roc_auc[label]"
+        )
+    if not columns.size:
+        named = classes_headed(headings, NO_LABELS)
+        columns = named if named.size else np.arange(width)
     _check_width(columns, width, options.width is not None)
+    _check_headings(headings, columns)
     scoring = options.scoring._replace(columns=columns, width=width)
     return options._replace(multilabel=True, width=width, scoring=scoring)
 
 
-def _with_classes(options: Options, seen: Array, scores: Array, headings: Any) -> Options:
+def _with_classes(options: Options, seen: Array, scores: Array, headings: list[Any]) -> Options:
     """Settles which class each score is for. `seen` has the batch's true classes."""
     assert options.scoring is not None
     positive, columns = options.scoring[:2]
@@ -194,9 +211,9 @@ def _with_classes(options: Options, seen: Array, scores: Array, headings: Any) -
         _check_width(columns, 1, settled)
     if scores.ndim == 1:
         if not positive.size:
-            positive = _default_positive(columns if columns.size else seen, columns.size == 2)
+            positive = _greater_of_pair(columns) if columns.size else _default_positive(seen)
         elif options.scoring.assumed:
-            _default_positive(seen, False)
+            _default_positive(seen)
         assumed = options.scoring.assumed or not (options.scoring.positive.size or columns.size)
         scoring = options.scoring._replace(
             positive=positive, columns=NO_LABELS, assumed=assumed, width=1
@@ -206,6 +223,7 @@ def _with_classes(options: Options, seen: Array, scores: Array, headings: Any) -
     if not columns.size and not settled:
         columns = _default_columns(seen, width, headings)
     _check_width(columns, width, settled)
+    _check_headings(headings, columns)
     if (strays := seen[positions(columns, seen) < 0]).size:
         raise ValueError(
             f"y_true has {listed(strays)}, but the columns of y_score are for {listed(columns)}; "
@@ -219,9 +237,17 @@ def _with_classes(options: Options, seen: Array, scores: Array, headings: Any) -
     return options._replace(multilabel=False, scoring=scoring)
 
 
-def _default_positive(classes: Array, declared_pair: bool) -> Array:
-    if declared_pair:
-        return union([classes])[0][1:]
+def _greater_of_pair(labels: Array) -> Array:
+    """A lone label is the class of the lone column."""
+    if labels.size > 2:
+        raise ValueError(
+            f"y_score has one score a row, but labels names {listed(labels)}; set pos_label to the "
+            "class that is scored"
+        )
+    return union([labels])[0][-1:]
+
+
+def _default_positive(classes: Array) -> Array:
     if (
         kind_of(classes) != NUMBERS
         or not set(classes[:4].tolist()) <= {-1, 0, 1}
@@ -233,13 +259,11 @@ def _default_positive(classes: Array, declared_pair: bool) -> Array:
     return np.array([1])
 
 
-def _default_columns(seen: Array, width: int, headings: Any) -> Array:
+def _default_columns(seen: Array, width: int, headings: list[Any]) -> Array:
     """A frame's own headings, the sorted classes if all are there, or else the columns' numbers."""
-    names = [] if headings is None else list(headings)
-    if all(isinstance(n, str | numbers.Integral) for n in names) and set(seen.tolist()) <= set(
-        names
-    ):
-        return read_label_list(names, "the columns of y_score")
+    named = classes_headed(headings, seen)
+    if named.size and (positions(named, seen) >= 0).all():
+        return named
     if seen.size == width:
         return seen
     if kind_of(seen) != NUMBERS:

@@ -54,6 +54,8 @@ def bins_of(named: Named, arranged: Arranged, slices: int | None = None) -> Tabl
     if scoring_of(arranged).columns.size and (column := column_of(named, arranged)) is not None:
         return bins.where(bins[COLUMN] == column)
     column_of(named, arranged)  # refuses a label that has no scores
+    if (ignored := arranged.options.place_of_ignored(scoring_of(arranged).columns)) is not None:
+        bins = bins.where(bins[COLUMN] != ignored)  # it is no class, so no average runs over it
     return bins.project(SLICE) if named.average == "micro" else bins
 
 
