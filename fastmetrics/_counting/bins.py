@@ -14,7 +14,7 @@ from .table import Table
 
 COLUMN = "column"
 AUTOMATIC = 0  # as `max_bins`
-_MOST_BINS, _FEWEST_BINS, _BINS_IN_ALL = 1 << 16, 1 << 8, 1 << 20
+_MOST_BINS, _FEWEST_BINS, _BINS_IN_ALL = 1 << 16, 1 << 7, 1 << 20
 
 
 def bin_limit(max_bins: int | None, curves: int) -> int:
