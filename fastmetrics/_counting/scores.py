@@ -11,7 +11,7 @@ from .._base.threads import parallel_map, split_rows
 from .._base.types import Array
 from .._inputs.containers import check_finite
 from .bins import COLUMN, bin_limit
-from .distinct import merged_bins
+from .distinct import EXACT, merged_bins
 from .options import Scoring
 from .pairs import NO_KEYS, Keys, number_keys, with_key_axes
 from .ranking import by_blocks, ranks_of_truth
@@ -38,11 +38,12 @@ class _Rows(NamedTuple):
     weights: Array | None
     starts: Array
 
-    def on_threads(self, kernel: Callable[..., Any], last: float) -> list[Any]:
+    def on_threads(self, kernel: Callable[..., Any], last: float, whole: bool = False) -> list[Any]:
         parts = split_rows(self.scores.size, _BYTES_A_SCORE, fixed=self.weights is not None)
         cuts = np.array([start for start, _ in parts] + [self.scores.size])
-        if self.starts.size > 8 * cuts.size:  # a cut between curves spares merging their halves
-            cuts = self.starts[self.starts.searchsorted(cuts)]
+        # A cut between curves spares merging their halves, which is dear if all scores are kept.
+        if whole or self.starts.size > 8 * cuts.size:
+            cuts = np.unique(self.starts[self.starts.searchsorted(cuts)])
         flags = self.positive.view(np.uint8)
 
         def run(ends: tuple[int, int]) -> Any:
@@ -52,7 +53,7 @@ class _Rows(NamedTuple):
 
     def bins(self, limit: int) -> tuple[Array, Array]:
         """The number of each bin's segment, and the bins."""
-        parts = self.on_threads(_core.bin_scores, limit)
+        parts = self.on_threads(_core.bin_scores, limit, whole=limit == EXACT)
         segments = np.arange(self.starts.size - 1, dtype=np.int32)
         numbers = np.concatenate([segments.repeat(sizes) for _, sizes in parts])
         bins = np.concatenate([bins for bins, _ in parts]) if parts[1:] else parts[0][0]

@@ -39,6 +39,8 @@ def average_precision(curves: Curves) -> Array:
     p, n = curves.positives, curves.negatives
     tp, fp = curves.above(p), curves.above(n)
     tied = p * divide(tp + p, tp + p + fp + n, 0.0)
+    if not curves.in_doubt.any():  # then the bins may be as many as the rows
+        return np.tile(divide(curves.sums(tied), curves.sums(p)).clip(0, 1), (3, 1))
     best = p * divide(tp + p, tp + p + fp, 0.0)
     worst = p - (fp + n) * np.log1p(divide(p, tp + fp + n, 0.0))  # the integral of their precision
     sums = (
