@@ -43,6 +43,9 @@ def test_an_interval_is_the_jackknife_on_the_logit_scale(name, multilabel, weigh
     value = ORACLES[name](truth, pred, sample_weight=w)
     left = [ORACLES[name](truth[k], pred[k], sample_weight=w[k]) for k in group != np.c_[:25]]
     sizes = np.bincount(group, w)
+    if name == "f1_macro":  # each class has an equal say, shared among its true and predicted rows
+        trials = truth + pred if multilabel else np.eye(3)[truth] + np.eye(3)[pred]
+        sizes = np.bincount(group, w * (trials / (w @ trials)).sum(axis=1))
     t = stats.t.ppf(0.975, sizes.sum() ** 2 / (sizes**2).sum() - 1)
     reach = t * np.sqrt(24 * np.var(left)) / (value * (1 - value))
     counted = fm.Confusion(
@@ -284,3 +287,67 @@ def test_slices_are_adjusted_together_and_those_that_moved_come_first(with_group
 def test_what_has_no_sound_method_is_refused(truth, answer, options, cause):
     with pytest.raises(ValueError, match=cause):
         fm.compare(truth, {"a": answer, "b": answer}, **options)
+
+
+@pytest.mark.parametrize("name", ["recall", "precision", "f1", "specificity[0]", "recall_micro"])
+def test_groups_that_a_ratio_does_not_rest_on_add_no_certainty(name):
+    group = np.arange(1000) // 5
+    truth = (group < 6).astype(int)
+    options = {"labels": [1]} if name.endswith("micro") else {}
+    found = fm.Confusion(truth, truth, groups=group, **options).interval(name)
+    assert figures(found) == pytest.approx([1, 6 / (6 + stats.norm.ppf(0.975) ** 2), 1, False])
+
+
+def test_recall_is_the_same_without_the_groups_that_have_no_positive():
+    truth, pred, group = grouped(classes=2)
+    zeros = np.zeros(3000, int)
+    more = [np.append(truth, zeros), np.append(pred, zeros)]
+    padded = fm.Confusion(*more, groups=np.append(group, 100 + np.arange(3000) // 10))
+    alone = fm.Confusion(truth, pred, groups=group).interval("recall")
+    assert figures(padded.interval("recall")) == pytest.approx(figures(alone), abs=2e-3)
+
+
+@pytest.mark.parametrize("name", ["balanced_accuracy", "matthews_corrcoef", "f1_macro", "roc_auc"])
+def test_a_rare_class_limits_the_certainty_of_a_perfect_score(name):
+    group = np.arange(1000) // 5
+    truth = (group < 6).astype(int)
+    found = fm.compare(truth, {"a": truth}, metric=name, groups=group).models["a"]
+    effective = 1 / (6 / 12**2 + 194 / 388**2)
+    reach = 1 - effective / (effective + stats.norm.ppf(0.975) ** 2)
+    assert found.low == pytest.approx(1 - reach * (1 + (name == "matthews_corrcoef")))
+
+
+def test_auc_of_positives_in_one_group_has_no_known_variance():
+    group = np.arange(200) // 5
+    scores = np.random.default_rng(0).random((2, 200)) + np.outer([0, 1], group == 0)
+    result = fm.compare(
+        group == 0, {"a": scores[0], "b": scores[1]}, metric="roc_auc", groups=group
+    )
+    assert figures(result.models["a"])[1:] == [0, 1, False]
+    assert result.pair("b", "a").p_value == 1
+
+
+def test_a_slice_of_one_row_does_not_decide_the_mean():
+    marks = np.random.default_rng(0).random((2, 1001)) < 0.8
+    marks[:, 0] = False, True
+    mean = fm.compare(None, {"a": marks[0], "b": marks[1]}, by=np.arange(1001) > 0).slice_mean
+    pair = mean.pair("b", "a")
+    assert pair.p_value == pytest.approx(2 * stats.norm.sf(pair.difference / 0.5), abs=0.01)
+    assert pair.low < 0 < pair.high
+
+
+def test_the_mean_over_slices_of_a_loss_takes_counts_as_rows():
+    truth, chances, counts = [0, 0, 1, 1], [0.1, 0.9, 0.1, 0.9], [400, 100, 100, 400]
+    result = fm.compare(truth, {"a": chances}, metric="brier_score", counts=counts, by=[0] * 4)
+    assert figures(result.slice_mean.models["a"]) == pytest.approx(figures(result.models["a"]))
+
+
+def test_equal_scores_in_different_precisions_have_equal_log_loss():
+    truth, pred, _ = grouped(classes=2)
+    result = fm.compare(truth, {"a": pred.astype("f4"), "b": pred + 0.0}, metric="log_loss")
+    assert (result.pair("a", "b").difference, result.pair("a", "b").p_value) == (0, 1)
+
+
+def test_scores_without_any_weight_are_refused_for_that():
+    with pytest.raises(ValueError, match="sample_weight is zero in every row"):
+        fm.compare([0, 1], {"a": [0.2, 0.7]}, metric="log_loss", sample_weight=[0, 0])

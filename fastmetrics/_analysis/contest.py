@@ -17,6 +17,7 @@ from .intervals import Interval
 from .jackknife import Spread, spread_of_mean
 
 _MOVED_CLASSES = 5
+_FLAT = 1e-12  # a standard error below this is rounding
 
 
 @public
@@ -53,6 +54,10 @@ class Entrant(NamedTuple):
     spread: Spread | None = None
 
 
+def _effective(*entrants: Entrant) -> float:
+    return min(each.spread.units.effective for each in entrants if each.spread)
+
+
 @dataclass
 class Contest:
     named: Named
@@ -65,13 +70,14 @@ class Contest:
     # For each pair, its p-value and Holm's. They are found here unless they are known.
     p_values: dict[frozenset[str], tuple[float, float]] = field(default_factory=dict)
     groups: Array | None = None  # by joint cell
+    parts: Sequence["Contest"] = ()  # the slices, if this is on their mean
 
     def __post_init__(self) -> None:
         self.n_samples = int(self.counts.sum())
         if self.p_values:
             return
         pairs = list(itertools.combinations(self.entrants, 2))
-        p_values = np.array([self._p_value(*map(self.entrants.__getitem__, p)) for p in pairs])
+        p_values = np.array([self._p_value(*pair) for pair in pairs])
         both = zip(p_values.tolist(), inference.holm(p_values).tolist(), strict=True)
         self.p_values = dict(zip(map(frozenset, pairs), both, strict=True))
 
@@ -88,41 +94,62 @@ class Contest:
             else np.unique(self.groups[differ]).size
         )
 
-    def _error(self, new: Spread, old: Spread) -> tuple[float, float]:
+    def _error(self, model: str, reference: str) -> tuple[float, float]:
         """The standard error of the difference, and its degrees of freedom."""
-        freedom = math.inf if self.groups is None else max(new.units.effective - 1, 1)
-        return float(np.linalg.norm(new.deviations - old.deviations)), freedom
+        new, old = self.entrants[model], self.entrants[reference]
+        if new.spread is None or old.spread is None:
+            draws, freedom = self._differences(new, old), math.inf
+            error = float(draws.std()) if draws.size else math.nan
+        else:
+            error = float(np.linalg.norm(new.spread.deviations - old.spread.deviations))
+            freedom = math.inf if self.groups is None else max(_effective(new, old) - 1, 1)
+        return math.hypot(error, self._hidden_error(model, reference)), freedom
+
+    def _hidden_error(self, model: str, reference: str) -> float:
+        """Of a mean over slices. One whose few units all agree shows no variance, yet moves the
+        mean in full, so it gets the variance that it would have if each unit fell either way."""
+        variance = 0.0
+        for part in self.parts:
+            new, old = part.entrants[model], part.entrants[reference]
+            difference = new.interval.value - old.interval.value
+            if difference and part._error(model, reference)[0] < _FLAT:
+                variance += (difference / len(self.parts)) ** 2 / max(part._differing(new, old), 1)
+        return math.sqrt(variance)
 
     def _differences(self, new: Entrant, old: Entrant) -> Array:
         return inference.unbiased(new.draws - old.draws, new.interval.value - old.interval.value)
 
-    def _p_value(self, new: Entrant, old: Entrant) -> float:
+    def _by_resamples(self, model: str, reference: str) -> bool:
+        return self.entrants[model].spread is None and not self._hidden_error(model, reference)
+
+    def _p_value(self, model: str, reference: str) -> float:
+        new, old = self.entrants[model], self.entrants[reference]
         if new.is_share_of_rows and old.is_share_of_rows:
             return inference.mcnemar_p(*self._changes(new, old))
         differing = self._differing(new, old)
-        if new.spread is None or old.spread is None:
+        if self._by_resamples(model, reference):
             return inference.bootstrap_p(self._differences(new, old), differing)
         difference = new.interval.value - old.interval.value
-        return inference.paired_p(difference, *self._error(new.spread, old.spread), differing)
+        return inference.paired_p(difference, *self._error(model, reference), differing)
 
     def _ends(self, model: str, reference: str, confidence: float) -> tuple[float, float]:
         new, old = self.entrants[model], self.entrants[reference]
         widest = self.named.metric.bounds[1] - self.named.metric.bounds[0]
         difference, differing = new.interval.value - old.interval.value, self._differing(new, old)
-        if new.spread is None or old.spread is None:
+        if self._by_resamples(model, reference):
             ends = [
                 *inference.central_range(self._differences(new, old), confidence, (-widest, widest))
             ]
             # Where few rows differ, resamples understate the doubt: allow for z**2 more either way.
             unseen = inference.unseen_share(self.n_samples, confidence) if differing else 0
         else:
-            error, freedom = self._error(new.spread, old.spread)
+            error, freedom = self._error(model, reference)
             reach = (
                 float(inference.t_of(confidence, freedom)) * error if error == error else math.inf
             )
             ends = [max(difference - reach, -widest), min(difference + reach, widest)]
-            flat = differing and error < 1e-12  # the groups all agree, which shows no variance
-            unseen = inference.unseen_share(new.spread.units.effective, confidence) if flat else 0
+            flat = differing and error < _FLAT  # the groups all agree, which shows no variance
+            unseen = inference.unseen_share(_effective(new, old), confidence) if flat else 0
         if unseen:
             ends += [difference + unseen * (side - difference) for side in (-1, 1)]
         if self.p_values[frozenset((model, reference))][0] > 1 - confidence:
@@ -180,12 +207,13 @@ def mean_contest(contests: Sequence[Contest]) -> Contest:
         parts = [contest.entrants[name] for contest in contests]
         value = float(np.mean([part.interval.value for part in parts]))
         draws = np.mean([part.draws[order] for part, order in zip(parts, orders, strict=True)], 0)
-        if spreads := [part.spread for part in parts if part.spread]:
-            spread = spread_of_mean(spreads)
+        spreads = [part.spread for part in parts if part.spread]
+        spread = spread_of_mean(spreads) if spreads else None
+        if spread and first.groups is not None:
             low, high = map(float, spread.ends(value, bounds, confidence))
             reliable = bool(spread.reliable)
         else:
-            spread, reliable = None, all(part.interval.reliable for part in parts)
+            reliable = all(part.interval.reliable for part in parts)
             low, high = inference.ends_of_mean([astuple(part.interval)[:3] for part in parts])
         pred, right = (np.concatenate(each) for each in list(zip(*parts, strict=True))[:2])
         interval = Interval(value, low, high, confidence, reliable)
@@ -201,4 +229,5 @@ def mean_contest(contests: Sequence[Contest]) -> Contest:
         np.concatenate([contest.counts for contest in contests]),
         {name: entrant(name) for name in first.entrants},
         groups=np.concatenate(groups) if groups else None,
+        parts=contests,
     )

@@ -52,21 +52,31 @@ def _loss(name: str, rows: Rows, weights: Array, named: Named) -> tuple[float, A
             f"{named.name} needs probabilities, but the scores of {shown(name)} run from "
             f"{chances.min():g} to {chances.max():g}; apply a sigmoid to logits"
         )
-    losses = _LOSSES[named.metric.formula](
-        rows.truth, chances if chances.dtype.kind == "f" else chances + 0.0
-    )
+    # Log loss clips at the precision of its input, which must be the same for all models.
+    shared = np.result_type(*(each[:0] + 0.0 for each in rows.answers.values()))
+    losses = _LOSSES[named.metric.formula](rows.truth, chances.astype(shared, copy=False))
     value = float(np.average(losses, weights=weights))
     return value, losses - value
 
 
+def _fewest_groups(rows: Rows, weights: Array, strata: Array) -> int:
+    assert rows.groups is not None
+    own = (rows.groups[(strata == each) & (weights > 0)] for each in range(strata.max() + 1))
+    return min(np.unique(groups).size for groups in own)
+
+
 def _spread(rows: Rows, residuals: Array, weights: Array, strata: Array) -> Spread:
     """Each stratum has a mean of its own: for AUC, the positives and the negatives."""
-    errors = residuals * weights / np.bincount(strata, weights)[strata]
-    if rows.groups is not None:
-        units = Units.of(rows.groups, weights)
-        own = units.codes.searchsorted(rows.groups[weights > 0])
-        return spread_of_sums(units, np.bincount(own, errors[weights > 0]))
     sizes = np.bincount(strata, weights)[strata]
+    errors = residuals * weights / sizes
+    if rows.groups is not None:
+        units = Units.of(rows.groups, weights / sizes)
+        own = units.codes.searchsorted(rows.groups[weights > 0])
+        sums = np.bincount(own, errors[weights > 0])
+        # Errors cancel within a stratum, so one that lies in a single group hides its variance.
+        return spread_of_sums(
+            units, sums * (1 if _fewest_groups(rows, weights, strata) > 1 else np.nan)
+        )
     with np.errstate(divide="ignore", invalid="ignore"):  # a single row has no variance
         deviations = errors * np.sqrt(sizes / (sizes - 1) / weights)
     return Spread(
@@ -90,7 +100,7 @@ def hold_on_scores(rows: Rows, rules: Rules) -> Contest:
         )
         spread = _spread(rows, residuals, weights, strata)
         if rows.groups is not None:
-            seen = min(np.unique(rows.groups[strata == each]).size for each in range(sizes.size))
+            seen = _fewest_groups(rows, weights, strata)
             low, high = spread.ends(value, named.metric.bounds, confidence)
             reliable = spread.reliable & (seen >= FEWEST_GROUPS_A_CLASS)
         elif ranks:

@@ -1,6 +1,6 @@
 """Confidence intervals from counts. docs/statistics.md explains the methods."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,15 +15,16 @@ from .._counting.groups import groups_of_classes
 from .._counting.outcomes import ClassCounts, MultilabelCounts, RowCounts
 from .._counting.table import PRED, TRUTH
 from .._formulas import inference, tablewide
-from .._formulas.ratios import JACCARD, OutcomeArrays, Outcomes, total
+from .._formulas.ratios import JACCARD, OutcomeArrays, Outcomes, divide, total
 from .._metrics.named import Named
 from .._metrics.registry import Basis, Method, Metric
-from .jackknife import Spread, spread_over_groups
+from .jackknife import Measure, Spread, spread_over_groups
 
 MOST_RESAMPLES = 10_000_000
 _FEWEST_ROWS = 30
 _FEWEST_A_CLASS = 10
 FEWEST_GROUPS_A_CLASS = 5
+_SHARES = (Method.SHARE_OF_ROWS, Method.SHARE_OF_LABELS)
 
 
 @public
@@ -112,11 +113,37 @@ def _averaged_in(named: Named, counts: ClassCounts) -> Array:
     return (counts.tp + counts.fp + counts.fn != 0) | (not named.skips_undefined)
 
 
+def _footing_of(named: Named, arranged: Arranged, places: Array | slice) -> Measure:
+    """How much a table holds of the rows that the metric rests on. Recall rests on the positives
+    alone, so groups that have none must not make it look certain."""
+    metric, by_class = named.metric, named.average in ("binary", "macro")
+    is_ratio = metric.basis is Basis.RATIO
+    if metric.interval in _SHARES or named.average in ("weighted", "samples"):
+        return lambda c: c.total + 0.0
+
+    def trials(c: ClassCounts) -> Array:
+        if is_ratio:
+            return metric.formula.parts(c.at(places))[1] + 0.0
+        return c.support[..., places if metric.basis is Basis.CLASSES else slice(None)] + 0.0
+
+    whole = trials(arranged.counts)
+    if metric.basis is Basis.TABLE:  # agreement beyond chance weighs a class by p (1 - p)
+        worth = 1 - whole / whole.sum()
+    else:
+        worth = divide(1.0, whole, 0.0) if by_class else np.ones(whole.size)
+    return lambda c: total(trials(c) * worth)
+
+
+def spread_of(named: Named, arranged: Arranged, pos_label: Label) -> Spread:
+    footing = _footing_of(named, arranged, named.places(arranged, pos_label))
+    return spread_over_groups(measure_of(named, arranged, pos_label), footing, arranged)
+
+
 def grouped_interval(
     named: Named, arranged: Arranged, pos_label: Label, confidence: float
 ) -> tuple[Interval, Spread]:
     value, places = named.value(arranged, pos_label), named.places(arranged, pos_label)
-    spread = spread_over_groups(measure_of(named, arranged, pos_label), arranged)
+    spread = spread_of(named, arranged, pos_label)
     low, high = spread.ends(value, named.metric.bounds, confidence)
     reliable = bool(spread.reliable)
     if reliable and named.metric.basis is not Basis.TABLE and named.average in ("binary", "macro"):
@@ -163,9 +190,7 @@ def why_not(named: Named, arranged: Arranged) -> str | None:
     )
 
 
-def measure_of(
-    named: Named, arranged: Arranged, pos_label: Label
-) -> Callable[[ClassCounts], Array]:
+def measure_of(named: Named, arranged: Arranged, pos_label: Label) -> Measure:
     """The metric of resampled tables. A class that is absent from one leaves its average, unless
     labels declared it, just as it would if those rows were the data."""
     places = named.places(arranged, pos_label)

@@ -8,16 +8,18 @@ import numpy as np
 from .._base.types import Array
 from .._counting.arranged import Arranged
 from .._counting.groups import Units, leave_out
-from .._counting.outcomes import ClassCounts
+from .._counting.outcomes import ClassCounts, difference
 from .._formulas import inference
 
+Measure = Callable[[ClassCounts], Array]
 FEWEST_GROUPS = 10
 _FEWEST_EFFECTIVE = 5
 _MOST_BIAS = 0.5  # in standard errors; past it, coverage falls below 92%
 
 
 class Spread(NamedTuple):
-    """`deviations` has a row for each unit, and their squares sum to the variance."""
+    """`deviations` has a row for each unit, and their squares sum to the variance. A unit's size
+    is its part in what the statistic rests on, and may be 0."""
 
     units: Units
     deviations: Array
@@ -29,9 +31,8 @@ class Spread(NamedTuple):
 
     @property
     def reliable(self) -> Array:
-        enough = (
-            self.units.codes.size >= FEWEST_GROUPS and self.units.effective >= _FEWEST_EFFECTIVE
-        )
+        in_play = np.count_nonzero(self.units.sizes)
+        enough = in_play >= FEWEST_GROUPS and self.units.effective >= _FEWEST_EFFECTIVE
         return enough & (np.abs(self.bias) <= _MOST_BIAS * np.sqrt(self.variance) + 1e-9)
 
     def ends(
@@ -43,12 +44,16 @@ class Spread(NamedTuple):
         return np.fmin(low, value), np.fmax(high, value)
 
 
-def spread_over_groups(measure: Callable[[ClassCounts], Array], arranged: Arranged) -> Spread:
-    units, values = leave_out(measure, arranged)
+def spread_over_groups(measure: Measure, footing: Measure, arranged: Arranged) -> Spread:
+    """`footing` says how much of what `measure` rests on a table holds."""
+    units, both = leave_out(lambda c: np.stack([measure(c), footing(c)], axis=1), arranged)
+    values, sizes = both[:, 0], difference(footing(arranged.counts), both[:, 1])
     count, centre = len(values), values.mean(axis=0)
     scale = np.sqrt(1 - 1 / count) if count > 1 else np.nan
     bias = (1 - units.sizes / units.sizes.sum()) @ (values - measure(arranged.counts))
-    return Spread(units, (values - centre) * scale, bias)
+    return Spread(
+        Units(units.codes, sizes) if sizes.any() else units, (values - centre) * scale, bias
+    )
 
 
 def spread_of_sums(units: Units, sums: Array) -> Spread:
@@ -61,6 +66,7 @@ def spread_of_mean(parts: Sequence[Spread]) -> Spread:
     """Of the mean of several statistics. A group may take part in any of them."""
     codes = np.concatenate([part.units.codes for part in parts])
     shares = np.concatenate([part.units.sizes / part.units.sizes.sum() for part in parts])
-    units, deviations = Units.of(codes, shares), np.concatenate([part.deviations for part in parts])
-    summed = np.bincount(units.codes.searchsorted(codes), deviations) / len(parts)
+    codes, places = np.unique(codes, return_inverse=True)
+    units = Units(codes, np.bincount(places, shares))
+    summed = np.bincount(places, np.concatenate([part.deviations for part in parts])) / len(parts)
     return Spread(units, summed, sum(float(part.bias) for part in parts) / len(parts))

@@ -22,11 +22,11 @@ from .intervals import (
     Resampling,
     closed_form,
     intervals,
-    measure_of,
     refuse_weights,
+    spread_of,
     why_not,
 )
-from .jackknife import Spread, spread_of_mean, spread_over_groups
+from .jackknife import Spread, spread_of_mean
 from .report import Record, records
 from .score_report import score_records, usual_score_metrics
 
@@ -198,7 +198,6 @@ def _spread_of_mean(arranged: Arranged, slices: Array, named: Named, pos_label: 
     parts = Parts(tally, arranged.options)
 
     def spread(number: int) -> Spread:
-        own = Arranged(parts[number], arranged.options)
-        return spread_over_groups(measure_of(named, own, pos_label), own)
+        return spread_of(named, Arranged(parts[number], arranged.options), pos_label)
 
     return spread_of_mean(list(map(spread, slices.tolist())))

@@ -84,6 +84,8 @@ def _prepared(rows: Rows, rules: Rules) -> tuple[Rows, Callable[[Rows, Rules], C
     multilabel, weights = not isinstance(rows.truth, np.ndarray), rows.amounts.weights
     if weights is not None and weights.min() < 0:
         raise ValueError("models cannot be compared with a negative sample_weight")
+    if weights is not None and not weights.any():
+        raise ValueError("sample_weight is zero in every row, which leaves nothing to measure")
     if rows.groups is None and (multilabel or rows.amounts.kind != "none"):
         if rows.counts.max() > 1:
             raise ValueError(
