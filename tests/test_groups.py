@@ -315,6 +315,17 @@ def test_a_rare_class_limits_the_certainty_of_a_perfect_score(name):
     effective = 1 / (6 / 12**2 + 194 / 388**2)
     reach = 1 - effective / (effective + stats.norm.ppf(0.975) ** 2)
     assert found.low == pytest.approx(1 - reach * (1 + (name == "matthews_corrcoef")))
+    assert not found.reliable
+
+
+@pytest.mark.parametrize("name", ["negative_likelihood_ratio", "cohen_kappa"])
+@pytest.mark.parametrize("rare", [0, 1])
+@pytest.mark.parametrize("groups", [9, 10])
+def test_each_of_two_classes_needs_ten_groups(name, rare, groups):
+    group = np.arange(1000) // 5
+    truth = np.where(group < groups, rare, 1 - rare)
+    pred = truth ^ (np.arange(1000) % 7 == 0)
+    assert fm.Confusion(truth, pred, groups=group).interval(name).reliable == (groups == 10)
 
 
 def test_auc_of_positives_in_one_group_has_no_known_variance():

@@ -17,8 +17,8 @@ from .._inputs.labels import NO_LABELS
 from .._metrics.named import Named
 from .contest import Contest, Entrant
 from .contest_rows import Rows, Rules
-from .intervals import FEWEST_GROUPS_A_CLASS, Interval, is_reliable
-from .jackknife import Spread, spread_of_sums
+from .intervals import Interval, is_reliable
+from .jackknife import FEWEST_GROUPS, Spread, spread_of_sums
 from .score_intervals import auc_ends
 
 _LOSSES = {
@@ -102,7 +102,7 @@ def hold_on_scores(rows: Rows, rules: Rules) -> Contest:
         if rows.groups is not None:
             seen = _fewest_groups(rows, weights, strata)
             low, high = spread.ends(value, named.metric.bounds, confidence)
-            reliable = spread.reliable & (seen >= FEWEST_GROUPS_A_CLASS)
+            reliable = spread.reliable & (seen >= FEWEST_GROUPS)
         elif ranks:
             low, high, reliable = auc_ends(
                 value, spread.variance, sizes.min(), sizes.sum(), confidence

@@ -23,7 +23,6 @@ from .jackknife import Measure, Spread, spread_over_groups
 MOST_RESAMPLES = 10_000_000
 _FEWEST_ROWS = 30
 _FEWEST_A_CLASS = 10
-FEWEST_GROUPS_A_CLASS = 5
 _SHARES = (Method.SHARE_OF_ROWS, Method.SHARE_OF_LABELS)
 
 
@@ -145,14 +144,29 @@ def grouped_interval(
     value, places = named.value(arranged, pos_label), named.places(arranged, pos_label)
     spread = spread_of(named, arranged, pos_label)
     low, high = spread.ends(value, named.metric.bounds, confidence)
-    reliable = bool(spread.reliable)
-    if reliable and named.metric.basis is not Basis.TABLE and named.average in ("binary", "macro"):
-        seen = np.append(groups_of_classes(arranged), 0)  # the last is for an absent class
-        places = places if isinstance(places, np.ndarray) else np.arange(arranged.averaged)
-        counted = np.append(_averaged_in(named, arranged.counts), True)[places]
-        rare = seen[places][counted] < FEWEST_GROUPS_A_CLASS
-        reliable = bool(rare.sum() < 0.1 * rare.size)
+    reliable = bool(spread.reliable) and not _has_rare_classes(named, arranged, places)
     return Interval(value, float(low), float(high), confidence, reliable), spread
+
+
+def _has_rare_classes(named: Named, arranged: Arranged, places: Array | slice) -> bool:
+    """Whether too few groups have the classes that each decide a good part of the metric."""
+    basis, every = named.metric.basis, np.arange(arranged.labels.size)
+    if basis in (Basis.TABLE, Basis.POSITIVE):
+        if named.metric.interval in _SHARES or arranged.classes > 2:
+            return False
+        places = every[: arranged.classes]
+    elif named.average not in ("binary", "macro"):
+        return False
+    places = places if isinstance(places, np.ndarray) else every[places]
+    # The last of each is for a class that never occurred.
+    counted = np.append(_averaged_in(named, arranged.counts), True)[places]
+    return _are_rare(np.append(groups_of_classes(arranged), 0)[places][counted])
+
+
+def _are_rare(sizes: Array) -> bool:
+    """Given the independent units, rows or groups, in which each class is true."""
+    rare = sizes < (_FEWEST_A_CLASS if sizes.size <= 10 else 5)
+    return not rare.size or bool(rare.mean() >= 0.1)
 
 
 def closed_interval(
@@ -240,9 +254,9 @@ def resampled_interval(
     classes = counts.at(places)
     stays = arranged.declared and not named.skips_undefined
     support = (classes.tp + classes.fn)[stays | (classes.tp + classes.fn + classes.fp > 0)]
-    rare = np.mean(support < (_FEWEST_A_CLASS if support.size <= 10 else 5)) if support.size else 1
+    rare = _are_rare(support)
     reliable = (
-        arranged.numbers.n_samples >= _FEWEST_ROWS and rare < 0.1 and np.isnan(draws).mean() < 0.01
+        arranged.numbers.n_samples >= _FEWEST_ROWS and not rare and np.isnan(draws).mean() < 0.01
     )
     low, high = float(np.nanmin([*ends, value])), float(np.nanmax([*ends, value]))
     return Interval(value, low, high, confidence, bool(reliable))
