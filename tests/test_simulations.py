@@ -170,3 +170,15 @@ def test_equal_models_on_groups_raise_few_false_alarms(groups, equal, classes, w
         alarms.append(pair.p_value <= 0.05)
     print(f"{groups} groups, {equal=}, {classes=}, {weighted=}: {np.mean(alarms):.1%} false alarms")
     assert np.mean(alarms) <= 0.065
+
+
+@pytest.mark.parametrize(("positive_groups", "least"), [(10, 0.86), (20, 0.9)])
+def test_coverage_with_a_class_in_few_groups(positive_groups, least):
+    rng, group, covered = np.random.default_rng(0), np.arange(1000) // 5, []
+    truth = group < positive_groups
+    for _ in range(1000):
+        right = rng.random(1000) < np.where(truth, rng.beta(1.7, 0.3, 200)[group], 0.95)
+        found = fm.Confusion(truth, truth == right, groups=group).interval("balanced_accuracy")
+        covered.append(found.low <= 0.9 <= found.high)
+    print(f"balanced accuracy, positives in {positive_groups} groups: {np.mean(covered):.1%}")
+    assert np.mean(covered) >= least
