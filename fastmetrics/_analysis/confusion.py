@@ -113,7 +113,7 @@ class Confusion(Counts):
         ("true"), each column ("pred") or the whole ("all").
         """
         check_choice("normalize", normalize, tablewide.NORMALISATIONS)
-        arranged = self._arranged
+        arranged = self._with_classes("a matrix")
         if arranged.multilabel:
             return tablewide.normalised(tablewide.two_by_two(arranged.counts), normalize)
         return tablewide.normalised(matrix_of(arranged.cells), normalize)
@@ -261,7 +261,7 @@ class Confusion(Counts):
         self, ratio: Ratio, average: str | None, pos_label: Label, zero_division: Any
     ) -> Any:
         check_average(average, pos_label)
-        arranged, fill = self._arranged.check_filled(), fill_value(zero_division)
+        arranged, fill = self._with_classes(ratio.name).check_filled(), fill_value(zero_division)
         places: Array | slice = slice(arranged.averaged)
         if average == "binary":
             classes = arranged.labels[: arranged.classes]
@@ -269,22 +269,26 @@ class Confusion(Counts):
         selection = select(arranged.counts, places, average)
         return ratio_value(ratio, selection, fill, warns=isinstance(zero_division, str))
 
+    def _with_classes(self, wanted: str) -> Arranged:
+        (arranged := self._arranged).options.check_classes(wanted)
+        return arranged
+
     def _single_label(self, metric: str) -> Arranged:
-        arranged = self._arranged.check_filled()
+        arranged = self._with_classes(metric).check_filled()
         if arranged.multilabel:
             raise undefined.multilabel_error(metric)
         return arranged
 
     def per_class(self, *, zero_division: str | float = "warn") -> list[dict[str, Any]]:
         """For each averaged class: label, tp, fp, fn, tn, support, precision, recall and f1."""
-        arranged, warns = self._arranged, isinstance(zero_division, str)
+        arranged, warns = self._with_classes("per_class"), isinstance(zero_division, str)
         return report.class_records(
             arranged, slice(arranged.averaged), fill_value(zero_division), warns
         )
 
     def top_confusions(self, n: int = 10) -> list[dict[str, Any]]:
         """The `n` commonest mistakes, each as true, predicted and count."""
-        arranged = self._arranged
+        arranged = self._with_classes("top_confusions")
         if arranged.multilabel:
             raise undefined.multilabel_error("top_confusions")
         return report.top_confusions(arranged, check_integer("n", n, 0))

@@ -23,6 +23,7 @@ def _chosen_classes(cells: Table, weakest: Array, most: int) -> Array:
 
 
 def heat_of(arranged: Arranged, most: int) -> Heat:
+    arranged.options.check_classes("a heatmap")
     size = arranged.labels.size
     if arranged.multilabel:
         places = np.sort(weakest_first(arranged)[:most])

@@ -66,6 +66,7 @@ def _decode(document: Record) -> Snapshot:
         label_list(document, "ignore"),
         field(document, "multilabel", bool, type(None)),
         field(document, "width", int, type(None)),
+        marks="marks" in document and field(document, "marks", bool),
     )
     require(options.ignore.size <= (not options.multilabel), "'ignore' has too many values")
     check_same_kind(options.labels, "'labels'", options.ignore, "'ignore'")

@@ -9,6 +9,7 @@ import numpy as np
 from .._base.errors import listed, shown
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
+from .._counting.groups import count_groups
 from .._counting.table import PRED, TRUTH
 from .._formulas.ratios import F1, PRECISION, RECALL, divide
 from .._formulas.tablewide import majority_accuracy
@@ -56,6 +57,8 @@ def weakest_first(arranged: Arranged) -> Array:
 def metric_names(arranged: Arranged, pos_label: Label) -> list[str]:
     """The metrics that a report gives for this kind of counts."""
     ratios, averages = ["precision", "recall", "f1"], ["macro", "weighted", "micro"]
+    if arranged.options.marks:
+        return ["accuracy"]
     if arranged.multilabel:
         names, averages = ["accuracy", "hamming_loss"], [*averages, "samples"]
     else:
@@ -88,6 +91,13 @@ def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: La
         "never_predicted": values_of(arranged.labels[: arranged.classes][never]),
         "top_confusions": [] if arranged.multilabel else top_confusions(arranged, 10),
     }
+    if arranged.grouped:
+        summary["n_groups"] = count_groups(arranged.tally)
+    if arranged.options.marks:
+        classless: Record = {
+            key: [] for key in ("classes", "never_predicted", "top_confusions", "notes")
+        }
+        return summary | classless | {"n_classes": 0, "pos_label": None}
     if not arranged.options.has_predictions:  # the cells hold only the truth
         return summary | {"metrics": {}, "classes": [], "notes": []}
     if not arranged.multilabel:

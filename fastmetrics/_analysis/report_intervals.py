@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._base.types import Label
+from .._base.types import Array, Label
 from .._counting.arranged import Arranged
-from .._formulas.ratios import OutcomeArrays
+from .._counting.groups import groups_of_classes
+from .._formulas.ratios import OutcomeArrays, Ratio, divide
 from .._inputs.labels import values_of
 from .._metrics.named import Named, find_any_metric
 from .._metrics.on_scores import check_positive, column_of, scoring_of
 from .._metrics.registry import METRICS, Basis
-from .intervals import Resampling, class_intervals, intervals, why_not
+from .intervals import FEWEST_GROUPS_A_CLASS, Resampling, class_intervals, intervals, why_not
+from .jackknife import spread_over_groups
 from .report import CLASS_RATIOS, Record, records
 from .score_report import score_records, usual_score_metrics
 
@@ -50,11 +52,31 @@ def add_intervals(
     ):
         summary["notes"].append(f"The counts do not determine an interval for {lacking}.")
     classes = summary["classes"]
-    outcomes = OutcomeArrays(
-        *(np.array([c[key] for c in classes]) for key in OutcomeArrays._fields)
-    )
     for ratio in CLASS_RATIOS if classes else ():
-        ends = class_intervals(METRICS[ratio.name], outcomes, summary["n_samples"], confidence)
+        ends = (_over_groups if arranged.grouped else _over_rows)(
+            ratio, classes, arranged, confidence
+        )
         columns = dict(zip(("low", "high", "reliable"), ends, strict=True))
         for record, interval in zip(classes, records(columns), strict=True):
             record.setdefault("intervals", {})[ratio.name] = interval
+
+
+def _over_rows(
+    ratio: Ratio, classes: list[Record], arranged: Arranged, confidence: float
+) -> tuple[Array, Array, Array]:
+    outcomes = OutcomeArrays(
+        *(np.array([c[key] for c in classes]) for key in OutcomeArrays._fields)
+    )
+    return class_intervals(METRICS[ratio.name], outcomes, arranged.numbers.n_samples, confidence)
+
+
+def _over_groups(
+    ratio: Ratio, classes: list[Record], arranged: Arranged, confidence: float
+) -> tuple[Array, Array, Array]:
+    every = {label: place for place, label in enumerate(values_of(arranged.labels))}
+    places = np.array([every[each["label"]] for each in classes])
+    spread = spread_over_groups(lambda c: divide(*ratio.parts(c.at(places)), 0.0), arranged)
+    values = np.array([each[ratio.name] for each in classes], float)
+    low, high = spread.ends(values, METRICS[ratio.name].bounds, confidence)
+    common = groups_of_classes(arranged)[places] >= FEWEST_GROUPS_A_CLASS
+    return low, high, spread.reliable & common & ~np.isnan(values)

@@ -40,6 +40,8 @@ def encode(snapshot: Snapshot) -> Record:
         "by": list(snapshot.by),
         "slices": [{"key": list(key), **each} for key, each in zip(keys, slices, strict=True)],
     }
+    if options.marks:
+        document["marks"] = True
     if options.scoring is not None:
         document |= {"version": 2, "scores": scores_record(snapshot)}
     if snapshot.tally.grouped and snapshot.tally.fates.size:

@@ -31,6 +31,7 @@ from .report import Record, records
 from .score_report import score_records, usual_score_metrics
 
 Measure = Callable[[Named, Stack, Array | slice], Any]
+_MOST_UNLISTED = 1000
 
 
 def _by_slice(
@@ -91,6 +92,7 @@ def summarise_slices(
         return {"by": list(snapshot.by), "n_slices": 0, "slices": [], "slice_means": {}}
     average = "_macro" if pos_label is None else ""
     names = ["accuracy", *(ratio + average for ratio in ("precision", "recall", "f1"))]
+    names = names[:1] if snapshot.options.marks else names
     metrics = list(map(find_metric, names)) if snapshot.options.has_predictions else []
     on_scores = usual_score_metrics(arranged) if snapshot.options.scoring else []
     numbers = snapshot.row_numbers()
@@ -114,9 +116,21 @@ def summarise_slices(
         {"key": key, **size, "metrics": own}
         for key, size, own in zip(keys, rows(sizes), rows(values), strict=True)
     ]
+    of_means: Record = {}
     if resampling:
-        found = _intervals(arranged, numbers.n_samples, chosen, metrics, pos_label, resampling)
-        for at, record in enumerate(slices):
+        # The mean needs every slice's interval, which is slow where only a few are listed.
+        every = chosen.size == snapshot.slices or snapshot.slices <= _MOST_UNLISTED
+        wanted = np.arange(snapshot.slices) if every else np.sort(chosen)
+        found = _intervals(arranged, numbers.n_samples, wanted, metrics, pos_label, resampling)
+        if every:
+            of_means["slice_mean_intervals"] = {
+                n.name: _mean_record(
+                    arranged, values[n.name], found[n.name], n, pos_label, resampling.confidence
+                )
+                for n in metrics
+                if n.name in found
+            }
+        for at, record in zip(wanted.searchsorted(chosen), slices, strict=True):
             own = {name: ends[at] for name, ends in found.items()}
             record["intervals"] = own if record["n_samples"] else {}
     for record, at in zip(slices, chosen if scored else (), strict=False):
@@ -129,6 +143,7 @@ def summarise_slices(
         "n_slices": snapshot.slices,
         "slices": slices,
         "slice_means": means,
+        **of_means,
     }
 
 
@@ -175,20 +190,32 @@ def interval_of_mean(
     values = slice_values(arranged, slices, [named], pos_label)[named.name]
     if reason := why_not(named, arranged):
         raise ValueError(reason)
-    defined, mean = np.flatnonzero(~np.isnan(values)), mean_of_defined(values)
-    bounds, confidence = named.metric.bounds, resampling.confidence
-    if not defined.size:
-        return Interval(mean, *bounds, confidence, False)
-    if arranged.grouped:
+    own = []
+    if not arranged.grouped and not np.isnan(values).all():
+        sizes, every = arranged.tally.row_numbers(slices).n_samples, np.arange(slices)
+        own = _intervals(arranged, sizes, every, [named], pos_label, resampling)[named.name]
+    ends = _mean_record(arranged, values, own, named, pos_label, resampling.confidence)
+    return Interval(mean_of_defined(values), confidence=resampling.confidence, **ends)
+
+
+def _mean_record(
+    arranged: Arranged,
+    values: Array,
+    own: list[Record],
+    named: Named,
+    pos_label: Label,
+    confidence: float,
+) -> Record:
+    """`own` has each slice's interval, which grouped rows do not need."""
+    defined, (low, high), reliable = np.flatnonzero(~np.isnan(values)), named.metric.bounds, False
+    if defined.size and arranged.grouped:
         spread = _spread_of_mean(arranged, defined, named, pos_label)
-        low, high = map(float, spread.ends(mean, bounds, confidence))
-        return Interval(mean, low, high, confidence, bool(spread.reliable))
-    sizes = arranged.tally.row_numbers(slices).n_samples
-    own = _intervals(arranged, sizes, defined, [named], pos_label, resampling)[named.name]
-    ends = [
-        (value, each["low"], each["high"]) for value, each in zip(values[defined], own, strict=True)
-    ]
-    return Interval(mean, *ends_of_mean(ends), confidence, all(each["reliable"] for each in own))
+        low, high = map(float, spread.ends(mean_of_defined(values), (low, high), confidence))
+        reliable = bool(spread.reliable)
+    elif defined.size:
+        low, high = ends_of_mean([(values[at], own[at]["low"], own[at]["high"]) for at in defined])
+        reliable = all(own[at]["reliable"] for at in defined)
+    return {"low": low, "high": high, "reliable": reliable}
 
 
 def _spread_of_mean(arranged: Arranged, slices: Array, named: Named, pos_label: Label) -> Spread:

@@ -16,7 +16,7 @@ from .._inputs.column import Column, end_to_end
 from .._inputs.targets import LabelSets
 from .._readers.batch import BATCH_ROWS, Batch, Piece, Wanted
 from .._readers.sources import Source
-from .id_index import SEPARATOR, IdIndex, Ids
+from .id_index import SEPARATOR, IdIndex, Ids, count_distinct
 from .job import Job
 from .selection import FILTERED, UNLABELLED, filtered_rows, rows_that_count, with_markers_emptied
 
@@ -84,6 +84,8 @@ class Gold:
         self._index = index = IdIndex(list(job.id_columns()), kept, left_out)
         if index.has_blanks or (index.repeated < self.size).any():
             self._refuse_faults(kept)
+        if job.on[1:] and job.finds_intervals and job.groups is None:
+            self._note_repeats(kept)
         columns, name = {k: joined([b.columns[k] for b in kept]) for k in wanted}, self.name
         # With no reference to self, the index is freed without waiting for the collector.
         self.rows = Batch(self.size, columns, lambda _, row: f"{name}, id {index.id_at(row)!r}")
@@ -99,6 +101,19 @@ class Gold:
         if keep is None:
             return batch, Batch(0, {}, batch.locate)
         return batch.only(np.flatnonzero(keep)), batch.only(np.flatnonzero(~keep))
+
+    def _note_repeats(self, kept: list[Batch]) -> None:
+        """The column with the most values is taken for the id, and the others for seeds."""
+        sizes = {
+            column.ref: count_distinct([batch.columns[key] for batch in kept])
+            for key, column in self._job.id_columns().items()
+        }
+        if sizes[name := max(sizes, key=sizes.__getitem__)] < self.size:
+            self._job.form.notes.add(
+                f"The {self.size:,} rows have only {counted(sizes[name], 'value')} of {name}. If "
+                "rows that share one are repeats, as under several seeds, the intervals are too "
+                f"narrow: pass --groups {name}."
+            )
 
     def _refuse_faults(self, kept: list[Batch]) -> None:
         empty, repeated, first = _Faults("left empty"), _Faults("repeated"), 0
@@ -218,7 +233,7 @@ def by_id(gold: Gold, source: Source, wanted: dict[str, Wanted], notes: Notes) -
             notes.add(FILTERED, rows.size)
             continue
         if batch is None:
-            if needed := [wanted[key].option for key in answers if wanted[key].option != "--pred"]:
+            if needed := [wanted[key].option for key in answers if not key.startswith("pred")]:
                 raise ValueError(
                     f"some rows of {gold.name} have no prediction, and so no value for "
                     f"{needed[0]}; put that column in the gold file"

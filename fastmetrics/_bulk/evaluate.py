@@ -30,6 +30,8 @@ def evaluate(
     true: Columns = None,
     pred: Columns = None,
     by: Columns = None,
+    groups: str | int | None = None,
+    correct: str | int | None = None,
     weight: str | int | None = None,
     count: str | int | None = None,
     labels: ArrayLike = None,
@@ -64,8 +66,10 @@ def evaluate(
         The labels' columns. Columns of lists, or several 0/1 columns each, are multilabel.
     by
         Slices the counts. A list of columns gives tuples as keys. An empty cell is the key None.
-    weight, count, labels, ignore
-        As `Confusion`'s `sample_weight`, `counts`, `labels` and `ignore`.
+    correct
+        In the place of both: marks of 1 or true for right, and 0 or false. They give accuracy.
+    groups, weight, count, labels, ignore
+        As `Confusion`'s `groups`, `sample_weight`, `counts`, `labels` and `ignore`.
     gold, on
         Another source that holds the truth, and the id that joins the two. Without `on`, rows pair
         up by position.
@@ -100,6 +104,8 @@ def evaluate(
         refs(pred, "pred"),
         by=refs(by, "by"),
         on=refs(on, "on"),
+        correct=refs(correct, "correct"),
+        groups=groups,
         weight=weight,
         count=count,
         labels=labels,
@@ -132,6 +138,8 @@ def run(
     source: Any, gold: Any, job: Job, dask: Any = None, progress: Progress | None = None
 ) -> tuple[Snapshot, Marked | None]:
     """Also the rows of scores, if they are not in the snapshot's bins."""
+    if job.correct[1:]:
+        raise ValueError("--correct takes one column here; for several models, use compare")
     if job.counts_scores and job.max_bins is None and is_spread(source, dask):
         job = replace(job, max_bins="auto")
     from_files = is_paths(source) or is_paths(gold)

@@ -67,6 +67,12 @@ class IdIndex:
         return run.decode()
 
 
+def count_distinct(parts: list[Any]) -> int:
+    """Of one column of ids, as they are written."""
+    whole = all(map(is_int64, parts))
+    return len(pa.chunked_array(parts if whole else [p.cast(pa.string()) for p in parts]).unique())
+
+
 def _spelling_of(gold: list[Any]) -> Callable[[Any], Any]:
     """The gold ids decide. If all are whole numbers, any spelling of one finds it. Otherwise ids
     are text, and 7.0 finds 7 only if the gold side does not have both."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.errors import InvalidParameterError, check_choice, check_flag, check_number, shown
 from .._counting.score_batches import read_max_bins
+from .._counting.table import GROUP
 from .._readers.batch import Format, Ref, Role, Wanted
 from .conditions import Condition
 
@@ -35,6 +36,8 @@ class Job:
     pred: tuple[Ref, ...]
     by: tuple[Ref, ...] = ()
     on: tuple[Ref, ...] = ()
+    correct: tuple[Ref, ...] = ()  # marks, in the place of both `true` and `pred`
+    groups: Ref = None
     weight: Ref = None
     count: Ref = None
     labels: Any = None
@@ -55,10 +58,19 @@ class Job:
     counts_scores: bool = False
     keeps_rows: bool = False  # whether the scores are wanted as they are, and not in bins
     counts_predictions: bool = True
+    finds_intervals: bool = False
     form: Format = field(default_factory=Format)
 
     def __post_init__(self) -> None:
-        self.true = self.true or (None,)
+        if self.correct:
+            self._check_marks()
+        else:
+            self.true = self.true or (None,)
+        if self.groups is not None and self.counts_scores:
+            raise ValueError(
+                "scores are counted without their groups, so --groups needs --threshold; for AUC "
+                "and losses with groups, use compare"
+            )
         if self.form.class_axis is not None:
             self.score = self.score or (None,)
         check_flag("logits", self.logits)
@@ -70,7 +82,7 @@ class Job:
                 raise ValueError(
                     "--threshold turns --score into predictions, in the place of --pred"
                 )
-        elif self.counts_predictions and not self.score:
+        elif self.counts_predictions and not (self.score or self.correct):
             self.pred = self.pred or (None,)
         if self.score and (self.missing or len(self.true) > 1):
             raise ValueError(
@@ -79,12 +91,24 @@ class Job:
         check_choice("missing", self.missing, (None, "wrong", "drop"))
         check_choice("label_type", self.label_type, (None, "text", "number"))
         check_choice("unlabelled", self.unlabelled, (None, "drop"))
-        for name in ("weight", "count"):
+        for name in ("weight", "count", "groups"):
             if refs(getattr(self, name), name) not in ((), (getattr(self, name),)):
                 raise ValueError(f"--{name} takes one column")
         if self.labels is not None and (np.ndim(self.labels) != 1 or not len(self.labels)):
             raise InvalidParameterError(
                 f"labels must be a list of classes, not {shown(self.labels)}"
+            )
+
+    def _check_marks(self) -> None:
+        given = {name: bool(getattr(self, name)) for name in ("true", "pred", "score")}
+        others = ("labels", "ignore", "pos_label", "label_type", "unlabelled")
+        given |= {name: getattr(self, name) is not None for name in others}
+        given |= {"multilabel": bool(self.form.multilabel)}
+        given |= {"class_axis": self.form.class_axis is not None}
+        if clash := next((name for name in given if given[name]), None):
+            raise ValueError(
+                f"--correct only marks each row right or wrong, so it goes without "
+                f"--{clash.replace('_', '-')}"
             )
 
     @property
@@ -104,10 +128,18 @@ class Job:
         return _numbered("true", self.true, Role.LABEL)
 
     def pred_columns(self) -> dict[str, Wanted]:
-        return _numbered("pred", self.pred, Role.LABEL)
+        marks = {
+            f"pred{at}": Wanted(ref, Role.LABEL, "--correct") for at, ref in enumerate(self.correct)
+        }
+        return _numbered("pred", self.pred, Role.LABEL) | marks
 
     def slice_columns(self) -> dict[str, Wanted]:
         return _numbered("by", self.by, Role.LABEL)
+
+    def key_columns(self) -> dict[str, Wanted]:
+        """Each becomes an axis of the tables, under its key."""
+        groups = {} if self.groups is None else {GROUP: Wanted(self.groups, Role.LABEL, "--groups")}
+        return self.slice_columns() | groups
 
     def score_columns(self) -> dict[str, Wanted]:
         columns = _numbered("score", self.score, Role.NUMBER)
@@ -122,7 +154,8 @@ class Job:
         columns = self.truth_columns() | self.pred_columns()
         cut = {"pred0": "--threshold"} if self.predicts_from_scores else {}
         models = {f"pred{at}": name for at, name in enumerate(self.models)}
-        return {key: column.option for key, column in columns.items()} | cut | models
+        options = {"true0": "--true"} | {key: column.option for key, column in columns.items()}
+        return options | cut | (models if self.counts_predictions else {})
 
     def id_columns(self) -> dict[str, Wanted]:
         return _numbered("on", self.on, Role.ID)
@@ -135,7 +168,7 @@ class Job:
     def other_columns(self) -> dict[str, Wanted]:
         """Those that may be on either side of a join."""
         numbers = {"weight": self.weight, "count": self.count}
-        return self.slice_columns() | {
+        return self.key_columns() | {
             key: Wanted(ref, Role.NUMBER, f"--{key}")
             for key, ref in numbers.items()
             if ref is not None
@@ -152,6 +185,8 @@ class Job:
             for option in ("true", "pred", "by", "score")
         }
         lists |= {key: names.get(key) for key in ("weight", "count")}
+        lists["correct"] = tuple(names[f"pred{at}"] for at in range(len(self.correct)))
+        lists["groups"] = names.get(GROUP)
         where = (each._replace(column=names[f"where{at}"]) for at, each in enumerate(self.where))
         return replace(self, where=tuple(where), **lists)
 

@@ -1,30 +1,32 @@
 """The sides of a join, and pairing their rows by position."""
 
 import functools
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 
 from .._base.errors import counted
 from .._base.threads import streamed_map
-from .._readers.batch import Batch, Wanted, no_such_column
+from .._readers.batch import Batch, Piece, Wanted, no_such_column
 from .._readers.sources import Source
 from .job import Job
 
 Side = tuple[Source, dict[str, Wanted]]
 
 
-def batches(source: Source, wanted: dict[str, Wanted]) -> Generator[Batch, None, None]:
-    with closing(streamed_map(lambda piece: piece(), source.pieces(wanted))) as read:
+def batches_of(pieces: Iterable[Piece]) -> Generator[Batch, None, None]:
+    with closing(streamed_map(lambda piece: piece(), pieces)) as read:
         yield from filter(lambda batch: batch.size, read)
 
 
 def by_position(sides: Sequence[Side]) -> Generator[Batch, None, None]:
+    if idle := [source.name for source, wanted in sides if not wanted]:
+        raise ValueError(f"--correct needs no truth, so nothing is read from {idle[0]}")
     shapes = {source.shape: source.name for source, _ in sides if source.shape is not None}
     if len(shapes) > 1:
         found = " but ".join(f"{name} has shape {shape}" for shape, name in shapes.items())
         raise ValueError(f"{found}; for scores or one-hot rows, take the argmax first")
     with ExitStack() as stack:
-        streams = [stack.enter_context(closing(batches(*side))) for side in sides]
+        streams = [stack.enter_context(closing(batches_of(s.pieces(own)))) for s, own in sides]
         heads, paired = [next(stream, None) for stream in streams], 0
         while len(ready := [head for head in heads if head is not None]) == len(heads):
             size = min(head.size for head in ready)

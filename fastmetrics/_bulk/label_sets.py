@@ -23,7 +23,7 @@ _TAG = re.compile(r"O|[BIESLU](-.+)?")
 
 
 def is_multilabel(batch: Batch, job: Job) -> bool:
-    sides = (batch.columns[key] for key in job.label_columns())
+    sides = (batch.columns[key] for key in job.truth_columns() | job.pred_columns())
     return (
         len(job.true) > 1
         or len(job.pred) > max(len(job.models), 1)
@@ -31,26 +31,28 @@ def is_multilabel(batch: Batch, job: Job) -> bool:
     )
 
 
+def read_label_sets(batch: Batch, job: Job) -> tuple[Target, Target, list[str], Spellings]:
+    """The truth, the predictions, and the name of each of their columns."""
+    if any(isinstance(batch.columns[key], LabelSets) for key in ("true0", "pred0")):
+        sets, spellings = _as_sparse(batch, job)
+        return sets[0], sets[1], sets[0].members.entries, spellings
+    truth, pred, names = _as_dense(batch, job)
+    return truth, pred, names, Spellings(names)
+
+
 def tally_label_sets(batch: Batch, amounts: Amounts, job: Job) -> tuple[Tally, Spellings]:
     gaps = [rows for key in job.pred_columns() if (rows := batch.columns[key].absent) is not None]
     absent = np.any(gaps, axis=0) if gaps else None
-    truth: Target
-    pred: Target
-    if any(isinstance(batch.columns[key], LabelSets) for key in ("true0", "pred0")):
-        (truth, pred), spellings = _as_sparse(batch, job)
-        names = truth.members.entries
-    else:
-        truth, pred, names = _as_dense(batch, job)
-        spellings = Spellings(names)
-        if absent is not None:
-            pred.values[absent] = 0
+    truth, pred, names, spellings = read_label_sets(batch, job)
+    if absent is not None and isinstance(pred, Column):
+        pred.values[absent] = 0
     averaged = None
     if job.labels is not None:
         declared = {
             _spelled(plain(each), None if spellings.columns else job) for each in job.labels
         }
         averaged = np.flatnonzero([name in declared for name in names])
-    keys = {key: batch.columns[key] for key in job.slice_columns()}
+    keys = {key: batch.columns[key] for key in job.key_columns()}
     labels = object_array(names)
     return tally_multilabel(
         truth, pred, labels, averaged, amounts, keys, absent, job.missing

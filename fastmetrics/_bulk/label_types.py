@@ -44,7 +44,7 @@ def options_of(job: Job, labels: Array, *, multilabel: bool, by_value: bool = Fa
 
     declared = None if job.labels is None else [typed(each, "--labels") for each in job.labels]
     ignore = None if job.ignore is None else typed(job.ignore, "--ignore")
-    return read_options(declared, ignore, multilabel)
+    return read_options(declared, ignore, multilabel)._replace(marks=bool(job.correct))
 
 
 def _filled(entries: Sequence[Any]) -> list[Any]:
@@ -97,7 +97,7 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
         raise gaps["--true"].error("--true")
     entries = [numbers.values_on(key).tolist() for key in columns]
     named = entries[:1] if job.predicts_from_scores else entries
-    if job.label_type is None:
+    if job.label_type is None and not job.correct:
         check_plausible(numbers, dict(list(columns.items())[: len(named)]))
     labels, places, numeric = _type_columns(named, job, from_files)
     options = options_of(job, labels, multilabel=False, by_value=numeric)
@@ -109,7 +109,7 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
             labels, (old, sides) = union([labels, scored])
         else:
             labels, old, sides = thresholded_labels(job, labels, options)
-        places = [old[places[0]], sides[np.array(entries[-1], int)]]
+        places = [old[places[0]], *(sides[np.array(each, int)] for each in entries[1:])]
 
     def relabelled(table: Table) -> Table:
         codes = [own[table[key]] for own, key in zip(places, columns, strict=True)]

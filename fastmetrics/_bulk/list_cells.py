@@ -56,17 +56,17 @@ def _unquoted(text: str) -> str:
 
 def with_lists_read(batch: Batch, job: Job) -> Batch:
     """With --multilabel, a single column of text on either side holds lists."""
-    if not job.form.multilabel or len(job.true) > 1 or len(job.pred) > 1:
+    if not job.form.multilabel or len(job.true) > 1 or len(job.pred) > max(len(job.models), 1):
         return batch
-    columns = dict(batch.columns)
-    for key in ("true0", "pred0"):
-        column = columns.get(key)
-        if isinstance(column, Column) and column.values.ndim == 1 and batch.size:
-            columns[key] = _as_sets(column.compact(), batch, key)
-    return batch._replace(columns=columns)
+    sets = {key: as_sets(batch.columns[key], batch, key) for key in job.label_columns()}
+    return batch._replace(columns=batch.columns | sets)
 
 
-def _as_sets(column: Column, batch: Batch, key: str) -> LabelSets:
+def as_sets(column: Any, batch: Batch, key: str) -> Any:
+    """Lists and matrices stay as they are."""
+    if not (isinstance(column, Column) and column.values.ndim == 1 and batch.size):
+        return column
+    column = column.compact()
     lists: list[list[Any]] = []
     for code, entry in enumerate(column.entries):
         members = [] if entry is None else _members_of(str(entry))

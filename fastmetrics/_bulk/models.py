@@ -1,106 +1,186 @@
-"""Reads several models' predictions, from one file or from one each, into joint counts."""
+"""Reads several models' answers, from one file or from one each, into the rows of a contest."""
 
+import glob
+import itertools
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._analysis.contest_rows import model_axes
-from .._base.errors import counted, shown
+from .._analysis.contest_rows import Rows, model_axes
+from .._analysis.standings import Key
+from .._counting.amounts import Amounts, check_sums, combine
 from .._counting.options import Options
-from .._counting.table import NOTHING, TRUTH, Table
-from .._inputs.column import Column
-from .._readers.batch import Batch, Role, Wanted
-from .._readers.sources import Source
-from .by_id import Gold, joined, nothing
-from .engines import as_pieces, count_here
+from .._counting.slicing import number_slices
+from .._counting.table import GROUP, PRED, SLICE, TRUTH, Table
+from .._counting.tallies import Tally
+from .._inputs.labels import position
+from .._readers.batch import Batch, Piece
+from .aligned import aligned
+from .by_id import joined
+from .engines import as_pieces, open_pieces
 from .job import Job, Progress
-from .joins import Side, by_position, with_conditions
-from .label_types import label_single
-from .selection import FILTERED
-from .stream import count_pieces
+from .joins import batches_of
+from .label_sets import is_multilabel
+from .label_types import label_single, type_keys
+from .model_sets import sets_of_models
+from .score_classes import classes_among, positive_label
+from .stream import amounts_of, count_pieces, selected
+from .subtotals import Subtotal
+
+_ROW = "row"  # an axis that keeps every row a cell of its own
 
 
-def read_models(
-    files: list[str], gold: Any, job: Job, progress: Progress | None
-) -> tuple[list[str], Table, Options]:
-    """The models' names, and the rows by their truth and each model's prediction."""
-    if len(job.true) > 1 or (len(files) > 1 and len(job.pred) not in (1, len(files))):
-        raise ValueError(
-            "compare takes one --true column, and one --pred column for all files or for each"
-        )
-    names = files if len(files) > 1 else [str(column) for column in job.pred]
+class Entries(NamedTuple):
+    """`keys` has each slice's key."""
+
+    rows: Rows
+    options: Options
+    keys: list[Key]
+
+
+def named_paths(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """The names and the paths in `name=PATH`. A path with no name is its own."""
+
+    def split(text: str) -> tuple[str, str]:
+        name, _, path = text.partition("=")
+        # A partition's folder has = in its name, and a glob may stand for part of that.
+        if not (name and path) or os.path.lexists(text) or glob.glob(text):  # noqa: PTH207
+            return text, text
+        return name, path
+
+    names, paths = zip(*map(split, arguments), strict=True)
+    return list(names), list(paths)
+
+
+def with_models(job: Job, names: list[str]) -> tuple[Job, list[str]]:
+    """The job with the columns of one model after another, and the models' names."""
+    if job.score and job.pred:
+        raise ValueError("compare takes --pred or --score, but not both")
+    option = "correct" if job.correct else "score" if job.score else "pred"
+    columns, width = getattr(job, option), max(len(job.true), 1)
+    fits = len(columns) in (width, width * len(names)) if names[1:] else not len(columns) % width
+    if not fits:
+        each = "one column" if width == 1 else f"{width} columns, as --true has,"
+        raise ValueError(f"compare takes for --{option} {each} for all models or for each")
+    models = names
+    if names[1:]:
+        columns *= width * len(names) // len(columns)
+    else:
+        names = [
+            ",".join(map(str, columns[at : at + width])) for at in range(0, len(columns), width)
+        ]
+        models = [f"--{option} {name}" for name in names]
     if len(set(names)) < max(len(names), 2):
         raise ValueError(
             "compare needs different models: an argument for each, the baseline first (a "
-            "folder or a quoted glob is one model), or several --pred columns"
+            f"folder or a quoted glob is one model), or several --{option} columns"
         )
-    if len(files) == 1:
-        job = replace(job, models=tuple(f"--pred {name}" for name in names))
-        found = count_here(files[0], gold, job, progress)
-    else:
-        # With no gold file, each later file's truth is counted too, as if it were one more model.
-        checked = [] if gold else files[1:]
-        columns = job.pred * (len(files) // len(job.pred)) + job.true * len(checked)
-        job = replace(
-            job, pred=columns, models=(*files, *(f"--true of {file}" for file in checked))
-        )
-        with ExitStack() as stack:
-            pieces = as_pieces(_aligned(files, gold, job, stack))
-            found = count_pieces(pieces, job, progress and (lambda rows: progress(rows, None)))
+    fields: dict[str, Any] = {option: columns, "models": tuple(models)}
+    return replace(job, **fields), names
+
+
+def read_models(
+    names: list[str], paths: list[str], gold: Any, job: Job, progress: Progress | None
+) -> Entries:
+    """Labels are counted as they pass. Scores, weights and multilabel rows are held."""
+    with ExitStack() as stack:
+        measured = None
+        if paths[1:]:
+            pieces = as_pieces(aligned(paths, gold, job, stack))
+        else:
+            pieces, measured, job = open_pieces(paths[0], gold, job, stack)
+        first = next(filter(lambda batch: batch.size, (piece() for piece in pieces)), None)
+        if first is None:
+            raise _no_rows(job)
+        pieces = itertools.chain(as_pieces([first]), pieces)
+        multilabel = job.form.multilabel or is_multilabel(first, job)
+        if multilabel or job.weight is not None or not job.counts_predictions:
+            return _held(names, _whole(pieces), job, multilabel=multilabel)
+        report = progress and (lambda rows: progress(rows, measured and measured.progress()))
+        return _of_labels(names, count_pieces(pieces, job, report), job)
+
+
+def _no_rows(job: Job) -> ValueError:
+    return ValueError(" ".join(["no row is left to compare.", *job.form.notes.sentences()]))
+
+
+def _whole(pieces: Iterator[Piece]) -> Batch:
+    """All rows as one batch, which still knows where each came from."""
+    parts = list(batches_of(pieces))
+    starts = np.cumsum([0, *(part.size for part in parts)])
+    places = [part.locate for part in parts]
+
+    def locate(key: str, row: int) -> str:
+        at = int(starts.searchsorted(row, "right")) - 1
+        return places[at](key, row - int(starts[at]))
+
+    columns = {key: joined([part.columns[key] for part in parts]) for key in parts[0].columns}
+    return Batch(int(starts[-1]), columns, locate)
+
+
+def _with_keys(table: Table, job: Job) -> tuple[Table, list[Key]]:
+    by = list(map(str, job.by))
+    found = number_slices(
+        Tally(table, table), Options(), by, lambda entries: type_keys(entries, from_files=True)
+    )
+    table, keys = found.tally.cells, zip(*(each.tolist() for each in found.keys), strict=True)
+    return table.where(np.argsort(table[_ROW])) if _ROW in table.codes else table, list(keys)
+
+
+def _rows(table: Table, truth: Any, answers: dict[str, Any], amounts: Amounts) -> Rows:
+    groups, slices = table.codes.get(GROUP), table.codes.get(SLICE)
+    return Rows(truth, answers, amounts, table.size, groups=groups, slices=slices)
+
+
+def _of_labels(names: list[str], found: Subtotal, job: Job) -> Entries:
     if found.numbers is None:
-        raise ValueError(" ".join(["no row is left to compare.", *job.form.notes.sentences()]))
-    axes = model_axes(len(job.pred))
-    joint, _, options, *_ = label_single(found, job, axes, from_files=True)
-    for file, axis in zip(files[1:], axes[len(names) :], strict=False):
-        differing = joint.where((joint[axis] != joint[TRUTH]) & (joint[axis] != NOTHING))
-        if differing.size:
-            here, there = (shown(joint.labels[differing[side][0]]) for side in (axis, TRUTH))
-            raise ValueError(
-                f"{file} and {files[0]} have different truths in "
-                f"{counted(differing.amounts.sum(), 'row')} (such as {here} for {there}); if only "
-                "their order differs, join them with --on"
-            )
-    return names, joint, options
+        raise _no_rows(job)
+    axes = model_axes(len(names)) if job.counts_predictions else [PRED]
+    labelled = label_single(found, job, axes, from_files=True)
+    table, keys = _with_keys(labelled.numbers, job)
+    answers = {name: table[axis] for name, axis in zip(names, axes, strict=False)}
+    rows = _rows(table, table[TRUTH], answers, combine(table.amounts, None))
+    return Entries(rows._replace(labels=table.labels), labelled.options, keys)
 
 
-def _aligned(files: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterator[Batch]:
-    ids, truth = job.id_columns(), job.truth_columns() | job.other_columns()
-    sides: list[dict[str, Wanted]] = [
-        {f"pred{at}": Wanted(job.pred[at], Role.LABEL, "--pred")} for at in range(len(files))
-    ]
-    for at in range(len(files), len(job.pred)):
-        sides[at - len(files) + 1][f"pred{at}"] = truth["true0"]
+def _row_by_row(batch: Batch, axes: list[str], amounts: Amounts) -> Table:
+    counts = np.ones(batch.size, np.int64) if amounts.counts is None else amounts.counts
+    table = Table({_ROW: np.arange(batch.size)}, {}, counts)
+    for axis in axes:
+        column = batch.columns[axis].compact()
+        table = table.with_axis(axis, column.values, column.dictionary)
+    return table
 
-    if not gold:  # a pipe can be read only once, so the first file gives its truth with its answers
-        truth |= sides.pop(0)
 
-    def opened(source: Any, wanted: dict[str, Wanted]) -> Side:
-        required = [*wanted.values(), *ids.values()]
-        return stack.enter_context(Source(source, required, job.form)), wanted
+def _held(names: list[str], batch: Batch, job: Job, *, multilabel: bool) -> Entries:
+    found, batch, amounts = selected(batch, job, amounts_of(batch))
+    if not batch.size:
+        raise _no_rows(job)
+    if amounts.weights is not None:
+        check_sums([amounts.weights], amounts.weights)
+    if multilabel:
+        truth, answers, options = sets_of_models(names, batch, job)
+        table, keys = _with_keys(_row_by_row(batch, list(job.key_columns()), amounts), job)
+        return Entries(_rows(table, truth, answers, amounts), options, keys)
+    numbers = _row_by_row(batch, [*job.key_columns(), *job.label_columns()], amounts)
+    rows, options, keys = _of_labels(names, found._replace(numbers=numbers), job)
+    rows = rows._replace(amounts=amounts)
+    return Entries(
+        rows if job.counts_predictions else _scored(names, rows, batch, options, job), options, keys
+    )
 
-    sources = [gold, *files] if gold else files
-    first, *others = with_conditions(list(map(opened, sources, [truth, *sides])), job)
-    if not ids:
-        yield from by_position([first, *others])
-        return
-    index = Gold(*first, job)
-    columns, filtered = dict(index.rows.columns), np.zeros(index.size, bool)
-    for source, wanted in others:
-        answers = [key for key in wanted if key.startswith("pred")]
-        rows, parts = [], []
-        for match in index.match(source, wanted):
-            filtered[match.rows] |= match.filtered
-            rows.append(match.rows)
-            batch = match.batch
-            parts.append([batch.columns[k] if batch else nothing(match.rows.size) for k in answers])
-        order = np.empty(index.size, np.intp)
-        order[np.concatenate(rows)] = np.arange(index.size)
-        for key, column in zip(answers, map(joined, zip(*parts, strict=True)), strict=True):
-            if not isinstance(column, Column):
-                raise ValueError(f"compare needs one label a row, but {source.name} is multilabel")
-            columns[key] = column[order]
-    job.form.notes.add(FILTERED, int(filtered.sum()))
-    yield index.rows._replace(columns=columns).only(np.flatnonzero(~filtered))
+
+def _scored(names: list[str], rows: Rows, batch: Batch, options: Options, job: Job) -> Rows:
+    positive = position(rows.labels, positive_label(job, classes_among(rows.labels, options)))
+    ignored = options.place_of_ignored(rows.labels)
+    scores = {
+        name: batch.columns[key] for name, key in zip(names, job.score_columns(), strict=True)
+    }
+    marked = rows._replace(truth=rows.truth == positive, answers=scores)
+    if ignored is None:
+        return marked
+    return marked.only(np.flatnonzero(rows.truth != ignored))._replace(numbers=None)

@@ -52,6 +52,8 @@ def with_scores_read(batch: Batch, job: Job) -> Batch:
         return batch
     if columns[1:] and any(each.ndim > 1 for each in columns):
         raise ValueError("--score takes one column of lists, or several columns of numbers")
+    if job.models:
+        return _with_each_thresholded(batch, columns, job)
     scores = np.column_stack(columns) if columns[1:] else columns[0]
     scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
     if scores.ndim > 1 and (job.threshold is not None or job.keeps_rows):
@@ -62,6 +64,15 @@ def with_scores_read(batch: Batch, job: Job) -> Batch:
     if job.predicts_from_scores:
         predicted = scores.argmax(axis=1) if scores.ndim > 1 else scores >= job.cut
         more["pred0"] = Column("--threshold", predicted)
+    return batch._replace(columns=batch.columns | more)
+
+
+def _with_each_thresholded(batch: Batch, columns: list[Array], job: Job) -> Batch:
+    """Where each column of scores is a model's."""
+    if any(each.ndim > 1 for each in columns):
+        raise ValueError("compare takes one score a row from each model, not a list")
+    cut = columns if job.predicts_from_scores else []
+    more = {f"pred{at}": Column("--threshold", each >= job.cut) for at, each in enumerate(cut)}
     return batch._replace(columns=batch.columns | more)
 
 

@@ -13,7 +13,7 @@ from .job import Job
 
 FILTERED = f"--where left out {ROWS}."
 UNLABELLED = f"--unlabelled drop left out {ROWS} with no true label."
-_KEY = re.compile(r"(true|pred|by|where)([0-9]+)")
+_KEY = re.compile(r"(true|pred|by|where)([0-9]+)|group")
 
 
 def with_markers_emptied(batch: Batch, job: Job) -> Batch:

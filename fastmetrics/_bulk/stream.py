@@ -13,18 +13,20 @@ from .._base.types import Array
 from .._counting.amounts import Amounts, combine, whole_counts
 from .._counting.pairs import count_entries
 from .._counting.running import RunningSum
+from .._counting.table import GROUP
 from .._inputs.column import Column
 from .._readers.batch import Batch, Piece, SmallPiece
 from .job import Job
 from .label_sets import is_multilabel, tally_label_sets
 from .list_cells import with_lists_read
+from .marks import with_marks_read
 from .plausible import MOST_FRACTIONS, refuse_floats
 from .scores import SCORES, with_scores_counted, with_scores_read
 from .selection import rows_that_count, with_markers_emptied
 from .subtotals import EXAMPLES, Gaps, Subtotal, add_gaps, add_subtotals
 
 
-def _amounts_of(batch: Batch) -> Amounts:
+def amounts_of(batch: Batch) -> Amounts:
     counts = batch.columns.get("count")
     if counts is not None:
         bad = (counts < 0) | (counts != np.floor(counts))
@@ -52,27 +54,41 @@ def _only(batch: Batch, amounts: Amounts, keep: Array | None) -> tuple[Batch, Am
     )
 
 
-def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subtotal:
-    if not batch.size:
-        return Subtotal()
-    amounts, labelled = amounts or _amounts_of(batch), job.label_columns()
+def selected(batch: Batch, job: Job, amounts: Amounts) -> tuple[Subtotal, Batch, Amounts]:
+    """What is known before counting, and the rows that count, with their cells read."""
     batch = with_scores_read(batch, job)
-    if not all(isinstance(batch.columns[key], Column) for key in job.slice_columns()):
-        raise ValueError(f"{batch.locate('by0', 0)}: --by needs one value a row, not a list")
+    for key, (_, _, option, _) in job.key_columns().items():
+        if not isinstance(batch.columns[key], Column):
+            raise ValueError(f"{batch.locate(key, 0)}: {option} needs one value a row, not a list")
     subtotal = Subtotal(batch.size, amounts.kind)
     batch = with_markers_emptied(batch, job) if not job.on else batch  # a join has done so
     batch, amounts = _only(batch, amounts, rows_that_count(batch, job, amounts.counts))
-    batch = with_lists_read(batch, job)
+    batch = with_marks_read(with_lists_read(batch, job), job)
     subtotal = subtotal._replace(gaps=add_gaps(_gaps_in(batch, job, amounts)))
     batch, amounts = _only(batch, amounts, amounts.existing())
+    if GROUP in batch.columns and (absent := batch.columns[GROUP].absent) is not None:
+        raise ValueError(
+            f"{batch.locate(GROUP, int(absent.argmax()))}: --groups has an empty cell; give each "
+            "such row a group of its own"
+        )
+    return subtotal, batch, amounts
+
+
+def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subtotal:
+    if not batch.size:
+        return Subtotal()
+    subtotal, batch, amounts = selected(batch, job, amounts or amounts_of(batch))
+    labelled = job.label_columns()
     if not batch.size:
         return subtotal
     if is_multilabel(batch, job):
-        if job.score or job.models:
-            raise ValueError("--score and compare need one label a row, but this is multilabel")
+        if job.score:
+            raise ValueError("--score needs one label a row, but this is multilabel")
+        if job.models:
+            raise ValueError("some inputs are multilabel, and others have one label a row")
         tally, spellings = tally_label_sets(batch, amounts, job)
         return subtotal._replace(tally=tally, spellings=spellings).within_limits()
-    columns = {key: batch.columns[key] for key in (*job.slice_columns(), *labelled)}
+    columns = {key: batch.columns[key] for key in (*job.key_columns(), *labelled)}
     numbers = count_entries(columns, amounts.counts)
     for key, option in labelled.items() if job.label_type is None else ():
         refuse_floats(numbers.values_on(key).tolist(), option, beyond=MOST_FRACTIONS)

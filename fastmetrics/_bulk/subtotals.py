@@ -11,7 +11,7 @@ from .._base.types import Array
 from .._counting.amounts import WEIGHT_KINDS
 from .._counting.bins import coarsened
 from .._counting.pairs import Keys
-from .._counting.table import Table, add_tables
+from .._counting.table import GROUP, Table, add_tables
 from .._counting.tallies import Tally, add_tallies
 from .._inputs.column import Column
 
@@ -102,8 +102,8 @@ class Subtotal(NamedTuple):
                     f"--by gives more than the limit of {MOST_SLICES:,} slices; is it a column of "
                     "ids, times or measurements?"
                 )
-            for values in table.values.values():
-                if values.size > MOST_CLASSES:
+            for axes, values in table.values.items():
+                if values.size > MOST_CLASSES and axes != (GROUP,):
                     raise ValueError(
                         f"there are more than the limit of {MOST_CLASSES:,} different labels (such "
                         f"as {listed(values[:3])}), which suggests ids or probabilities"

@@ -58,6 +58,16 @@ def _add_input(command: argparse.ArgumentParser) -> Any:
 
 def _add_predictions(group: Any) -> None:
     _columns(group, "--pred", "the predicted labels")
+    _columns(group, "--correct", "marks of right (1, true) and wrong, for --true and --pred")
+    _columns(group, "--by", "report on each slice of these columns too")
+    group.add_argument(
+        "--groups", metavar="COL", help="rows that share a value are not independent"
+    )
+    group.add_argument(
+        "--multilabel",
+        action=argparse.BooleanOptionalAction,
+        help="whether cells spell lists of labels, or a .npy matrix has a column a label",
+    )
     group.add_argument(
         "--labels",
         type=split_list,
@@ -137,12 +147,6 @@ def parser() -> argparse.ArgumentParser:
     group.add_argument(
         "--threshold", type=float, metavar="T", help="predict by --score >= T, holding no score"
     )
-    _columns(group, "--by", "report on each slice of these columns too")
-    group.add_argument(
-        "--multilabel",
-        action=argparse.BooleanOptionalAction,
-        help="whether cells spell lists of labels, or a .npy matrix has a column a label",
-    )
     group.add_argument("--dask", metavar="ADDRESS", help="spread the files over this Dask cluster")
     _add_report(evaluate)
 
@@ -152,17 +156,26 @@ def parser() -> argparse.ArgumentParser:
     )
     _add_report(merge)
 
-    compare = command("compare", ".compare:compare", "rank models: a file each, or a --pred each")
-    _add_predictions(_add_input(compare))
+    compare = command("compare", ".compare:compare", "rank models: a [NAME=]FILE or a column each")
+    _add_predictions(group := _add_input(compare))
+    group.add_argument(
+        "--score",
+        dest="scores",
+        type=split_list,
+        action="extend",
+        metavar="COL",
+        help="the positive class's scores, in the place of --pred",
+    )
+    group.add_argument("--threshold", type=float, metavar="T", help="predict by --score >= T")
     group = compare.add_argument_group("comparison")
     add = group.add_argument
-    add("--metric", default="accuracy", metavar="NAME", help="default: accuracy")
+    add("--metric", metavar="NAME", help="default: accuracy, or on scores roc_auc")
     add("--confidence", "--ci", type=float, default=0.95, metavar="LEVEL", help="default: 0.95")
     _add_resampling(group)
     add(
         "--fail-if-worse",
         action="store_true",
-        help="exit with 1 if a later model is worse than the first",
+        help="exit with 1 if a later model is worse than the first, overall or in a slice",
     )
     add("--margin", type=float, metavar="M", help="how much worse is tolerated (default: 0)")
     _add_output(compare, "the models' intervals")

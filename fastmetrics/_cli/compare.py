@@ -1,65 +1,95 @@
 """`fastmetrics compare`."""
 
 from argparse import Namespace
+from typing import Any
 
 from .._analysis.comparison import Comparison
-from .._analysis.contest_rows import Rows, Rules, model_axes
+from .._analysis.contest_rows import Rules
 from .._analysis.intervals import Resampling
 from .._analysis.report import spelling_notes
-from .._analysis.standings import hold_contests
+from .._analysis.standings import check_rules, hold_contests
 from .._base.errors import check_number
-from .._bulk.models import read_models
-from .._counting.amounts import combine
-from .._counting.table import TRUTH
+from .._bulk.model_sets import share_their_labels
+from .._bulk.models import named_paths, read_models, with_models
+from .._counting.options import Options
 from .._inputs.spelling import option_label
-from .._metrics.named import find_metric
-from .._render.comparison import comparison_blocks, comparison_rows
-from .console import check_outputs, job_of, progress_bar, publish, reading_summary
+from .._metrics.named import Named, find_any_metric
+from .._metrics.registry import Basis
+from .._render.comparison import comparison_blocks, comparison_rows, slice_name
+from .console import check_outputs, format_of, job_of, progress_bar, publish, reading_summary
+
+_MOST_LISTED = {"table": 20, "markdown": 200, "html": 2000}  # of the slices' pairs
+
+
+def _metric(arguments: Namespace) -> Named:
+    scored = bool(arguments.scores) and arguments.threshold is None
+    metric = find_any_metric(arguments.metric or ("roc_auc" if scored else "accuracy"))
+    if scored and metric.metric.basis is not Basis.SCORES:
+        raise ValueError(
+            f"{metric.name} is a metric of labels; add --threshold, or compare the scores on "
+            "roc_auc, log_loss or brier_score"
+        )
+    if not scored and metric.metric.basis is Basis.SCORES:
+        raise ValueError(f"{metric.name} needs --score, without --threshold")
+    if scored and arguments.labels:
+        raise ValueError("--labels has no use with scores; --pos-label names the scored class")
+    return metric
+
+
+def _ignores_absent_labels(named: Named) -> bool:
+    if named.name == "accuracy" or named.label is not None:
+        return True
+    return named.average in ("micro", "weighted", "samples") and not named.metric.needs_negatives
 
 
 def compare(arguments: Namespace) -> list[str]:
-    metric = find_metric(arguments.metric)
+    metric = _metric(arguments)
     resampling = Resampling.checked(arguments.confidence, arguments.resamples, arguments.seed)
+    rules = Rules(metric, Options(), None, resampling, arguments.missing, bool(arguments.correct))
+    check_rules(rules)
     margin = check_number("--margin", arguments.margin or 0, 0)
     if arguments.margin is not None and not arguments.fail_if_worse:
         raise ValueError("--margin goes with --fail-if-worse")
-    if arguments.weight is not None:
-        raise ValueError(
-            "compare resamples rows, which weights obscure; for numbers of rows use --count"
-        )
-    job = job_of(arguments)
+    names, arguments.files = named_paths(arguments.files)
+    on_labels = metric.metric.basis is not Basis.SCORES
+    scores = tuple(arguments.scores or ())
+    job = job_of(arguments, score=scores, counts_predictions=on_labels, finds_intervals=True)
+    job, names = with_models(job, names)
     check_outputs(arguments, job.form.notes)
     with progress_bar() as progress:
-        names, joint, options = read_models(arguments.files, arguments.gold, job, progress)
-    given = arguments.pos_label
-    pos_label = None if given is None else option_label(given, joint.labels, "--pos-label")
-    answers = {name: joint[axis] for name, axis in zip(names, model_axes(len(names)), strict=True)}
-    rows = Rows(joint[TRUTH], answers, combine(joint.amounts, None), joint.size, joint.labels)
-    standings = hold_contests(
-        rows, Rules(metric, options, pos_label, resampling, arguments.missing)
-    )
-    comparison, contest = Comparison._of_standings(standings, tuples=True), standings.whole
+        rows, options, keys = read_models(names, arguments.files, arguments.gold, job, progress)
+    if not (_ignores_absent_labels(metric) or share_their_labels(rows.truth, rows.answers)):
+        raise ValueError(
+            f"some labels are never true and only some models predict them, so one model would "
+            f"change another's {metric.name}; compare f1_micro, f1_weighted or f1_samples, or give "
+            "a 0/1 column for each label"
+        )
+    labels, given = options.labels if options.multilabel else rows.labels, arguments.pos_label
+    pos_label = None if given is None else option_label(given, labels, "--pos-label")
+    rules = rules._replace(options=options._replace(marks=False), pos_label=pos_label)
+    standings = hold_contests(rows, rules, tuple(map(str, job.by)), keys)
+    comparison = Comparison._of_standings(standings, tuples=True)
     reading = reading_summary(job.form.notes)
-    notes = reading["notes"] + spelling_notes(
-        [each for each in joint.labels.tolist() if isinstance(each, str)], "Labels"
-    )
+    notes = reading["notes"]
+    for what, values in (
+        ("Labels", labels.tolist()),
+        *(("Slices", k) for k in zip(*keys, strict=True)),
+    ):
+        notes += spelling_notes(sorted({each for each in values if isinstance(each, str)}), what)
     gate = standings.gate(margin) if arguments.fail_if_worse else []
     notes += [f"The baseline of the gate is the first model, {names[0]}."] if gate else []
-    summary = (
-        comparison._summary()
-        | reading
-        | {"n_dropped": contest.n_dropped, "gate": gate, "notes": notes}
-    )
+    more: dict[str, Any] = {"n_dropped": standings.whole.n_dropped, "gate": gate, "notes": notes}
+    summary = comparison._summary() | reading | more
     publish(
         arguments,
         summary,
-        lambda: comparison_blocks(summary),
+        lambda: comparison_blocks(summary, _MOST_LISTED[format_of(arguments)]),
         lambda: comparison_rows(summary),
         lambda: comparison.plot().figure,
     )
     return [
         f"failed: {each['model']} is worse than {each['reference']} in {metric.name} by more "
-        f"than {margin:g}"
+        f"than {margin:g}" + (f" where {slice_name(each['key'])}" if "key" in each else "")
         for each in gate
         if each["verdict"] == "worse"
     ]

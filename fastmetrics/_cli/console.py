@@ -33,7 +33,9 @@ _SECONDS_BEFORE_A_BAR = 0.5
 def job_of(arguments: Namespace, **more: Any) -> Job:
     given = vars(arguments)
     fields = {each.name: given[each.name] for each in dataclasses.fields(Job) if each.name in given}
-    fields |= {name: tuple(given.get(name) or ()) for name in ("true", "pred", "by", "on", "na")}
+    fields |= {
+        name: tuple(given.get(name) or ()) for name in ("true", "pred", "correct", "by", "on", "na")
+    }
     fields["score"] = () if given.get("score") is None else (arguments.score,)
     fields["where"] = conditions_of(arguments.where)
     form = Format(**{f.name: given[f.name] for f in dataclasses.fields(Format) if f.name in given})

@@ -56,7 +56,9 @@ def _counts_scores(arguments: Namespace) -> bool:
 
 
 def _job(arguments: Namespace) -> Job:
-    job = job_of(arguments, counts_scores=_counts_scores(arguments))
+    job = job_of(
+        arguments, counts_scores=_counts_scores(arguments), finds_intervals=arguments.ci is not None
+    )
     columns = split_list(arguments.score) if (arguments.score or "").strip(",") else []
     if not columns[1:]:
         return job
@@ -149,9 +151,13 @@ def _report(
         add_intervals(summary, arranged, named, resampling)
     most = _MOST_LISTED.get(form)
     summary |= summarise_slices(snapshot, arranged, summary["pos_label"], most, resampling)
+    if resampling and snapshot.slices and "slice_mean_intervals" not in summary:
+        summary["notes"].append(
+            "The mean over so many slices gets its interval with --format json or csv."
+        )
 
     def blocks() -> list[Block]:
-        drawn = form == "html" and snapshot.options.has_predictions
+        drawn = form == "html" and snapshot.options.has_predictions and not snapshot.options.marks
         heat: list[Block] = [heat_of(arranged, _HEATMAP_CLASSES)] if drawn else []
         return [*overview(summary), *heat, *details(summary)]
 

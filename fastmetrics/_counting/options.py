@@ -31,10 +31,15 @@ class Options(NamedTuple):
     width: int | None = None  # of multilabel matrices whose columns go by position
     scoring: Scoring | None = None
     class_axis: int | None = None
+    marks: bool = False  # whether the truth is always 1, and a prediction of 1 only means right
 
     @property
     def has_predictions(self) -> bool:
         return self.scoring is None or self.scoring.predicted
+
+    def check_classes(self, wanted: str) -> None:
+        if self.marks:
+            raise ValueError(f"right/wrong marks give accuracy alone; {wanted} needs the labels")
 
     def check_kind(self, seen: Array, name: str) -> None:
         """Raises if `labels` or `ignore` could match none of the labels seen."""
@@ -83,6 +88,8 @@ def merge_options(first: Options, second: Options) -> Options:
             return (
                 rest if rest.class_axis is not None else rest._replace(class_axis=blank.class_axis)
             )
+    if first.marks != second.marks:
+        raise ValueError("counts of right/wrong marks do not add to counts of labels")
     if {first.multilabel, second.multilabel} == {True, False}:
         raise ValueError("multilabel counts do not add to counts of one label a row")
     if values_of(first.ignore) != values_of(second.ignore):

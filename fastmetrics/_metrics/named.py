@@ -56,6 +56,8 @@ class Named(NamedTuple):
     def places(self, arranged: Arranged, pos_label: Label) -> Array | slice:
         """The classes that it runs over. Raises if it does not suit the counts."""
         classes = arranged.classes
+        if self.name != "accuracy":
+            arranged.options.check_classes(self.name)
         if arranged.multilabel and not self.metric.multilabel:
             raise multilabel_error(self.name)
         if not self.of_one_class:

@@ -70,7 +70,7 @@ def _labels(array: Any, name: str) -> Column | LabelSets:
 
 
 def _entries(array: Any, name: str) -> Column:
-    if name != "--by":  # a key keeps its unit and zone, and meets its other spellings later
+    if name not in ("--by", "--groups"):  # a key keeps its unit and zone until it is typed
         array = times_as_text(array)
     kind = array.type
     if pa.types.is_floating(kind) or (array.null_count and not pa.types.is_null(kind)):

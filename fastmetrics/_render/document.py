@@ -77,6 +77,7 @@ def brief(value: float, *, in_full: bool = False) -> str:
 
 
 TOO_FEW = "* too few rows to judge by"
+TOO_FEW_GROUPS = "* too few groups to judge by"
 
 
 def span(interval: dict[str, Any]) -> str:

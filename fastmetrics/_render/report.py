@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._base.errors import counted
-from .document import TOO_FEW, Block, Grid, amount, bounded_share, format_share, name_of, span
+from .document import (
+    TOO_FEW,
+    TOO_FEW_GROUPS,
+    Block,
+    Grid,
+    amount,
+    bounded_share,
+    format_share,
+    name_of,
+    span,
+)
 
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
@@ -30,7 +40,11 @@ def report_blocks(summary: Record) -> list[Block]:
 
 def overview(summary: Record) -> list[Block]:
     nouns = ("label", "labels") if summary["multilabel"] else ("class", "classes")
-    heading = f"{counted(summary['n_samples'], 'row')}, {counted(summary['n_classes'], *nouns)}"
+    heading = counted(summary["n_samples"], "row")
+    if "n_groups" in summary:
+        heading += f" in {counted(summary['n_groups'], 'group')}"
+    if summary["n_classes"]:
+        heading += f", {counted(summary['n_classes'], *nouns)}"
     if summary["total_weight"] != summary["n_samples"]:
         heading += f", total weight {amount(summary['total_weight'])}"
     if summary["n_ignored"]:
@@ -98,7 +112,7 @@ def details(summary: Record) -> list[Block]:
     blocks += slices_blocks(summary)
     shown = [summary, *summary["classes"], *summary.get("slices", [])]
     if not all(i["reliable"] for each in shown for i in each.get("intervals", {}).values()):
-        blocks.append(TOO_FEW)
+        blocks.append(TOO_FEW_GROUPS if "n_groups" in summary else TOO_FEW)
     if outcomes := summary.get("requirements"):
         rows = [[o["requirement"], _verdict(o), format_share(o["value"])] for o in outcomes]
         blocks.append(Grid("Requirements", ["requirement", "outcome", "value"], rows, names=2))
@@ -111,6 +125,10 @@ def _verdict(outcome: Record) -> str:
 
 def _slice_name(value: Any) -> str:
     return "(empty)" if value is None else str(value)
+
+
+def _means(summary: Record) -> Record:
+    return {"metrics": summary["slice_means"], "intervals": summary.get("slice_mean_intervals", {})}
 
 
 def slices_blocks(summary: Record) -> list[Block]:
@@ -128,7 +146,7 @@ def slices_blocks(summary: Record) -> list[Block]:
         for each in slices
     ]
     names = [_with_scored_label(name, summary) for name in means]
-    mean = Grid("Mean over slices", names, [list(map(format_share, means.values()))], 0)
+    mean = Grid("Mean over slices", names, [[_figure(_means(summary), name) for name in means]], 0)
     return [Grid(title, [*by, "rows", *names], rows, len(by)), mean]
 
 
@@ -157,5 +175,5 @@ def tidy_rows(summary: Record) -> list[list[Any]]:
         add("class", each, (*_RATIOS, "support", "tp", "fp", "fn", "tn"))
     for each in summary["slices"]:
         add("slice", each, sizes)
-    add("slice_mean", {"metrics": summary["slice_means"]}, ())
+    add("slice_mean", _means(summary), ())
     return rows
