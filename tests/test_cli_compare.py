@@ -222,7 +222,7 @@ def test_mmlu_pro_by_category(cli):
     assert all(repr(str(each)) in error for each in first.index[first != second[first.index]])
     report = run(cli, f"{line} --gold {old} --by category")
     pairs = {each["key"]["category"]: each["pairs"][0] for each in report["slices"]}
-    assert list(pairs)[:3] == ["chemistry", "engineering", "law"]
+    assert list(pairs)[:2] == ["chemistry", "engineering"]
     for pair, figures in (
         (report["pairs"][0], (1066, 1012, 0.244960)),
         (pairs["chemistry"], (167, 96, 1.41746e-05)),

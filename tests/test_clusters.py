@@ -40,6 +40,10 @@ def check(frame, source, **options):
         )
         for key, rows in frame.groupby("g")
     }
+    grouped = fm.evaluate(source, **COLUMNS, groups="w", **options)
+    assert grouped.interval("f1_macro") == fm.Confusion(
+        frame["t.x"], frame.p, groups=frame.w
+    ).interval("f1_macro")
 
 
 def test_dask_frame(client, frame):
@@ -184,6 +188,16 @@ def test_spark_refuses_as_one_machine_does(spark, values, options, error):
     for source in (rows, rows.toArrow()):
         with pytest.raises(ValueError, match=error):
             fm.evaluate(source, true="t", pred="p", **options)
+
+
+def test_marks_on_clusters(spark, client):
+    import dask.dataframe as dd
+
+    rows = pd.DataFrame({"ok": [1, 0, 1, 1, 0, 1], "g": list("aabbcc")})
+    expected = fm.evaluate(rows, correct="ok", groups="g").interval("accuracy")
+    assert expected.value == 4 / 6
+    for source in (spark.createDataFrame(rows), dd.from_pandas(rows, 2)):
+        assert fm.evaluate(source, correct="ok", groups="g").interval("accuracy") == expected
 
 
 def test_spark_selects_rows(spark):

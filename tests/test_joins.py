@@ -1,5 +1,7 @@
 """Joins by id, against a pandas merge."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -108,4 +110,6 @@ def test_compare_by_id_is_compare_of_a_merge(cli, small_batches, on, missing):
     joined = cli(f"compare a.csv b.csv --gold gold.parquet --pred p {on} {options}")
     expected = cli(f"compare merged.csv --pred a --pred b {options}")
     assert joined.status == expected.status == 0
-    assert joined.out.replace(".csv", "") == expected.out
+    notes = joined.json["notes"]  # that the id's first part repeats
+    assert len(notes) == on.count("--on line")
+    assert joined.out.replace(".csv", "").replace(json.dumps(notes), "[]") == expected.out

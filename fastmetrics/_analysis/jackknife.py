@@ -46,11 +46,25 @@ class Spread(NamedTuple):
 
 def spread_over_groups(measure: Measure, footing: Measure, arranged: Arranged) -> Spread:
     """`footing` says how much of what `measure` rests on a table holds."""
-    units, both = leave_out(lambda c: np.stack([measure(c), footing(c)], axis=1), arranged)
-    values, sizes = both[:, 0], difference(footing(arranged.counts), both[:, 1])
+    return spreads_over_groups(
+        lambda c: np.stack([measure(c), footing(c)], -1)[..., None, :], arranged
+    )[0]
+
+
+def spreads_over_groups(measure: Measure, arranged: Arranged) -> list[Spread]:
+    """Of several statistics in one pass. `measure` gives a row for each: its value and footing."""
+    units, without = leave_out(measure, arranged)
+    return [
+        _spread(units, *whole, *without[:, at].T)
+        for at, whole in enumerate(measure(arranged.counts))
+    ]
+
+
+def _spread(units: Units, value: Array, footing: Array, values: Array, footings: Array) -> Spread:
+    sizes = difference(footing, footings)
     count, centre = len(values), values.mean(axis=0)
     scale = np.sqrt(1 - 1 / count) if count > 1 else np.nan
-    bias = (1 - units.sizes / units.sizes.sum()) @ (values - measure(arranged.counts))
+    bias = (1 - units.sizes / units.sizes.sum()) @ (values - value)
     return Spread(
         Units(units.codes, sizes) if sizes.any() else units, (values - centre) * scale, bias
     )

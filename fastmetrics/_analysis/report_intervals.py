@@ -7,13 +7,14 @@ import numpy as np
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
 from .._counting.groups import groups_of_classes
+from .._counting.outcomes import ClassCounts
 from .._formulas.ratios import OutcomeArrays, Ratio, divide
 from .._inputs.labels import values_of
 from .._metrics.named import Named, find_any_metric
 from .._metrics.on_scores import check_positive, column_of, scoring_of
 from .._metrics.registry import METRICS, Basis
-from .intervals import FEWEST_GROUPS_A_CLASS, Resampling, class_intervals, intervals, why_not
-from .jackknife import spread_over_groups
+from .intervals import Resampling, class_intervals, intervals, is_reliable, why_not
+from .jackknife import spreads_over_groups
 from .report import CLASS_RATIOS, Record, records
 from .score_report import score_records, usual_score_metrics
 
@@ -75,8 +76,14 @@ def _over_groups(
 ) -> tuple[Array, Array, Array]:
     every = {label: place for place, label in enumerate(values_of(arranged.labels))}
     places = np.array([every[each["label"]] for each in classes])
-    spread = spread_over_groups(lambda c: divide(*ratio.parts(c.at(places)), 0.0), arranged)
+
+    def measure(counts: ClassCounts) -> Array:
+        hits, trials = ratio.parts(counts.at(places))
+        return np.stack([divide(hits, trials), trials], axis=-1)
+
+    spreads, bounds = spreads_over_groups(measure, arranged), METRICS[ratio.name].bounds
     values = np.array([each[ratio.name] for each in classes], float)
-    low, high = spread.ends(values, METRICS[ratio.name].bounds, confidence)
-    common = groups_of_classes(arranged)[places] >= FEWEST_GROUPS_A_CLASS
-    return low, high, spread.reliable & common & ~np.isnan(values)
+    ends = [s.ends(value, bounds, confidence) for s, value in zip(spreads, values, strict=True)]
+    low, high = np.array(ends).T
+    common = is_reliable(groups_of_classes(arranged)[places], np.inf)
+    return low, high, np.array([each.reliable for each in spreads]) & common

@@ -113,8 +113,8 @@ class _Differences:
             if rows.size and not self._example and isinstance(first, Column) and not job.true[1:]:
                 here, there = (each[rows[:1]].decoded().tolist()[0] for each in (later, first))
                 self._example = f" (such as {shown(here)} for {shown(there)})"
-        rows, counts = np.flatnonzero(differing), batch.columns.get("count")
-        self._count += rows.size if counts is None else int(counts[rows].sum())
+        rows, repeats = np.flatnonzero(differing), batch.columns.get("count")
+        self._count += rows.size if repeats is None else int(repeats[rows].sum())
         self._places += [
             batch.locate("true0", int(r)) for r in rows[: _EXAMPLES - len(self._places)]
         ]

@@ -19,6 +19,7 @@ from .._counting.table import GROUP, PRED, SLICE, TRUTH, Table
 from .._counting.tallies import Tally
 from .._inputs.labels import position
 from .._readers.batch import Batch, Piece
+from .._readers.sources import Source
 from .aligned import aligned
 from .by_id import joined
 from .engines import as_pieces, open_pieces
@@ -88,7 +89,7 @@ def read_models(
 ) -> Entries:
     """Labels are counted as they pass. Scores, weights and multilabel rows are held."""
     with ExitStack() as stack:
-        measured = None
+        measured: Source | None = None
         if paths[1:]:
             pieces = as_pieces(aligned(paths, gold, job, stack))
         else:
@@ -100,7 +101,11 @@ def read_models(
         multilabel = job.form.multilabel or is_multilabel(first, job)
         if multilabel or job.weight is not None or not job.counts_predictions:
             return _held(names, _whole(pieces), job, multilabel=multilabel)
-        report = progress and (lambda rows: progress(rows, measured and measured.progress()))
+
+        def report(rows: int) -> None:
+            if progress:
+                progress(rows, measured.progress() if measured else None)
+
         return _of_labels(names, count_pieces(pieces, job, report), job)
 
 
