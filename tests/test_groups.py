@@ -85,7 +85,9 @@ def test_groups_span_batches_and_survive_storage(multilabel, tmp_path):
             figures(own.interval("f1_macro"))
         )
         assert slices.table("f1_macro")["f1_macro"][1] == pytest.approx(own.score("f1_macro"))
-    assert str(own) == str(fm.Confusion(truth[1::3], pred[1::3], multilabel=multilabel))
+    assert str(own).replace(" in 24 groups", "") == str(
+        fm.Confusion(truth[1::3], pred[1::3], multilabel=multilabel)
+    )
 
 
 def test_damaged_groups_are_refused(tmp_path):
