@@ -364,3 +364,16 @@ def test_equal_scores_in_different_precisions_have_equal_log_loss():
 def test_scores_without_any_weight_are_refused_for_that():
     with pytest.raises(ValueError, match="sample_weight is zero in every row"):
         fm.compare([0, 1], {"a": [0.2, 0.7]}, metric="log_loss", sample_weight=[0, 0])
+
+
+def test_a_group_is_not_split_by_the_type_of_its_key():
+    truth, pred, group = grouped()
+    days, half = group.astype("M8[D]"), group.size // 2
+    counted = fm.Confusion(truth[:half], pred[:half], groups=days[:half])
+    counted.update(truth[half:], pred[half:], groups=days[half:].astype("M8[ns]"))
+    whole = fm.Confusion(truth, pred, groups=group)
+    assert figures(counted.interval("f1_macro")) == pytest.approx(
+        figures(whole.interval("f1_macro"))
+    )
+    with pytest.raises(ValueError, match="one type"):
+        whole.update([0], [0], groups=["3"])

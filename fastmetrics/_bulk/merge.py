@@ -21,7 +21,7 @@ def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
     parts = _what_all_hold(paths, [loading.read(path) for path in paths], notes)
     if all(map(_was_typed_by_its_truth, parts)):
         parts = _typed_together(parts)
-    total, by = Accumulator(Options()), None
+    total, by = Accumulator(Options(), keys_typed_later=True), None
     for path, part in zip(paths, parts, strict=True):
         ours, theirs = total.example, part.tally.example
         if ours.size and theirs.size and kind_of(ours) != kind_of(theirs):

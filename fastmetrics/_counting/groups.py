@@ -1,13 +1,13 @@
 """The GROUP axis: rows that are not independent, and the counts with each group left out."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.threads import parallel_map
 from .._base.types import Array, ArrayLike
-from .._inputs.keys import read_keys
+from .._inputs.keys import instant_of, read_keys
 from .arranged import Arranged
 from .multilabel import OUTCOMES
 from .outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
@@ -21,7 +21,18 @@ _OUTCOMES_AT_ONCE = 1 << 16
 
 
 def group_keys(groups: ArrayLike) -> Keys:
-    return {} if groups is None else {GROUP: read_keys(groups, "groups")}
+    if groups is None:
+        return {}
+    column = read_keys(groups, "groups")
+    if column.dictionary is not None and any(map(instant_of, column.dictionary[:2])):
+        column = column.mapped(_in_one_spelling)
+    return {GROUP: column}
+
+
+def _in_one_spelling(key: Any) -> Any:
+    """So that a time is one group, whatever its unit in each batch."""
+    instant = instant_of(key)
+    return ".".join(map(str, instant)).rstrip(".") if instant else key
 
 
 def count_groups(tally: Tally) -> int:

@@ -15,6 +15,7 @@ from .batches import tally_counter
 from .margins import Margins, add_margins, margins_of
 from .options import Options, merge_options
 from .slicing import Parts, with_slice_axis
+from .table import GROUP
 from .tallies import Tally, add_tallies
 
 # Small parts wait to be merged until they outweigh the running total, which spreads the cost.
@@ -72,10 +73,13 @@ class Accumulator:
     that reading after each batch does not merge the cells each time.
     """
 
-    def __init__(self, options: Options, tally: Tally | None = None) -> None:
+    def __init__(
+        self, options: Options, tally: Tally | None = None, *, keys_typed_later: bool = False
+    ) -> None:
+        self._keys_typed_later = keys_typed_later
         self.options, self.example = options, NO_LABELS
         self._sum = RunningSum(add_tallies)
-        self._magnitude, self._rows, self._grouped = 0.0, 0, False
+        self._magnitude, self._rows, self._grouping = 0.0, 0, ""
         self._parts: Parts | None = None
         self._arranged: dict[int | None, Arranged] = {}
         self._margins: RunningSum[Margins] | None = None
@@ -98,11 +102,7 @@ class Accumulator:
             ours, theirs = example.dtype, coming.dtype
             if ours.kind in "mM" and theirs.kind in "mM" and ours != theirs:
                 raise ValueError(f"{name} holds {theirs}, but {ours} came before; use one unit")
-            if self._rows and tally.fates.size and tally.grouped != self._grouped:
-                raise ValueError(
-                    "counts with groups do not add to counts without, as the interval of the sum "
-                    "would be unknown; pass groups (--groups) for all rows or for none"
-                )
+            grouping = self._checked_grouping(tally)
             magnitude = self._magnitude + (tally.weights == "real" and abs(tally.total_weight))
             if 4 * magnitude == np.inf:
                 raise ValueError(
@@ -114,10 +114,34 @@ class Accumulator:
             self._append(tally)
             self.options, self.example = options, example
             self._magnitude, self._rows = magnitude, rows
-            self._grouped |= tally.grouped and bool(tally.fates.size)
+            self._grouping = grouping
             # What has passed the checks above vouches for any integers that follow.
-            numbers = bool(example.size) and kind_of(example) == NUMBERS and not self._grouped
+            numbers = bool(example.size) and kind_of(example) == NUMBERS and not self._grouping
             self._takes_integers = numbers and options.multilabel is False and rows < EXACT_LIMIT
+
+    def _checked_grouping(self, tally: Tally) -> str:
+        """What the keys of the groups are, with this tally added; empty if there are none."""
+        if not tally.fates.size:
+            return self._grouping
+        first = tally.fates.values_on(GROUP)[0] if tally.grouped else None
+        coming = (
+            ""
+            if first is None
+            else "text"
+            if isinstance(first, str) or self._keys_typed_later
+            else "numbers"
+        )
+        if not self._rows or coming == self._grouping:
+            return coming
+        if coming and self._grouping:
+            raise ValueError(
+                f"these groups are {coming}, but {self._grouping} came before, so a group could be "
+                "split in two; pass one type"
+            )
+        raise ValueError(
+            "counts with groups do not add to counts without, as the interval of the sum would be "
+            "unknown; pass groups (--groups) for all rows or for none"
+        )
 
     def _append(self, tally: Tally) -> None:
         # The margins are put back last, so that an interruption cannot leave them out of step.
