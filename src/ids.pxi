@@ -119,7 +119,7 @@ cdef void insert_ids(IdTable table, uint8_t *repeated) noexcept nogil:
         first += n
 
 
-cdef void find_ids(IdTable table, Ids ids, int64_t *rows) noexcept nogil:
+cdef void find_ids(IdTable table, Ids ids, int32_t *rows) noexcept nogil:
     cdef uint64_t codes[ID_BLOCK]
     cdef size_t places[ID_BLOCK]
     cdef size_t likely[ID_BLOCK]
@@ -138,7 +138,7 @@ cdef void find_ids(IdTable table, Ids ids, int64_t *rows) noexcept nogil:
                 fm_prefetch(<uintptr_t>id_text(&table.ids, likely[i]))
         for i in range(n):
             places[i] = id_slot(&table, places[i], codes[i], &ids, first + i)
-            rows[first + i] = <int64_t>(table.slots[places[i]] & table.row_mask) - 1
+            rows[first + i] = <int32_t>(table.slots[places[i]] & table.row_mask) - 1
         first += n
 
 
@@ -154,7 +154,7 @@ cdef class IdIndex:
         cdef uint64_t count = self.table.ids.count
         if count > <uint64_t>INT32_MAX:
             raise ValueError("a join takes fewer than 2**31 gold rows; join them in parts")
-        self.table.size = min(3 * count + 1, <uint64_t>UINT32_MAX)
+        self.table.size = 2 * count + 1
         self.table.row_mask = (<uint64_t>1 << bits_for(count + 1)) - 1
         repeated = np.zeros(count, bool)
         # NumPy asks for huge pages, which spare most of the cost of a random read.
@@ -170,10 +170,10 @@ cdef class IdIndex:
         """The first row that has each id, or -1."""
         cdef Ids ids
         pinned = open_ids(&ids, data, starts)
-        rows = np.empty(ids.count, np.int64)
+        rows = np.empty(ids.count, np.int32)
         cdef PinnedBuffer out = pin(rows, PyBUF_WRITABLE)
         with nogil:
-            find_ids(self.table, ids, <int64_t *>out.buffer.buf)
+            find_ids(self.table, ids, <int32_t *>out.buffer.buf)
         del pinned
         return rows
 
@@ -185,12 +185,12 @@ cdef class IdIndex:
 
 def mark_rows(rows, seen):
     """Sets `seen` at each of the rows, and says which of them found it set."""
-    if rows.dtype != np.int64 or seen.dtype != bool:
-        raise TypeError("rows must be int64, and seen must be bool")
+    if rows.dtype != np.int32 or seen.dtype != bool:
+        raise TypeError("rows must be int32, and seen must be bool")
     again = np.empty(rows.size, bool)
     cdef PinnedBuffer given = pin(rows, PyBUF_C_CONTIGUOUS), out = pin(again, PyBUF_WRITABLE)
     cdef PinnedBuffer marks = pin(seen, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE)
-    cdef const uint64_t *numbers = <const uint64_t *>given.buffer.buf
+    cdef const uint32_t *numbers = <const uint32_t *>given.buffer.buf
     cdef uint8_t *flags = <uint8_t *>marks.buffer.buf
     cdef uint8_t *found = <uint8_t *>out.buffer.buf
     cdef uint64_t i, row, n = out.buffer.len, size = marks.buffer.len

@@ -61,7 +61,7 @@ def test_the_kernel_refuses_what_is_out_of_bounds():
     with pytest.raises(_core.Unreadable):
         _core.IdIndex(np.zeros(4, np.uint8), np.array([0, 5]))
     with pytest.raises(_core.Unreadable):
-        _core.mark_rows(np.array([-1], np.int64), np.zeros(4, bool))
+        _core.mark_rows(np.array([-1], np.int32), np.zeros(4, bool))
 
 
 def test_padded_digits_are_codes():

@@ -81,11 +81,10 @@ class Gold:
         if not kept:
             raise ValueError(" ".join([f"{self.name} has no rows.", *job.form.notes.sentences()]))
         self.size = sum(batch.size for batch in kept)
-        self._index = index = IdIndex(list(job.id_columns()), kept, left_out)
-        if index.has_blanks or (index.repeated < self.size).any():
-            self._refuse_faults(kept)
         if job.on[1:] and job.finds_intervals and job.groups is None:
             self._note_repeats(kept)
+        self._index = index = IdIndex(list(job.id_columns()), kept, left_out)
+        self._refuse_faults(kept)
         columns, name = {k: joined([b.columns[k] for b in kept]) for k in wanted}, self.name
         # With no reference to self, the index is freed without waiting for the collector.
         self.rows = Batch(self.size, columns, lambda _, row: f"{name}, id {index.id_at(row)!r}")
@@ -118,15 +117,14 @@ class Gold:
     def _refuse_faults(self, kept: list[Batch]) -> None:
         empty, repeated, first = _Faults("left empty"), _Faults("repeated"), 0
         for batch in kept:
-            ids = self._index.ids(batch)
-            again = self._index.find(ids) != np.arange(first, first + batch.size)
-            empty.note(np.flatnonzero(ids.blank), ids.texts, batch)
-            repeated.note(np.flatnonzero(again & ~ids.blank), ids.texts, batch)
+            for fault, rows in ((empty, self._index.blank), (repeated, self._index.repeated)):
+                own = rows[slice(*rows.searchsorted([first, first + batch.size]))]
+                fault.note(own - first, functools.partial(self._texts, first=first), batch)
             first += batch.size
         _refuse(self.name, [repeated, empty], "; a join needs each id once")
 
-    def _texts(self, rows: Array) -> list[str]:
-        return list(map(self._index.id_at, rows.tolist()))
+    def _texts(self, rows: Array, first: int = 0) -> list[str]:
+        return [self._index.id_at(first + row) for row in rows.tolist()]
 
     def _texts_among(self, rows: Array, places: Array) -> list[str]:
         return self._texts(rows[places])
@@ -144,12 +142,13 @@ class Gold:
         excused = rows[in_gold & filtered]
         odd = np.flatnonzero(((rows < 0) | ids.blank) & ~filtered)
         keys = job.id_columns()
-        batch = batch._replace(columns={k: c for k, c in batch.columns.items() if k not in keys})
+        columns = {k: _narrowed(c) for k, c in batch.columns.items() if k not in keys}
+        batch = batch._replace(columns=columns)
         unknown = Batch(batch.size, {}, batch.locate).only(odd)
         if not (known := in_gold & ~filtered).all():
             rows, batch = rows[known], batch.only(np.flatnonzero(known))
         if with_truth:
-            batch = _beside_truth(self.rows.only(rows), batch)
+            batch = _beside_truth(self.rows, rows, batch)
         return _Found(rows, batch, excused, unknown, Ids(ids.values.take(odd), ids.blank[odd]))
 
     def match(
@@ -187,14 +186,15 @@ class Gold:
             yield Match(filtered, None, filtered=True)
 
 
-def _beside_truth(truth: Batch, answers: Batch) -> Batch:
+def _beside_truth(gold: Batch, rows: Array, answers: Batch) -> Batch:
     """The id has no column any more, but its place is still that of the prediction."""
 
     def locate(key: str, row: int) -> str:
-        return (truth if key in from_gold else answers).locate(key, row)
+        return gold.locate(key, int(rows[row])) if key in from_gold else answers.locate(key, row)
 
-    from_gold = truth.columns.keys() - answers.columns.keys()
-    return Batch(truth.size, truth.columns | answers.columns, locate)
+    from_gold = gold.columns.keys() - answers.columns.keys()
+    truth = gold.only(rows.astype(np.intp)).columns  # NumPy gathers fastest by its own width
+    return Batch(rows.size, truth | answers.columns, locate)
 
 
 def nothing(rows: int) -> Column:

@@ -15,6 +15,7 @@ from .._readers.batch import Batch
 from .._readers.ids import as_int64, as_whole_numbers, bytes_of, is_int64, without_point_zero
 
 SEPARATOR = "\x1f"  # between the columns of an id
+_Runs = tuple[Array, Array | None]  # a matrix with a row of bytes for each id, or bytes and starts
 
 
 class Ids(NamedTuple):
@@ -28,16 +29,31 @@ class Ids(NamedTuple):
 
 
 class IdIndex:
-    """Numbers the ids of `kept`, and then those of `left_out`, by their rows."""
+    """Numbers the ids of `kept`, and then those of `left_out`, by their rows.
+
+    It takes the id columns out of those batches, so that the ids are not held twice.
+    """
 
     def __init__(self, keys: Sequence[str], kept: list[Batch], left_out: list[Batch]) -> None:
         self._spell = {key: _spelling_of([batch.columns[key] for batch in kept]) for key in keys}
         gold = [*kept, *left_out]
         self._integers = len(keys) == 1 and all(is_int64(b.columns[keys[0]]) for b in gold)
-        spelled = parallel_map(self.ids, gold)
-        self.has_blanks = any(ids.blank.any() for ids in spelled[: len(kept)])
-        self._index = _core.IdIndex(*_end_to_end([_runs_of(ids.values) for ids in spelled]))
-        self.repeated = self._index.repeated
+        self.blank, runs = self._take_ids(gold)
+        pa.default_memory_pool().release_unused()  # or it keeps what the reading threads used
+        self._index = _core.IdIndex(*runs)
+        self.repeated = np.setdiff1d(self._index.repeated, self.blank, assume_unique=True)
+
+    def _take_ids(self, gold: list[Batch]) -> tuple[Array, _Runs]:
+        """The rows whose id is blank, and all the ids."""
+
+        def take(batch: Batch) -> tuple[Array, _Runs]:
+            ids = self.ids(batch)
+            for key in self._spell:
+                del batch.columns[key]
+            return ids.blank, _runs_of(ids.values)
+
+        blank, runs = zip(*parallel_map(take, gold), strict=True)
+        return np.flatnonzero(np.concatenate(blank)), _end_to_end(runs)
 
     def ids(self, batch: Batch) -> Ids:
         columns = [batch.columns[key] for key in self._spell]
@@ -90,9 +106,6 @@ def _spelling_of(gold: list[Any]) -> Callable[[Any], Any]:
     return (lambda ids: ids) if apart else without_point_zero
 
 
-_Runs = tuple[Array, Array | None]  # a matrix with a row of bytes for each id, or bytes and starts
-
-
 def _runs_of(ids: Any) -> _Runs:
     if is_int64(ids):
         return ids.to_numpy().view(np.uint8).reshape(-1, 8), None
@@ -103,7 +116,7 @@ def _runs_of(ids: Any) -> _Runs:
     return data, starts
 
 
-def _end_to_end(parts: list[_Runs]) -> _Runs:
+def _end_to_end(parts: Sequence[_Runs]) -> _Runs:
     if len({data.shape[1:] for data, _ in parts}) == 1 and parts[0][1] is None:
         return np.concatenate([data for data, _ in parts]), None
     lengths = [

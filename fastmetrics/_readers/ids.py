@@ -47,7 +47,8 @@ def bytes_of(ids: Any) -> tuple[Array, Array]:
 
 def _holds(ids: Any, character: str) -> bool:
     """One pass over all the bytes is far quicker than a search in each id."""
-    return bool((bytes_of(ids)[0] == ord(character)).any())
+    text, step = bytes_of(ids)[0], 1 << 19  # a mask of this size stays in the cache
+    return any((text[at : at + step] == ord(character)).any() for at in range(0, text.size, step))
 
 
 def as_int64(ids: Any) -> Any:
