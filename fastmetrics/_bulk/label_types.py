@@ -63,7 +63,7 @@ def type_keys(entries: Array, *, from_files: bool) -> tuple[Array, Array]:
     """A key column's sorted values, and each entry's place. One time is one key in any unit."""
     keys = entries.tolist()
     types = set(map(type, keys))
-    if float not in types or str in types:
+    if types != {int} and (float not in types or str in types):
         typed = as_written(_filled(keys), from_files=from_files)
         if str in types:
             instants = [instant_of(key) or key for key in typed]
