@@ -14,7 +14,7 @@ LAST_DIGITS = re.compile(r"(?<=\.[0-9]{12})[0-9]+")
 
 
 def assert_kept(now, then, where="the result"):
-    """A dict may have gained keys. Nothing else may differ."""
+    """A dict may have gained keys, and a leaderboard columns. Nothing else may differ."""
     if isinstance(then, dict):
         for key in then:
             assert_kept(now[key], then[key], f"{where}, {key}")
@@ -24,6 +24,9 @@ def assert_kept(now, then, where="the result"):
             assert_kept(one, other, f"{where}, {place}")
     elif isinstance(then, float):
         assert now == pytest.approx(then, rel=1e-9, nan_ok=True), where
+    elif isinstance(then, str) and "\nPairs\n" in then:  # a leaderboard has gained columns
+        for line, earlier in zip(now.splitlines(), then.splitlines(), strict=True):
+            assert f"{line} ".startswith(f"{earlier} "), where
     elif isinstance(then, str):  # a repr shows the last bits of its floats
         assert LAST_DIGITS.sub("", now) == LAST_DIGITS.sub("", then), where
     else:

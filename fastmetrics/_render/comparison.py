@@ -77,13 +77,13 @@ def _leaderboard(title: str, contest: Record, summary: Record) -> Grid:
     ranks = {each["name"]: each["rank"] for each in contest["models"]}
     rows = [
         [
-            *(str(each["rank"]), str(each["name"]), format_share(each["value"]), span(each)),
+            *(str(each["name"]), format_share(each["value"]), span(each), str(each["rank"])),
             _runs([ranks[name] for name in each["tied_with"]]) or "none",
         ]
         for each in contest["models"]
     ]
-    headings = ["rank", "model", summary["metric"], _interval(summary), "not told apart from"]
-    return Grid(title, headings, rows, 2)
+    headings = ["model", summary["metric"], _interval(summary), "rank", "not told apart from"]
+    return Grid(title, headings, rows)
 
 
 def _pair_cells(pair: Record) -> list[str]:
