@@ -23,6 +23,7 @@ cdef class Counter:
     cdef bint shortcuts
     cdef TwoValues two
     cdef int run_wait
+    cdef FewClasses few
 
     def __cinit__(
         self, truth, pred, truth_lookup, pred_lookup, weights, bint real, bint cells,
@@ -50,6 +51,8 @@ cdef class Counter:
         if work != NULL:
             with nogil:
                 status = self.add_range(start, stop, work)
+                if status == OK and self.few.count:
+                    status = add_few_classes(&self.histogram, &self.few, self.inputs[0].kind)
         free(work)
         del pinned
         check(status)
@@ -85,6 +88,10 @@ cdef class Counter:
         )
         if self.shortcuts:
             learn_first_values(&self.two, self.inputs, start)
+        self.few.hold = (
+            self.shortcuts and not self.histogram.plan.cells
+            and stop - start >= ROWS_WORTH_LEARNING and are_plain_bytes(self.inputs)
+        )
         if not self.histogram.plan.in_stretches:
             return self.add_rows(start, stop, work)
         while start < stop and status == OK:
@@ -159,7 +166,10 @@ cdef class Counter:
         cdef const Amount *amounts = NULL
         cdef Status status = OK
         cdef int side
-        start += add_at_own_width(&self.histogram, self.inputs, first, rows)
+        start += (
+            count_few_classes(&self.few, self.inputs, first, rows)
+            or add_at_own_width(&self.histogram, self.inputs, first, rows)
+        )
         while start < first + rows and status == OK:
             n = min(BLOCK, first + rows - start)
             for side in range(4):

@@ -5,7 +5,7 @@ cdef extern from "loops.h" nogil:
         FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64
         FM_F16, FM_F32, FM_F64
 
-    enum: FM_SPARE_SLOTS, FM_SMALL_GRID
+    enum: FM_SPARE_SLOTS, FM_SMALL_GRID, FM_FEW_CLASSES
 
     ctypedef struct fm_window:
         int64_t low
@@ -13,6 +13,7 @@ cdef extern from "loops.h" nogil:
 
     ctypedef struct fm_loops:
         const char *name
+        int few_classes
         int (*to_integers)(fm_kind, const void *, size_t, int64_t *) noexcept nogil
         void (*to_reals)(fm_kind, const void *, size_t, double *) noexcept nogil
         int (*grid_slots)(
@@ -28,6 +29,9 @@ cdef extern from "loops.h" nogil:
         size_t (*count_equal)(const char *, const char *, size_t, int, int) noexcept nogil
         int (*count_two_valued)(
             const char *, const char *, size_t, int, const uint64_t *, uint64_t *
+        ) noexcept nogil
+        int (*count_few_classes)(
+            const uint8_t *, const uint8_t *, size_t, const uint8_t *, int, uint64_t *
         ) noexcept nogil
         size_t (*find_runs)(
             const char *, const char *, size_t, int, size_t, uint32_t *

@@ -82,6 +82,24 @@ static void check_two_valued(size_t n, int width) {
     CHECK(!loops->count_two_valued(truth, pred, n, width, patterns, sums));
 }
 
+static void check_few_classes(size_t n) {
+    uint8_t *t = (uint8_t *)truth, *p = (uint8_t *)pred, classes[FM_FEW_CLASSES];
+    uint64_t sums[3 * FM_FEW_CLASSES], expected[3 * FM_FEW_CLASSES] = {0};
+    const int k = 1 + rand() % FM_FEW_CLASSES, first = rand() % 256, used = rand() % 3 ? k : 1;
+    for (int c = 0; c < k; c++) classes[c] = (uint8_t)(first + 16 * c);
+    for (size_t i = 0; i < n; i++) { /* one class alone fills the byte counters */
+        int a = rand() % used, b = rand() % 2 ? a : rand() % used;
+        t[i] = classes[a], p[i] = classes[b];
+        expected[3 * a]++, expected[3 * b + 1]++, expected[3 * a + 2] += a == b;
+    }
+    CHECK(loops->few_classes <= FM_FEW_CLASSES);
+    CHECK(loops->count_few_classes(t, p, n, classes, k, sums));
+    CHECK(memcmp(sums, expected, 3 * k * sizeof *sums) == 0);
+    CHECK(!loops->count_few_classes(t, p, n, classes, 0, sums));
+    (rand() % 2 ? t : p)[rand() % n] ^= 1;
+    CHECK(!loops->count_few_classes(t, p, n, classes, k, sums));
+}
+
 static void check_runs(size_t n, int width) {
     static uint32_t starts[MOST + 32], expected[MOST];
     size_t runs = 1;
@@ -183,6 +201,7 @@ int main(void) {
                 check_equal(n, width);
             }
             for (fm_kind kind = FM_I8; kind <= FM_U32; kind++) check_small_grid(n, kind);
+            check_few_classes((n + 63) / 64 * 64);
             check_indicators(n);
             check_scores(n);
             check_slots_and_conversions(n);

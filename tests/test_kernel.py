@@ -70,6 +70,28 @@ def test_mixed_types_layouts_weights_and_threads(instruction_set, eager_threads,
         check_against_oracle(truth, pred, some_weights(rng, n) if rng.random() < 0.5 else None)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1"])
+@pytest.mark.parametrize("classes", [3, 4, 6, 7, 16, 17])
+def test_bytes_with_few_classes(instruction_set, dtype, classes):
+    """A class may come late, on one side only, or after rows that other shortcuts took."""
+    rng = np.random.default_rng(classes)
+    for n, late in ((65_536, 0), (65_536, 65_535), (70_001, 40_000), (70_001, 70_000)):
+        labels = rng.permutation([0, 127, 128, 255, *rng.permutation(np.arange(1, 127))[:13]])
+        labels = labels[:classes].astype(dtype)
+        sides = labels[rng.integers(1, classes, (2, n))]
+        sides[:, : n % 2 * 9000] = labels[1]
+        sides[:, 50_000:60_000] = labels[2]
+        sides[rng.integers(2), late] = labels[0]
+        check_against_oracle(*sides)
+
+
+def test_threads_that_see_few_classes_and_many_add_up(instruction_set, eager_threads):
+    rng = np.random.default_rng(0)
+    sides = np.hstack([rng.integers(low, 3, (2, 200_000), "i1") for low in (0, -40)])
+    check_against_oracle(*sides)
+    check_against_oracle(*sides[:, ::-1].copy())
+
+
 @pytest.mark.parametrize("step", [1, -1, 300, -(2**40)])
 def test_labels_that_keep_leaving_the_table(instruction_set, step):
     truth = np.arange(30_000) * step

@@ -16,6 +16,7 @@
 #endif
 #define LOOPS fm_avx2
 #define LOOPS_NAME "avx2"
+#define FEW_CLASSES 16
 
 typedef __m256i vec;
 

@@ -1,5 +1,5 @@
 /* Every loop of loops.h, written once. A file for an instruction set defines TARGET, LOOPS,
-   LOOPS_NAME, the type `vec` and these operations on it, then includes this one:
+   LOOPS_NAME, FEW_CLASSES, the type `vec` and these operations on it, then includes this one:
 
      load, store      unaligned                   repeat      a 64-bit word in every place
      both, either     bitwise and, or             equal       all-ones where elements match
@@ -271,6 +271,41 @@ TARGET static int count_two_valued(const char *truth, const char *pred, size_t n
     return BY_WIDTH(two_valued, truth, pred, n, patterns, sums);
 }
 
+#define CLASS_BLOCK (128 * VEC_BYTES) /* rows; they stay in cache, and fill no byte counter */
+
+TARGET static int count_few_classes(const uint8_t *truth, const uint8_t *pred, size_t n,
+                                    const uint8_t *classes, int k, uint64_t *sums) {
+    size_t t_total = 0, p_total = 0;
+    memset(sums, 0, 3 * k * sizeof *sums);
+    for (size_t start = 0; start < n; start += CLASS_BLOCK) {
+        const size_t stop = n - start < CLASS_BLOCK ? n : start + CLASS_BLOCK;
+        size_t ahead = 0;
+        for (int c = 0; c < k; c++) {
+            const vec label = repeat(classes[c] * 0x0101010101010101u);
+            vec t_count = repeat(0), p_count = t_count, both_count = t_count;
+            /* The passes would leave memory idle, so each fetches its share of the next block. */
+            for (; ahead * k < (c + 1) * CLASS_BLOCK; ahead += 64) {
+                fm_prefetch((uintptr_t)truth + stop + ahead);
+                fm_prefetch((uintptr_t)pred + stop + ahead);
+            }
+            for (size_t at = start; at < stop; at += 2 * VEC_BYTES) {
+                for (size_t part = 0; part < 2 * VEC_BYTES; part += VEC_BYTES) {
+                    vec t_mask = equal(load(truth + at + part), label, 1);
+                    vec p_mask = equal(load(pred + at + part), label, 1);
+                    t_count = count_mask(t_count, t_mask);
+                    p_count = count_mask(p_count, p_mask);
+                    both_count = count_mask(both_count, both(t_mask, p_mask));
+                }
+            }
+            sums[3 * c] += sum_bytes(t_count);
+            sums[3 * c + 1] += sum_bytes(p_count);
+            sums[3 * c + 2] += sum_bytes(both_count);
+        }
+    }
+    for (int c = 0; c < k; c++) t_total += sums[3 * c], p_total += sums[3 * c + 1];
+    return t_total == n && p_total == n;
+}
+
 TARGET FM_INLINE size_t runs(int width, const char *truth, const char *pred, size_t n, size_t limit,
                              uint32_t *starts) {
     const uint32_t first_bytes = ALL_BITS / ((1u << width) - 1);
@@ -406,7 +441,7 @@ TARGET static size_t loss_terms(const double *scores, const uint8_t *positive, s
 }
 
 const fm_loops LOOPS = {
-    LOOPS_NAME,  to_integers,      to_reals,  grid_slots,     class_slots,    add_to_small_grid,
-    count_equal, count_two_valued, find_runs, add_indicators, sum_indicators,
-    score_keys,       loss_terms,
+    LOOPS_NAME, FEW_CLASSES, to_integers, to_reals, grid_slots, class_slots, add_to_small_grid,
+    count_equal, count_two_valued, count_few_classes, find_runs, add_indicators, sum_indicators,
+    score_keys, loss_terms,
 };

@@ -65,6 +65,8 @@ typedef enum {
 /* The most slots that 16 bits can number. */
 #define FM_SMALL_GRID (1 << 16)
 
+#define FM_FEW_CLASSES 16
+
 /* The values low .. low + size - 1. */
 typedef struct {
     int64_t low;
@@ -73,6 +75,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    int few_classes; /* the most for which count_few_classes beats a grid; up to FM_FEW_CLASSES */
 
     /* Aligned native values to integers. Returns 0 at a float that is not whole or not an int64. */
     int (*to_integers)(fm_kind kind, const void *values, size_t n, int64_t *out);
@@ -102,6 +105,12 @@ typedef struct {
        prediction's first, and both. Returns 0 at any other pattern. n is a multiple of 32. */
     int (*count_two_valued)(const char *truth, const char *pred, size_t n, int width,
                             const uint64_t patterns[4], uint64_t sums[3]);
+
+    /* For bytes that are all among k distinct `classes`. Gives three sums a class: the rows with it
+       as the truth, as the prediction, and as both. Returns 0 at any other byte. n is a multiple
+       of 64. */
+    int (*count_few_classes)(const uint8_t *truth, const uint8_t *pred, size_t n,
+                             const uint8_t *classes, int k, uint64_t *sums);
 
     /* The rows that start a run of equal (truth, pred) pairs. Returns how many, or 0 once there are
        more than `limit`. `starts` holds limit + 32. */

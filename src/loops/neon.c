@@ -7,6 +7,7 @@
 #define TARGET
 #define LOOPS fm_neon
 #define LOOPS_NAME "neon"
+#define FEW_CLASSES 6
 
 typedef uint8x16_t vec;
 

@@ -6,6 +6,7 @@
 #define TARGET
 #define LOOPS fm_portable
 #define LOOPS_NAME "portable"
+#define FEW_CLASSES 3
 
 typedef uint64_t vec;
 
