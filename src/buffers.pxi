@@ -76,7 +76,8 @@ cdef PinnedBuffer open_view(ArrayView *view, array, int ndim=1):
     cdef PinnedBuffer pinned = pin(array, PyBUF_STRIDES)
     if pinned.buffer.ndim != ndim:
         raise ValueError(f"expected {ndim} dimensions, not {pinned.buffer.ndim}")
-    view.kind, view.swapped = KINDS[array.dtype]
+    # A number with named fields laid over its bytes is still that number.
+    view.kind, view.swapped = KINDS.get(array.dtype) or KINDS[np.dtype(array.dtype.str)]
     view.data = <const char *>pinned.buffer.buf
     view.length = pinned.buffer.shape[ndim - 1]
     view.stride = pinned.buffer.strides[ndim - 1]

@@ -90,6 +90,8 @@ def test_types_and_their_mixtures(dtype):
     [
         [2**63 - 1, -(2**63), 1, 2**40, -7],
         [2**50, 1],
+        [2**53, -(2**53), 1],
+        [2**53, 2**53 + 1, 1],
         [0.0, -0.0, 1.0],
         [1.0, 2.0**60],
         [1.0, 1e30],
@@ -106,6 +108,20 @@ def test_types_and_their_mixtures(dtype):
 )
 def test_odd_values(values):
     check(*np.asarray(values)[np.random.default_rng(2).integers(0, len(values), (2, 70))])
+
+
+@pytest.mark.parametrize("pos_label", [2**53 - 1, 2**53, 2**53 + 1, 10**400])
+def test_a_positive_label_is_not_rounded(pos_label):
+    for first in (2**53 - 1, 2**53):
+        check(
+            *np.array([[0, 1, 1], [0, 1, 0]]) + first, [partial(fm.f1_score, pos_label=pos_label)]
+        )
+
+
+def test_fields_laid_over_an_integer_change_nothing():
+    overlaid = np.dtype(("i4", [("low", "i2"), ("high", "i2")]))
+    truth, pred = np.int32([[0, 1, 1, 1], [0, 1, 1, 0]]).view(overlaid)
+    assert (fm.accuracy_score(truth, pred), fm.f1_score(truth, pred)) == (0.75, 0.8)
 
 
 class Subclass(np.ndarray):
