@@ -207,3 +207,23 @@ def test_few_differing_rows_prove_little(cli):
     pd.DataFrame({"y": [0, 1, 1], "a": [0, 1, 0], "b": [0, 1, 0]}).to_csv("f.csv")
     done = cli("compare f.csv --true y --pred a,b --fail-if-worse --margin 0.01 --format json")
     assert done.json["gate"][0]["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("metric", "positives", "least"),
+    [
+        ("recall", 3, 0.25),
+        ("recall", 12, 2**-11),
+        ("balanced_accuracy", 8, 1e-4),
+        ("recall_macro", 8, 1e-4),
+    ],
+)
+def test_rows_that_a_metric_hardly_sees_do_not_shrink_its_p_value(metric, positives, least):
+    truth = np.arange(1000 + positives) < positives
+    noise = np.random.default_rng(0).random((2, truth.size)) < 0.1
+    models = {"all": noise[0] | truth, "none": noise[1] & ~truth}
+    assert (
+        least
+        <= fm.compare(truth, models, metric=metric).pair("all", "none").p_value
+        <= max(least, 0.01)
+    )

@@ -71,6 +71,7 @@ class Contest:
     p_values: dict[frozenset[str], tuple[float, float]] = field(default_factory=dict)
     groups: Array | None = None  # by joint cell
     parts: Sequence["Contest"] = ()  # the slices, if this is on their mean
+    effective_rows: float = math.inf  # fewer than the rows, if those of small classes count more
 
     def __post_init__(self) -> None:
         self.n_samples = int(self.counts.sum())
@@ -128,7 +129,9 @@ class Contest:
             return inference.mcnemar_p(*self._changes(new, old))
         differing = self._differing(new, old)
         if self._by_resamples(model, reference):
-            return inference.bootstrap_p(self._differences(new, old), differing)
+            return inference.bootstrap_p(
+                self._differences(new, old), differing, self.effective_rows
+            )
         difference = new.interval.value - old.interval.value
         return inference.paired_p(difference, *self._error(model, reference), differing)
 
@@ -230,4 +233,5 @@ def mean_contest(contests: Sequence[Contest]) -> Contest:
         {name: entrant(name) for name in first.entrants},
         groups=np.concatenate(groups) if groups else None,
         parts=contests,
+        effective_rows=sum(contest.effective_rows for contest in contests),
     )

@@ -10,10 +10,11 @@ from .._counting.bootstrap import Tabulator, resample
 from .._counting.multilabel import count_each_row, fingerprints
 from .._counting.table import GROUP, NOTHING, PRED, TRUTH, Table
 from .._counting.tallies import Fate, fate_of_cells, tally_cells
-from .._formulas.ratios import F1, divide
+from .._formulas.ratios import F1, OutcomeArrays, divide
 from .._inputs.column import Column
 from .._inputs.labels import values_of
-from .._metrics.registry import Method
+from .._metrics.named import Named
+from .._metrics.registry import Basis, Method
 from .contest import Contest, Entrant
 from .contest_rows import Rows, Rules, model_axes
 from .intervals import closed_interval, grouped_interval, measure_of, resampled_interval
@@ -50,8 +51,9 @@ def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
     entrants = {}
     for at, name in enumerate(rows.answers):
         pred, own = joint[axes[at]], places[at][:-1]
+        seen = _as_the_metric_sees(joint[TRUTH], pred, models[at], places[at], rules)
         entrants[name] = _entrant(
-            name, models[at], pred, pred == joint[TRUTH], own, draws[at], rules
+            name, models[at], seen, pred == joint[TRUTH], own, draws[at], rules
         )
     in_truth = np.bincount(joint[TRUTH], minlength=labels.size) > 0
     return Contest(
@@ -63,7 +65,32 @@ def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
         entrants,
         dropped,
         groups=joint.codes.get(GROUP),
+        effective_rows=_effective_rows(joint, rules.named),
     )
+
+
+def _as_the_metric_sees(
+    truth: Array, pred: Array, model: Arranged, places: Array, rules: Rules
+) -> Array:
+    """Answers that add the same to one class's ratio are alike, as false alarms are to recall."""
+    named = rules.named
+    if named.metric.basis is not Basis.RATIO or not named.of_one_class:
+        return pred
+    positive = (places == named.places(model, rules.pos_label)) & (places >= 0)
+    t, p = positive[truth], positive[pred]
+    top, bottom = named.metric.formula.parts(
+        OutcomeArrays(*np.array([t & p, p > t, t > p, ~(t | p)], float))
+    )
+    return np.asarray(top + 1j * bottom)
+
+
+def _effective_rows(joint: Table, named: Named) -> float:
+    """Where classes count equally, a row weighs the inverse of its class's size."""
+    if named.average != "macro" and named.metric.basis is not Basis.CLASSES:
+        return np.inf
+    sizes = np.bincount(joint[TRUTH], joint.amounts)
+    weights = 1 / sizes[sizes > 0]
+    return float(weights.sum() ** 2 / (weights**3).sum())
 
 
 def hold_on_label_sets(rows: Rows, rules: Rules) -> Contest:

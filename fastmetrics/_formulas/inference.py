@@ -112,14 +112,16 @@ def central_range(
     return low, high
 
 
-def bootstrap_p(differences: Array, differing_rows: int) -> float:
+def bootstrap_p(differences: Array, differing_rows: int, effective_rows: float) -> float:
     """Two-sided. It is never less than the chance that the rows which differ all fall one way."""
     beyond = min(np.sum(differences <= 1e-15), np.sum(differences >= -1e-15))
     p_value = 2 * (int(beyond) + 1) / (differences.size + 1)
-    if beyond < _FEWEST_IN_A_TAIL and differing_rows > 1 and differences.size > 1:
-        # Too few resamples reach this far, so their mean and spread stand in for them.
-        t = float(divide(differences.mean(), differences.std(), np.inf))
-        p_value = min(p_value, student_p(t, differing_rows - 1))
+    freedom = min(differing_rows, effective_rows) - 1
+    if beyond < _FEWEST_IN_A_TAIL and freedom >= 1 and differences.size > 1:
+        # Too few resamples reach this far, so their mean and spread stand in for them. The spread
+        # is at least what one row more or less would make, even if all resamples agree.
+        error = max(differences.std(), abs(differences.mean()) / (freedom + 1))
+        p_value = min(p_value, student_p(float(divide(differences.mean(), error, 0.0)), freedom))
     return min(1.0, max(p_value, 2 * 0.5**differing_rows))
 
 
