@@ -10,6 +10,7 @@ import numpy as np
 
 from .._base.naming import public
 from .._base.types import Array
+from .._counting.distinct import count_codes
 from .._formulas import inference
 from .._inputs.labels import NO_LABELS, values_of
 from .._metrics.named import Named
@@ -90,9 +91,7 @@ class Contest:
         """The independent units, rows or groups, in which the models' answers differ."""
         differ = new.pred != old.pred
         return (
-            int(self.counts @ differ)
-            if self.groups is None
-            else np.unique(self.groups[differ]).size
+            int(self.counts @ differ) if self.groups is None else count_codes(self.groups[differ])
         )
 
     def _error(self, model: str, reference: str) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._counting.distinct import count_codes
 from .._counting.groups import bundles
 from .._inputs.targets import shape_of
 from .._metrics.registry import Basis
@@ -62,7 +63,7 @@ def hold_contests(
         rows = rows.only(np.flatnonzero(existing))._replace(numbers=None)
     if not rows.size:
         raise ValueError("no row has been counted, so there is nothing to measure")
-    n_groups = None if rows.groups is None else np.unique(rows.groups).size
+    n_groups = None if rows.groups is None else count_codes(rows.groups)
     rows, hold = _prepared(rows, rules)
     whole, slices = hold(rows, rules), {}
     if rows.slices is not None and keys:

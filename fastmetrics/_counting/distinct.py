@@ -89,3 +89,10 @@ def merged_bins(
     keys, sizes = _sum_runs(folded.keys[order], None) if order.size else (order, order)
     bins, sizes = _core.merge_bins(np.ascontiguousarray(bins), order, np.cumsum([0, *sizes]), limit)
     return [codes.astype(np.int32).repeat(sizes) for codes in folded.unfold(keys)], bins
+
+
+def count_codes(codes: Array) -> int:
+    """How many distinct ones there are, among codes from 0 up."""
+    if codes.max(initial=0) > 16 * codes.size:
+        return np.unique(codes).size
+    return int(np.count_nonzero(np.bincount(codes)))

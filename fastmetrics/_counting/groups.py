@@ -9,6 +9,7 @@ from .._base.threads import parallel_map
 from .._base.types import Array, ArrayLike
 from .._inputs.keys import instant_of, read_keys
 from .arranged import Arranged
+from .distinct import count_codes
 from .multilabel import OUTCOMES
 from .outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
 from .pairs import Keys
@@ -36,7 +37,7 @@ def _in_one_spelling(key: Any) -> Any:
 
 
 def count_groups(tally: Tally) -> int:
-    return np.unique(tally.by_weight[GROUP]).size if tally.grouped else 0
+    return count_codes(tally.by_weight[GROUP]) if tally.grouped else 0
 
 
 def bundles(groups: int, classes: int) -> Array:

@@ -11,6 +11,7 @@ from .._base.types import Array
 from .ratios import divide
 
 _FEWEST_IN_A_TAIL = 4
+_FEWEST_FOR_STUDENT = 30
 
 
 def z_of(confidence: float) -> float:
@@ -117,7 +118,11 @@ def bootstrap_p(differences: Array, differing_rows: int, effective_rows: float) 
     beyond = min(np.sum(differences <= 1e-15), np.sum(differences >= -1e-15))
     p_value = 2 * (int(beyond) + 1) / (differences.size + 1)
     freedom = min(differing_rows, effective_rows) - 1
-    if beyond < _FEWEST_IN_A_TAIL and freedom >= 1 and differences.size > 1:
+    if (
+        beyond < _FEWEST_IN_A_TAIL
+        and effective_rows >= _FEWEST_FOR_STUDENT
+        and min(freedom, differences.size - 1) >= 1
+    ):
         # Too few resamples reach this far, so their mean and spread stand in for them. The spread
         # is at least what one row more or less would make, even if all resamples agree.
         error = max(differences.std(), abs(differences.mean()) / (freedom + 1))
