@@ -75,8 +75,8 @@ class Column:
 
     def where(self, test: Callable[[Any], bool]) -> Array | None:
         """Which rows have an entry that passes the test; None if no row has."""
-        passes = np.array(list(map(test, self.entries)), bool)
-        rows = passes[self.values] if passes.any() else None
+        passes = list(map(test, self.entries))
+        rows = np.array(passes, bool)[self.values] if any(passes) else None
         return rows if rows is not None and rows.any() else None
 
     @property

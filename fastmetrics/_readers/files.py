@@ -53,7 +53,7 @@ def expand(source: Any, notes: Notes) -> list[str]:
     if repeated:
         notes.add(f"Counted once, though named or linked to again: {listed(repeated)}.")
     filled = [
-        path for path in files.values() if not Path(path).is_file() or Path(path).stat().st_size
+        path for path in files.values() if not (each := Path(path)).is_file() or each.stat().st_size
     ]
     if 0 < len(filled) < len(files):
         notes.add(f"Left out, as empty: {listed(sorted({*files.values()} - {*filled}))}.")
