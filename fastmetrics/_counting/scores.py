@@ -14,7 +14,7 @@ from .bins import COLUMN, bin_limit
 from .distinct import EXACT, merged_bins
 from .options import Scoring
 from .pairs import NO_KEYS, Keys, number_keys, with_key_axes
-from .ranking import by_blocks, ranks_of_truth
+from .ranking import Ranking, by_blocks, ranks_of_truth
 from .table import SLICE, Table, add_tables
 from .tallies import Tally
 
@@ -53,6 +53,8 @@ class _Rows(NamedTuple):
 
     def bins(self, limit: int) -> tuple[Array, Array]:
         """The number of each bin's segment, and the bins."""
+        if limit == EXACT and self.weights is None and self.starts.size == 2:
+            return self._every_score()
         parts = self.on_threads(_core.bin_scores, limit, whole=limit == EXACT)
         segments = np.arange(self.starts.size - 1, dtype=np.int32)
         numbers = np.concatenate([segments.repeat(sizes) for _, sizes in parts])
@@ -60,6 +62,16 @@ class _Rows(NamedTuple):
         if np.count_nonzero([sizes for _, sizes in parts], axis=0).max() > 1:
             (numbers,), bins = merged_bins([numbers], bins, limit)
         return numbers, bins
+
+    def _every_score(self) -> tuple[Array, Array]:
+        """One exact curve is a sort of its rows, which NumPy does twice as fast as the kernel."""
+        scores, *reached = Ranking(self.positive, self.scores).curve()
+        bins = np.empty((scores.size, 4), order="F")[::-1]
+        bins[:, 0] = bins[:, 1] = scores + 0.0  # -0.0 ties with 0.0
+        for side, sums in enumerate(reached, 2):
+            bins[0, side] = sums[0]
+            np.subtract(sums[1:], sums[:-1], out=bins[1:, side])
+        return np.zeros(scores.size, np.int32), bins[::-1]
 
     def losses(self, least: float) -> Array:
         return np.sum(self.on_threads(_core.sum_losses, least), axis=0)
