@@ -81,3 +81,30 @@ def test_version_2_opens():
     groups = fm.Confusion.load(FIXTURES / "v2-groups.json")
     fresh = fm.Confusion(list("xyyxyx"), list("xyxxyy"), groups=[7, 7, 8, 8, 9, 9])
     assert groups.interval("f1_macro") == fresh.interval("f1_macro")
+
+
+@pytest.mark.parametrize(
+    ("make", "fill"),
+    [
+        (
+            lambda: fm.Confusion(ignore=9),
+            lambda c: c.update([0, 1, 9], [1, 1, 0], groups=[1, 2, 2]),
+        ),
+        (lambda: fm.Scores(ignore=9), lambda s: s.update([0, 1, 9], [0.2, 0.7, 0.1])),
+        (
+            lambda: fm.Slices(ignore=9),
+            lambda s: s.update([0, 1, 9], [1, 1, 0], by={"k": list("aba")}),
+        ),
+        (lambda: fm.Slices(max_bins=4), lambda s: s.update([0, 1], y_score=[0.2, 0.7], by=[5, 6])),
+    ],
+)
+def test_a_state_is_plain_data_and_a_reset_keeps_the_options(make, fill):
+    counted, other = fill(make()), fill(fill(make()))
+    state = counted.state_dict()
+    assert json.loads(json.dumps(state)) == state != other.state_dict()
+    other.load_state_dict(state)
+    assert other.state_dict() == state
+    assert fill(other).state_dict() == fill(fill(make())).state_dict()
+    counted.reset()
+    other.load_state_dict(counted.state_dict())
+    assert fill(counted).state_dict() == fill(other).state_dict() == state

@@ -18,7 +18,7 @@ from .._counting.batches import tally_batch
 from .._counting.groups import group_keys
 from .._counting.options import read_options
 from .._counting.outcomes import matrix_of
-from .._counting.running import LOCK, Accumulator
+from .._counting.running import LOCK
 from .._counting.slicing import Snapshot, number_groups
 from .._formulas import tablewide
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
@@ -71,7 +71,7 @@ class Confusion(Counts):
         ignore: Label = None,
         multilabel: bool | None = None,
     ) -> None:
-        self._accumulator = Accumulator(read_options(labels, ignore, multilabel))
+        self._start(read_options(labels, ignore, multilabel))
         if any(given is not None for given in (y_true, y_pred, sample_weight, counts, groups)):
             self.update(y_true, y_pred, sample_weight=sample_weight, counts=counts, groups=groups)
 

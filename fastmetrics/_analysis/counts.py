@@ -17,6 +17,10 @@ class Counts:
     _accumulator: Accumulator
     # Set while this is a value of `Slices`, and reads its counts from their shared accumulator.
     _slice: int | None = None
+    _declared: Options | None = None  # as they were before any batch settled some
+
+    def _start(self, options: Options) -> None:
+        self._accumulator, self._slice, self._declared = Accumulator(options), None, options
 
     @classmethod
     def _of(cls: type[Own], accumulator: Accumulator, slice_: int | None = None) -> Own:
@@ -81,13 +85,29 @@ class Counts:
         stored = cls._own_part(loading.read(path), str(path))
         return cls._of(Accumulator(stored.options, stored.tally.whole()))
 
+    def reset(self) -> None:
+        """Forgets all rows, and keeps the options."""
+        with LOCK:
+            self._start(self._declared or self._accumulator.options)
+
+    def state_dict(self) -> dict[str, Any]:
+        """What `save` writes, as plain data for a checkpoint."""
+        return saved.encode(self._snapshot())
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Takes the counts and the options of a `state_dict` in the place of its own."""
+        stored = self._own_part(loading.decode(state, "the state"), "the state")
+        with LOCK:
+            self._accumulator = Accumulator(stored.options, stored.tally.whole())
+            self._slice = self._declared = None
+
     def _snapshot(self) -> Snapshot:
         arranged = self._arranged
         return Snapshot(arranged.options, arranged.tally)
 
     # Pickles hold the versioned form too, so they outlive changes to this class.
     def __getstate__(self) -> dict[str, Any]:
-        return saved.encode(self._snapshot())
+        return self.state_dict()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         stored = loading.decode(state, "the pickle")

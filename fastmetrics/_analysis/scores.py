@@ -9,7 +9,6 @@ from .._base.errors import check_choice, check_number, counted, listed, shown, w
 from .._base.naming import public
 from .._base.types import ArrayLike, Label
 from .._counting.arranged import Arranged
-from .._counting.running import Accumulator
 from .._counting.score_batches import read_score_options, tally_scores
 from .._counting.slicing import Snapshot
 from .._inputs.labels import position
@@ -63,7 +62,7 @@ class Scores(Counts):
         logits: bool = False,
         max_bins: int | str | None = "auto",
     ) -> None:
-        self._accumulator = Accumulator(
+        self._start(
             read_score_options(pos_label, labels, ignore, multilabel, class_axis, logits, max_bins)
         )
         if any(given is not None for given in (y_true, y_score, sample_weight, counts)):

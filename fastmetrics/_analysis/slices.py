@@ -342,6 +342,25 @@ class Slices(dict[Any, Any]):
         snapshot = kind._own_part(snapshot, str(path))
         return cls._of(snapshot, tuples=len(snapshot.by) > 1)
 
+    def reset(self) -> None:
+        """Forgets all slices, and keeps the options."""
+        self.clear()
+
+    def state_dict(self) -> dict[str, Any]:
+        """What `save` writes, as plain data for a checkpoint."""
+        return saved.encode(self._snapshot()) | {"tuples": self._tuples}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Takes the slices and the options of a `state_dict` in the place of its own."""
+        snapshot = loading.decode(state, "the state")
+        if not snapshot.by:
+            raise ValueError("the state is not sliced; load it into a Confusion or Scores")
+        snapshot = _class_of(snapshot.options)._own_part(snapshot, "the state")
+        with LOCK:
+            self._declared, self._by = snapshot.options, ()
+            self.clear()
+            self._add_snapshot(snapshot, bool(state.get("tuples")) or len(snapshot.by) > 1)
+
     def __reduce__(self) -> tuple[Any, ...]:
         blank = saved.encode(Snapshot(self._declared, Tally(), self._by))
         return Slices, (), {"counts": blank, "tuples": self._tuples}, None, iter(self.items())
