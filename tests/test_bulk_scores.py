@@ -121,6 +121,11 @@ def test_a_matrix_needs_its_axis(cli):
     np.save("y.npy", [0, 1, 1, 0])
     assert "pass --class-axis" in cli("eval p.npy --gold y.npy").err
     assert "cannot be 2" in cli("eval p.npy --gold y.npy --class-axis 2").err
+    assert (
+        "without axis 0 p.npy has shape (2,)" in cli("eval p.npy --gold y.npy --class-axis 0").err
+    )
+    for files in ("y.npy p.npy", "p.npy y.npy", "p.npy"):
+        assert "give the true labels with --gold" in cli(f"eval {files} --class-axis 1").err
 
 
 @pytest.mark.parametrize("max_bins", [None, 16])

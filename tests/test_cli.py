@@ -141,6 +141,14 @@ def test_a_progress_bar_shows_on_a_terminal():
     os.close(ours)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="pipes cannot be told apart")
+@pytest.mark.parametrize(("errors", "times"), [(subprocess.STDOUT, 1), (subprocess.PIPE, 2)])
+def test_a_note_shows_once_in_each_place(errors, times):
+    command = [*COMMAND, "eval", DIGITS, "--true", "is_eight", "--score", "p_eight", "--ci"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=errors, check=True)
+    assert (done.stdout + (done.stderr or b"")).count(b"do not determine an interval") == times
+
+
 def test_an_ignored_word_does_not_split_numbers(cli):
     Path("f.csv").write_text("t,p\n1,1.0\n2,2.0\nNA,1.0\n")
     assert (

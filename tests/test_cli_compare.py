@@ -246,3 +246,10 @@ def test_ecg_readers(cli):
         assert each["value"] == pytest.approx(
             f1_score(truth, answers[each["name"]], average="macro")
         )
+
+
+def test_a_name_for_the_only_source_is_not_ignored(cli):
+    Path("marks.csv").write_text("a,b\n1,0\n1,1\n")
+    done = cli("compare mine=marks.csv --correct a,b")
+    assert done.status == 2
+    assert "give an argument for each model" in done.err

@@ -27,6 +27,11 @@ def open_pieces(
     if gold is None:
         if job.on:
             raise ValueError("--on names the id that joins with --gold, but there is no --gold")
+        if job.form.class_axis is not None and job.true == (None,):
+            raise ValueError(
+                "--class-axis reads every input as scores; give the true labels with --gold, as in "
+                "scores.npy --gold labels.npy"
+            )
         only, job = _open_answers(source, job.columns(), job, stack)
         _check_distinct(only, job)
         return only.pieces(job.columns()), only, job
@@ -39,6 +44,8 @@ def open_pieces(
             f"{right.name} has shape {right.shape} but {left.name} has shape {left.shape}; if it "
             "holds a score for each class, pass --class-axis -1"
         )
+    if job.form.class_axis is not None and not ids and left.shape and right.shape:
+        _check_class_axis(left, right, job.form.class_axis)
     for key, column in job.other_columns().items():
         (truth if left.has(column.ref) else pred)[key] = column
     sides = with_conditions([(left, truth), (right, pred)], job)
@@ -60,6 +67,15 @@ def _open_answers(
         return str(ref) if place is None else names[place]
 
     return opened, replace(job, headings=tuple(map(heading, job.score))) if job.score[1:] else job
+
+
+def _check_class_axis(gold: Source, scores: Source, axis: int) -> None:
+    if gold.shape != scores.shape:
+        raise ValueError(
+            f"{gold.name} has shape {gold.shape}, but without axis {axis} {scores.name} has shape "
+            f"{scores.shape}; --class-axis names the axis of the classes, and --gold needs one "
+            "label for each row of scores"
+        )
 
 
 def _check_distinct(source: Source, job: Job) -> None:

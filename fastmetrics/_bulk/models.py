@@ -54,6 +54,11 @@ def named_paths(arguments: list[str]) -> tuple[list[str], list[str]]:
         return name, path
 
     names, paths = zip(*map(split, arguments), strict=True)
+    if not paths[1:] and names != paths:
+        raise ValueError(
+            f"{arguments[0]} is not a path; as NAME=PATH it names one model, so give an argument "
+            "for each model, or only the path if its columns are the models"
+        )
     return list(names), list(paths)
 
 

@@ -93,6 +93,17 @@ def _is_terminal(stream: IO[str] | None) -> bool:
     return stream is not None and stream.isatty()
 
 
+def _outputs_meet() -> bool:
+    """Whether standard output and standard error show in one place, as they do after 2>&1."""
+    if _is_terminal(sys.stdout) and _is_terminal(sys.stderr):
+        return True
+    try:
+        out, err = (os.fstat(stream.fileno()) for stream in (sys.stdout, sys.stderr))
+    except (AttributeError, OSError, ValueError):  # closed, or not a file at all
+        return False
+    return bool(out.st_ino) and os.path.samestat(out, err)  # Windows numbers every pipe 0
+
+
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Progress | None]:
     """On a terminal, once the work has proved to be long."""
@@ -167,6 +178,6 @@ def publish(
             if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
                 raise BrokenPipeError from None
             raise
-    if arguments.output or not (_is_terminal(sys.stdout) and _is_terminal(sys.stderr)):
+    if arguments.output or not _outputs_meet():
         for note in notes:
             warn(note)
