@@ -253,3 +253,12 @@ def test_a_name_for_the_only_source_is_not_ignored(cli):
     done = cli("compare mine=marks.csv --correct a,b")
     assert done.status == 2
     assert "give an argument for each model" in done.err
+
+
+@pytest.mark.parametrize("models", ["--pred a,b", "--score a,b", "--score a,b --threshold 1"])
+def test_an_ignored_label_that_no_row_has_is_noted(cli, models):
+    Path("f.csv").write_text("y,a,b\n" + "1,1,0\n0,0,0\n1,0,1\n0,1,0\n9,0,0\n" * 3)
+    line = f"compare f.csv --true y {models} --format json"
+    assert cli(f"{line} --ignore 9").json["notes"] == []
+    notes = cli(f"{line} --where y!=9 --ignore 7").json["notes"]
+    assert "--ignore 7 matches no row's true label." in notes

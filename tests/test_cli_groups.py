@@ -117,3 +117,11 @@ def test_cruxeval_by_question(cli):
     error = (logit(ends["high"]) - logit(ends["low"])) / (2 * t_of(0.95, 799))
     assert (value, report["n_groups"]) == (0.342125, 800)
     assert error * value * (1 - value) == pytest.approx(0.015780, abs=5e-7)
+
+
+def test_options_that_clash_are_named(cli, rows):
+    assert cli("eval all.csv --correct ok --save marks.json").status == 0
+    assert "go without --pos-label" in cli("merge marks.json --pos-label 0").err
+    line = "eval all.csv --true ok --score w --threshold 1 --groups g"
+    assert "no --max-bins" in cli(f"{line} --max-bins 16").err
+    assert cli(line).status == 0

@@ -68,8 +68,8 @@ class Job:
             self.true = self.true or (None,)
         if self.groups is not None and self.counts_scores:
             raise ValueError(
-                "scores are counted without their groups, so --groups needs --threshold; for AUC "
-                "and losses with groups, use compare"
+                "scores are counted without their groups, so --groups needs --threshold and no "
+                "--max-bins; for AUC and losses with groups, use compare"
             )
         if self.form.class_axis is not None:
             self.score = self.score or (None,)

@@ -76,6 +76,8 @@ def compare(arguments: Namespace) -> list[str]:
         *(("Slices", k) for k in zip(*keys, strict=True)),
     ):
         notes += spelling_notes(sorted({each for each in values if isinstance(each, str)}), what)
+    if options.ignore.size and not options.multilabel and options.place_of_ignored(labels) is None:
+        notes.append(f"--ignore {options.ignore[0]} matches no row's true label.")
     gate = standings.gate(margin) if arguments.fail_if_worse else []
     notes += [f"The baseline of the gate is the first model, {names[0]}."] if gate else []
     more: dict[str, Any] = {"n_dropped": standings.whole.n_dropped, "gate": gate, "notes": notes}

@@ -116,6 +116,8 @@ def _report(
     pos_label = arranged.check_filled().positive_from_text(arguments.pos_label)
     summary = summarise(arranged, _MOST_LISTED.get(form), pos_label)
     summary |= reading | {"notes": reading["notes"] + summary["notes"]}
+    if arguments.pos_label is not None and snapshot.options.marks:
+        raise ValueError("right/wrong marks have no classes, so they go without --pos-label")
     if arguments.pos_label is not None and summary["pos_label"] is None and not (more or scoring):
         summary["notes"].append(
             f"--pos-label is for two classes, and there are {counted(arranged.classes, 'label')}; "
