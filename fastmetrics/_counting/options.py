@@ -9,6 +9,9 @@ from .._base.types import Array, ArrayLike, Label
 from .._inputs.containers import read_label_list
 from .._inputs.labels import NO_LABELS, check_same_kind, positions, values_of
 
+# The truth of a spurious entity, and the prediction for a missed one.
+NO_ENTITY = "(none)"
+
 
 class Scoring(NamedTuple):
     """How scores are counted."""
@@ -32,6 +35,8 @@ class Options(NamedTuple):
     scoring: Scoring | None = None
     class_axis: int | None = None
     marks: bool = False  # whether the truth is always 1, and a prediction of 1 only means right
+    threshold: Array = NO_LABELS  # for scores in the place of predictions: one, or one a label
+    entities: str = ""  # if the rows are entities, the rule that found them: "lenient" or a scheme
 
     @property
     def has_predictions(self) -> bool:
