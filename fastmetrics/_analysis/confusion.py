@@ -17,7 +17,7 @@ from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
 from .._counting.groups import group_keys
 from .._counting.options import read_options
-from .._counting.outcomes import matrix_of
+from .._counting.outcomes import ClassCounts, matrix_of
 from .._counting.running import LOCK
 from .._counting.slicing import Snapshot, number_groups
 from .._formulas import tablewide
@@ -57,6 +57,12 @@ class Confusion(Counts):
         Rows whose truth has this value are dropped. Predicting it is a miss.
     multilabel
         Whether input is a 0/1 matrix with a column for each label, as sparse input always is.
+    class_axis
+        The axis of `y_pred` that has a logit or probability for each class. The prediction is the
+        greatest of them, and the first if several tie.
+    threshold
+        `y_pred` holds scores, and those at or above this are positive. Multilabel input may have
+        a threshold for each label.
     """
 
     def __init__(
@@ -70,8 +76,10 @@ class Confusion(Counts):
         labels: ArrayLike = None,
         ignore: Label = None,
         multilabel: bool | None = None,
+        class_axis: int | None = None,
+        threshold: ArrayLike = None,
     ) -> None:
-        self._start(read_options(labels, ignore, multilabel))
+        self._start(read_options(labels, ignore, multilabel, class_axis, threshold))
         if any(given is not None for given in (y_true, y_pred, sample_weight, counts, groups)):
             self.update(y_true, y_pred, sample_weight=sample_weight, counts=counts, groups=groups)
 
@@ -79,7 +87,7 @@ class Confusion(Counts):
     def _own_part(stored: Snapshot, name: str) -> Snapshot:
         if not stored.options.has_predictions:
             raise ValueError(f"{name} holds scores and no predictions; read it with Scores.load")
-        return stored.without_scores()
+        return stored.without_scores() if stored.options.scoring else stored
 
     def update(
         self,
@@ -96,6 +104,8 @@ class Confusion(Counts):
                 if self._slice is None and self._accumulator.count(y_true, y_pred):
                     return self
         options, keys = self._accumulator.options, group_keys(groups)
+        if options.entities:
+            raise ValueError("these are counts of entities; add more with += entities.confusion()")
         tally, options = tally_batch(y_true, y_pred, sample_weight, counts, options, keys)
         self._add(number_groups(tally), options, "y_true")
         return self
@@ -147,19 +157,17 @@ class Confusion(Counts):
 
     def accuracy(self) -> float:
         """The share of rows predicted right. A multilabel row needs all of its labels right."""
-        return undefined.share_of_weight(tablewide.accuracy(self._arranged.check_filled().counts))
+        return undefined.share_of_weight(tablewide.accuracy(self._of_all_rows("accuracy")))
 
     def zero_one_loss(self) -> float:
         """The share of rows with any mistake."""
         return undefined.share_of_weight(
-            tablewide.zero_one_loss(self._arranged.check_filled().counts)
+            tablewide.zero_one_loss(self._of_all_rows("zero_one_loss"))
         )
 
     def hamming_loss(self) -> float:
         """The share of labels predicted wrong."""
-        return undefined.share_of_weight(
-            tablewide.hamming_loss(self._arranged.check_filled().counts)
-        )
+        return undefined.share_of_weight(tablewide.hamming_loss(self._of_all_rows("hamming_loss")))
 
     def balanced_accuracy(self, *, adjusted: bool = False) -> float:
         """The mean recall of the classes in the truth. `adjusted` moves chance to 0."""
@@ -177,6 +185,7 @@ class Confusion(Counts):
         if weights is None:
             return self.score("cohen_kappa")
         arranged = self._single_label("Cohen's kappa")
+        arranged.options.check_negatives("Cohen's kappa")
         if arranged.labels.size > arranged.averaged:
             raise ValueError(
                 f"weighted kappa needs each label's place on the scale, but "
@@ -263,11 +272,22 @@ class Confusion(Counts):
         check_average(average, pos_label)
         arranged, fill = self._with_classes(ratio.name).check_filled(), fill_value(zero_division)
         places: Array | slice = slice(arranged.averaged)
+        if ratio is SPECIFICITY:
+            arranged.options.check_negatives(ratio.name)
+        if average == "binary" and arranged.options.entities:
+            raise ValueError(
+                f"on entities, {ratio.name} needs an average; 'micro' gives the usual figure, and "
+                "None that of each type"
+            )
         if average == "binary":
             classes = arranged.labels[: arranged.classes]
             places = np.array([positive_place(classes, pos_label, multilabel=arranged.multilabel)])
         selection = select(arranged.counts, places, average)
         return ratio_value(ratio, selection, fill, warns=isinstance(zero_division, str))
+
+    def _of_all_rows(self, metric: str) -> ClassCounts:
+        (arranged := self._arranged).options.check_negatives(metric)
+        return arranged.check_filled().counts
 
     def _with_classes(self, wanted: str) -> Arranged:
         (arranged := self._arranged).options.check_classes(wanted)
@@ -306,7 +326,8 @@ class Confusion(Counts):
         classes = counted(
             arranged.classes, *(("label",) if arranged.multilabel else ("class", "classes"))
         )
-        return f"<Confusion of {counted(arranged.numbers.n_samples, 'row')} and {classes}>"
+        nouns = ("entity", "entities") if arranged.options.entities else ("row",)
+        return f"<Confusion of {counted(arranged.numbers.n_samples, *nouns)} and {classes}>"
 
     def __str__(self) -> str:
         if not self.n_samples:

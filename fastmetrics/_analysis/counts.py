@@ -45,8 +45,11 @@ class Counts:
             self._accumulator.add(tally, options, name)
 
     def _plus(self: Own, *others: "Counts") -> Own:
-        result = self._of(Accumulator(Options()))
-        for parts, options in [self._parts(), *(other._parts() for other in others)]:
+        if self._slice is None:
+            result = self._of(self._accumulator.fork())
+        else:
+            result, others = self._of(Accumulator(Options())), (self, *others)
+        for parts, options in (other._parts() for other in others):
             for part in parts or [Tally()]:
                 result._add(part, options, "the right side")
         return result

@@ -48,7 +48,8 @@ def heat_of(arranged: Arranged, most: int) -> Heat:
     flat = sum_by(
         moved[cells[TRUTH]] * (shown + 1) + moved[cells[PRED]], cells.amounts, (shown + 1) ** 2
     )
-    rows = np.count_nonzero(places < arranged.classes)
+    # Spurious entities have a row, though their truth is no class.
+    rows = np.count_nonzero(places < (size if arranged.options.entities else arranged.classes))
     counts = flat.reshape(shown + 1, shown + 1)[:rows, : shown + (shown < size)]
     names = [name_of(label) for label in values_of(arranged.labels[places])]
     title = f"{rows} of {arranged.classes:,} classes: the weakest, and what they are taken for"

@@ -67,7 +67,13 @@ def _decode(document: Record) -> Snapshot:
         field(document, "multilabel", bool, type(None)),
         field(document, "width", int, type(None)),
         marks="marks" in document and field(document, "marks", bool),
+        entities=field(document, "entities", str) if "entities" in document else "",
+        class_axis=field(document, "class_axis", int) if "class_axis" in document else None,
     )
+    if "threshold" in document:
+        cuts = np.array(lists_of([document], "threshold", int, float)[0], np.float64)
+        require(np.isfinite(cuts).all(), "'threshold' is not finite")
+        options = options._replace(threshold=cuts)
     require(options.ignore.size <= (not options.multilabel), "'ignore' has too many values")
     check_same_kind(options.labels, "'labels'", options.ignore, "'ignore'")
     require(not set(options.ignore.tolist()) & set(options.labels.tolist()), "'ignore' is a class")

@@ -34,6 +34,8 @@ def class_records(
     selection = select(arranged.counts, places, None)
     c = selection.outcomes
     counts = {"tp": c.tp, "fp": c.fp, "fn": c.fn, "tn": c.tn, "support": c.tp + c.fn}
+    if arranged.options.entities:
+        counts["tn"] = np.full(c.tp.size, None)
     ratios = {each.name: ratio_value(each, selection, fill, warns=warns) for each in CLASS_RATIOS}
     return records({"label": arranged.labels[places], **counts, **ratios})
 
@@ -59,7 +61,9 @@ def metric_names(arranged: Arranged, pos_label: Label) -> list[str]:
     ratios, averages = ["precision", "recall", "f1"], ["macro", "weighted", "micro"]
     if arranged.options.marks:
         return ["accuracy"]
-    if arranged.multilabel:
+    if arranged.options.entities:
+        names, averages = [], ["micro", "macro", "weighted"]
+    elif arranged.multilabel:
         names, averages = ["accuracy", "hamming_loss"], [*averages, "samples"]
     else:
         names = ["accuracy", "balanced_accuracy", "matthews_corrcoef", "cohen_kappa"]
@@ -100,7 +104,12 @@ def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: La
         return summary | classless | {"n_classes": 0, "pos_label": None}
     if not arranged.options.has_predictions:  # the cells hold only the truth
         return summary | {"metrics": {}, "classes": [], "notes": []}
-    if not arranged.multilabel:
+    if arranged.options.entities:
+        types = counts.at(slice(arranged.classes))
+        sizes = {"n_true": types.support, "n_predicted": types.predicted, "n_right": types.tp}
+        summary["entities"] = {"rule": arranged.options.entities}
+        summary["entities"] |= {name: each.sum().item() for name, each in sizes.items()}
+    elif not arranged.multilabel:
         largest = values_of(arranged.labels[[np.argmax(counts.support)]])[0]
         summary["baseline"] = {"label": largest, "accuracy": float(majority_accuracy(counts))}
     return summary | {"notes": _class_notes(arranged, summary["never_predicted"])}
@@ -132,7 +141,7 @@ def _class_notes(arranged: Arranged, never_predicted: list[Label]) -> list[str]:
             f"The truth and the predictions share no label: one has {shown(labels[true][0])}, "
             f"the other {shown(labels[predicted][0])}. Are they written the same way?"
         )
-    if kind_of(labels) == TEXT:
+    if kind_of(labels) == TEXT and not arranged.options.entities:
         if lists := [label for label in labels[:100] if label[:2] in ('["', "['")]:
             notes.append(
                 f"Labels such as {shown(lists[0])} are compared as whole texts. Multilabel input "
@@ -144,6 +153,7 @@ def _class_notes(arranged: Arranged, never_predicted: list[Label]) -> list[str]:
                 f"The truth has {listed(words)} among numbers, so all labels are compared as text. "
                 "If that marks a missing value, pass it to --na or --ignore."
             )
+    if kind_of(labels) == TEXT:
         notes += spelling_notes(labels.tolist(), "Labels")
     return notes
 

@@ -42,6 +42,12 @@ def encode(snapshot: Snapshot) -> Record:
     }
     if options.marks:
         document["marks"] = True
+    if options.entities:
+        document["entities"] = options.entities
+    if options.threshold.size:
+        document["threshold"] = options.threshold.tolist()
+    if options.class_axis is not None and options.scoring is None:
+        document["class_axis"] = options.class_axis
     if options.scoring is not None:
         document |= {"version": 2, "scores": scores_record(snapshot)}
     if snapshot.tally.grouped and snapshot.tally.fates.size:

@@ -93,6 +93,8 @@ def summarise_slices(
     average = "_macro" if pos_label is None else ""
     names = ["accuracy", *(ratio + average for ratio in ("precision", "recall", "f1"))]
     names = names[:1] if snapshot.options.marks else names
+    if snapshot.options.entities:
+        names = [f"{ratio}_micro" for ratio in ("precision", "recall", "f1")]
     metrics = list(map(find_metric, names)) if snapshot.options.has_predictions else []
     on_scores = usual_score_metrics(arranged) if snapshot.options.scoring else []
     numbers = snapshot.row_numbers()

@@ -21,7 +21,7 @@ Unmerged = tuple[Margins, Callable[[], Tally]]
 
 class Arranged:
     """The first `averaged` labels are the ones that averages run over, the first `classes` are
-    classes, and the rest are only ever predicted: the ignored value, and None for no prediction.
+    classes, and the rest are no class: the ignored value or NO_ENTITY, and None for no prediction.
 
     A tally that is still in parts comes as its margins and a function that merges it, which is
     called only for what needs the cells.
@@ -40,18 +40,18 @@ class Arranged:
         self._places: Array | None = None  # of the tally's labels, if they have moved
         self.averaged = self.classes = self.labels.size
         self._unanswered = bool(self.numbers.n_unanswered) and not self.multilabel
-        if self.declared or options.ignore.size or self._unanswered:
+        if self.declared or options.ignore.size or options.entities or self._unanswered:
             self._arrange()
 
     def _arrange(self) -> None:
         labels, (declared, counted) = union([self.options.labels, self.labels])
         rank = np.arange(labels.size) + labels.size
         rank[declared] = np.arange(declared.size)
-        if (ignored := self.options.place_of_ignored(labels)) is not None:
-            rank[ignored] = 2 * labels.size
+        if (non_class := self.options.place_of_non_class(labels)) is not None:
+            rank[non_class] = 2 * labels.size
         order = np.argsort(rank)
         self._places = np.argsort(order)[counted]
-        self.classes = labels.size - (ignored is not None)
+        self.classes = labels.size - (non_class is not None)
         self.averaged = declared.size or self.classes
         self.labels = labels[order]
         if self._unanswered:
@@ -104,7 +104,8 @@ class Arranged:
         if not numbers.n_samples:
             why = f": all {numbers.n_ignored:,} were ignored" if numbers.n_ignored else ""
             why = f": {numbers.n_dropped:,} had no prediction" if numbers.n_dropped else why
-            raise ValueError(f"no row has been counted{why}, so there is nothing to measure")
+            noun = "entity" if self.options.entities else "row"
+            raise ValueError(f"no {noun} has been counted{why}, so there is nothing to measure")
         if self._margins is not None and self._margins.sums.any():
             return self
         if self.tally.weights != "none" and not self.tally.by_weight.amounts.any():
@@ -121,7 +122,9 @@ class Arranged:
 
     def binary_positive(self, pos_label: Label) -> Label:
         """The class that `pos_label` is, if this is a problem of two classes; otherwise None."""
-        place = -1 if self.multilabel or self.classes > 2 else position(self.labels, pos_label)
+        if self.multilabel or self.options.entities or self.classes > 2:
+            return None
+        place = position(self.labels, pos_label)
         return self.labels[place] if 0 <= place < self.classes else None
 
     def place_of(self, written: str) -> int:

@@ -36,6 +36,16 @@ def _in_one_spelling(key: Any) -> Any:
     return ".".join(map(str, instant)).rstrip(".") if instant else key
 
 
+def with_new_groups(tally: Tally, first: int) -> tuple[Tally, int]:
+    """Sentences are numbered within their batch, so each batch's get numbers that no other has,
+    from `first` on. Also gives the next free number. Groups that have names stay as they are."""
+    keys = tally.fates.values_on(GROUP) if tally.grouped else np.empty(0)
+    if not keys.size or isinstance(keys[0], str):
+        return tally, first
+    numbers = np.arange(first, first + keys.size)
+    return tally.map(lambda t: t.with_axis(GROUP, t[GROUP], numbers)), first + keys.size
+
+
 def count_groups(tally: Tally) -> int:
     return count_codes(tally.by_weight[GROUP]) if tally.grouped else 0
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._base.errors import InvalidParameterError, check_flag, check_integer, listed, shown
 from .._base.types import Array, ArrayLike, Label
-from .._inputs.containers import read_label_list
-from .._inputs.labels import NO_LABELS, check_same_kind, positions, values_of
+from .._inputs.containers import read_label_list, read_numbers
+from .._inputs.labels import NO_LABELS, check_same_kind, object_array, positions, values_of
 
 # The truth of a spurious entity, and the prediction for a missed one.
 NO_ENTITY = "(none)"
@@ -51,16 +51,36 @@ class Options(NamedTuple):
         check_same_kind(self.labels, "labels", seen, name)
         check_same_kind(self.ignore, "ignore", seen, name)
 
+    def check_negatives(self, wanted: str) -> None:
+        if self.entities:
+            raise ValueError(
+                f"{wanted} needs true negatives, and nothing counts the spans that are rightly no "
+                "entity; use precision, recall or an F-score, such as f1_micro"
+            )
+
     def place_of_ignored(self, labels: Array) -> int | None:
-        place = int(positions(labels, self.ignore)[0]) if self.ignore.size and labels.size else -1
-        return None if place < 0 else place
+        return _place(labels, self.ignore)
+
+    def place_of_non_class(self, labels: Array) -> int | None:
+        """Of the label that is counted as a mistake, but is no class."""
+        return _place(labels, object_array([NO_ENTITY]) if self.entities else self.ignore)
+
+
+def _place(labels: Array, wanted: Array) -> int | None:
+    place = int(positions(labels, wanted)[0]) if wanted.size and labels.size else -1
+    return None if place < 0 else place
 
 
 def read_options(
-    labels: ArrayLike, ignore: Label, multilabel: bool | None, class_axis: int | None = None
+    labels: ArrayLike,
+    ignore: Label,
+    multilabel: bool | None,
+    class_axis: int | None = None,
+    threshold: ArrayLike = None,
 ) -> Options:
     axis = None if class_axis is None else check_integer("class_axis", class_axis, -64)
-    return _read_labelling(labels, ignore, multilabel)._replace(class_axis=axis)
+    cuts = NO_LABELS if threshold is None else read_numbers(np.ravel(threshold), "threshold")
+    return _read_labelling(labels, ignore, multilabel)._replace(class_axis=axis, threshold=cuts)
 
 
 def _read_labelling(labels: ArrayLike, ignore: Label, multilabel: bool | None) -> Options:
@@ -95,11 +115,14 @@ def merge_options(first: Options, second: Options) -> Options:
             )
     if first.marks != second.marks:
         raise ValueError("counts of right/wrong marks do not add to counts of labels")
+    if first.entities != second.entities:
+        one, other = (f"{o.entities} entities" if o.entities else "labels" for o in (first, second))
+        raise ValueError(f"counts of {one} do not add to counts of {other}")
     if {first.multilabel, second.multilabel} == {True, False}:
         raise ValueError("multilabel counts do not add to counts of one label a row")
     if values_of(first.ignore) != values_of(second.ignore):
         one, other = (
-            shown(each.ignore[0]) if each.ignore.size else None for each in (first, second)
+            shown(each.ignore[0]) if each.ignore.size else "None" for each in (first, second)
         )
         raise ValueError(f"counts with ignore={one} do not add to counts with ignore={other}")
     check_same_kind(first.labels, "one side's labels", second.labels, "the other's")
@@ -107,7 +130,7 @@ def merge_options(first: Options, second: Options) -> Options:
         first.labels.size != second.labels.size
         or (positions(first.labels, second.labels) < 0).any()
     ):
-        one, other = (f"[{listed(o.labels)}]" if o.labels.size else None for o in (first, second))
+        one, other = (f"[{listed(o.labels)}]" if o.labels.size else "None" for o in (first, second))
         raise ValueError(
             f"counts with labels={one} do not add to counts with labels={other}, as their "
             "averages run over different classes; give both the same labels"

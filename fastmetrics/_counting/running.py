@@ -1,5 +1,6 @@
 """Sums that grow batch by batch, at a cost that follows what is added."""
 
+import copy
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from .._inputs.labels import NO_LABELS, NUMBERS, check_same_kind, kind_of
 from .amounts import EXACT_LIMIT
 from .arranged import Arranged
 from .batches import tally_counter
+from .groups import with_new_groups
 from .margins import Margins, add_margins, margins_of
 from .options import Options, merge_options
 from .slicing import Parts, with_slice_axis
@@ -49,6 +51,11 @@ class RunningSum(Generic[Part]):
         if self._waiting > _WAITING_CELLS and self._waiting > self.parts[0].size:
             self.total()
 
+    def fork(self) -> "RunningSum[Part]":
+        twin = copy.copy(self)
+        twin.parts = list(self.parts)
+        return twin
+
     def total(self) -> Part:
         self.parts, self._waiting = [self._add_up(self.parts)], 0
         return self.parts[0]
@@ -79,7 +86,7 @@ class Accumulator:
         self._keys_typed_later = keys_typed_later
         self.options, self.example = options, NO_LABELS
         self._sum = RunningSum(add_tallies)
-        self._magnitude, self._rows, self._grouping = 0.0, 0, ""
+        self._magnitude, self._rows, self._grouping, self._sentences = 0.0, 0, "", 0
         self._parts: Parts | None = None
         self._arranged: dict[int | None, Arranged] = {}
         self._margins: RunningSum[Margins] | None = None
@@ -111,6 +118,8 @@ class Accumulator:
             rows = self._rows + sum(tally.fates.amounts.tolist())
             if rows + self._counter.rows >= 2**63:
                 raise ValueError("the counts add up to more than the limit of 2**63 rows")
+            if options.entities and grouping:
+                tally, self._sentences = with_new_groups(tally, self._sentences)
             self._append(tally)
             self.options, self.example = options, example
             self._magnitude, self._rows = magnitude, rows
@@ -118,6 +127,15 @@ class Accumulator:
             # What has passed the checks above vouches for any integers that follow.
             numbers = bool(example.size) and kind_of(example) == NUMBERS and not self._grouping
             self._takes_integers = numbers and options.multilabel is False and rows < EXACT_LIMIT
+
+    def fork(self) -> "Accumulator":
+        """A copy that shares the parts, so that `total += batch` costs only the batch."""
+        with LOCK:
+            self._empty_counter()
+            twin = copy.copy(self)
+            twin._sum, twin._margins = self._sum.fork(), self._margins and self._margins.fork()
+            twin._counter, twin._arranged = _core.RunningCounter(), {}
+            return twin
 
     def _checked_grouping(self, tally: Tally) -> str:
         """What the keys of the groups are, with this tally added; empty if there are none."""

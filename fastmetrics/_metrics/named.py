@@ -58,12 +58,19 @@ class Named(NamedTuple):
         classes = arranged.classes
         if self.name != "accuracy":
             arranged.options.check_classes(self.name)
+        if self.metric.needs_negatives or self.metric.basis is Basis.TABLE:
+            arranged.options.check_negatives(self.name)
         if arranged.multilabel and not self.metric.multilabel:
             raise multilabel_error(self.name)
         if not self.of_one_class:
             return slice(arranged.averaged)
         if self.label is not None:
             return np.array([arranged.place_of(self.label)])
+        if arranged.options.entities:
+            raise ValueError(
+                f"on entities, {self.name} needs an average or a type; {self.name}_micro is the "
+                f"usual figure, and {self.name}[{arranged.labels[0]}] that of one type"
+            )
         if self.metric.basis is Basis.POSITIVE:
             if classes > 2:
                 raise ValueError(f"{self.name} needs two classes, but there are {classes:,}")

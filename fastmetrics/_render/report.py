@@ -45,6 +45,12 @@ def overview(summary: Record) -> list[Block]:
         heading += f" in {counted(summary['n_groups'], 'group')}"
     if summary["n_classes"]:
         heading += f", {counted(summary['n_classes'], *nouns)}"
+    if found := summary.get("entities"):
+        heading = (
+            f"{counted(found['n_true'], 'true entity', 'true entities')} of "
+            f"{counted(summary['n_classes'], 'type')}, {amount(found['n_predicted'])} predicted, "
+            f"{amount(found['n_right'])} right; spans read as {found['rule']}"
+        )
     if summary["total_weight"] != summary["n_samples"]:
         heading += f", total weight {amount(summary['total_weight'])}"
     if summary["n_ignored"]:
@@ -73,7 +79,7 @@ def overview(summary: Record) -> list[Block]:
             1,
             [f"  always guessing {name_of(baseline['label'])}", format_share(baseline["accuracy"])],
         )
-    blocks: list[Block] = [heading, Grid("", ["metric", "value"], rows)]
+    blocks: list[Block] = [heading, *[Grid("", ["metric", "value"], rows)] * bool(rows)]
     if (scored := summary.get("scored_label")) is not None and summary["n_classes"] > 2:
         blocks.append(f"The metrics on scores set {name_of(scored)} against the other classes.")
     return blocks + [Grid("", ["average", *_RATIOS], averages)] * bool(averages)
