@@ -88,6 +88,10 @@ class TextEncoder:
 
 def encode_objects(objects: list[Any] | Array) -> tuple[Array, list[Any]]: ...
 
+SPAN_STEPS: dict[str, int]
+
+def find_spans(codes: Array, starts: Array, tags: list[tuple[int, int]], steps: Array) -> Array: ...
+
 class IdIndex:
     repeated: Array
     def __init__(self, data: Array, starts: Array | None) -> None: ...

@@ -1,0 +1,78 @@
+# Finds the entities in sentences of tags. What a scheme allows is a table that the caller makes.
+
+cdef enum:  # what the step from one tag to the next does, as bits
+    JOINS = 1  # the next tag carries an open entity on
+    CLOSES = 2  # otherwise, the open entity counts as complete
+    OPENS = 4  # and the next tag starts one
+
+SPAN_STEPS = {"joins": JOINS, "closes": CLOSES, "opens": OPENS}
+
+cdef struct Tag:
+    int64_t role  # which prefix it has; zero is outside any entity
+    int64_t type
+
+cdef struct Span:
+    int64_t sentence
+    int64_t begin
+    int64_t end
+    int64_t type
+
+
+cdef Status scan_sentences(
+    const uint32_t[::1] codes, const int64_t[::1] starts, const Tag *tags, size_t n_tags,
+    const uint8_t[:, :, ::1] steps, Span *spans, Py_ssize_t room, Py_ssize_t *found
+) noexcept nogil:
+    cdef Py_ssize_t sentence, count = 0
+    cdef int64_t at, begin, end, opened
+    cdef uint32_t code
+    cdef uint8_t step
+    cdef Tag tag, before, outside = Tag(0, -1)
+    for sentence in range(starts.shape[0] - 1):
+        if not bounds_of_row(&starts[0], sentence, codes.shape[0], &begin, &end):
+            return UNREADABLE
+        before, opened = outside, -1
+        for at in range(begin, end + 1):  # one step more, out of the sentence
+            tag = outside
+            if at < end:
+                code = codes[at]
+                if code >= n_tags:
+                    return UNREADABLE
+                tag = tags[code]
+            step = steps[before.role, tag.role, <int>(before.type == tag.type)]
+            if opened >= 0 and not step & JOINS:
+                if step & CLOSES:
+                    if count == room:
+                        return UNREADABLE
+                    spans[count] = Span(sentence, opened, at, before.type)
+                    count += 1
+                opened = -1
+            if opened < 0 and step & OPENS:
+                opened = at
+            before = tag
+    found[0] = count
+    return OK
+
+
+def find_spans(
+    const uint32_t[::1] codes, const int64_t[::1] starts, tags, const uint8_t[:, :, ::1] steps
+):
+    """A row for each entity, in order: its sentence, its begin and end among the codes, its type.
+
+    `tags` has a role and a type for each code. `steps` goes by the role of one tag, the role of
+    the next, and whether they have one type.
+    """
+    cdef Py_ssize_t found = 0, room = codes.shape[0], roles = steps.shape[0]
+    cdef Status status
+    table = np.array(tags, np.int64, order="C").reshape(-1, 2)
+    if not roles or steps.shape[1] != roles or steps.shape[2] != 2:
+        raise ValueError("there must be two steps for each pair of roles")
+    if ((table[:, 0] < 0) | (table[:, 0] >= roles)).any():
+        raise ValueError("a tag has a role that the steps lack")
+    spans = np.empty((room, 4), np.int64)  # the pages that are not written take no memory
+    cdef size_t n_tags = len(table)
+    cdef const Tag *by_code = <const Tag *>address(table)
+    cdef Span *out = <Span *>address(spans)
+    with nogil:
+        status = scan_sentences(codes, starts, by_code, n_tags, steps, out, room, &found)
+    check(status)
+    return spans[:found]
