@@ -1,6 +1,6 @@
 """`Confusion`: count once, then ask for any metric."""
 
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from .._base.errors import (
     counted,
 )
 from .._base.naming import public
-from .._base.types import Array, ArrayLike, Label
+from .._base.types import Array, ArrayLike, Average, KappaWeights, Label, Normalize, ZeroDivision
 from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
 from .._counting.groups import group_keys
 from .._counting.options import read_options
 from .._counting.outcomes import ClassCounts, matrix_of
-from .._counting.running import LOCK
+from .._counting.renaming import Names, rename
+from .._counting.running import LOCK, Accumulator
 from .._counting.slicing import Snapshot, number_groups
 from .._formulas import tablewide
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
@@ -35,6 +36,11 @@ from .heat import heat_of
 from .intervals import Interval, Resampling, intervals
 
 _PRINTED_CLASSES = 50
+
+
+class _RatioOptions(TypedDict, total=False):
+    pos_label: Label
+    zero_division: ZeroDivision
 
 
 @public
@@ -116,7 +122,7 @@ class Confusion(Counts):
         predicted, and None if `evaluate` counted absent predictions as wrong."""
         return values_of(self._arranged.labels)
 
-    def matrix(self, *, normalize: str | None = None) -> Array:
+    def matrix(self, *, normalize: Normalize = None) -> Array:
         """A row for each true label and a column for each predicted one, in the order of `labels`.
 
         If multilabel, `[[tn, fp], [fn, tp]]` for each label. `normalize` gives shares of each row
@@ -129,13 +135,33 @@ class Confusion(Counts):
         return tablewide.normalised(matrix_of(arranged.cells), normalize)
 
     def score(
-        self, name: str, *, pos_label: Label = None, zero_division: str | float = "warn"
+        self, name: str, *, pos_label: Label = None, zero_division: ZeroDivision = "warn"
     ) -> float:
         """A metric by name: "accuracy", "f1_macro", "recall[cancer]", ...
 
         The positive class is 1 by default, or for likelihood ratios the last class.
         """
         return find_metric(name).score(self._arranged, pos_label, zero_division)
+
+    def scores(
+        self, *names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn"
+    ) -> dict[str, float]:
+        """Several metrics by name, as loggers take them. With no name, those of a report."""
+        arranged = self._arranged  # once, so that all are of the same rows
+        usual = report.metric_names(arranged, 1 if pos_label is None else pos_label)
+        return {
+            name: find_metric(name).score(arranged, pos_label, zero_division)
+            for name in names or usual
+        }
+
+    def renamed(self, names: Names) -> "Confusion":
+        """A new `Confusion`, as if the rows had been counted under other labels.
+
+        `names` is a dict from old labels to new ones, or a list of the names of 0, 1, 2 and so on.
+        Labels given one name merge, and those given none stay as they are.
+        """
+        options, tally, *_ = rename(self._snapshot(), names)
+        return self._of(Accumulator(options, tally))
 
     def interval(
         self,
@@ -145,7 +171,7 @@ class Confusion(Counts):
         resamples: int = 2000,
         seed: int = 0,
         pos_label: Label = None,
-        zero_division: str | float = "warn",
+        zero_division: ZeroDivision = "warn",
     ) -> Interval:
         """A named metric's `value`, and the `low` and `high` ends of its confidence interval.
 
@@ -179,7 +205,7 @@ class Confusion(Counts):
         """The correlation of truth and predictions, from -1 to 1."""
         return self.score("matthews_corrcoef")
 
-    def cohen_kappa(self, *, weights: str | None = None) -> float:
+    def cohen_kappa(self, *, weights: KappaWeights = None) -> float:
         """Agreement beyond chance. `weights`, "linear" or "quadratic", go by place in `labels`."""
         check_choice("weights", weights, undefined.KAPPA_POWERS)
         if weights is None:
@@ -203,64 +229,90 @@ class Confusion(Counts):
             self.score("negative_likelihood_ratio", pos_label=pos_label),
         )
 
+    @overload
+    def precision(self, *, average: None, **options: Unpack[_RatioOptions]) -> Array: ...
+    @overload
+    def precision(self, *, average: Average = ..., **options: Unpack[_RatioOptions]) -> float: ...
     def precision(
         self,
         *,
-        average: str | None = "binary",
+        average: Average | None = "binary",
         pos_label: Label = 1,
-        zero_division: str | float = "warn",
-    ) -> Any:
+        zero_division: ZeroDivision = "warn",
+    ) -> float | Array:
         """tp / (tp + fp). The options are those of `precision_recall_fscore_support`."""
         return self._ratio(PRECISION, average, pos_label, zero_division)
 
+    @overload
+    def recall(self, *, average: None, **options: Unpack[_RatioOptions]) -> Array: ...
+    @overload
+    def recall(self, *, average: Average = ..., **options: Unpack[_RatioOptions]) -> float: ...
     def recall(
         self,
         *,
-        average: str | None = "binary",
+        average: Average | None = "binary",
         pos_label: Label = 1,
-        zero_division: str | float = "warn",
-    ) -> Any:
+        zero_division: ZeroDivision = "warn",
+    ) -> float | Array:
         """tp / (tp + fn). The options are those of `precision_recall_fscore_support`."""
         return self._ratio(RECALL, average, pos_label, zero_division)
 
+    @overload
+    def specificity(self, *, average: None, **options: Unpack[_RatioOptions]) -> Array: ...
+    @overload
+    def specificity(self, *, average: Average = ..., **options: Unpack[_RatioOptions]) -> float: ...
     def specificity(
         self,
         *,
-        average: str | None = "binary",
+        average: Average | None = "binary",
         pos_label: Label = 1,
-        zero_division: str | float = "warn",
-    ) -> Any:
+        zero_division: ZeroDivision = "warn",
+    ) -> float | Array:
         """tn / (tn + fp). The options are those of `precision_recall_fscore_support`."""
         return self._ratio(SPECIFICITY, average, pos_label, zero_division)
 
+    @overload
+    def jaccard(self, *, average: None, **options: Unpack[_RatioOptions]) -> Array: ...
+    @overload
+    def jaccard(self, *, average: Average = ..., **options: Unpack[_RatioOptions]) -> float: ...
     def jaccard(
         self,
         *,
-        average: str | None = "binary",
+        average: Average | None = "binary",
         pos_label: Label = 1,
-        zero_division: str | float = "warn",
-    ) -> Any:
+        zero_division: ZeroDivision = "warn",
+    ) -> float | Array:
         """Intersection over union. The options are those of `precision_recall_fscore_support`."""
         return self._ratio(JACCARD, average, pos_label, zero_division)
 
+    @overload
+    def f1(self, *, average: None, **options: Unpack[_RatioOptions]) -> Array: ...
+    @overload
+    def f1(self, *, average: Average = ..., **options: Unpack[_RatioOptions]) -> float: ...
     def f1(
         self,
         *,
-        average: str | None = "binary",
+        average: Average | None = "binary",
         pos_label: Label = 1,
-        zero_division: str | float = "warn",
-    ) -> Any:
+        zero_division: ZeroDivision = "warn",
+    ) -> float | Array:
         """2 tp / (2 tp + fp + fn). The options are those of `precision_recall_fscore_support`."""
         return self._ratio(F1, average, pos_label, zero_division)
 
+    @overload
+    def fbeta(self, beta: float, *, average: None, **options: Unpack[_RatioOptions]) -> Array: ...
+    @overload
+    def fbeta(
+        self, beta: float, *, average: Average = ..., **options: Unpack[_RatioOptions]
+    ) -> float: ...
     def fbeta(
         self,
         beta: float,
         *,
-        average: str | None = "binary",
+        average: Average | None = "binary",
         pos_label: Label = 1,
-        zero_division: str | float = "warn",
-    ) -> Any:
+        zero_division: ZeroDivision = "warn",
+    ) -> float | Array:
         """The F-score in which recall matters `beta` times as much as precision."""
         return self._ratio(
             f_score(check_number("beta", beta, 0)), average, pos_label, zero_division
@@ -299,7 +351,7 @@ class Confusion(Counts):
             raise undefined.multilabel_error(metric)
         return arranged
 
-    def per_class(self, *, zero_division: str | float = "warn") -> list[dict[str, Any]]:
+    def per_class(self, *, zero_division: ZeroDivision = "warn") -> list[dict[str, Any]]:
         """For each averaged class: label, tp, fp, fn, tn, support, precision, recall and f1."""
         arranged, warns = self._with_classes("per_class"), isinstance(zero_division, str)
         return report.class_records(

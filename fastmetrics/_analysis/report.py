@@ -106,7 +106,8 @@ def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: La
         return summary | {"metrics": {}, "classes": [], "notes": []}
     if arranged.options.entities:
         types = counts.at(slice(arranged.classes))
-        sizes = {"n_true": types.support, "n_predicted": types.predicted, "n_right": types.tp}
+        sizes = {"n_true": types.tp + types.fn, "n_predicted": types.tp + types.fp}
+        sizes["n_right"] = types.tp
         summary["entities"] = {"rule": arranged.options.entities}
         summary["entities"] |= {name: each.sum().item() for name, each in sizes.items()}
     elif not arranged.multilabel:

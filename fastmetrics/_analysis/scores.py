@@ -1,13 +1,13 @@
 """`Scores`: count scores once, then ask for AUC, calibration and their kin."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .._base.errors import check_choice, check_number, counted, listed, shown, warn_undefined
 from .._base.naming import public
-from .._base.types import ArrayLike, Label
+from .._base.types import ArrayLike, Label, MaxBins
 from .._counting.arranged import Arranged
 from .._counting.score_batches import read_score_options, tally_scores
 from .._counting.slicing import Snapshot
@@ -60,7 +60,7 @@ class Scores(Counts):
         multilabel: bool | None = None,
         class_axis: int | None = None,
         logits: bool = False,
-        max_bins: int | str | None = "auto",
+        max_bins: MaxBins = "auto",
     ) -> None:
         self._start(
             read_score_options(pos_label, labels, ignore, multilabel, class_axis, logits, max_bins)
@@ -105,6 +105,11 @@ class Scores(Counts):
     def score(self, name: str) -> float:
         """A metric by name: "roc_auc", "average_precision[cat]", "top5_accuracy", ..."""
         return self._figures(name)[0]
+
+    def scores(self, *names: str) -> dict[str, float]:
+        """Several metrics by name, as loggers take them. With no name, those of a report."""
+        usual = [] if names else score_report.usual_score_metrics(self._checked)
+        return {name: self.score(name) for name in names or [named.name for named in usual]}
 
     def bounds(self, name: str) -> tuple[float, float]:
         """The least and the most that the exact value of a named metric can be."""
@@ -153,7 +158,9 @@ class Scores(Counts):
         flagged = Confusion([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=amounts)
         return measured(flagged, float(point.thresholds[at + 1]), objective, value)
 
-    def plot(self, kind: str = "roc", *, ax: Any = None) -> Any:
+    def plot(
+        self, kind: Literal["roc", "precision_recall", "calibration"] = "roc", *, ax: Any = None
+    ) -> Any:
         """Draws the "roc", "precision_recall" or "calibration" curve, and returns its Axes."""
         check_choice("kind", kind, ("roc", "precision_recall", "calibration"))
         arranged = self._checked

@@ -5,7 +5,7 @@ are 0/1 matrices with a column for each label. `sample_weight` has one number a 
 """
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from .._base.errors import (
     shown,
 )
 from .._base.naming import public
-from .._base.types import Array, ArrayLike, Label
+from .._base.types import Array, ArrayLike, Average, KappaWeights, Label, Normalize, ZeroDivision
 from .._counting.multilabel import count_each_row
 from .._counting.outcomes import matrix_of, outcomes_of
 from .._formulas import tablewide
@@ -35,6 +35,18 @@ from .._metrics.averaging import (
 )
 from . import short_way
 from .label_arguments import LabelArguments, warn_if_one_class
+
+
+class _RatioOptions(TypedDict, total=False):
+    labels: ArrayLike
+    pos_label: Label
+    sample_weight: ArrayLike
+    zero_division: ZeroDivision
+
+
+class _TableOptions(_RatioOptions, total=False):
+    beta: float
+    warn_for: Collection[str]
 
 
 @public
@@ -100,7 +112,7 @@ def cohen_kappa_score(
     y2: ArrayLike,
     *,
     labels: ArrayLike = None,
-    weights: str | None = None,
+    weights: KappaWeights = None,
     sample_weight: ArrayLike = None,
     replace_undefined_by: float = np.nan,
 ) -> float:
@@ -155,7 +167,7 @@ def confusion_matrix(
     *,
     labels: ArrayLike = None,
     sample_weight: ArrayLike = None,
-    normalize: str | None = None,
+    normalize: Normalize = None,
 ) -> Array:
     """Counts with a row for each true class and a column for each predicted one.
 
@@ -241,6 +253,14 @@ def _score(ratio: Ratio, selection: Selection, zero_division: Any) -> Any:
     return ratio_value(ratio, selection, fill, warns=isinstance(zero_division, str))
 
 
+@overload
+def precision_recall_fscore_support(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None = ..., **options: Unpack[_TableOptions]
+) -> tuple[Array, Array, Array, Array]: ...
+@overload
+def precision_recall_fscore_support(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: Average, **options: Unpack[_TableOptions]
+) -> tuple[float, float, float, None]: ...
 @public
 def precision_recall_fscore_support(
     y_true: ArrayLike,
@@ -249,10 +269,10 @@ def precision_recall_fscore_support(
     beta: float = 1.0,
     labels: ArrayLike = None,
     pos_label: Label = 1,
-    average: str | None = None,
+    average: Average | None = None,
     warn_for: Collection[str] = ("precision", "recall", "f-score"),
     sample_weight: ArrayLike = None,
-    zero_division: str | float = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> tuple[Any, Any, Any, Array | None]:
     """Precision, recall, F-beta and support: arrays by class, or three averages and None.
 
@@ -286,6 +306,18 @@ def precision_recall_fscore_support(
     return precision, recall, f, support.astype(np.int64 if sample_weight is None else np.float64)
 
 
+@overload
+def precision_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_RatioOptions]
+) -> Array: ...
+@overload
+def precision_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    average: Average = ...,
+    **options: Unpack[_RatioOptions],
+) -> float: ...
 @public
 def precision_score(
     y_true: ArrayLike,
@@ -293,10 +325,10 @@ def precision_score(
     *,
     labels: ArrayLike = None,
     pos_label: Label = 1,
-    average: str | None = "binary",
+    average: Average | None = "binary",
     sample_weight: ArrayLike = None,
-    zero_division: str | float = "warn",
-) -> Any:
+    zero_division: ZeroDivision = "warn",
+) -> float | Array:
     """The share of predicted positives that are right: tp / (tp + fp).
 
     A float, or an array if `average=None`. See `precision_recall_fscore_support` for the options.
@@ -305,6 +337,18 @@ def precision_score(
     return _score(PRECISION, selection, zero_division)
 
 
+@overload
+def recall_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_RatioOptions]
+) -> Array: ...
+@overload
+def recall_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    average: Average = ...,
+    **options: Unpack[_RatioOptions],
+) -> float: ...
 @public
 def recall_score(
     y_true: ArrayLike,
@@ -312,10 +356,10 @@ def recall_score(
     *,
     labels: ArrayLike = None,
     pos_label: Label = 1,
-    average: str | None = "binary",
+    average: Average | None = "binary",
     sample_weight: ArrayLike = None,
-    zero_division: str | float = "warn",
-) -> Any:
+    zero_division: ZeroDivision = "warn",
+) -> float | Array:
     """The share of true positives that are found: tp / (tp + fn).
 
     A float, or an array if `average=None`. See `precision_recall_fscore_support` for the options.
@@ -324,6 +368,18 @@ def recall_score(
     return _score(RECALL, selection, zero_division)
 
 
+@overload
+def f1_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_RatioOptions]
+) -> Array: ...
+@overload
+def f1_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    average: Average = ...,
+    **options: Unpack[_RatioOptions],
+) -> float: ...
 @public
 def f1_score(
     y_true: ArrayLike,
@@ -331,10 +387,10 @@ def f1_score(
     *,
     labels: ArrayLike = None,
     pos_label: Label = 1,
-    average: str | None = "binary",
+    average: Average | None = "binary",
     sample_weight: ArrayLike = None,
-    zero_division: str | float = "warn",
-) -> Any:
+    zero_division: ZeroDivision = "warn",
+) -> float | Array:
     """The harmonic mean of precision and recall: 2 tp / (2 tp + fp + fn).
 
     A float, or an array if `average=None`. See `precision_recall_fscore_support` for the options.
@@ -343,6 +399,24 @@ def f1_score(
     return _score(F1, selection, zero_division)
 
 
+@overload
+def fbeta_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float,
+    average: None,
+    **options: Unpack[_RatioOptions],
+) -> Array: ...
+@overload
+def fbeta_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float,
+    average: Average = ...,
+    **options: Unpack[_RatioOptions],
+) -> float: ...
 @public
 def fbeta_score(
     y_true: ArrayLike,
@@ -351,10 +425,10 @@ def fbeta_score(
     beta: float,
     labels: ArrayLike = None,
     pos_label: Label = 1,
-    average: str | None = "binary",
+    average: Average | None = "binary",
     sample_weight: ArrayLike = None,
-    zero_division: str | float = "warn",
-) -> Any:
+    zero_division: ZeroDivision = "warn",
+) -> float | Array:
     """The F-score in which recall matters `beta` times as much as precision.
 
     A float, or an array if `average=None`. See `precision_recall_fscore_support` for the options.
@@ -363,6 +437,18 @@ def fbeta_score(
     return _score(f_score(check_number("beta", beta, 0)), selection, zero_division)
 
 
+@overload
+def jaccard_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_RatioOptions]
+) -> Array: ...
+@overload
+def jaccard_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    average: Average = ...,
+    **options: Unpack[_RatioOptions],
+) -> float: ...
 @public
 def jaccard_score(
     y_true: ArrayLike,
@@ -370,10 +456,10 @@ def jaccard_score(
     *,
     labels: ArrayLike = None,
     pos_label: Label = 1,
-    average: str | None = "binary",
+    average: Average | None = "binary",
     sample_weight: ArrayLike = None,
-    zero_division: str | float = "warn",
-) -> Any:
+    zero_division: ZeroDivision = "warn",
+) -> float | Array:
     """Intersection over union: tp / (tp + fp + fn). `zero_division` cannot be nan here.
 
     A float, or an array if `average=None`. See `precision_recall_fscore_support` for the options.

@@ -1,13 +1,13 @@
 """scikit-learn's `classification_report`: the same text and the same dict, from one count."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
 from .._base.errors import InvalidParameterError, check_flag, check_integer, listed, shown, warn
 from .._base.naming import public
-from .._base.types import Array, ArrayLike
+from .._base.types import Array, ArrayLike, ZeroDivision
 from .._counting.outcomes import ClassCounts
 from .._formulas.ratios import F1, PRECISION, RECALL
 from .._inputs.column import Column
@@ -19,6 +19,30 @@ _HEADINGS = ("precision", "recall", "f1-score", "support")
 _Line = tuple[str, float, float, float, Any]
 
 
+class _Options(TypedDict, total=False):
+    labels: ArrayLike
+    target_names: ArrayLike
+    sample_weight: ArrayLike
+    digits: int
+    zero_division: ZeroDivision
+
+
+@overload
+def classification_report(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    output_dict: Literal[False] = ...,
+    **options: Unpack[_Options],
+) -> str: ...
+@overload
+def classification_report(
+    y_true: ArrayLike, y_pred: ArrayLike, *, output_dict: Literal[True], **options: Unpack[_Options]
+) -> dict[str, Any]: ...
+@overload
+def classification_report(
+    y_true: ArrayLike, y_pred: ArrayLike, *, output_dict: bool, **options: Unpack[_Options]
+) -> str | dict[str, Any]: ...
 @public
 def classification_report(
     y_true: ArrayLike,
@@ -29,8 +53,8 @@ def classification_report(
     sample_weight: ArrayLike = None,
     digits: int = 2,
     output_dict: bool = False,
-    zero_division: str | float = "warn",
-) -> Any:
+    zero_division: ZeroDivision = "warn",
+) -> str | dict[str, Any]:
     """Precision, recall, F1 and support for each class, then their averages: text, or a dict.
 
     `target_names` replaces the classes' names, in order. `digits` rounds the text only. Where

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._base.naming import public
-from .._base.types import ArrayLike
+from .._base.types import ArrayLike, Normalize
 from .._inputs.labels import values_of
 from .._render.document import Heat
 from .._render.heatmap import draw
@@ -67,7 +67,7 @@ class ConfusionMatrixDisplay:
         *,
         labels: ArrayLike = None,
         sample_weight: ArrayLike = None,
-        normalize: str | None = None,
+        normalize: Normalize = None,
         display_labels: ArrayLike = None,
         include_values: bool = True,
         xticks_rotation: str | float = "horizontal",
@@ -101,7 +101,7 @@ class ConfusionMatrixDisplay:
         *,
         labels: ArrayLike = None,
         sample_weight: ArrayLike = None,
-        normalize: str | None = None,
+        normalize: Normalize = None,
         display_labels: ArrayLike = None,
         include_values: bool = True,
         xticks_rotation: str | float = "horizontal",

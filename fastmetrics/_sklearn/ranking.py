@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -28,6 +28,21 @@ from .curves import warn_of_no_positives
 from .score_arguments import ScoreArguments
 
 _AVERAGES = ("micro", "macro", "weighted", "samples", None)
+
+_Average = Literal["micro", "macro", "weighted", "samples"]
+_MultiClass = Literal["raise", "ovr", "ovo"]
+
+
+class _AucOptions(TypedDict, total=False):
+    sample_weight: ArrayLike
+    max_fpr: float | None
+    multi_class: _MultiClass
+    labels: ArrayLike
+
+
+class _PrecisionOptions(TypedDict, total=False):
+    pos_label: Label
+    sample_weight: ArrayLike
 
 
 def _parts(
@@ -67,17 +82,29 @@ def _one_hot(scored: ScoreArguments, labels: ArrayLike) -> Array:
     return scored.columns(labels)[:, None] == np.arange(scored.scores.shape[1])
 
 
+@overload
+def roc_auc_score(
+    y_true: ArrayLike, y_score: ArrayLike, *, average: None, **options: Unpack[_AucOptions]
+) -> float | Array: ...
+@overload
+def roc_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: _Average = ...,
+    **options: Unpack[_AucOptions],
+) -> float: ...
 @public
 def roc_auc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
-    average: str | None = "macro",
+    average: _Average | None = "macro",
     sample_weight: ArrayLike = None,
     max_fpr: float | None = None,
-    multi_class: str = "raise",
+    multi_class: _MultiClass = "raise",
     labels: ArrayLike = None,
-) -> Any:
+) -> float | Array:
     """The chance that a positive outscores a negative, a tie counting half.
 
     Of two classes the greater is positive. More need a column of probabilities each, in sorted
@@ -167,15 +194,27 @@ def areas(positive: Array, scores: Array, weights: Array | None) -> dict[str, fl
     return dict(zip(AREAS, (ranking.share_in_order(), average_precision_of(ranking)), strict=True))
 
 
+@overload
+def average_precision_score(
+    y_true: ArrayLike, y_score: ArrayLike, *, average: None, **options: Unpack[_PrecisionOptions]
+) -> float | Array: ...
+@overload
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: _Average = ...,
+    **options: Unpack[_PrecisionOptions],
+) -> float: ...
 @public
 def average_precision_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
-    average: str | None = "macro",
+    average: _Average | None = "macro",
     pos_label: Label = 1,
     sample_weight: ArrayLike = None,
-) -> Any:
+) -> float | Array:
     """The mean, over the positives, of the precision at which each is found.
 
     More than two classes need a column of scores each, and count one against the rest.

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._base.errors import listed, warn
 from .._base.naming import public
-from .._base.types import ArrayLike, Label
+from .._base.types import ArrayLike, Label, ZeroDivision
 from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
 from .._counting.options import Options
@@ -26,7 +26,7 @@ from . import losses, ranking
 
 
 @public
-def scorer(*names: str, pos_label: Label = None, zero_division: str | float = "warn") -> "Scorer":
+def scorer(*names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn") -> "Scorer":
     """A `scoring` argument for `cross_validate`, `GridSearchCV` and the like.
 
     With one name it returns a float, and with several a dict. Higher is always better: a loss is
