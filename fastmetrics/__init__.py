@@ -34,6 +34,7 @@ from ._sklearn.losses import brier_score_loss, log_loss
 from ._sklearn.ranking import average_precision_score, roc_auc_score, top_k_accuracy_score
 
 if _typing.TYPE_CHECKING:
+    from . import entities as entities
     from ._analysis.comparison import Comparison, compare
     from ._analysis.confusion import Confusion
     from ._analysis.contest import Pair
@@ -108,11 +109,13 @@ _LAZY = {
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *__all__, "entities"})
 
 
 def __getattr__(name: str) -> _typing.Any:
     """Hands the other names of `sklearn.metrics` on to it, so that a mixed import line works."""
+    if name == "entities":
+        return _importlib.import_module(".entities", __name__)
     if name in _LAZY:
         globals()[name] = getattr(_importlib.import_module(_LAZY[name], __name__), name)
         return globals()[name]

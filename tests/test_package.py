@@ -36,7 +36,17 @@ def test_imports_point_down():
 
 
 def test_only_the_listed_names_are_public():
-    assert {name for name in dir(fm) if not name.startswith("_")} == set(fm.__all__)
+    assert {name for name in dir(fm) if not name.startswith("_")} == {*fm.__all__, "entities"}
+
+
+def test_entities_load_on_first_use_and_need_only_numpy():
+    code = """
+        import sys, fastmetrics as fm
+        early = "fastmetrics.entities" in sys.modules
+        value = fm.entities.f1_score([["B-X", "O"]], [["B-X", "O"]], mode="strict", scheme="iob2")
+        print(early, value, {"seqeval", "sklearn", "scipy", "pandas", "pyarrow"} & set(sys.modules))
+    """
+    assert run_python(code) == "False 1.0 set()"
 
 
 def test_numpy_is_all_that_a_metric_imports():

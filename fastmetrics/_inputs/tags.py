@@ -68,7 +68,7 @@ def read_tagged(
     """Both sides, with ids turned into `tags`, and without the tokens whose truth is `ignore`."""
     names = None if tags is None else _tags_by_id(tags)
     truth = read_sentences(y_true, "y_true")
-    kept = None if ignore is None else _counted_tokens(truth.tags, ignore)
+    kept = None if ignore is None else _counted_tokens(truth.tags, ignore, names or {})
     if _depth(y_pred) == 3:
         pred = _read_logits(y_pred, truth, kept, names)
     else:
@@ -172,13 +172,15 @@ def _tags_by_id(tags: Any) -> dict[int, str]:
     return names
 
 
-def _counted_tokens(truth: Column, ignore: Label) -> Array | None:
+def _counted_tokens(truth: Column, ignore: Label, names: dict[int, str]) -> Array | None:
     ignore = plain(ignore)
     if not isinstance(ignore, str | numbers.Integral):
         raise InvalidParameterError(f"ignore must be one id or one tag, not {shown(ignore)}")
-    first = truth.example().tolist()
-    if first and isinstance(ignore, str) and isinstance(first[0], numbers.Real):
-        raise ValueError(f"y_true holds ids, so ignore must be an id too, not {shown(ignore)}")
+    if isinstance(ignore, str) and any(map(_is_number, truth.example().tolist())):
+        ids = [number for number, tag in names.items() if tag == ignore]
+        if len(ids) != 1:
+            raise ValueError(f"y_true holds ids, so ignore must be an id too, not {shown(ignore)}")
+        ignore = ids[0]
     if truth.dictionary is None:
         return truth.values != ignore
     ignored = truth.where(lambda entry: isinstance(entry, str | numbers.Real) and entry == ignore)
@@ -215,7 +217,7 @@ def _named(sentences: Sentences, names: dict[int, str]) -> Sentences:
     if plain_ids and ids.min() >= 0 and ids.max() < len(names):  # they serve as codes, unsorted
         column = Column.of_entries(column.name, ids, range(len(names)))
     column = column.coded()
-    unknown = column.where(lambda entry: isinstance(entry, numbers.Real) and entry not in names)
+    unknown = column.where(lambda entry: _is_number(entry) and entry not in names)
     if unknown is not None:
         token = unknown.argmax()
         value = column.entries[column.values[token]]
@@ -224,5 +226,9 @@ def _named(sentences: Sentences, names: dict[int, str]) -> Sentences:
             f"{column.name} has {shown(value)} in {sentences.place(token)}, which is not one of "
             f"the {counted(len(names), 'id')} in tags{hint}"
         )
-    named = column.mapped(lambda id: names.get(id, id) if isinstance(id, numbers.Real) else id)
+    named = column.mapped(lambda entry: names.get(entry) if _is_number(entry) else entry)
     return sentences._replace(tags=named)
+
+
+def _is_number(entry: Any) -> bool:
+    return isinstance(entry, numbers.Real)
