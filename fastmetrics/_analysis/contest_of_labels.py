@@ -55,7 +55,13 @@ def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
         entrants[name] = _entrant(
             name, models[at], seen, pred == joint[TRUTH], own, draws[at], rules
         )
+        if options.entities:
+            alone = _without_spans_of_others(models[at])
+            interval, _ = grouped_interval(rules.named, alone, None, rules.resampling.confidence)
+            entrants[name] = entrants[name]._replace(interval=interval)
     in_truth = np.bincount(joint[TRUTH], minlength=labels.size) > 0
+    if (non_class := options.place_of_non_class(labels)) is not None:
+        in_truth[non_class] = False
     return Contest(
         rules.named,
         rules.resampling.confidence,
@@ -67,6 +73,18 @@ def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
         groups=joint.codes.get(GROUP),
         effective_rows=_effective_rows(joint, rules.named),
     )
+
+
+def _without_spans_of_others(model: Arranged) -> Arranged:
+    """What only another model took for an entity keeps the pairs on the same sentences, but must
+    not move this model's own interval."""
+    cells, options = model.tally.cells, model.options
+    if (nothing := options.place_of_non_class(cells.labels)) is None:
+        return model
+    own = cells.where((cells[TRUTH] != nothing) | (cells[PRED] != nothing))
+    return Arranged(
+        tally_cells(own, None, "none", options).compact(options), options
+    ).check_filled()
 
 
 def _as_the_metric_sees(

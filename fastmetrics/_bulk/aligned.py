@@ -17,7 +17,7 @@ from .by_id import Gold, joined, nothing
 from .conditions import rows_that_spell
 from .id_index import SEPARATOR
 from .job import Job
-from .joins import Side, by_position, with_conditions
+from .joins import Side, by_position, check_tag_columns, with_conditions
 from .list_cells import as_sets
 from .model_sets import pairs_of
 from .selection import FILTERED, filtered_rows
@@ -41,11 +41,13 @@ def aligned(paths: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterator
         return stack.enter_context(Source(source, required, job.form)), own
 
     sides = list(map(opened, [gold, *paths] if gold else paths, wanted))
+    for source, own in sides:
+        check_tag_columns(source, own)
     for key, column in job.other_columns().items():
         next((own for source, own in sides if source.has(column.ref)), sides[0][1])[key] = column
     sides = with_conditions(sides, job)
     differences = [_Differences(paths, at, job) for at in range(1, 0 if gold else len(paths))]
-    for batch in [_by_id(sides, job)] if job.on else by_position(sides):
+    for batch in [_by_id(sides, job)] if job.on else by_position(sides, job):
         for each in differences:
             each.note(batch)
         yield batch._replace(
@@ -105,8 +107,11 @@ class _Differences:
                 counts &= True if column.absent is None else ~column.absent
                 if job.na and isinstance(column, Column) and column.values.ndim == 1:
                     counts &= ~rows_that_spell(column, job.na)
-            if job.form.multilabel and not job.true[1:]:
-                sides = {each: as_sets(column, batch, "pred") for each, column in sides.items()}
+            if job.has_lists and not job.true[1:]:
+                sides = {
+                    each: as_sets(column, batch, each if job.form.entities else "pred", job)
+                    for each, column in sides.items()
+                }
             first, later = sides.values()
             rows = np.flatnonzero(_differ(first, later, job) & counts)
             differing[rows] = True
@@ -152,5 +157,12 @@ def _differ(first: Any, later: Any, job: Job) -> Array:
     if isinstance(first, Column):
         return (codes[0] != codes[1]).reshape(len(codes[0]), -1).any(axis=1)
     width = max(len(numbers), 1)
+    if job.form.entities:  # the same tag at another place is another member
+        placed = [c + len(numbers) * _places(s) for c, s in zip(codes, (first, later), strict=True)]
+        codes, width = placed, 1 + max(int(each.max(initial=0)) for each in placed)
     odd = np.setxor1d(pairs_of(first, codes[0], width), pairs_of(later, codes[1], width))
     return np.bincount(odd // width, minlength=first.starts.size - 1) > 0
+
+
+def _places(sets: LabelSets) -> Array:
+    return np.arange(sets.starts[-1]) - sets.starts[:-1].repeat(np.diff(sets.starts))

@@ -26,5 +26,10 @@ def count(source: Any, gold: Any, job: Job, dask: Any, progress: Progress | None
             "a join with --gold runs on one machine; on a cluster, join the frames first"
         )
     if library == "pyspark":
+        if job.form.entities:
+            raise ValueError(
+                "Spark counts rows in its own engine, which cannot find entities; write the frame "
+                "as Parquet, and evaluate those files"
+            )
         return count_on_spark(source, job)
     return (count_frame if library == "dask" else count_files)(source, job, dask, progress)

@@ -10,13 +10,21 @@ from .._readers.batch import Batch, Piece, Wanted, find_column, number_of
 from .._readers.sources import Source
 from .by_id import Gold, by_id
 from .job import Job, Progress
-from .joins import by_position, with_conditions
+from .joins import by_position, check_tag_columns, with_conditions
 from .stream import count_pieces
 from .subtotals import Subtotal
 
 
 def as_pieces(batches: Iterable[Batch]) -> Iterator[Piece]:
-    return (functools.partial(lambda batch: batch, batch) for batch in batches)
+    """A join's error waits its turn, since an earlier batch may show the cause."""
+    try:
+        yield from (functools.partial(lambda batch: batch, batch) for batch in batches)
+    except ValueError as error:
+        yield functools.partial(_raise, error)
+
+
+def _raise(error: Exception) -> Batch:
+    raise error
 
 
 def open_pieces(
@@ -33,6 +41,7 @@ def open_pieces(
                 "scores.npy --gold labels.npy"
             )
         only, job = _open_answers(source, job.columns(), job, stack)
+        check_tag_columns(only, job.columns())
         _check_distinct(only, job)
         return only.pieces(job.columns()), only, job
     ids, truth = job.id_columns(), job.truth_columns()
@@ -50,7 +59,7 @@ def open_pieces(
         (truth if left.has(column.ref) else pred)[key] = column
     sides = with_conditions([(left, truth), (right, pred)], job)
     if not ids:
-        return as_pieces(by_position(sides)), right, job
+        return as_pieces(by_position(sides, job)), right, job
     return as_pieces(by_id(Gold(*sides[0], job), *sides[1], job.form.notes)), right, job
 
 

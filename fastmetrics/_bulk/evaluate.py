@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from .._analysis.confusion import Confusion
 from .._analysis.scores import Scores
@@ -20,9 +20,103 @@ from .job import Job, Progress, refs
 from .results import snapshot_of
 from .scores import Marked
 
-Columns = str | int | list[str] | list[int] | None
+Scheme = Literal["IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"]
+Named = str | int | list[str] | list[int] | tuple[str | int, ...]
+Columns = Named | None
 
 
+class _Keywords(TypedDict, total=False):
+    """Those of `evaluate` that have no say in the type of its result."""
+
+    true: Columns
+    pred: Columns
+    groups: str | int | None
+    correct: str | int | None
+    weight: str | int | None
+    count: str | int | None
+    labels: ArrayLike
+    ignore: Label
+    gold: Any
+    on: Columns
+    missing: Literal["wrong", "drop"] | None
+    label_type: Literal["text", "number"] | None
+    pos_label: Label
+    logits: bool
+    max_bins: int | Literal["auto"] | None
+    multilabel: bool | None
+    entities: bool
+    scheme: Scheme | None
+    ignore_tokens: bool
+    delimiter: str | None
+    header: bool | None
+    encoding: str | None
+    escape: str | None
+    where: str | list[str] | Mapping[Any, Any] | None
+    na: str | list[str] | None
+    unlabelled: Literal["drop"] | None
+    dask: Any
+
+
+@overload
+def evaluate(
+    source: Any,
+    *,
+    by: None = None,
+    score: None = None,
+    class_axis: None = None,
+    threshold: None = None,
+    **more: Unpack[_Keywords],
+) -> Confusion: ...
+@overload
+def evaluate(
+    source: Any,
+    *,
+    by: None = None,
+    score: Columns = None,
+    class_axis: int | None = None,
+    threshold: float,
+    **more: Unpack[_Keywords],
+) -> Confusion: ...
+@overload
+def evaluate(
+    source: Any,
+    *,
+    by: None = None,
+    score: Named,
+    class_axis: int | None = None,
+    threshold: None = None,
+    **more: Unpack[_Keywords],
+) -> Scores: ...
+@overload
+def evaluate(
+    source: Any,
+    *,
+    by: None = None,
+    score: Columns = None,
+    class_axis: int,
+    threshold: None = None,
+    **more: Unpack[_Keywords],
+) -> Scores: ...
+@overload
+def evaluate(
+    source: Any,
+    *,
+    by: Named,
+    score: Columns = None,
+    class_axis: int | None = None,
+    threshold: float | None = None,
+    **more: Unpack[_Keywords],
+) -> Slices: ...
+@overload
+def evaluate(
+    source: Any,
+    *,
+    by: Columns = None,
+    score: Columns = None,
+    class_axis: int | None = None,
+    threshold: float | None = None,
+    **more: Unpack[_Keywords],
+) -> Confusion | Scores | Slices: ...
 @public
 def evaluate(
     source: Any,
@@ -38,24 +132,27 @@ def evaluate(
     ignore: Label = None,
     gold: Any = None,
     on: Columns = None,
-    missing: str | None = None,
-    label_type: str | None = None,
+    missing: Literal["wrong", "drop"] | None = None,
+    label_type: Literal["text", "number"] | None = None,
     score: Columns = None,
     threshold: float | None = None,
     pos_label: Label = None,
     logits: bool = False,
     class_axis: int | None = None,
-    max_bins: int | str | None = None,
+    max_bins: int | Literal["auto"] | None = None,
     multilabel: bool | None = None,
+    entities: bool = False,
+    scheme: Scheme | None = None,
+    ignore_tokens: bool = False,
     delimiter: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
     escape: str | None = None,
     where: str | list[str] | Mapping[Any, Any] | None = None,
     na: str | list[str] | None = None,
-    unlabelled: str | None = None,
+    unlabelled: Literal["drop"] | None = None,
     dask: Any = None,
-) -> Any:
+) -> Confusion | Scores | Slices:
     """Counts a source: a `Confusion`, with `score` a `Scores`, or with `by` a `Slices` of those.
 
     The source is a path, a folder, a glob or a list of those; "-" for standard input; a pandas,
@@ -89,6 +186,9 @@ def evaluate(
         exact, and a cluster takes "auto".
     threshold
         A score at or above it predicts `pos_label`, and the result is a `Confusion`.
+    entities, scheme, ignore_tokens
+        Counts the entities in CoNLL files or in columns of tag lists; with a scheme, only those
+        that are well formed in it. Two CoNLL files need the same tokens, unless those are ignored.
     multilabel, delimiter, header, encoding, escape
         For files that leave these in doubt.
     dask
@@ -122,7 +222,9 @@ def evaluate(
         where=conditions_of(where),
         na=() if na is None else texts_of(na),
         unlabelled=unlabelled,
-        form=Format(delimiter, header, multilabel, encoding, escape, class_axis),
+        scheme=scheme,
+        ignore_tokens=ignore_tokens,
+        form=Format(delimiter, header, multilabel, encoding, escape, class_axis, entities),
     )
     snapshot, unbinned = run(source, gold, job, dask)
     if unbinned:
@@ -140,6 +242,8 @@ def run(
     """Also the rows of scores, if they are not in the snapshot's bins."""
     if job.correct[1:]:
         raise ValueError("--correct takes one column here; for several models, use compare")
+    if job.form.entities and job.pred[1:]:
+        raise ValueError("--entities takes one column for --pred; for several models, use compare")
     if job.counts_scores and job.max_bins is None and is_spread(source, dask):
         job = replace(job, max_bins="auto")
     from_files = is_paths(source) or is_paths(gold)

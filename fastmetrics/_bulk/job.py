@@ -9,6 +9,8 @@ import numpy as np
 from .._base.errors import InvalidParameterError, check_choice, check_flag, check_number, shown
 from .._counting.score_batches import read_max_bins
 from .._counting.table import GROUP
+from .._inputs.schemes import scheme_name
+from .._inputs.tags import Rule
 from .._readers.batch import Format, Ref, Role, Wanted
 from .conditions import Condition
 
@@ -54,6 +56,8 @@ class Job:
     where: tuple[Condition, ...] = ()
     na: tuple[str, ...] = ()
     unlabelled: str | None = None
+    scheme: str | None = None
+    ignore_tokens: bool = False
     models: tuple[str, ...] = ()  # names for the columns of `pred`, if each is a model's
     counts_scores: bool = False
     keeps_rows: bool = False  # whether the scores are wanted as they are, and not in bins
@@ -62,6 +66,12 @@ class Job:
     form: Format = field(default_factory=Format)
 
     def __post_init__(self) -> None:
+        check_flag("ignore_tokens", self.ignore_tokens)
+        if self.form.entities:
+            self._check_entities()
+            self.label_type = "text"
+        elif self.scheme is not None or self.ignore_tokens:
+            raise ValueError("--scheme and --ignore-tokens go with --entities")
         if self.correct:
             self._check_marks()
         else:
@@ -110,6 +120,34 @@ class Job:
                 f"--correct only marks each row right or wrong, so it goes without "
                 f"--{clash.replace('_', '-')}"
             )
+
+    def _check_entities(self) -> None:
+        from_tags, once = "entities are found in tags", "each entity counts once"
+        reasons = {
+            "--correct": (bool(self.correct), from_tags),
+            "--score": (bool(self.score), from_tags),
+            "--threshold": (self.threshold is not None, from_tags),
+            "--class-axis": (self.form.class_axis is not None, from_tags),
+            "--multilabel": (bool(self.form.multilabel), "the order of the tags matters"),
+            "--weight": (self.weight is not None, once),
+            "--count": (self.count is not None, once),
+            "--ignore": (self.ignore is not None, "O is no class; choose the types with --labels"),
+            "--pos-label": (self.pos_label is not None, "a metric names a type, as in 'f1[PER]'"),
+            "--label-type number": (self.label_type == "number", "their types are text"),
+            "several columns for --true": (len(self.true) > 1, "a token has one true tag"),
+        }
+        for option, (given, reason) in reasons.items():
+            if given:
+                raise ValueError(f"--entities goes without {option}, as {reason}")
+        self.scheme = None if self.scheme is None else scheme_name(self.scheme)
+
+    @property
+    def has_lists(self) -> bool:
+        return bool(self.form.multilabel) or self.form.entities
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.scheme or "")
 
     @property
     def bin_limit(self) -> int | None:

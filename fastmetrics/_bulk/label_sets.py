@@ -118,8 +118,7 @@ def _refuse_tags(truth: LabelSets, pred: LabelSets, batch: Batch) -> None:
     ):
         raise ValueError(
             f"{batch.locate('true0', 0)}: the lists hold tags such as {listed(tags, 3)}, whose "
-            "order matters; this version has no --entities to score them as spans. Give each token "
-            "a row of its own, or pass --multilabel for sets"
+            "order matters; pass --entities to score them as spans, or --multilabel for sets"
         )
 
 

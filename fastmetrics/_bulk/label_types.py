@@ -25,7 +25,7 @@ from .._inputs.spelling import as_written, is_numeric, number_or_boolean, option
 from .job import Job
 from .plausible import check_plausible
 from .score_classes import column_classes, thresholded_labels
-from .subtotals import Spellings, Subtotal
+from .subtotals import Spellings, Subtotal, refuse_gaps
 
 
 class Labelled(NamedTuple):
@@ -44,7 +44,9 @@ def options_of(job: Job, labels: Array, *, multilabel: bool, by_value: bool = Fa
 
     declared = None if job.labels is None else [typed(each, "--labels") for each in job.labels]
     ignore = None if job.ignore is None else typed(job.ignore, "--ignore")
-    return read_options(declared, ignore, multilabel)._replace(marks=bool(job.correct))
+    entities = job.rule.name if job.form.entities else ""
+    options = read_options(declared, ignore, multilabel)
+    return options._replace(marks=bool(job.correct), entities=entities)
 
 
 def _filled(entries: Sequence[Any]) -> list[Any]:
@@ -95,6 +97,8 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
     assert numbers is not None
     if "--true" in gaps:
         raise gaps["--true"].error("--true")
+    if job.form.entities:  # the sentences with gaps have left no cell to find them by
+        refuse_gaps(subtotal)
     entries = [numbers.values_on(key).tolist() for key in columns]
     named = entries[:1] if job.predicts_from_scores else entries
     if job.label_type is None and not job.correct:

@@ -24,6 +24,13 @@ _MEMBER = re.compile(rf"(?s)\s*(?:np\.\w+\()?(?:({_QUOTED})\)?|([^,]+))\s*,?")
 _DICT_OR_NESTED = re.compile(rf"""(?s)\{{\s*(?:{_QUOTED})\s*:|\[\s*[\[{{]\s*['"0-9]""")
 _SPACED = re.compile(rf"{DECIMAL.pattern}|True|False|\.\.\.")  # NumPy puts no commas between these
 _R_INTEGER = re.compile(r"-?[0-9]+L")
+_NEEDS = {
+    False: "--multilabel needs lists such as ['a', 'b'], indicator columns or a .npy matrix, "
+    "not {}",
+    True: "--entities needs a list of tags a row, such as ['B-PER', 'O'], not {}; a file with a "
+    "token a line is read as CoNLL if it has no header, its columns go by number, and its name "
+    "does not end in .csv",
+}
 
 
 def _members_of(text: str) -> list[str] | None:
@@ -55,14 +62,14 @@ def _unquoted(text: str) -> str:
 
 
 def with_lists_read(batch: Batch, job: Job) -> Batch:
-    """With --multilabel, a single column of text on either side holds lists."""
-    if not job.form.multilabel or len(job.true) > 1 or len(job.pred) > max(len(job.models), 1):
+    """With --multilabel or --entities, a single column of text on either side holds lists."""
+    if not job.has_lists or len(job.true) > 1 or len(job.pred) > max(len(job.models), 1):
         return batch
-    sets = {key: as_sets(batch.columns[key], batch, key) for key in job.label_columns()}
+    sets = {key: as_sets(batch.columns[key], batch, key, job) for key in job.label_columns()}
     return batch._replace(columns=batch.columns | sets)
 
 
-def as_sets(column: Any, batch: Batch, key: str) -> Any:
+def as_sets(column: Any, batch: Batch, key: str, job: Job) -> Any:
     """Lists and matrices stay as they are."""
     if not (isinstance(column, Column) and column.values.ndim == 1 and batch.size):
         return column
@@ -70,11 +77,9 @@ def as_sets(column: Any, batch: Batch, key: str) -> Any:
     lists: list[list[Any]] = []
     for code, entry in enumerate(column.entries):
         members = [] if entry is None else _members_of(str(entry))
-        if members is None and key == "true0":
-            raise ValueError(
-                f"{batch.locate(key, int(np.argmax(column.values == code)))}: --multilabel needs "
-                f"lists such as ['a', 'b'], indicator columns or a .npy matrix, not {shown(entry)}"
-            )
+        if members is None and (key == "true0" or job.form.entities):
+            place = batch.locate(key, int(np.argmax(column.values == code)))
+            raise ValueError(f"{place}: {_NEEDS[job.form.entities].format(shown(entry))}")
         if members and "..." in members:
             raise ValueError(f"the list {shown(entry)} was cut short when it was printed")
         lists.append([entry] if members is None else members)  # an answer that is not a list

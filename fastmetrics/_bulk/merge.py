@@ -11,7 +11,7 @@ from .._base.types import Array, Label
 from .._counting.options import Options, Scoring
 from .._counting.running import Accumulator
 from .._counting.slicing import Snapshot, number_slices, unnumbered
-from .._counting.table import TRUTH, Table
+from .._counting.table import GROUP, TRUTH, Table
 from .._inputs.labels import NUMBERS, TEXT, kind_of, label_array, object_array, union
 from .._inputs.spelling import is_numeric, plain_whole, type_labels
 from .label_types import type_keys
@@ -19,6 +19,7 @@ from .label_types import type_keys
 
 def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
     parts = _what_all_hold(paths, [loading.read(path) for path in paths], notes)
+    _check_entity_groups(paths, parts)
     if all(map(_was_typed_by_its_truth, parts)):
         parts = _typed_together(parts)
     total, by = Accumulator(Options(), keys_typed_later=True), None
@@ -39,6 +40,20 @@ def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
         by = part.by
     whole = number_slices(total.arranged().tally, total.options, by or (), _type_saved_keys)
     return whole._replace(tally=whole.tally.within_max_bins())
+
+
+def _check_entity_groups(paths: Sequence[str], parts: list[Snapshot]) -> None:
+    """Their keys are numbers for sentences, and text for --groups."""
+    kinds = {
+        kind_of(part.tally.fates.values_on(GROUP)): path
+        for path, part in zip(paths, parts, strict=True)
+        if part.options.entities and part.tally.grouped and part.tally.fates.size
+    }
+    if len(kinds) > 1:
+        raise ValueError(
+            f"{kinds[TEXT]} was counted with --groups, and {kinds[NUMBERS]} without; pass it for "
+            "all parts or for none"
+        )
 
 
 def _what_all_hold(paths: Sequence[str], parts: list[Snapshot], notes: Notes) -> list[Snapshot]:
@@ -89,6 +104,8 @@ def _all_labels(part: Snapshot) -> list[Array]:
 def _was_typed_by_its_truth(part: Snapshot) -> bool:
     """Whether it is numeric, and was not made text on purpose."""
     labels = [label for each in _all_labels(part) for label in each.tolist()]
+    if part.options.entities:
+        return False
     if part.options.multilabel or kind_of(part.tally.example) not in (NUMBERS, TEXT):
         return False
     truth, ignore = _true_labels(part), next(iter(part.options.ignore), None)

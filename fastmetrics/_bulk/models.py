@@ -30,7 +30,7 @@ from .label_types import label_single, type_keys
 from .model_sets import sets_of_models
 from .score_classes import classes_among, positive_label
 from .stream import amounts_of, count_pieces, selected
-from .subtotals import Subtotal
+from .subtotals import Subtotal, refuse_gaps
 
 _ROW = "row"  # an axis that keeps every row a cell of its own
 
@@ -103,7 +103,7 @@ def read_models(
         if first is None:
             raise _no_rows(job)
         pieces = itertools.chain(as_pieces([first]), pieces)
-        multilabel = job.form.multilabel or is_multilabel(first, job)
+        multilabel = job.form.multilabel or (not job.form.entities and is_multilabel(first, job))
         if multilabel or job.weight is not None or not job.counts_predictions:
             return _held(names, _whole(pieces), job, multilabel=multilabel)
 
@@ -115,7 +115,8 @@ def read_models(
 
 
 def _no_rows(job: Job) -> ValueError:
-    return ValueError(" ".join(["no row is left to compare.", *job.form.notes.sentences()]))
+    what = "entity" if job.form.entities else "row"
+    return ValueError(" ".join([f"no {what} is left to compare.", *job.form.notes.sentences()]))
 
 
 def _whole(pieces: Iterator[Piece]) -> Batch:
@@ -148,6 +149,7 @@ def _rows(table: Table, truth: Any, answers: dict[str, Any], amounts: Amounts) -
 
 def _of_labels(names: list[str], found: Subtotal, job: Job) -> Entries:
     if found.numbers is None:
+        refuse_gaps(found)
         raise _no_rows(job)
     axes = model_axes(len(names)) if job.counts_predictions else [PRED]
     labelled = label_single(found, job, axes, from_files=True)

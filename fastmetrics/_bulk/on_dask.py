@@ -30,7 +30,8 @@ def count_frame(frame: Any, job: Job, address: Any, progress: Progress | None) -
 
 
 def count_files(source: Any, job: Job, address: Any, progress: Progress | None) -> Subtotal:
-    if not is_paths(source) or STANDARD_INPUT in (paths := expand(source, job.form.notes)):
+    paths = expand(source, job.form.notes, entities=job.form.entities) if is_paths(source) else []
+    if not paths or STANDARD_INPUT in paths:
         raise ValueError(
             "--dask spreads files over a cluster, so it needs paths that the workers can read"
         )
@@ -63,7 +64,7 @@ def _refuse_converted(part: Any, job: Job) -> None:
 
 
 def _count_on_a_worker(part: Any, job: Job) -> Subtotal:
-    if not isinstance(part, str):
+    if not (isinstance(part, str) or job.form.entities):  # printed lists of tags can be read
         _refuse_converted(part, job)
     job = replace(job, form=replace(job.form, notes=Notes()))
     return count_here(part, None, job)._replace(notes=job.form.notes.rows)

@@ -4,17 +4,18 @@ import functools
 from typing import Any
 
 from .._base.errors import listed, shown
+from .._base.types import Array
 from .._counting.options import Options, Scoring
-from .._counting.slicing import Snapshot, number_slices
+from .._counting.slicing import Snapshot, number_groups, number_slices
 from .._counting.table import PRED
 from .._counting.tallies import Tally, tally_cells
-from .._inputs.labels import NO_LABELS, label_array, position, values_of
-from .._inputs.spelling import option_label
+from .._inputs.labels import NO_LABELS, label_array, position, union, values_of
+from .._inputs.spelling import as_text, option_label
 from .job import Job
 from .label_types import Labelled, label_sets, label_single, options_of, type_keys
 from .score_classes import LEFT_OUT, check_roles, classes_among, positive_label
 from .scores import Marked, marked
-from .subtotals import Subtotal
+from .subtotals import Subtotal, refuse_gaps
 
 
 def snapshot_of(
@@ -28,20 +29,30 @@ def snapshot_of(
         tally = tally_cells(found.numbers, found.weights, subtotal.kind, options, job.missing)
         if job.counts_scores and tally.row_numbers().n_samples:
             tally, options, rows = _with_scores(tally, found, subtotal, job)
-    elif subtotal.gaps:
-        option, gaps = subtotal.gaps[0]
-        raise gaps.error(option)
     elif subtotal.tally:
+        refuse_gaps(subtotal)
         tally, options = label_sets(subtotal.tally, subtotal.spellings, job, from_files=from_files)
     else:
+        refuse_gaps(subtotal)
         multilabel = job.form.multilabel or (len(job.true) > 1) or None
         tally, options = Tally(), options_of(job, NO_LABELS, multilabel=bool(multilabel))
-        options = options._replace(multilabel=multilabel if job.ignore is None else False)
+        options = options._replace(
+            multilabel=multilabel if job.ignore is None and not options.entities else False
+        )
     if job.counts_scores and not options.scoring and rows is None:
         options = _for_scores(options, Scoring(), job)
     typing = functools.partial(type_keys, from_files=from_files)
     snapshot = number_slices(tally, options, list(map(str, job.by)), typing)
-    return snapshot._replace(tally=snapshot.tally.within_max_bins()), rows
+    tally = snapshot.tally.within_max_bins()
+    if job.form.entities and job.groups is not None:
+        tally = number_groups(tally, _as_text)
+    return snapshot._replace(tally=tally), rows
+
+
+def _as_text(keys: Array) -> tuple[Array, Array]:
+    """Among entities, a number stands for a sentence, which no other counts can share."""
+    values, (places,) = union([label_array(list(map(as_text, values_of(keys))))])
+    return values, places
 
 
 def _for_scores(options: Options, scoring: Scoring, job: Job) -> Options:

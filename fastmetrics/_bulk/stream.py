@@ -16,6 +16,7 @@ from .._counting.running import RunningSum
 from .._counting.table import GROUP
 from .._inputs.column import Column
 from .._readers.batch import Batch, Piece, SmallPiece
+from .entities import entities_of
 from .job import Job
 from .label_sets import is_multilabel, tally_label_sets
 from .list_cells import with_lists_read
@@ -78,7 +79,10 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
     if not batch.size:
         return Subtotal()
     subtotal, batch, amounts = selected(batch, job, amounts or amounts_of(batch))
-    labelled = job.label_columns()
+    labelled, keys = job.label_columns(), list(job.key_columns())
+    if job.form.entities and batch.size:
+        batch, keys = entities_of(batch, job), list(dict.fromkeys([*keys, GROUP]))
+        subtotal = subtotal._replace(by_sentence=job.groups is None)
     if not batch.size:
         return subtotal
     if is_multilabel(batch, job):
@@ -88,7 +92,7 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
             raise ValueError("some inputs are multilabel, and others have one label a row")
         tally, spellings = tally_label_sets(batch, amounts, job)
         return subtotal._replace(tally=tally, spellings=spellings).within_limits()
-    columns = {key: batch.columns[key] for key in (*job.key_columns(), *labelled)}
+    columns = {key: batch.columns[key] for key in (*keys, *labelled)}
     numbers = count_entries(columns, amounts.counts)
     for key, option in labelled.items() if job.label_type is None else ():
         refuse_floats(numbers.values_on(key).tolist(), option, beyond=MOST_FRACTIONS)

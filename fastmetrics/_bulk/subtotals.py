@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .._base.errors import counted, listed
@@ -85,6 +85,7 @@ class Subtotal(NamedTuple):
     scored: tuple[ScoredRows, ...] = ()  # held, if there is no limit on bins
     binned: Binned | None = None
     headings: tuple[str, ...] | None = None  # of the columns of scores; none for a single score
+    by_sentence: bool = False  # whether a group is a row, under a number below `rows`
     notes: Counter[str] = Counter()  # from a cluster's workers  # noqa: RUF012
 
     @property
@@ -120,9 +121,25 @@ def add_gaps(found: Iterable[tuple[str, Gaps]]) -> tuple[tuple[str, Gaps], ...]:
     return tuple(gaps.items())
 
 
+def refuse_gaps(subtotal: Subtotal) -> None:
+    for option, gaps in subtotal.gaps:
+        raise gaps.error(option)
+
+
+def _numbered_on(parts: Sequence[Subtotal]) -> Iterator[Table]:
+    """The `numbers` of each part, with its sentences after those of the parts before."""
+    before = 0
+    for part in parts:
+        if (table := part.numbers) and part.by_sentence:
+            yield table.with_axis(GROUP, table[GROUP], table.values_on(GROUP) + before)
+        elif table:
+            yield table
+        before += part.rows
+
+
 def add_subtotals(parts: Sequence[Subtotal]) -> Subtotal:
     """Leaves the parts as they are: a cluster may need them again."""
-    numbers = [part.numbers for part in parts if part.numbers]
+    numbers = list(_numbered_on(parts))
     weights = [part.weights for part in parts if part.weights]
     tallies = [part.tally for part in parts if part.tally]
     if numbers and tallies:
@@ -148,5 +165,6 @@ def add_subtotals(parts: Sequence[Subtotal]) -> Subtotal:
         tuple(rows for part in parts for rows in part.scored),
         add_binned(binned) if binned else None,
         next(iter(headings), None),
+        any(part.by_sentence for part in parts),
         sum((part.notes for part in parts), Counter()),
     ).within_limits()

@@ -78,6 +78,10 @@ def _add_predictions(group: Any) -> None:
     group.add_argument(
         "--missing", choices=("wrong", "drop"), help="what to do about absent predictions"
     )
+    add = group.add_argument
+    add("--entities", action="store_true", help="score spans, from CoNLL files or lists of tags")
+    add("--scheme", metavar="NAME", help="count only entities that are well formed in, say, IOB2")
+    add("--ignore-tokens", action="store_true", help="let the tokens of CoNLL files differ")
 
 
 def _add_output(command: argparse.ArgumentParser, plot: str) -> Any:
@@ -169,7 +173,11 @@ def parser() -> argparse.ArgumentParser:
     group.add_argument("--threshold", type=float, metavar="T", help="predict by --score >= T")
     group = compare.add_argument_group("comparison")
     add = group.add_argument
-    add("--metric", metavar="NAME", help="default: accuracy, or on scores roc_auc")
+    add(
+        "--metric",
+        metavar="NAME",
+        help="default: accuracy; roc_auc on scores; f1_micro on entities",
+    )
     add("--confidence", "--ci", type=float, default=0.95, metavar="LEVEL", help="default: 0.95")
     _add_resampling(group)
     add(

@@ -22,8 +22,9 @@ _MOST_LISTED = {"table": 20, "markdown": 200, "html": 2000}  # of the slices' pa
 
 
 def _metric(arguments: Namespace) -> Named:
-    scored = bool(arguments.scores) and arguments.threshold is None
-    metric = find_any_metric(arguments.metric or ("roc_auc" if scored else "accuracy"))
+    scored = bool(arguments.scores) and arguments.threshold is None and not arguments.entities
+    usual = "f1_micro" if arguments.entities else "roc_auc" if scored else "accuracy"
+    metric = find_any_metric(arguments.metric or usual)
     if scored and metric.metric.basis is not Basis.SCORES:
         raise ValueError(
             f"{metric.name} is a metric of labels; add --threshold, or compare the scores on "
@@ -46,7 +47,6 @@ def compare(arguments: Namespace) -> list[str]:
     metric = _metric(arguments)
     resampling = Resampling.checked(arguments.confidence, arguments.resamples, arguments.seed)
     rules = Rules(metric, Options(), None, resampling, arguments.missing, bool(arguments.correct))
-    check_rules(rules)
     margin = check_number("--margin", arguments.margin or 0, 0)
     if arguments.margin is not None and not arguments.fail_if_worse:
         raise ValueError("--margin goes with --fail-if-worse")
@@ -54,6 +54,7 @@ def compare(arguments: Namespace) -> list[str]:
     on_labels = metric.metric.basis is not Basis.SCORES
     scores = tuple(arguments.scores or ())
     job = job_of(arguments, score=scores, counts_predictions=on_labels, finds_intervals=True)
+    check_rules(rules)
     job, names = with_models(job, names)
     check_outputs(arguments, job.form.notes)
     with progress_bar() as progress:
@@ -81,6 +82,8 @@ def compare(arguments: Namespace) -> list[str]:
     gate = standings.gate(margin) if arguments.fail_if_worse else []
     notes += [f"The baseline of the gate is the first model, {names[0]}."] if gate else []
     more: dict[str, Any] = {"n_dropped": standings.whole.n_dropped, "gate": gate, "notes": notes}
+    if options.entities:
+        more["entities"] = {"rule": options.entities}
     summary = comparison._summary() | reading | more
     publish(
         arguments,

@@ -69,9 +69,10 @@ def check_outputs(arguments: Namespace, notes: Notes) -> None:
         raise ValueError("standard output is closed; name a file with --output")
     if sys.stdin is None and STANDARD_INPUT in sources:
         raise ValueError("standard input is closed")
-    inputs = (
-        [found for path in expand(sources, Notes()) if (found := _file_at(path))] if paths else []
+    files = (
+        expand(sources, Notes(), entities=bool(vars(arguments).get("entities"))) if paths else []
     )
+    inputs = [found for path in files if (found := _file_at(path))]
     for option, path in paths.items():
         if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
             raise ValueError(f"{option} {path} must name a file in a folder that exists")

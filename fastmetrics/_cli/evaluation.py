@@ -107,12 +107,17 @@ def _report(
     numbers, scoring = arranged.numbers, snapshot.options.scoring
     reading = reading_summary(notes)
     left_out = any(numbers) or reading["n_filtered"] or reading["n_unlabelled"]
-    if arguments.save and not requirements and not numbers.n_samples and left_out:
+    entities = snapshot.options.entities
+    if arguments.save and not requirements and not numbers.n_samples and (left_out or entities):
         saved.write(arguments.save, snapshot)  # such a shard must not stop the others' merge
-        warn("every row was ignored or dropped, so there is no report; the counts are saved")
+        why = "no entity was found" if entities else "every row was ignored or dropped"
+        warn(f"{why}, so there is no report; the counts are saved")
         return []
-    if not numbers.n_samples and not any(numbers) and left_out:
-        raise ValueError(f"no row is left to measure. {' '.join(reading['notes'])}")
+    if not any(numbers) and (left_out or (entities and reading["notes"])):
+        noun = "entity" if entities else "row"
+        raise ValueError(f"no {noun} is left to measure. {' '.join(reading['notes'])}")
+    if entities and arguments.pos_label is not None:
+        raise ValueError("entities go without --pos-label, as a metric names a type: 'f1[PER]'")
     pos_label = arranged.check_filled().positive_from_text(arguments.pos_label)
     summary = summarise(arranged, _MOST_LISTED.get(form), pos_label)
     summary |= reading | {"notes": reading["notes"] + summary["notes"]}

@@ -34,12 +34,14 @@ class Format:
     encoding: str | None = None
     escape: str | None = None
     class_axis: int | None = None
+    entities: bool = False
     notes: Notes = field(default_factory=Notes)
 
     def __post_init__(self) -> None:
         for name in ("header", "multilabel"):
             if getattr(self, name) is not None:
                 check_flag(name, getattr(self, name))
+        check_flag("entities", self.entities)
         if self.class_axis is not None:
             check_integer("class_axis", self.class_axis, -64)
         for name in ("delimiter", "escape"):

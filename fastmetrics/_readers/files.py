@@ -17,6 +17,9 @@ _DATA_FILE = re.compile(
     r"|.*\.(csv|tsv|tab|txt|jsonl|ndjson|json|parquet|parq|pq|arrows?|feather|ipc|npy|xlsx))"
     r"(\.(gz|bz2|zstd?))?"
 )
+_TAGGED_FILE = re.compile(
+    rf"{_DATA_FILE.pattern}|.*\.(conll[0-9u]*|iob[12]?|iobes|bio|bioes|bilou)(\.(gz|bz2|zstd?))?"
+)
 # Such tables keep overwritten files, and only their logs tell which rows are current.
 _TABLE_MARKS = {
     "_delta_log": "a Delta",
@@ -30,18 +33,19 @@ def is_paths(source: Any) -> bool:
     return all(isinstance(each, str | os.PathLike) for each in given)
 
 
-def expand(source: Any, notes: Notes) -> list[str]:
+def expand(source: Any, notes: Notes, *, entities: bool = False) -> list[str]:
     """The files, each once, in the order given and then by name."""
+    data = _TAGGED_FILE if entities else _DATA_FILE
     given = source if isinstance(source, list | tuple) else [source]
     patterns = [os.fspath(each) for each in given]
-    found = [(path, pattern) for pattern in patterns for path in _named_by(pattern, notes)]
+    found = [(path, pattern) for pattern in patterns for path in _named_by(pattern, data, notes)]
     if found[1:] or any(path != pattern for path, pattern in found):  # one file is meant as it is
         _refuse_tables([path for path, _ in found])
     files: dict[object, str] = {}
     hidden, repeated = [], []
     for path, pattern in found:
         if any(_is_hidden(part) and part not in Path(pattern).parts for part in Path(path).parts):
-            hidden += [path] if _DATA_FILE.fullmatch(Path(path).name) else []
+            hidden += [path] if data.fullmatch(Path(path).name) else []
         elif (identity := _identity(path)) in files:
             repeated.append(path)
         else:
@@ -98,7 +102,7 @@ def _natural(path: str) -> list[Any]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", path))]
 
 
-def _named_by(pattern: str, notes: Notes) -> list[str]:
+def _named_by(pattern: str, data: re.Pattern[str], notes: Notes) -> list[str]:
     if url := re.match(r"(?i)[a-z][a-z0-9+.-]+://", pattern):  # the rest may hold a password
         raise FileNotFoundError(
             f"{url[0]}... is a URL, and only local files are read; download it first, or pipe it "
@@ -110,7 +114,7 @@ def _named_by(pattern: str, notes: Notes) -> list[str]:
         raise FileNotFoundError(f"there is no file {pattern!r}")
     paths = []
     for match in sorted(matches, key=_natural):
-        paths += _files_in(Path(match), notes) if Path(match).is_dir() else [match]
+        paths += _files_in(Path(match), data, notes) if Path(match).is_dir() else [match]
     return list(dict.fromkeys(paths))
 
 
@@ -146,14 +150,14 @@ def _leads_back(folder: Path, above: tuple[Path, ...]) -> bool:
     return any(each.is_relative_to(folder.resolve()) for each in above)
 
 
-def _files_in(folder: Path, notes: Notes) -> list[str]:
+def _files_in(folder: Path, data: re.Pattern[str], notes: Notes) -> list[str]:
     paths = [path for _, files in _walk(folder) for path in files]
     shown_paths = [
         path for path in paths if not any(map(_is_hidden, path.relative_to(folder).parts))
     ]
-    if others := sorted(path.name for path in shown_paths if not _DATA_FILE.fullmatch(path.name)):
+    if others := sorted(path.name for path in shown_paths if not data.fullmatch(path.name)):
         notes.add(f"Left out of {folder}, as not named like data: {listed(others)}.")
-    return sorted((str(path) for path in paths if _DATA_FILE.fullmatch(path.name)), key=_natural)
+    return sorted((str(path) for path in paths if data.fullmatch(path.name)), key=_natural)
 
 
 def _refuse_tables(paths: list[str]) -> None:

@@ -15,6 +15,7 @@ from typing import IO, Any
 from .._base.errors import listed
 from .._base.notes import Notes
 from .batch import Format, Reader, Wanted
+from .conll import ConllReader, is_conll
 from .delimited import DelimitedReader
 from .files import STANDARD_INPUT
 from .json_array import TextOrArrayFile
@@ -82,6 +83,8 @@ def open_file(
     if named_json or file.is_array or re.match(rb'\s*\{\s*"', file.sample):
         again = functools.partial(_blocks_of, on_disk, name, form) if on_disk else None
         return JsonLinesReader(file, again, "item" if file.is_array else "line")
+    if is_conll(path, required, form):
+        return ConllReader(file)
     return DelimitedReader(file, required, form)
 
 

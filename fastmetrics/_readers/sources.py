@@ -45,7 +45,7 @@ class Source:
         self, source: Any, required: Sequence[Wanted], form: Format, name: str = "the table"
     ) -> None:
         self._required, self._form, self._open_now = required, form, contextlib.ExitStack()
-        self.paths = expand(source, form.notes) if is_paths(source) else []
+        self.paths = expand(source, form.notes, entities=form.entities) if is_paths(source) else []
         self._stamps = [_stamp(path) for path in self.paths]
         self._sizes = [
             stamp.size if stamp and path != STANDARD_INPUT else 0

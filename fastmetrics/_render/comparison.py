@@ -28,15 +28,21 @@ def slice_name(key: Record) -> str:
     return ", ".join(map("=".join, zip(key, _key_cells(key), strict=True)))
 
 
+def _noun(summary: Record) -> str:
+    """Among entities, a row is a span that the truth or any model has."""
+    return "span" if "entities" in summary else "row"
+
+
 def _interval(summary: Record) -> str:
     return f"{100 * summary['confidence']:g}% interval"
 
 
 def comparison_blocks(summary: Record, most_slices: int = 20) -> list[Block]:
     models, grouped = summary["models"], "n_groups" in summary
-    heading = counted(summary["n_samples"], "row")
+    heading = counted(summary["n_samples"], _noun(summary))
     heading += f" in {counted(summary['n_groups'], 'group')}" if grouped else ""
     heading += f", {counted(len(models), 'model')}"
+    heading += f"; spans read as {summary['entities']['rule']}" if "entities" in summary else ""
     if summary.get("n_dropped"):
         heading += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
     blocks: list[Block] = [heading, _leaderboard("", summary, summary)]
@@ -142,7 +148,9 @@ def _slices(summary: Record, most: int) -> Grid:
         for each, pair in pairs[:most]
     ]
     by = list(summary["slices"][0]["key"])
-    return Grid(title, [*by, *_PAIR, _interval(summary), "Holm p", "rows"], rows, len(by) + 3)
+    return Grid(
+        title, [*by, *_PAIR, _interval(summary), "Holm p", f"{_noun(summary)}s"], rows, len(by) + 3
+    )
 
 
 def _gate(summary: Record, most: int) -> Grid:

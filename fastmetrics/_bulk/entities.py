@@ -1,0 +1,140 @@
+"""`--entities`: turns a batch of sentences into one whose rows are entities."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from .._base.errors import counted, shown
+from .._base.notes import ROWS
+from .._base.types import Array
+from .._counting.entities import entity_rows
+from .._counting.options import NO_ENTITY
+from .._counting.table import GROUP
+from .._inputs.column import Column, in_one_dictionary
+from .._inputs.schemes import SCHEMES, split_tag
+from .._inputs.spelling import number_or_boolean
+from .._inputs.tags import Rule, Sentences
+from .._inputs.targets import LabelSets
+from .._readers.batch import Batch
+from .._readers.conll import TOKENS
+from .job import Job
+
+
+def entities_of(batch: Batch, job: Job) -> Batch:
+    """Unless the job has groups, each sentence is one, under its number in the batch."""
+    batch, options = _without_gaps(batch, job), job.label_columns()
+    if not batch.size:
+        return batch
+    truth, *answers = (_tags(batch, key, option, job.rule) for key, option in options.items())
+    keys = list(options)[1:]
+    for key, answer in zip(keys, answers, strict=True):
+        _check_lengths(batch, key, truth, answer)
+    if not job.ignore_tokens:
+        _check_tokens(batch)
+    sides = [Sentences(truth.members, truth.starts), *(_filled(each, truth) for each in answers)]
+    rows = entity_rows(sides[0], sides[1:], job.rule)
+    columns = {GROUP: Column("sentence", rows.sentences.astype(np.int64)), "true0": rows.truth}
+    columns |= dict(zip(keys, rows.predictions, strict=True))
+    sentences = batch._replace(columns={key: batch.columns[key] for key in job.key_columns()})
+    keyed = sentences.only(rows.sentences)
+    return keyed._replace(columns=columns | keyed.columns)
+
+
+def _without_gaps(batch: Batch, job: Job) -> Batch:
+    """An empty cell that --missing does not allow has been noted, and ends the run later."""
+    gaps = {key: batch.columns[key].absent for key in job.label_columns()}
+    lacking = np.zeros(batch.size, bool)
+    for key, absent in gaps.items():
+        if absent is not None and key != "true0" and job.missing == "wrong":
+            job.form.notes.add(
+                f"{job.label_columns()[key]} has no tags for {ROWS}, whose entities count as "
+                "missed.",
+                int(absent.sum()),
+            )
+        elif absent is not None:
+            lacking |= absent
+    job.form.notes.add(f"--missing drop left out {ROWS} with no tags.", int(lacking.sum()))
+    return batch.only(np.flatnonzero(~lacking)) if lacking.any() else batch
+
+
+def _place(starts: Array, token: int) -> tuple[int, int]:
+    """The sentence, and the token's number in it from 1."""
+    sentence = int(starts.searchsorted(token, "right")) - 1
+    return sentence, token - int(starts[sentence]) + 1
+
+
+def _tags(batch: Batch, key: str, option: str, rule: Rule) -> LabelSets:
+    sets = batch.columns[key]
+    if not isinstance(sets, LabelSets):
+        raise ValueError(f"{batch.locate(key, 0)}: --entities needs lists of tags for {option}")
+    (tags,) = in_one_dictionary([sets.members.compact()])
+    if (bad := tags.where(lambda entry: bool(_fault(entry, rule)))) is None:
+        return replace(sets, members=tags)
+    sentence, number = _place(sets.starts, token := int(bad.argmax()))
+    entry = tags.entries[tags.values[token]]
+    raise ValueError(
+        f"{batch.locate(key, sentence)}: tag {number:,} of the sentence is "
+        f"{'empty' if entry is None else shown(entry)} for {option}, but {_fault(entry, rule)}"
+    )
+
+
+def _fault(entry: Any, rule: Rule) -> str:
+    if tag := split_tag(entry, rule):
+        return "that name stands for no entity; rename the type" * (tag[1] == NO_ENTITY)
+    if split_tag(entry, Rule()):
+        prefixes = ", ".join(SCHEMES[rule.scheme].prefixes)
+        return f"{rule.scheme} has only the prefixes {prefixes}; pass the tags' own --scheme"
+    advice = "a CoNLL file has no header, and --true and --pred choose its columns by number"
+    if number_or_boolean(entry) is not None:
+        advice = "if these are ids, write the tags' names in their place"
+    return f"a tag is O, or a prefix and a type as in B-PER; {advice}"
+
+
+def _check_lengths(batch: Batch, key: str, truth: LabelSets, answer: LabelSets) -> None:
+    true, given = np.diff(truth.starts), np.diff(answer.starts)
+    if (odd := (true != given) & (True if answer.absent is None else ~answer.absent)).any():
+        row = int(odd.argmax())
+        here, there = batch.locate(key, row), batch.locate("true0", row)
+        raise ValueError(
+            f"{here}: the sentence has {counted(int(given[row]), 'predicted tag')} but "
+            f"{counted(int(true[row]), 'true one')}{f' at {there}' * (there != here)}; both sides "
+            "need a tag for each token, and the same breaks between sentences"
+        )
+
+
+def _check_tokens(batch: Batch) -> None:
+    """Sentences of equal length may still be different ones, or be shifted."""
+    files = {key: each for key, each in batch.columns.items() if key.startswith(TOKENS)}
+    first, *others = [*files] or [""]
+    for key in others:
+        ours, theirs = (files[each].flatten() for each in (key, first))
+        if ours.equals(theirs):
+            continue
+        size = min(len(ours), len(theirs))
+        same = pc.equal(pc.utf8_lower(ours[:size]), pc.utf8_lower(theirs[:size]))
+        if (token := pc.index(same, False).as_py()) >= 0:
+            sentence, number = _place(_starts(files[key]), token)
+            raise ValueError(
+                f"{batch.locate(key, sentence)}: token {number:,} of the sentence is "
+                f"{shown(ours[token].as_py())}, but {shown(theirs[token].as_py())} in the one at "
+                f"{batch.locate(first, sentence)}, so the files may be out of step; if they only "
+                "spell their tokens differently, pass --ignore-tokens"
+            )
+
+
+def _starts(lists: Any) -> Array:
+    offsets = lists.offsets.to_numpy()
+    return offsets - offsets[0]
+
+
+def _filled(answer: LabelSets, truth: LabelSets) -> Sentences:
+    """A sentence with no prediction has no entity."""
+    if answer.absent is None:
+        return Sentences(answer.members, truth.starts)
+    given = ~answer.absent.repeat(np.diff(truth.starts))
+    entries = list(dict.fromkeys([*answer.members.entries, "O"]))
+    codes = np.full(given.size, entries.index("O"))
+    codes[given] = answer.members.values
+    return Sentences(Column.of_entries(answer.name, codes, entries), truth.starts)

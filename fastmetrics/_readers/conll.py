@@ -1,0 +1,141 @@
+"""CoNLL files: a token a line, and a blank line after each sentence. A row is a sentence."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._base.errors import counted, shown
+from .._base.types import Array
+from .batch import Batch, Format, Piece, Ref, Wanted, number_of
+from .convert import convert
+from .text import LONGEST_LINE, Block, TextFile, TextReader
+
+TOKENS = "tokens of "  # before the key of some tags, the key of their file's first column
+_DOCUMENT = "-DOCSTART-"
+_BLANKS = " \t\r\n"
+
+
+def is_conll(path: str, required: Sequence[Wanted], form: Format) -> bool:
+    """Such a file has no header, so a column's name means a table with lists in its cells."""
+    named = any(each.ref is not None and number_of(each.ref) is None for each in required)
+    is_table = named or form.header is not None or re.search(r"(?i)\.csv(\.\w+)?$", path)
+    return form.entities and not is_table
+
+
+class ConllReader(TextReader):
+    """Quotes and # mean nothing, as both are tokens."""
+
+    def __init__(self, file: TextFile) -> None:
+        super().__init__(file)
+        if b"\0\0" in file.sample[:4096]:
+            raise ValueError(f"{self.name} is not text, Parquet, Arrow or .npy")
+        self._delimiter = file.form.delimiter
+        self._blanks = _BLANKS + (self._delimiter or "")
+        lines, _ = self._token_lines(file.sample)
+        if not len(lines):
+            raise ValueError(f"{self.name} has no tokens")
+        widths = Counter(pc.list_value_length(self._split(lines[:1000])).to_pylist())
+        self.columns = [str(at + 1) for at in range(widths.most_common(1)[0][0])]
+
+    def find(self, ref: Ref) -> int | None:
+        return len(self.columns) - 1 if ref is None else super().find(ref)
+
+    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+        places = self.places(wanted)
+        for block in self._whole_sentences():
+            yield functools.partial(self._read, block, wanted, places)
+
+    def _whole_sentences(self) -> Iterator[Block]:
+        blanks = re.escape(self._blanks.replace("\n", "")).encode()
+        to_last_break = re.compile(rb"(?s).*\n[%b]*\n" % blanks)
+        text, line = b"", 1
+        for block in self.file.blocks():
+            text += block.data
+            if whole := to_last_break.match(text):
+                yield Block(memoryview(text)[: whole.end()], line)
+                text = text[whole.end() :]
+                line = block.first_line + _lines_in(block.data) - _lines_in(text)
+            elif len(text) > LONGEST_LINE:
+                raise ValueError(
+                    f"{self.name}, line {line:,}: the sentence is over the limit of "
+                    f"{LONGEST_LINE >> 20} MB; a blank line must end each sentence"
+                )
+        if text:
+            yield Block(memoryview(text), line)
+
+    def _token_lines(self, data: bytes) -> tuple[Any, Array]:
+        """With their numbers from 0."""
+        text = pa.array([self.file.decoded(data)], pa.string())
+        lines = pc.split_pattern(text, "\n").flatten()
+        bare = pc.ascii_trim(lines, self._blanks)
+        is_token = pc.and_not(pc.not_equal(bare, ""), pc.starts_with(bare, _DOCUMENT))
+        lines = pc.ascii_trim(lines, " \r") if self._delimiter else bare
+        return lines.filter(is_token), np.flatnonzero(is_token.to_numpy(False))
+
+    def _split(self, lines: Any) -> Any:
+        if self._delimiter:
+            return pc.split_pattern(lines, self._delimiter)
+        return pc.ascii_split_whitespace(lines)
+
+    def _read(self, block: Block, wanted: dict[str, Wanted], places: dict[str, int]) -> Batch:
+        lines, numbers = self._token_lines(bytes(block.data))
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-2) > 1)
+        starts, first_lines = np.append(firsts, numbers.size), block.first_line + numbers[firsts]
+
+        def line_of(token: int) -> str:
+            return f"{self.name}, line {block.first_line + numbers[token]:,}"
+
+        def locate(sentence: int) -> str:
+            return f"{self.name}, line {first_lines[sentence]:,}"
+
+        cells, columns = self._cells(lines, line_of), {}
+        for key, place in places.items():
+            column, option = pc.list_element(cells, place), wanted[key].option
+            column = pc.ascii_trim_whitespace(column) if self._delimiter else column
+            if option not in ("--true", "--pred"):
+                column = _one_a_sentence(column, starts, option, line_of)
+                columns[key] = convert(column, wanted[key], locate)
+                continue
+            columns[key] = convert(
+                pa.LargeListArray.from_arrays(starts, column), wanted[key], locate
+            )
+            if 0 not in places.values() and not any(each.startswith(TOKENS) for each in columns):
+                tokens = pc.ascii_trim_whitespace(pc.list_element(cells, 0))
+                columns[TOKENS + key] = pa.LargeListArray.from_arrays(starts, tokens)
+        return Batch(firsts.size, columns, lambda _, sentence: locate(sentence))
+
+    def _cells(self, lines: Any, line_of: Callable[[int], str]) -> Any:
+        """A line that has lost a cell would offer its token, such as I or O, for a tag."""
+        cells, width = self._split(lines), len(self.columns)
+        odd = pc.index(pc.not_equal(pc.list_value_length(cells), width), True).as_py()
+        if odd < 0:
+            return cells
+        line, advice = lines[odd].as_py(), "each line needs a token and its tags"
+        if line.startswith("#"):
+            advice = "# is a token, so remove any comment lines"
+        elif "\t" in line and not self._delimiter:
+            advice = "if tokens may be empty or hold spaces, pass --delimiter tab"
+        raise ValueError(
+            f"{line_of(odd)}: {shown(line)} has {counted(len(cells[odd]), 'column')} where other "
+            f"lines have {width}; {advice}"
+        )
+
+
+def _lines_in(text: bytes | memoryview) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+
+
+def _one_a_sentence(column: Any, starts: Array, option: str, line_of: Callable[[int], str]) -> Any:
+    firsts = starts[:-1].repeat(np.diff(starts))
+    if (odd := pc.index(pc.equal(column, column.take(firsts)), False).as_py()) >= 0:
+        raise ValueError(
+            f"{line_of(odd)}: {option} needs one value for a whole sentence, but this one has "
+            f"{shown(column[int(firsts[odd])].as_py())} and {shown(column[odd].as_py())}"
+        )
+    return column.take(starts[:-1])
