@@ -1,5 +1,7 @@
 # Finds the entities in sentences of tags. What a scheme allows is a table that the caller makes.
 
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+
 cdef enum:  # what the step from one tag to the next does, as bits
     JOINS = 1  # the next tag carries an open entity on
     CLOSES = 2  # otherwise, the open entity counts as complete
@@ -76,3 +78,42 @@ def find_spans(
         status = scan_sentences(codes, starts, by_code, n_tags, steps, out, room, &found)
     check(status)
     return spans[:found]
+
+
+def encode_sentences(list sentences):
+    """For lists of strings: the codes end to end, each list's start, and the strings by code.
+
+    None for anything else. Joining the lists first would visit each string three times.
+    """
+    cdef TextEncoder encoder = TextEncoder()
+    cdef Py_ssize_t number, token, length, at = 0
+    cdef const char *text
+    cdef list sentence
+    cdef uint32_t outside_code
+    outside = "O"  # most tags are this, and Python keeps one object for each letter
+    check(number_word(&encoder.known, b"O", 1, 1, &outside_code))
+    sentences = list(sentences)  # a copy, which no other thread can change
+    starts = np.zeros(len(sentences) + 1, np.int64)
+    cdef int64_t *bounds = <int64_t *>address(starts)
+    for number, each in enumerate(sentences):
+        if type(each) is not list:
+            return None
+        bounds[number + 1] = bounds[number] + len(<list>each)
+    codes = np.empty(bounds[len(sentences)], np.uint32)
+    cdef uint32_t *out = <uint32_t *>address(codes)
+    for number, sentence in enumerate(sentences):
+        for token in range(bounds[number + 1] - bounds[number]):
+            with cython.boundscheck(True):
+                tag = sentence[token]
+            if tag is outside:
+                out[at] = outside_code
+            elif not isinstance(tag, str):
+                return None
+            else:
+                try:
+                    text = PyUnicode_AsUTF8AndSize(tag, &length)
+                except UnicodeEncodeError:
+                    return None
+                check(number_word(&encoder.known, text, length, length, &out[at]))
+            at += 1
+    return codes, starts, [word.decode() for word in encoder.words()]

@@ -421,6 +421,13 @@ def test_rows_line_up_the_spans_of_all_sides():
     ]
 
 
+def test_strings_of_any_kind():
+    for kind in ("人名", "x" * 40, "a\0", "\ud800", "two words"):
+        t, p = [[f"B-{kind}", "O", np.str_(f"B-{kind}")]], [[f"B-{kind}", np.str_("O"), "O"]]
+        counts = entities.confusion(t, p)
+        assert (set(counts.labels), counts.score("recall_micro")) == ({kind, "(none)"}, 0.5)
+
+
 def test_many_types():
     t = [[f"B-{n}", f"I-{n}"] for n in range(300)]
     assert entities.recall_score(t, [*t[:-3], *t[:3]], average="macro") == pytest.approx(0.99)

@@ -1,11 +1,13 @@
 """Sentences of tags, from ragged lists, list columns, or padded ids and logits."""
 
+import itertools
 import numbers
 from collections.abc import Collection, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._base.errors import InvalidParameterError, counted, shown
 from .._base.types import Array, ArrayLike, Label
 from .column import Column
@@ -121,12 +123,12 @@ def _split_list_column(source: Any) -> tuple[Any, Array] | None:
 
 
 def _read_ragged(sentences: list[Any], name: str) -> Sentences:
-    kinds = set(map(type, sentences))
-    if not kinds <= {list, tuple}:
+    if (encoded := _core.encode_sentences(sentences)) is not None:
+        codes, starts, entries = encoded
+        return Sentences(Column.of_entries(name, codes, entries), starts)
+    if not set(map(type, sentences)) <= {list, tuple}:
         sentences = [_as_list(each, name, number) for number, each in enumerate(sentences)]
-    flat: list[Any] = []
-    for sentence in sentences:
-        flat += sentence
+    flat = list(itertools.chain.from_iterable(sentences))
     lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
     column = read_entries(flat, name)
     if column.values.ndim != 1:
