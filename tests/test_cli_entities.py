@@ -124,7 +124,10 @@ def test_the_same_sentences_give_one_report_through_every_door(rows, report, mon
     write("upper.txt", conll([[each.upper() for each in own] for own in rows.tokens], rows.a))
     write("bare.txt", conll(rows.a))
     write("both.txt", conll(rows.tokens, rows.y, rows.a, between=" "))
-    write("spaced.txt", conll([["New York", *own[1:]] for own in rows.tokens], rows.y, rows.a))
+    write(
+        "spaced.txt",
+        conll([[*own[1:], "New York" if own[1:] else " "] for own in rows.tokens], rows.y, rows.a),
+    )
     Path("packed.gz").write_bytes(gzip.compress(plain.encode("cp1252")))
     Path("parts").mkdir()
     for at in range(3):
@@ -142,6 +145,7 @@ def test_the_same_sentences_give_one_report_through_every_door(rows, report, mon
         "both.txt --true 2",
         "both.txt --gold both.txt --true 2 --pred 3",
         "spaced.txt --true 2 --pred 3 --delimiter tab",
+        "spaced.txt --true 2 --pred 3",
         *(f"all.{kind} --true y --pred a" for kind in ("jsonl", "csv", "parquet")),
         "all.jsonl --pred a --gold y.txt",
         "all.csv --pred a --gold turned.parquet --true y --on id",

@@ -75,13 +75,12 @@ class ConllReader(TextReader):
         lines = pc.split_pattern(text, "\n").flatten()
         bare = pc.ascii_trim(lines, self._blanks)
         is_token = pc.and_not(pc.not_equal(bare, ""), pc.starts_with(bare, _DOCUMENT))
-        lines = pc.ascii_trim(lines, " \r") if self._delimiter else bare
         return lines.filter(is_token), np.flatnonzero(is_token.to_numpy(False))
 
     def _split(self, lines: Any) -> Any:
         if self._delimiter:
             return pc.split_pattern(lines, self._delimiter)
-        return pc.ascii_split_whitespace(lines)
+        return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
 
     def _read(self, block: Block, wanted: dict[str, Wanted], places: dict[str, int]) -> Batch:
         lines, numbers = self._token_lines(bytes(block.data))
@@ -96,8 +95,7 @@ class ConllReader(TextReader):
 
         cells, columns = self._cells(lines, line_of), {}
         for key, place in places.items():
-            column, option = pc.list_element(cells, place), wanted[key].option
-            column = pc.ascii_trim_whitespace(column) if self._delimiter else column
+            column, option = _column(cells, place), wanted[key].option
             if option not in ("--true", "--pred"):
                 column = _one_a_sentence(column, starts, option, line_of)
                 columns[key] = convert(column, wanted[key], locate)
@@ -106,25 +104,32 @@ class ConllReader(TextReader):
                 pa.LargeListArray.from_arrays(starts, column), wanted[key], locate
             )
             if 0 not in places.values() and not any(each.startswith(TOKENS) for each in columns):
-                tokens = pc.ascii_trim_whitespace(pc.list_element(cells, 0))
-                columns[TOKENS + key] = pa.LargeListArray.from_arrays(starts, tokens)
+                columns[TOKENS + key] = pa.LargeListArray.from_arrays(starts, _column(cells, 0))
         return Batch(firsts.size, columns, lambda _, sentence: locate(sentence))
 
     def _cells(self, lines: Any, line_of: Callable[[int], str]) -> Any:
         """A line that has lost a cell would offer its token, such as I or O, for a tag."""
         cells, width = self._split(lines), len(self.columns)
-        odd = pc.index(pc.not_equal(pc.list_value_length(cells), width), True).as_py()
-        if odd < 0:
+        fits = pc.equal(pc.list_value_length(cells), width)
+        if fits.false_count and not self._delimiter:  # between tabs, a token may hold spaces
+            cells = pc.if_else(fits, cells, pc.split_pattern(lines, "\t"))
+            fits = pc.equal(pc.list_value_length(cells), width)
+        if (odd := pc.index(fits, False).as_py()) < 0:
             return cells
-        line, advice = lines[odd].as_py(), "each line needs a token and its tags"
+        line, advice = lines[odd].as_py().strip(), "each line needs a token and its tags"
+        found = len(self._split(lines[odd : odd + 1])[0])
         if line.startswith("#"):
             advice = "# is a token, so remove any comment lines"
-        elif "\t" in line and not self._delimiter:
-            advice = "if tokens may be empty or hold spaces, pass --delimiter tab"
+        elif line.endswith("]"):
+            advice = "if the cells hold lists of tags, name the columns or pass --no-header"
         raise ValueError(
-            f"{line_of(odd)}: {shown(line)} has {counted(len(cells[odd]), 'column')} where other "
+            f"{line_of(odd)}: {shown(line)} has {counted(found, 'column')} where other "
             f"lines have {width}; {advice}"
         )
+
+
+def _column(cells: Any, place: int) -> Any:
+    return pc.ascii_trim_whitespace(pc.list_element(cells, place))
 
 
 def _lines_in(text: bytes | memoryview) -> int:
