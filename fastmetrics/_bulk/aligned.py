@@ -13,7 +13,7 @@ from .._inputs.spelling import type_labels
 from .._inputs.targets import LabelSets
 from .._readers.batch import Batch, Wanted
 from .._readers.sources import Source
-from .by_id import Gold, joined, nothing
+from .by_id import ANSWERS, Gold, joined, nothing
 from .conditions import rows_that_spell
 from .id_index import SEPARATOR
 from .job import Job
@@ -72,9 +72,9 @@ def _by_id(sides: list[Side], job: Job) -> Batch:
                 parts.append(batch.columns)
         for key in (key for key in wanted if not key.startswith("where")):
             own = [part[key] for part in parts]
-            if not key.startswith(("true", "pred")):
+            if not key.startswith(("true", *ANSWERS)):
                 needed.append((source.name, wanted[key].option, order < 0))
-            columns[key] = joined([*own, _empty_row(own)] if (order < 0).any() else own)[order]
+            columns[key] = joined([*own, _empty_row(own, key)] if (order < 0).any() else own)[order]
     for name, option, lacking in needed:
         if (lacking & ~filtered).any():
             raise ValueError(
@@ -85,7 +85,9 @@ def _by_id(sides: list[Side], job: Job) -> Batch:
     return index.rows._replace(columns=columns).only(np.flatnonzero(~filtered))
 
 
-def _empty_row(parts: list[Any]) -> Any:
+def _empty_row(parts: list[Any], key: str) -> Any:
+    if key.startswith("score"):
+        return np.full((1, *(parts[0].shape[1:] if parts else ())), np.nan, np.float32)
     if parts and isinstance(parts[0], LabelSets):
         return LabelSets(np.zeros(2, int), parts[0].members[:0], 0, np.ones(1, bool))
     return parts[0][:1] if parts and isinstance(parts[0], np.ndarray) else nothing(1)

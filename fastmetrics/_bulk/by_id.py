@@ -1,6 +1,7 @@
 """Pairs predictions with a gold file by id, so that every row is accounted for."""
 
 import functools
+import string
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from .job import Job
 from .selection import FILTERED, UNLABELLED, filtered_rows, rows_that_count, with_markers_emptied
 
 _EXAMPLES = 5
+ANSWERS = ("pred", "score")  # how the keys start of the columns that --missing applies to
 
 
 class _Faults:
@@ -233,11 +235,12 @@ def by_id(gold: Gold, source: Source, wanted: dict[str, Wanted], notes: Notes) -
             notes.add(FILTERED, rows.size)
             continue
         if batch is None:
-            if needed := [wanted[key].option for key in answers if not key.startswith("pred")]:
+            if needed := [wanted[key].option for key in answers if not key.startswith(ANSWERS)]:
                 raise ValueError(
                     f"some rows of {gold.name} have no prediction, and so no value for "
                     f"{needed[0]}; put that column in the gold file"
                 )
-            batch = Batch(rows.size, dict.fromkeys(answers, nothing(rows.size)), gold.rows.locate)
-            batch = gold.rows.only(rows).beside(batch)
+            blank = {"pred": nothing(rows.size), "score": np.full(rows.size, np.nan)}
+            columns = {key: blank[key.rstrip(string.digits)] for key in answers}
+            batch = gold.rows.only(rows).beside(Batch(rows.size, columns, gold.rows.locate))
         yield batch

@@ -94,10 +94,10 @@ class Job:
                 )
         elif self.counts_predictions and not (self.score or self.correct):
             self.pred = self.pred or (None,)
-        if self.score and (self.missing or len(self.true) > 1):
-            raise ValueError(
-                "--score needs one true label and one score in every row, so no --missing"
-            )
+        if self.score and len(self.true) > 1:
+            raise ValueError("--score needs one true label a row, so one column for --true")
+        if self.score and self.missing == "wrong":
+            raise ValueError("no score stands for a mistake, so --score takes only --missing drop")
         check_choice("missing", self.missing, (None, "wrong", "drop"))
         check_choice("label_type", self.label_type, (None, "text", "number"))
         check_choice("unlabelled", self.unlabelled, (None, "drop"))

@@ -43,6 +43,8 @@ _NEEDS_OF_BINS = {
 
 
 def count_on_spark(frame: Any, job: Job) -> Subtotal:
+    if job.score and job.missing:
+        raise ValueError("on Spark, --score goes without --missing; filter the frame first")
     columns, types, names, is_list = {}, {}, {}, False
     for key, wanted in job.columns().items():
         if (place := find_column(frame.columns, wanted.ref, "the frame")) is None:

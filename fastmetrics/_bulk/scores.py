@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.notes import ROWS
 from .._base.types import Array
+from .._counting.amounts import Amounts
 from .._counting.options import Scoring
 from .._counting.pairs import Keys
 from .._counting.scores import count_scores
@@ -45,10 +47,37 @@ class Marked(NamedTuple):
         return Binned(bins, sums, job.bin_limit)
 
 
+def rows_with_scores(batch: Batch, job: Job, amounts: Amounts) -> Array | None:
+    """Those that --missing drop leaves, or None for all. Any other score must be finite."""
+    lacking = None
+    for key in filter(batch.columns.__contains__, job.score_columns()):
+        scores = batch.columns[key]
+        if scores.dtype.kind != "f" or np.isfinite(scores).all():
+            continue
+        scores = scores.reshape(batch.size, -1)
+        blank = np.isnan(scores).any(axis=1)
+        if (bad := np.isinf(scores).any(axis=1) | (blank & (job.missing is None))).any():
+            row = int(bad.argmax())
+            found = "an empty cell or NaN; --missing drop leaves out the rows that have no score"
+            raise ValueError(
+                f"{batch.locate(key, row)}: --score needs a finite number, but has "
+                f"{next(filter(np.isinf, scores[row]), found)}"
+            )
+        lacking = blank if lacking is None else lacking | blank
+    for key in job.pred_columns() if job.score and job.missing else ():  # so all figures share rows
+        if (absent := batch.columns[key].absent) is not None:
+            lacking = absent if lacking is None else lacking | absent
+    if lacking is None:
+        return None
+    dropped = amounts.only(lacking).rows(int(lacking.sum()))
+    job.form.notes.add(f"--missing drop left out {ROWS} with no score or prediction.", dropped)
+    return ~lacking
+
+
 def with_scores_read(batch: Batch, job: Job) -> Batch:
     """With all scores under one key, and with the predictions that they make."""
     columns = [batch.columns[key] for key in job.score_columns() if key in batch.columns]
-    if not columns:
+    if not (columns and batch.size):
         return batch
     if columns[1:] and any(each.ndim > 1 for each in columns):
         raise ValueError("--score takes one column of lists, or several columns of numbers")

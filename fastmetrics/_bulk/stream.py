@@ -22,7 +22,7 @@ from .label_sets import is_multilabel, tally_label_sets
 from .list_cells import with_lists_read
 from .marks import with_marks_read
 from .plausible import MOST_FRACTIONS, refuse_floats
-from .scores import SCORES, with_scores_counted, with_scores_read
+from .scores import SCORES, rows_with_scores, with_scores_counted, with_scores_read
 from .selection import rows_that_count, with_markers_emptied
 from .subtotals import EXAMPLES, Gaps, Subtotal, add_gaps, add_subtotals
 
@@ -57,14 +57,16 @@ def _only(batch: Batch, amounts: Amounts, keep: Array | None) -> tuple[Batch, Am
 
 def selected(batch: Batch, job: Job, amounts: Amounts) -> tuple[Subtotal, Batch, Amounts]:
     """What is known before counting, and the rows that count, with their cells read."""
-    batch = with_scores_read(batch, job)
     for key, (_, _, option, _) in job.key_columns().items():
         if not isinstance(batch.columns[key], Column):
             raise ValueError(f"{batch.locate(key, 0)}: {option} needs one value a row, not a list")
     subtotal = Subtotal(batch.size, amounts.kind)
     batch = with_markers_emptied(batch, job) if not job.on else batch  # a join has done so
     batch, amounts = _only(batch, amounts, rows_that_count(batch, job, amounts.counts))
-    batch = with_marks_read(with_lists_read(batch, job), job)
+    batch, amounts = _only(batch, amounts, rows_with_scores(batch, job, amounts))
+    if not batch.size:
+        return subtotal, batch, amounts
+    batch = with_marks_read(with_lists_read(with_scores_read(batch, job), job), job)
     subtotal = subtotal._replace(gaps=add_gaps(_gaps_in(batch, job, amounts)))
     batch, amounts = _only(batch, amounts, amounts.existing())
     if GROUP in batch.columns and (absent := batch.columns[GROUP].absent) is not None:

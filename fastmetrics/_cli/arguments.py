@@ -189,9 +189,9 @@ def parser() -> argparse.ArgumentParser:
     _add_output(compare, "the models' intervals")
 
     threshold = command("threshold", ".threshold:threshold", "choose a threshold for scores")
-    _add_input(threshold).add_argument(
-        "--score", metavar="COL", required=True, help="the positive class's scores"
-    )
+    add = _add_input(threshold).add_argument
+    add("--score", metavar="COL", required=True, help="the positive class's scores")
+    add("--missing", choices=("drop",), help="leave out the rows that have no score")
     add = threshold.add_argument_group(
         "goal", "One of these; by default, the highest F1."
     ).add_argument

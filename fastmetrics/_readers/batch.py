@@ -19,7 +19,7 @@ Ref = str | int | None
 
 class Role(enum.Enum):
     LABEL = enum.auto()  # read as a Column of entries, or as LabelSets
-    NUMBER = enum.auto()  # as a NumPy array of finite numbers; lists of scores as a matrix
+    NUMBER = enum.auto()  # as finite numbers; scores may be NaN, and lists of them are a matrix
     ID = enum.auto()  # as an Arrow array of strings or of int64
 
 

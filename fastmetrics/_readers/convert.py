@@ -36,7 +36,7 @@ def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
     # The kernel reads the string views of labels as they are.
     if wanted.role is not Role.LABEL or array.type != pa.string_view() or array.null_count:
         array = plain(array)
-    if wanted.option == "--score" and is_list(array.type):
+    if wanted.option == "--score" and is_list((array := _with_lists_read(array)).type):
         return _matrix(array, wanted, locate)
     if wanted.role is Role.NUMBER:
         return _numbers(array, wanted, locate)
@@ -100,17 +100,34 @@ def entry_of(value: Any) -> Any:
     return None if value == "" else value if isinstance(value, int | None) else str(value)
 
 
+def _with_lists_read(array: Any) -> Any:
+    """If its cells spell lists of scores, as Python, JSON and NumPy print them."""
+    if not (is_text(array.type) and pc.any(pc.starts_with(array, "[")).as_py()):
+        return array
+    inside = pc.ascii_trim(array.cast(pa.string()), "[] \t\r\n")
+    return pc.split_pattern_regex(pc.if_else(pc.equal(inside, ""), None, inside), r"\s*,\s*|\s+")
+
+
 def _matrix(lists: Any, wanted: Wanted, locate: Locate) -> Array:
+    """A row that has no list is all NaN."""
     starts, members = members_of(lists)
-    lengths = np.diff(starts)
+    rows = np.flatnonzero(lists.is_valid().to_numpy(False))
+    lengths = np.diff(starts)[rows]
     width = int(lengths[0]) if lengths.size else 1
     if (odd := (lengths != width) | (lengths == 0)).any():
-        row = int(odd.argmax())
+        first = int(odd.argmax())
         raise ValueError(
-            f"{locate(row)}: --score needs a score for each class in every row, but this list has "
-            f"{lengths[row]:,}" + f" where an earlier one has {width:,}" * bool(row)
+            f"{locate(int(rows[first]))}: --score needs a score for each class in every row, but "
+            f"this list has {lengths[first]:,}"
+            + f" where an earlier one has {width:,}"
+            * bool(first)
         )
-    return _numbers(plain(members), wanted, lambda at: locate(at // width)).reshape(-1, width)
+    scores = _numbers(plain(members), wanted, lambda at: locate(int(rows[at // width])))
+    if rows.size == len(lists):
+        return scores.reshape(-1, width)
+    matrix = np.full((len(lists), width), np.nan, np.result_type(scores, np.float32))
+    matrix[rows] = scores.reshape(-1, width)
+    return matrix
 
 
 def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:
@@ -127,6 +144,8 @@ def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:
         raise ValueError(
             f"{locate(0)}: the column for {wanted.option} has type {array.type}, not numbers"
         )
+    if wanted.option == "--score" and _has_room_for_nan(array, values):
+        return values  # it is checked once it is known which rows count
     if array.null_count or (values.dtype.kind == "f" and not np.isfinite(values).all()):
         bad = array.is_null().to_numpy(False) if array.null_count else ~np.isfinite(values)
         row = int(np.argmax(bad))
@@ -136,6 +155,13 @@ def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:
             f"({counted(np.count_nonzero(bad), 'such cell')} in the {len(array):,} rows around it)"
         )
     return values
+
+
+def _has_room_for_nan(array: Any, values: Array) -> bool:
+    """Integers with empty cells have become floats, which must not have rounded them."""
+    if values.dtype.kind != "f":
+        return False
+    return pa.types.is_floating(array.type) or not (np.abs(values) >= 2**53).any()
 
 
 def _parsed(text: Any, wanted: Wanted, locate: Locate) -> Any:
