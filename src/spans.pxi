@@ -1,5 +1,6 @@
 # Finds the entities in sentences of tags. What a scheme allows is a table that the caller makes.
 
+from cpython.list cimport PyList_GetItem
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 
 cdef enum:  # what the step from one tag to the next does, as bits
@@ -80,40 +81,47 @@ def find_spans(
     return spans[:found]
 
 
+cdef int encode_tags(
+    Vocabulary *known, list sentence, Py_ssize_t count, PyObject *outside, uint32_t *codes
+) except -1:
+    cdef Py_ssize_t token, length
+    cdef const char *text
+    cdef PyObject *tag
+    with cython.critical_section(sentence):  # which keeps the borrowed tags alive
+        for token in range(count):
+            tag = PyList_GetItem(sentence, token)
+            codes[token] = 0
+            if tag != outside:
+                text = PyUnicode_AsUTF8AndSize(<object>tag, &length)
+                check(number_word(known, text, length, length, &codes[token]))
+    return 0
+
+
 def encode_sentences(list sentences):
     """For lists of strings: the codes end to end, each list's start, and the strings by code.
 
     None for anything else. Joining the lists first would visit each string three times.
     """
     cdef TextEncoder encoder = TextEncoder()
-    cdef Py_ssize_t number, token, length, at = 0
-    cdef const char *text
-    cdef list sentence
-    cdef uint32_t outside_code
+    cdef Py_ssize_t number
+    cdef uint32_t zero
     outside = "O"  # most tags are this, and Python keeps one object for each letter
-    check(number_word(&encoder.known, b"O", 1, 1, &outside_code))
-    sentences = list(sentences)  # a copy, which no other thread can change
+    check(number_word(&encoder.known, b"O", 1, 1, &zero))
+    sentences = sentences.copy()  # which no other thread can change
     starts = np.zeros(len(sentences) + 1, np.int64)
     cdef int64_t *bounds = <int64_t *>address(starts)
-    for number, each in enumerate(sentences):
-        if type(each) is not list:
+    for number, sentence in enumerate(sentences):
+        if type(sentence) is not list:
             return None
-        bounds[number + 1] = bounds[number] + len(<list>each)
+        bounds[number + 1] = bounds[number] + len(<list>sentence)
     codes = np.empty(bounds[len(sentences)], np.uint32)
     cdef uint32_t *out = <uint32_t *>address(codes)
-    for number, sentence in enumerate(sentences):
-        for token in range(bounds[number + 1] - bounds[number]):
-            with cython.boundscheck(True):
-                tag = sentence[token]
-            if tag is outside:
-                out[at] = outside_code
-            elif not isinstance(tag, str):
-                return None
-            else:
-                try:
-                    text = PyUnicode_AsUTF8AndSize(tag, &length)
-                except UnicodeEncodeError:
-                    return None
-                check(number_word(&encoder.known, text, length, length, &out[at]))
-            at += 1
+    try:
+        for number, sentence in enumerate(sentences):
+            encode_tags(
+                &encoder.known, <list>sentence, bounds[number + 1] - bounds[number],
+                <PyObject *>outside, out + bounds[number],
+            )
+    except (TypeError, UnicodeEncodeError):
+        return None
     return codes, starts, [word.decode() for word in encoder.words()]
