@@ -8,7 +8,7 @@ from harness import KINDS, Race
 
 GROUPS = [
     *("labels", "cliffs", "containers", "confusion", "slices", "files", "joins"),
-    *("scores", "growth", "startup"),
+    *("logits", "scores", "growth", "startup"),
 ]
 
 

@@ -14,8 +14,8 @@ from cpython.buffer cimport (
 from cpython.object cimport PyObject
 from libc.math cimport fabs
 from libc.stdint cimport (
-    INT32_MAX, INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint16_t,
-    uint32_t, uint64_t, uintptr_t,
+    INT32_MAX, INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX, int8_t, int16_t, int32_t, int64_t,
+    uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
 )
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset
@@ -35,6 +35,7 @@ include "few_classes.pxi"
 include "equal.pxi"
 include "results.pxi"
 include "running.pxi"
+include "argmax.pxi"
 include "counter.pxi"
 include "small.pxi"
 include "multilabel.pxi"

@@ -5,16 +5,22 @@ cdef enum:
     STRETCH = 8 * BLOCK  # rows offered to a shortcut at a time
 
 cdef enum Status:
-    OK, UNREADABLE, NO_MEMORY, TOO_MANY_CELLS
+    OK, UNREADABLE, NO_MEMORY, TOO_MANY_CELLS, UNDECIDED
 
 
 class Unreadable(ValueError):
     """An input holds a value that the kernel cannot take. The caller finds which, and says why."""
 
 
+class Undecided(Exception):
+    """A row's scores hold a NaN. The caller knows whether that row counts."""
+
+
 cdef int check(Status status) except -1:
     if status == UNREADABLE:
         raise Unreadable("an input holds an invalid value, or changed while it was being read")
+    if status == UNDECIDED:
+        raise Undecided
     if status == NO_MEMORY:
         raise MemoryError("not enough memory for the table of counts")
     if status == TOO_MANY_CELLS:
@@ -138,6 +144,19 @@ cdef const void *native_block(
     return spare
 
 
+cdef inline bint look_up(const ArrayView *view, int64_t *values, size_t n) noexcept nogil:
+    """Applies the view's lookup, if it has one. False at a value that lies outside it."""
+    cdef const int64_t *lookup = view.lookup
+    cdef uint64_t code, lookup_length = view.lookup_length
+    cdef size_t i
+    for i in range(n if lookup != NULL else 0):
+        code = values[i]
+        if code >= lookup_length:
+            return False
+        values[i] = lookup[code]
+    return True
+
+
 cdef const int64_t *read_integers(
     const ArrayView *view, Py_ssize_t start, const uint32_t *picks, size_t n, int64_t *out
 ) noexcept nogil:
@@ -146,17 +165,7 @@ cdef const int64_t *read_integers(
         return <const int64_t *>native_block(view, start, picks, n, out)
     cdef int64_t spare[BLOCK]
     cdef const void *values = native_block(view, start, picks, n, spare)
-    cdef const int64_t *lookup = view.lookup
-    cdef uint64_t code, lookup_length = view.lookup_length
-    cdef size_t i
-    if not loops.to_integers(view.kind, values, n, out):
-        return NULL
-    for i in range(n if lookup != NULL else 0):
-        code = out[i]
-        if code >= lookup_length:
-            return NULL
-        out[i] = lookup[code]
-    return out
+    return out if loops.to_integers(view.kind, values, n, out) and look_up(view, out, n) else NULL
 
 
 cdef const Amount *read_amounts(

@@ -12,10 +12,11 @@ cdef class Counter:
 
     A lookup turns that side's values into labels: `lookup[value]`. Weights are summed as floats if
     `real`, and otherwise as integers that may wrap; `weight_bits` bounds their size. With `keys`,
-    row i is counted under `keys[i // rows_per_key]`.
+    row i is counted under `keys[i // rows_per_key]`. `pred` may be a `Decoder`.
     """
     cdef Histogram histogram
     cdef ArrayView inputs[4]  # in the order of `Input`
+    cdef Decoder decoder
     cdef Py_ssize_t rows_per_key
     cdef bint key_per_row
     cdef uint64_t magnitudes
@@ -63,7 +64,12 @@ cdef class Counter:
     cdef open(self, int side, values, lookup, Py_ssize_t length):
         cdef ArrayView *view = &self.inputs[side]
         cdef ArrayView labels
-        pinned = open_view(view, values)
+        if side == PRED and isinstance(values, Decoder):
+            pinned = self.decoder = values
+            # No stride, so no shortcut takes it for labels in memory.
+            view[0] = ArrayView(NULL, self.decoder.rows, 0, 8, FM_I64, False, NULL, 0)
+        else:
+            pinned = open_view(view, values)
         if view.length < length:
             raise ValueError("the range of rows runs past the end of an input")
         if lookup is None:
@@ -188,11 +194,17 @@ cdef class Counter:
     cdef Status add_picked(
         self, Py_ssize_t start, const uint32_t *picks, size_t n, const Amount *amounts, Workspace *work
     ) noexcept nogil:
+        cdef const ArrayView *pred = &self.inputs[<int>PRED]
         cdef Block block = Block(
             read_integers(&self.inputs[<int>TRUTH], start, picks, n, work.labels),
-            read_integers(&self.inputs[<int>PRED], start, picks, n, work.labels + BLOCK),
-            NULL, amounts, n,
+            work.labels + BLOCK, NULL, amounts, n,
         )
+        if self.decoder is None:
+            block.pred = read_integers(pred, start, picks, n, work.labels + BLOCK)
+        elif not self.decoder.decode(start, n, work.labels + BLOCK):
+            return UNDECIDED
+        elif not look_up(pred, work.labels + BLOCK, n):
+            return UNREADABLE
         if self.key_per_row:
             block.keys = read_integers(&self.inputs[<int>KEYS], start, picks, n, work.keys)
         elif self.histogram.plan.keyed:

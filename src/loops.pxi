@@ -3,9 +3,9 @@
 cdef extern from "loops.h" nogil:
     ctypedef enum fm_kind:
         FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64
-        FM_F16, FM_F32, FM_F64
+        FM_F16, FM_F32, FM_F64, FM_BF16
 
-    enum: FM_SPARE_SLOTS, FM_SMALL_GRID, FM_FEW_CLASSES
+    enum: FM_SPARE_SLOTS, FM_SMALL_GRID, FM_FEW_CLASSES, FM_ROW_PADDING
 
     ctypedef struct fm_window:
         int64_t low
@@ -43,6 +43,9 @@ cdef extern from "loops.h" nogil:
             const double *, const uint8_t *, size_t, double, uint64_t *, uint64_t *, uint64_t *,
             uint32_t *
         ) noexcept nogil
+        void (*to_ordinals)(fm_kind, const void *, size_t, void *, uintptr_t) noexcept nogil
+        void (*raise_tops)(const void *, size_t, int, uint32_t, void *, uint32_t *) noexcept nogil
+        void (*top_of_rows)(const void *, size_t, size_t, int, void *, uint32_t *) noexcept nogil
 
     uint64_t fm_score_key(double score)
     int fm_bit_length(uint64_t word)

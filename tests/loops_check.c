@@ -192,6 +192,71 @@ static void check_scores(size_t n) {
     }
 }
 
+static int64_t ordinal_at(const void *ordinals, size_t i, int width) {
+    return width == 1   ? ((const int8_t *)ordinals)[i]
+           : width == 2 ? ((const int16_t *)ordinals)[i]
+           : width == 4 ? ((const int32_t *)ordinals)[i]
+                        : ((const int64_t *)ordinals)[i];
+}
+
+/* Any bits, but often those around zero, the infinities and the ends of a type. */
+static void put_awkward(void *to, size_t i, int width) {
+    static const uint64_t tops[] = {0, 0, 0x7C00, 0x7F80, 0x7FF0, 0x8000, 0xFC00, 0xFF80, 0xFFF0};
+    uint64_t bits = ((tops[rand() % 9] << 48) >> (64 - 8 * width)) + rand() % 3 - 1;
+    if (rand() % 3 == 0) bits = (uint64_t)rand() << 49 ^ (uint64_t)rand() << 24 ^ (uint64_t)rand();
+    if (width == 8) ((uint64_t *)to)[i] = bits;
+    put(to, i, width, (int64_t)bits);
+}
+
+static long double score_at(fm_kind kind, const void *scores, size_t i, int width) {
+    const uint64_t bits = (uint64_t)ordinal_at(scores, i, width) & UINT64_MAX >> (64 - 8 * width);
+    const int fraction_bits = kind == FM_F16 ? 10 : kind == FM_BF16 ? 7 : kind == FM_F32 ? 23 : 52;
+    if (kind == FM_BOOL) return bits != 0;
+    if (kind < FM_F16) return (kind - FM_I8) % 2 ? (long double)bits : ordinal_at(scores, i, width);
+    const int all = (1 << (8 * width - 1 - fraction_bits)) - 1, power = bits >> fraction_bits & all;
+    const uint64_t one = (uint64_t)1 << fraction_bits, fraction = bits % one;
+    const long double size = power == all ? (fraction ? NAN : INFINITY)
+                             : ldexpl(power ? one + fraction : 2 * fraction, power - all / 2);
+    return bits >> (8 * width - 1) ? -size : size;
+}
+
+static void check_ordinals(size_t n, fm_kind kind) {
+    static uint64_t scores[MOST], ordinals[MOST];
+    const int width = (int[]){1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8, 2}[kind];
+    for (size_t i = 0; i < n; i++) put_awkward(scores, i, width);
+    loops->to_ordinals(kind, scores, n, ordinals, 0);
+    for (size_t i = 0; i < n; i++) {
+        const size_t j = rand() % n;
+        const long double a = score_at(kind, scores, i, width), b = score_at(kind, scores, j, width);
+        const int64_t ours = ordinal_at(ordinals, i, width);
+        if (kind >= FM_F16) CHECK((a != a) == (ours == INT64_MAX >> (64 - 8 * width)));
+        if (a == a && b == b) CHECK((a < b) == (ours < ordinal_at(ordinals, j, width)));
+    }
+}
+
+static void check_tops(size_t n, int width) {
+    static uint64_t ordinals[MOST + FM_ROW_PADDING / 8], tops[MOST], raised[MOST];
+    static uint32_t places[MOST];
+    const size_t k = 1 + rand() % (rand() % 2 && n > 40 ? 40 : n);
+    for (size_t i = 0; i < n; i++) put_awkward(ordinals, i, width);
+    loops->top_of_rows(ordinals, n / k, k, width, tops, places);
+    for (size_t row = 0; row < n / k; row++) {
+        size_t best = row * k;
+        for (size_t i = best; i < (row + 1) * k; i++)
+            if (ordinal_at(ordinals, i, width) > ordinal_at(ordinals, best, width)) best = i;
+        CHECK(places[row] == best - row * k);
+        CHECK(ordinal_at(tops, row, width) == ordinal_at(ordinals, best, width));
+    }
+    for (size_t i = 0; i < n; i++) put_awkward(tops, i, width), places[i] = 5;
+    memcpy(raised, tops, n * width);
+    loops->raise_tops(ordinals, n, width, 70000, raised, places);
+    for (size_t i = 0; i < n; i++) {
+        const int above = ordinal_at(ordinals, i, width) > ordinal_at(tops, i, width);
+        CHECK(places[i] == (above ? 70000 : 5));
+        CHECK(ordinal_at(raised, i, width) == ordinal_at(above ? ordinals : tops, i, width));
+    }
+}
+
 int main(void) {
     for (int rank = 0; (loops = fm_usable_loops(rank)); rank++) {
         for (size_t n = 1; n <= MOST; n += n < 128 ? 1 : 284) {
@@ -199,7 +264,9 @@ int main(void) {
                 check_two_valued((n + 31) / 32 * 32, width);
                 check_runs(n, width);
                 check_equal(n, width);
+                check_tops(n, width);
             }
+            for (fm_kind kind = FM_BOOL; kind <= FM_BF16; kind++) check_ordinals(n, kind);
             for (fm_kind kind = FM_I8; kind <= FM_U32; kind++) check_small_grid(n, kind);
             check_few_classes((n + 63) / 64 * 64);
             check_indicators(n);

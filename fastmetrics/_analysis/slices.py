@@ -96,12 +96,17 @@ class Slices(dict[Any, Any]):
         multilabel: bool | None = None,
         pos_label: Label = None,
         class_axis: int | None = None,
+        threshold: ArrayLike = None,
         logits: bool = False,
         max_bins: int | str | None = "auto",
     ) -> None:
-        self._declared = read_options(labels, ignore, multilabel)
+        self._declared = read_options(labels, ignore, multilabel, class_axis, threshold)
         scoring = (pos_label, labels, ignore, multilabel, class_axis, logits, max_bins)
-        if (pos_label, class_axis, logits, max_bins) != (None, None, False, "auto"):
+        if (pos_label, logits, max_bins) != (None, False, "auto"):
+            if threshold is not None:
+                raise InvalidParameterError(
+                    "pos_label, logits and max_bins are for y_score, and threshold is for y_pred"
+                )
             self._declared = read_score_options(*scoring)
         self._accumulator, self._numbered = Accumulator(self._declared), 0
         self._by: tuple[str, ...] = ()
@@ -302,8 +307,15 @@ class Slices(dict[Any, Any]):
         if not isinstance(other, Slices):
             return NotImplemented
         result = Slices()
-        result._declared = merge_options(self._declared, other._declared)
-        for side in (self, other):
+        sides = [self, other]
+        if self._declared.scoring or other._declared.scoring:
+            # An empty side's options do not yet say whether they are for scores.
+            declared = [s._declared if s else for_scores(s._declared) for s in sides]
+            sides = [side for side in sides if side or side._declared.scoring]
+        else:
+            declared = [side._declared for side in sides]
+        result._declared = merge_options(*declared)
+        for side in sides:
             result._add(*side._tally(), side._by, side._tuples)
         result._sorted = False
         return result

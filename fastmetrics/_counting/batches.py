@@ -1,5 +1,6 @@
 """Counts one batch of arrays, of any shape, under a `Confusion`'s options."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -10,8 +11,10 @@ from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, check_values
 from .._inputs.containers import check_finite, read_numbers
 from .._inputs.labels import NUMBERS, kind_of
+from .._inputs.logits import Decoded
 from .._inputs.targets import LabelSets, Target, is_matrix, read_both, shape_of
 from .amounts import Amounts, combine, whole_counts
+from .decoding import check_predictable, read_decoded, settled, warn_if_one_hot
 from .multilabel import column_places, count_each_row, tally_multilabel
 from .options import Options
 from .pairs import NO_KEYS, Keys, count_cells
@@ -68,32 +71,69 @@ def tally_batch(
     keys: Keys = NO_KEYS,
 ) -> tuple[Tally, Options]:
     """The batch's counts, and the options with what the batch has settled."""
-    truth, pred = read_both(y_true, y_pred, flatten=not options.multilabel)
+    pred: Target
+    if options.decodes:
+        truth, pred = read_decoded(y_true, y_pred, options)
+    else:
+        truth, pred = read_both(y_true, y_pred, flatten=not options.multilabel)
     sparse = isinstance(truth, LabelSets) or isinstance(pred, LabelSets)
     if sparse and options.multilabel is False:
         why = "ignore needs" if options.ignore.size else "these counts are of"
         raise ValueError(f"sparse input is multilabel, but {why} one label a row")
     multilabel = sparse or bool(options.multilabel)
-    shape = shape_of(truth)[: 1 if multilabel else None]
+    labels_last = multilabel and isinstance(pred, Decoded)
+    shape = shape_of(truth)[: -1 if labels_last else 1 if multilabel else None]
     amounts = read_amounts(sample_weight, counts, shape)
     existing = amounts.existing()
-    keys = keys and fitted_keys(keys, shape, existing is not None)
+    keys = keys and fitted_keys(keys, shape, existing is not None or multilabel)
     if 0 in shape:
         return Tally(), options
     if multilabel:
+        if isinstance(pred, Decoded):
+            pred = _as_matrix(settled(pred, truth, existing, options))
+            truth = _as_matrix(truth) if isinstance(truth, Column) else truth
+            repeats, weights = (each if each is None else each.reshape(-1) for each in amounts[:2])
+            amounts = Amounts(repeats, weights, amounts.kind)
         return tally_matrices(truth, pred, amounts, options, keys)
     assert isinstance(truth, Column) and isinstance(pred, Column)
-    tally = _tally_elements(truth, pred, amounts, options, keys)
+    if isinstance(pred, Decoded):
+        tally = _tally_decoded(truth, pred, amounts, options, keys)
+    else:
+        tally = _tally_elements(truth, pred, amounts, options, keys)
     if options.multilabel is not None:
         return tally, options
     seen = tally.cells.labels
-    if is_matrix(truth) and seen.dtype.kind in "bif" and set(seen.tolist()) <= {0, 1}:
-        raise ValueError(
-            f"y_true and y_pred are {shape[0]:,} x {shape[1]:,} and hold only 0 and 1, so they "
-            "could be multilabel matrices or masks; pass multilabel=True for a column a label, or "
-            "multilabel=False to count element by element"
-        )
+    if options.class_axis is None and seen.dtype.kind in "bif" and set(seen[:3].tolist()) <= {0, 1}:
+        if is_matrix(truth):
+            raise ValueError(
+                f"y_true and y_pred are {shape[0]:,} x {shape[1]:,} and "
+                f"{'y_true holds' if options.decodes else 'hold'} only 0 and 1, so they could be "
+                "multilabel matrices, one-hot rows or masks; pass multilabel=True for a column a "
+                "label, class_axis=1 for one-hot rows, or multilabel=False to count element by "
+                "element"
+            )
+        warn_if_one_hot(truth)
     return tally, options._replace(multilabel=False)
+
+
+def _as_matrix(column: Column) -> Column:
+    return column.with_values(column.values.reshape(-1, column.values.shape[-1]))
+
+
+def _tally_decoded(
+    truth: Column, pred: Decoded, amounts: Amounts, options: Options, keys: Keys
+) -> Tally:
+    tally, existing = None, amounts.existing()
+    if pred.decoder is not None and existing is None:
+        # The kernel stops at a NaN, as it does not know whether that row is ignored.
+        with contextlib.suppress(_core.Undecided):
+            tally = _tally_elements(truth, pred, amounts, options, keys)
+    if tally is None:
+        plain = settled(pred, truth, existing, options)
+        tally = _tally_elements(truth, plain, amounts, options, keys)
+    assert pred.dictionary is not None
+    check_predictable(tally.cells.labels, pred.dictionary, options)
+    return tally
 
 
 def tally_counter(counter: _core.RunningCounter, options: Options) -> Tally:
@@ -139,7 +179,8 @@ def _tally_elements(
     existing = amounts.existing()
     if truth.values.ndim == 1 and existing is None:
         return tally_flat(truth, pred, amounts, options, keys)
-    transposed = not keys and truth.values.flags.f_contiguous and pred.values.flags.f_contiguous
+    in_any_order = not keys and not isinstance(pred, Decoded)
+    transposed = in_any_order and truth.values.flags.f_contiguous and pred.values.flags.f_contiguous
 
     def flat(values: Array) -> Array:
         if existing is not None:
@@ -171,5 +212,7 @@ def tally_flat(
         return Tally(cells, fates_of_answered(amounts.rows(truth.values.size)), None, amounts.kind)
     if amounts.kind == "none":
         return tally_cells(cells, None, amounts.kind, options)
-    # Weights do not say how many rows they came from.
-    return tally_cells(count_cells(truth, pred, amounts.counts, keys), cells, amounts.kind, options)
+    # Weights do not say how many rows they came from. The truth alone decides their fates.
+    return tally_cells(
+        count_cells(truth, truth, amounts.counts, keys), cells, amounts.kind, options
+    )

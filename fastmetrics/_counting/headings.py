@@ -31,10 +31,12 @@ def classes_headed(headings: list[Any], like: Array) -> Array:
     return read_label_list(headings, "the columns of y_score")
 
 
-def check_order(headings: list[Any], expected: list[Any], source: str) -> None:
+def check_order(
+    headings: list[Any], expected: list[Any], source: str, name: str = "y_score"
+) -> None:
     """Columns go by position, so the same names in another order would swap classes unnoticed."""
     if headings != expected and set(headings) == set(expected):
         raise ValueError(
-            f"the headings of y_score are in another order than {source}; reorder its columns, or "
+            f"the headings of {name} are in another order than {source}; reorder its columns, or "
             "pass an array if they are meant to go by position"
         )

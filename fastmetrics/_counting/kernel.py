@@ -9,6 +9,7 @@ from .._base.threads import parallel_map, split_rows
 from .._base.types import Array
 from .._inputs.column import Column, check_values, factorised
 from .._inputs.labels import NUMBERS, check_same_kind, in_one_unit, kind_of, union
+from .._inputs.logits import Decoded
 from .amounts import EXACT_LIMIT, check_sums, fits_integers
 
 _NOT_A_TIME = np.iinfo(np.int64).min
@@ -80,7 +81,8 @@ def _count_coded(truth: Column, pred: Column, request: _Request) -> KernelResult
         side.example() if side.dictionary is None else side.dictionary for side in (truth, pred)
     ]
     kinds = sides[0].dtype.kind + sides[1].dtype.kind
-    if set(kinds) <= set("bif") and kind_of(sides[0]) == NUMBERS:
+    fit = all(side.dtype.kind in "bif" or np.can_cast(side.dtype, np.int64) for side in sides)
+    if fit and kind_of(sides[0]) == NUMBERS:
         # Numbers can be looked up directly, and a plain side is read as it is.
         t_lookup, p_lookup = (
             None if side.dictionary is None else side.dictionary.astype(np.int64)
@@ -129,11 +131,14 @@ def _count(
     t, p, (weights, cells, keys) = truth.values, pred.values, request
     real = real or (weights is not None and weights.dtype.kind == "f")
     rows_per_key = 1 if keys is None or not t.size else t.size // keys.size
+    decoder = pred.decoder if isinstance(pred, Decoded) else None
     # The constant stands for the work per row that does not depend on its width.
-    parts = split_rows(t.size, t.itemsize + p.itemsize + 2, fixed=real)
+    cost = t.itemsize + (decoder.bytes_per_row if decoder else p.itemsize) + 2
+    parts = split_rows(t.size, cost, fixed=real)
 
     def count(rows: tuple[int, int]) -> _core.Counter:
-        return _core.Counter(t, p, *lookups, weights, real, cells, *rows, keys, rows_per_key)
+        sides = t, decoder or p
+        return _core.Counter(*sides, *lookups, weights, real, cells, *rows, keys, rows_per_key)
 
     try:
         counter, *rest = parallel_map(count, parts)

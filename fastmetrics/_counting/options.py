@@ -37,6 +37,12 @@ class Options(NamedTuple):
     marks: bool = False  # whether the truth is always 1, and a prediction of 1 only means right
     threshold: Array = NO_LABELS  # for scores in the place of predictions: one, or one a label
     entities: str = ""  # if the rows are entities, the rule that found them: "lenient" or a scheme
+    listed: Array = NO_LABELS  # `labels` as given, if `ignore` was among them: it may name a column
+
+    @property
+    def decodes(self) -> bool:
+        """Whether predictions come as scores."""
+        return self.class_axis is not None or bool(self.threshold.size)
 
     @property
     def has_predictions(self) -> bool:
@@ -79,8 +85,24 @@ def read_options(
     threshold: ArrayLike = None,
 ) -> Options:
     axis = None if class_axis is None else check_integer("class_axis", class_axis, -64)
-    cuts = NO_LABELS if threshold is None else read_numbers(np.ravel(threshold), "threshold")
-    return _read_labelling(labels, ignore, multilabel)._replace(class_axis=axis, threshold=cuts)
+    cuts = NO_LABELS if threshold is None else _read_thresholds(threshold)
+    if cuts.size > 1 and (ignore is not None or (multilabel is not None and not multilabel)):
+        raise InvalidParameterError(
+            "a threshold for each label is for multilabel input; pass one number for binary scores"
+        )
+    options = _read_labelling(
+        labels, ignore, True if cuts.size > 1 and not multilabel else multilabel
+    )
+    return options._replace(class_axis=axis, threshold=cuts)
+
+
+def _read_thresholds(threshold: ArrayLike) -> Array:
+    cuts = read_numbers(threshold if np.ndim(threshold) else [threshold], "threshold")
+    if cuts.ndim != 1 or not cuts.size or cuts.dtype.kind == "b" or not np.isfinite(cuts).all():
+        raise InvalidParameterError(
+            f"threshold must be a finite number, or one for each label, not {shown(threshold)}"
+        )
+    return cuts.astype(np.float64)
 
 
 def _read_labelling(labels: ArrayLike, ignore: Label, multilabel: bool | None) -> Options:
@@ -99,7 +121,9 @@ def _read_labelling(labels: ArrayLike, ignore: Label, multilabel: bool | None) -
     kept = declared[positions(ignored, declared) < 0]
     if declared.size and not kept.size:
         raise ValueError("labels holds only the ignored value; list the classes to average over")
-    return Options(kept, ignored, False)
+    return Options(
+        kept, ignored, False, listed=declared if kept.size < declared.size else NO_LABELS
+    )
 
 
 def merge_options(first: Options, second: Options) -> Options:
@@ -110,9 +134,7 @@ def merge_options(first: Options, second: Options) -> Options:
         if blank.multilabel is None and not (
             blank.labels.size or blank.ignore.size or blank.scoring
         ):
-            return (
-                rest if rest.class_axis is not None else rest._replace(class_axis=blank.class_axis)
-            )
+            return _with_decoding(rest, first, second)
     if first.marks != second.marks:
         raise ValueError("counts of right/wrong marks do not add to counts of labels")
     if first.entities != second.entities:
@@ -141,7 +163,23 @@ def merge_options(first: Options, second: Options) -> Options:
         )
     multilabel = second.multilabel if first.multilabel is None else first.multilabel
     width, scoring = first.width or second.width, _merge_scoring(first, second)
-    return first._replace(multilabel=multilabel, width=width, scoring=scoring)
+    merged = first._replace(multilabel=multilabel, width=width, scoring=scoring)
+    return _with_decoding(merged, first, second)
+
+
+def _with_decoding(options: Options, first: Options, second: Options) -> Options:
+    """A sum goes on reading scores as its left side does, or else as its right side does."""
+    one, other = first.threshold, second.threshold
+    if one.size and other.size and not np.array_equal(one, other):
+        raise ValueError(
+            f"counts at threshold {listed(one)} do not add to counts at {listed(other)}; to pool "
+            "them all the same, count predictions such as scores >= threshold"
+        )
+    source = first if first.decodes else second
+    if not source.decodes or options.entities:
+        return options
+    cuts = NO_LABELS if options.scoring else source.threshold
+    return options._replace(class_axis=source.class_axis, threshold=cuts)
 
 
 def _merge_scoring(first: Options, second: Options) -> Scoring | None:

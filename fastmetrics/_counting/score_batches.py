@@ -15,7 +15,6 @@ from .._inputs.labels import (
     kind_of,
     position,
     positions,
-    union,
 )
 from .._inputs.targets import check_indicators, flattened
 from .amounts import Amounts
@@ -25,6 +24,14 @@ from .headings import check_order, classes_headed, headings_of
 from .multilabel import tally_multilabel
 from .options import Options, Scoring, read_options
 from .pairs import NO_KEYS, Keys, places_in, rows_of_class
+from .score_columns import (
+    check_class_axis,
+    check_headings,
+    check_strays,
+    check_width,
+    classes_of_one_hot,
+    greater_of_pair,
+)
 from .scores import count_scores
 from .tallies import Tally
 
@@ -58,7 +65,10 @@ def for_scores(options: Options) -> Options:
     """Options that were given before it was known that scores would come."""
     if options.scoring:
         return options
-    return options._replace(labels=NO_LABELS, scoring=Scoring(columns=options.labels))
+    if options.threshold.size:
+        raise InvalidParameterError("threshold makes predictions, so pass the scores as y_pred")
+    columns = options.listed if options.listed.size else options.labels
+    return options._replace(labels=NO_LABELS, listed=NO_LABELS, scoring=Scoring(columns=columns))
 
 
 def tally_scores(
@@ -140,8 +150,7 @@ def _lined_up(
             f"{given}; pass a score for each row, or name the classes' axis with class_axis"
         )
     axis = 1 if axis is None else axis
-    if not -scores.ndim <= axis < scores.ndim or scores.ndim < 2:
-        raise ValueError(f"{given}, so class_axis cannot be {axis}")
+    check_class_axis(axis, scores.ndim, given)
     scores = np.moveaxis(scores, axis, -1)
     if alike:
         truth = truth.with_values(np.moveaxis(truth.values, axis, -1))
@@ -151,34 +160,6 @@ def _lined_up(
         assert options.scoring is not None
         return classes_of_one_hot(truth, options.scoring.columns), scores
     return truth, scores
-
-
-def classes_of_one_hot(truth: Column, columns: Array) -> Column:
-    """Along the last axis. `columns` names the classes, unless it is empty."""
-    check_indicators(truth)
-    marks = truth.decoded() != 0
-    if columns.size:
-        _check_width(columns, marks.shape[-1], settled=False)
-    if (marks.sum(axis=-1) != 1).any():
-        raise ValueError(
-            "y_true has the shape of the scores, but some of its rows do not mark exactly one "
-            "class; pass multilabel=True if a row may have any number"
-        )
-    return Column(truth.name, marks.argmax(axis=-1), columns if columns.size else None)
-
-
-def _check_width(columns: Array, width: int, settled: bool) -> None:
-    if columns.size != width:
-        source = "earlier batches had" if settled else "labels names"
-        raise ValueError(
-            f"y_score has {counted(width, 'column')}, but {source} {columns.size or 1:,}"
-        )
-
-
-def _check_headings(headings: list[Any], columns: Array) -> None:
-    if headings:
-        named = classes_headed(headings, columns).tolist()
-        check_order(named, columns.tolist(), "labels or earlier batches")
 
 
 def _with_labelled_columns(options: Options, width: int, headings: list[Any]) -> Options:
@@ -194,8 +175,8 @@ def _with_labelled_columns(options: Options, width: int, headings: list[Any]) ->
     if not columns.size:
         named = classes_headed(headings, NO_LABELS)
         columns = named if named.size else np.arange(width)
-    _check_width(columns, width, options.width is not None)
-    _check_headings(headings, columns)
+    check_width(columns, width, options.width is not None)
+    check_headings(headings, columns)
     scoring = options.scoring._replace(columns=columns, width=width)
     return options._replace(multilabel=True, width=width, scoring=scoring)
 
@@ -208,10 +189,10 @@ def _with_classes(options: Options, seen: Array, scores: Array, headings: list[A
         check_same_kind(given, name, seen, "y_true")
     settled = options.scoring.width is not None
     if scores.ndim == 1 and settled and options.scoring.width != 1:
-        _check_width(columns, 1, settled)
+        check_width(columns, 1, settled)
     if scores.ndim == 1:
         if not positive.size:
-            positive = _greater_of_pair(columns) if columns.size else _default_positive(seen)
+            positive = greater_of_pair(columns) if columns.size else _default_positive(seen)
         elif options.scoring.assumed:
             _default_positive(seen)
         assumed = options.scoring.assumed or not (options.scoring.positive.size or columns.size)
@@ -222,29 +203,15 @@ def _with_classes(options: Options, seen: Array, scores: Array, headings: list[A
     width = scores.shape[1]
     if not columns.size and not settled:
         columns = _default_columns(seen, width, headings)
-    _check_width(columns, width, settled)
-    _check_headings(headings, columns)
-    if (strays := seen[positions(columns, seen) < 0]).size:
-        raise ValueError(
-            f"y_true has {listed(strays)}, but the columns of y_score are for {listed(columns)}; "
-            "name the class of each column with labels"
-        )
+    check_width(columns, width, settled)
+    check_headings(headings, columns)
+    check_strays(seen, columns)
     if positive.size and position(columns, positive[0]) < 0:
         raise ValueError(
             f"pos_label={shown(positive[0])} is not one of the classes, {listed(columns)}"
         )
     scoring = options.scoring._replace(columns=columns, width=width)
     return options._replace(multilabel=False, scoring=scoring)
-
-
-def _greater_of_pair(labels: Array) -> Array:
-    """A lone label is the class of the lone column."""
-    if labels.size > 2:
-        raise ValueError(
-            f"y_score has one score a row, but labels names {listed(labels)}; set pos_label to the "
-            "class that is scored"
-        )
-    return union([labels])[0][-1:]
 
 
 def _default_positive(classes: Array) -> Array:

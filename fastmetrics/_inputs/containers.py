@@ -34,8 +34,25 @@ def _has(source: Any, attribute: str) -> bool:
     return hasattr(type(source), attribute)
 
 
-def _is_tensor(source: Any) -> bool:
+def is_tensor(source: Any) -> bool:
     return _has(source, "requires_grad") and _has(source, "detach")
+
+
+def is_on_device(source: Any) -> bool:
+    """Whether it is a tensor of PyTorch or JAX that lies outside main memory."""
+    if is_tensor(source):
+        return str(getattr(source, "device", "cpu")) != "cpu"
+    return _has(source, "devices") and any(each.platform != "cpu" for each in source.devices())
+
+
+def bfloat16_bits(source: Any) -> Array | None:
+    """The memory of a bfloat16 array, which `read_numbers` would widen. None for anything else."""
+    dtype: Any = getattr(source, "dtype", None) if _has(source, "dtype") else None
+    if is_tensor(source) and str(dtype) == "torch.bfloat16":
+        source = source.detach().cpu().resolve_neg().view(sys.modules["torch"].int16)
+    elif not (isinstance(dtype, np.dtype) and dtype.type.__name__ == "bfloat16"):
+        return None
+    return np.asarray(source).view(np.uint16) if source.ndim else None
 
 
 def _innermost(source: Any) -> Any:
@@ -49,7 +66,7 @@ def _from_tensors(source: Any) -> Any:
     """A tensor, or nested lists of them, in a form that NumPy reads."""
     if isinstance(source, list | tuple):
         return list(map(_from_tensors, source))
-    if not _is_tensor(source):
+    if not is_tensor(source):
         return source
     source = source.detach().cpu()
     if source.is_floating_point() and str(source.dtype) not in _TORCH_FLOATS:
@@ -61,7 +78,7 @@ def coarseness(source: ArrayLike) -> float:
     """The gap above 1 in a float type that NumPy lacks, which reading widens; otherwise 0."""
     first = _innermost(source)
     dtype: Any = getattr(first, "dtype", None)
-    if _is_tensor(first) and first.is_floating_point() and str(dtype) not in _TORCH_FLOATS:
+    if is_tensor(first) and first.is_floating_point() and str(dtype) not in _TORCH_FLOATS:
         return float(sys.modules["torch"].finfo(dtype).eps)
     if isinstance(dtype, np.dtype) and dtype.type.__module__ == "ml_dtypes":
         return float(sys.modules["ml_dtypes"].finfo(dtype).eps) if "float" in dtype.name else 0.0
@@ -174,7 +191,7 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
         raise InvalidParameterError(f"{name} must be an array or a list, not {shown(source)}")
     if _has(source, "mask") and isinstance(source, np.ma.MaskedArray):
         refuse_nulls(name, np.ma.getmaskarray(source))
-    if _is_tensor(_innermost(source)):
+    if is_tensor(_innermost(source)):
         source = _from_tensors(source)
     try:
         array = np.asarray(source)

@@ -128,6 +128,7 @@ def _mismatch(truth: Target, pred: Target) -> ValueError:
     advice = "pass both in the same shape"
     if len(t_shape) != len(p_shape):
         advice += "; for scores or one-hot rows, take the argmax over the classes first"
+        advice += ", or pass class_axis to Confusion"
     return ValueError(f"{truth.name} has shape {t_shape} but {pred.name} has {p_shape}; {advice}")
 
 

@@ -43,5 +43,20 @@ TARGET FM_INLINE uint64_t sum_bytes(vec a) {
     return (uint64_t)(_mm_cvtsi128_si64(halves) + _mm_extract_epi64(halves, 1));
 }
 
+TARGET FM_INLINE vec maximum(vec a, vec b, int width) {
+    return width == 1   ? _mm256_max_epi8(a, b)
+           : width == 2 ? _mm256_max_epi16(a, b)
+           : width == 4 ? _mm256_max_epi32(a, b)
+                        : _mm256_blendv_epi8(a, b, _mm256_cmpgt_epi64(b, a));
+}
+
+TARGET FM_INLINE vec greatest(vec a, int width) {
+    a = maximum(a, _mm256_permute2x128_si256(a, a, 1), width);
+    a = maximum(a, _mm256_alignr_epi8(a, a, 8), width);
+    if (width <= 4) a = maximum(a, _mm256_alignr_epi8(a, a, 4), width);
+    if (width <= 2) a = maximum(a, _mm256_alignr_epi8(a, a, 2), width);
+    return width == 1 ? maximum(a, _mm256_alignr_epi8(a, a, 1), width) : a;
+}
+
 #include "bodies.h"
 #endif

@@ -5,6 +5,7 @@
      both, either     bitwise and, or             equal       all-ones where elements match
      add_bytes        bytewise sum                count_mask  one more in each byte under a mask
      mask_bits        one bit per byte of a mask  sum_bytes   the total of all bytes
+     maximum          of signed elements          greatest    the greatest element in every place
 
    Loops that use none of them are left to the compiler, which vectorises them for TARGET. */
 #include <string.h>
@@ -53,6 +54,7 @@ TARGET static void to_reals(fm_kind kind, const void *values, size_t n, double *
         CONVERT(FM_F16, uint16_t, double, from_half(value))
         CONVERT(FM_F32, float, double, value)
         CONVERT(FM_F64, double, double, value)
+        case FM_BF16: break;
     }
 }
 
@@ -91,6 +93,7 @@ TARGET static int to_integers(fm_kind kind, const void *values, size_t n, int64_
         case FM_F16: return whole_floats(FM_F16, values, n, out);
         case FM_F32: return whole_floats(FM_F32, values, n, out);
         case FM_F64: return whole_floats(FM_F64, values, n, out);
+        case FM_BF16: return 0;
     }
     return 1;
 }
@@ -440,8 +443,106 @@ TARGET static size_t loss_terms(const double *scores, const uint8_t *positive, s
     return (size_t)improper;
 }
 
+#define ORDINALS_AT_ONCE 128 /* bytes */
+
+#define ORDINALS(kind, type, expression)                                           \
+    case kind: {                                                                   \
+        const size_t step = ORDINALS_AT_ONCE / sizeof(type);                       \
+        const type *in = scores;                                                   \
+        type *out = ordinals;                                                      \
+        for (; n >= step; n -= step, in += step, out += step) {                    \
+            for (int line = 0; line < ORDINALS_AT_ONCE; line += 64, ahead += 64)   \
+                fm_prefetch(ahead);                                                \
+            for (size_t i = 0; i < step; i++) {                                    \
+                const type bits = in[i];                                           \
+                out[i] = (type)(expression);                                       \
+            }                                                                      \
+        }                                                                          \
+        for (size_t i = 0; i < n; i++) {                                           \
+            const type bits = in[i];                                               \
+            out[i] = (type)(expression);                                           \
+        }                                                                          \
+        break;                                                                     \
+    }
+
+/* A float is a sign and a size, and sizes order as their bits do. */
+#define OF_FLOAT(type, most, infinity) \
+    ((type)(bits & most) > infinity ? most : bits < 0 ? (type)-(bits & most) : bits)
+
+TARGET static void to_ordinals(fm_kind kind, const void *__restrict scores, size_t n,
+                               void *__restrict ordinals, uintptr_t ahead) {
+    switch (kind) {
+        ORDINALS(FM_BOOL, int8_t, bits != 0)
+        ORDINALS(FM_I8, int8_t, bits)
+        ORDINALS(FM_U8, int8_t, bits ^ INT8_MIN)
+        ORDINALS(FM_I16, int16_t, bits)
+        ORDINALS(FM_U16, int16_t, bits ^ INT16_MIN)
+        ORDINALS(FM_I32, int32_t, bits)
+        ORDINALS(FM_U32, int32_t, bits ^ INT32_MIN)
+        ORDINALS(FM_I64, int64_t, bits)
+        ORDINALS(FM_U64, int64_t, bits ^ INT64_MIN)
+        ORDINALS(FM_F16, int16_t, OF_FLOAT(int16_t, INT16_MAX, 0x7C00))
+        ORDINALS(FM_BF16, int16_t, OF_FLOAT(int16_t, INT16_MAX, 0x7F80))
+        ORDINALS(FM_F32, int32_t, OF_FLOAT(int32_t, INT32_MAX, 0x7F800000))
+        ORDINALS(FM_F64, int64_t, OF_FLOAT(int64_t, INT64_MAX, 0x7FF0000000000000))
+    }
+}
+
+/* The mask keeps compilers from a branch or a masked store, either of which is slower. */
+#define RAISE_TOPS(type)                                                              \
+    for (size_t i = 0; i < n; i++) {                                                  \
+        const type ordinal = ((const type *)ordinals)[i], top = ((type *)tops)[i];    \
+        ((type *)tops)[i] = ordinal > top ? ordinal : top;                            \
+        places[i] ^= (places[i] ^ place) & (0 - (uint32_t)(ordinal > top));           \
+    }
+
+TARGET static void raise_tops(const void *__restrict ordinals, size_t n, int width, uint32_t place,
+                              void *__restrict tops, uint32_t *__restrict places) {
+    if (width == 1) RAISE_TOPS(int8_t)
+    if (width == 2) RAISE_TOPS(int16_t)
+    if (width == 4) RAISE_TOPS(int32_t)
+    if (width == 8) RAISE_TOPS(int64_t)
+}
+
+/* A bit for each of 64 bytes, set within the elements that equal `wanted`. */
+TARGET FM_INLINE uint64_t matches(const char *from, vec wanted, int width) {
+    uint64_t bits = 0;
+    for (size_t at = 0; at < 64; at += VEC_BYTES)
+        bits |= (uint64_t)mask_bits(equal(load(from + at), wanted, width)) << at;
+    return bits;
+}
+
+TARGET FM_INLINE void row_tops(int width, const char *row, size_t n, size_t k, char *tops,
+                               uint32_t *places) {
+    const size_t bytes = k * width, last = (bytes - 1) / VEC_BYTES * VEC_BYTES;
+    const uint64_t element = UINT64_MAX >> (64 - 8 * width);
+    const vec least = repeat(UINT64_MAX / element * (element / 2 + 1));
+    unsigned char spare[VEC_BYTES];
+    /* A row's last vector runs into the next row. That part is replaced by the least integer. */
+    for (size_t at = 0; at < VEC_BYTES; at++) spare[at] = last + at < bytes ? 0xFF : 0;
+    const vec inside = load(spare), filling = both(least, equal(inside, repeat(0), 1));
+    for (size_t i = 0; i < n; i++, row += bytes) {
+        vec top = either(both(load(row + last), inside), filling);
+        size_t at = 0;
+        uint64_t found;
+        for (; at + 2 * VEC_BYTES <= last; at += 2 * VEC_BYTES)
+            top = maximum(top, maximum(load(row + at), load(row + at + VEC_BYTES), width), width);
+        if (at < last) top = maximum(top, load(row + at), width);
+        top = greatest(top, width);
+        for (at = 0; !(found = matches(row + at, top, width));) at += 64;
+        places[i] = (uint32_t)((at + fm_lowest_bit_of_64(found)) / width);
+        store(spare, top);
+        memcpy(tops + i * width, spare, width);
+    }
+}
+
+TARGET static void top_of_rows(const void *ordinals, size_t n, size_t k, int width, void *tops,
+                               uint32_t *places) {
+    BY_WIDTH(row_tops, ordinals, n, k, tops, places);
+}
+
 const fm_loops LOOPS = {
     LOOPS_NAME, FEW_CLASSES, to_integers, to_reals, grid_slots, class_slots, add_to_small_grid,
     count_equal, count_two_valued, count_few_classes, find_runs, add_indicators, sum_indicators,
-    score_keys, loss_terms,
+    score_keys, loss_terms, to_ordinals, raise_tops, top_of_rows,
 };

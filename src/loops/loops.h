@@ -16,6 +16,7 @@
 #define FM_INLINE static inline __attribute__((always_inline))
 #define fm_prefetch(address) __builtin_prefetch((const void *)(address))
 #define fm_lowest_bit(mask) ((unsigned)__builtin_ctz(mask))
+#define fm_lowest_bit_of_64(mask) ((unsigned)__builtin_ctzll(mask))
 FM_INLINE int fm_bit_length(uint64_t word) { return 64 - __builtin_clzll(word | 1) - !word; }
 #else
 #include <intrin.h>
@@ -28,6 +29,11 @@ FM_INLINE int fm_bit_length(uint64_t word) { return 64 - __builtin_clzll(word | 
 FM_INLINE unsigned fm_lowest_bit(uint32_t mask) {
     unsigned long index;
     _BitScanForward(&index, mask);
+    return index;
+}
+FM_INLINE unsigned fm_lowest_bit_of_64(uint64_t mask) {
+    unsigned long index;
+    _BitScanForward64(&index, mask);
     return index;
 }
 FM_INLINE int fm_bit_length(uint64_t word) {
@@ -55,8 +61,12 @@ FM_INLINE uint64_t fm_score_key(double score) {
 }
 
 typedef enum {
-    FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64, FM_F16, FM_F32, FM_F64
+    FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64, FM_F16, FM_F32, FM_F64,
+    FM_BF16 /* only to_ordinals reads it */
 } fm_kind;
+
+/* The bytes past its last row that top_of_rows may read. */
+#define FM_ROW_PADDING 64
 
 /* Slots after the three class planes. They take the second write of a right prediction,
    which is cheaper than a branch. */
@@ -129,6 +139,17 @@ typedef struct {
     size_t (*loss_terms)(const double *scores, const uint8_t *positive, size_t n, double least,
                          uint64_t *surprises, uint64_t *errors, uint64_t *chances,
                          uint32_t *outcomes);
+
+    /* Aligned native scores to ordinals: signed integers of the same width that order as they do.
+       Both zeros become 0, and every NaN the greatest integer. As many bytes are fetched from
+       `ahead`, which may be any address. */
+    void (*to_ordinals)(fm_kind kind, const void *scores, size_t n, void *ordinals, uintptr_t ahead);
+    /* Wherever an ordinal is above its top, it becomes the top, and `place` becomes its place. */
+    void (*raise_tops)(const void *ordinals, size_t n, int width, uint32_t place, void *tops,
+                       uint32_t *places);
+    /* The greatest of each of n adjacent rows of k ordinals, and the first place that has it. */
+    void (*top_of_rows)(const void *ordinals, size_t n, size_t k, int width, void *tops,
+                        uint32_t *places);
 } fm_loops;
 
 /* The sets that this CPU can run, best first; NULL past the last. */

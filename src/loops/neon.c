@@ -33,5 +33,20 @@ FM_INLINE vec equal(vec a, vec b, int width) {
     return vreinterpretq_u8_u64(vceqzq_u64(vreinterpretq_u64_u8(difference)));
 }
 
+#define AS_SIGNED(bits, a) vreinterpretq_s##bits##_u8(a)
+#define MAXIMUM(bits) \
+    vreinterpretq_u8_s##bits(vmaxq_s##bits(AS_SIGNED(bits, a), AS_SIGNED(bits, b)))
+#define GREATEST(bits) vreinterpretq_u8_s##bits(vdupq_n_s##bits(vmaxvq_s##bits(AS_SIGNED(bits, a))))
+
+FM_INLINE vec maximum(vec a, vec b, int width) {
+    if (width < 8) return width == 1 ? MAXIMUM(8) : width == 2 ? MAXIMUM(16) : MAXIMUM(32);
+    return vbslq_u8(vreinterpretq_u8_u64(vcgtq_s64(AS_SIGNED(64, a), AS_SIGNED(64, b))), a, b);
+}
+
+FM_INLINE vec greatest(vec a, int width) {
+    if (width < 8) return width == 1 ? GREATEST(8) : width == 2 ? GREATEST(16) : GREATEST(32);
+    return maximum(a, vextq_u8(a, a, 8), width);
+}
+
 #include "bodies.h"
 #endif

@@ -41,4 +41,20 @@ FM_INLINE uint64_t sum_bytes(vec a) {
     return pairs * 0x0001000100010001u >> 48;
 }
 
+FM_INLINE vec maximum(vec a, vec b, int width) {
+    const uint64_t element = UINT64_MAX >> (64 - 8 * width), sign = element / 2 + 1;
+    vec result = 0;
+    for (int shift = 0; shift < 64; shift += 8 * width) {
+        const uint64_t one = a >> shift & element, other = b >> shift & element;
+        result |= ((one ^ sign) > (other ^ sign) ? one : other) << shift;
+    }
+    return result;
+}
+
+FM_INLINE vec greatest(vec a, int width) {
+    for (int shift = 32; shift >= 8 * width; shift /= 2)
+        a = maximum(a, a << shift | a >> (64 - shift), width);
+    return a;
+}
+
 #include "bodies.h"

@@ -1,0 +1,236 @@
+"""Scores in the place of predictions: what `class_axis` and `threshold` make of a batch."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import counted, listed, warn
+from .._base.types import Array, ArrayLike
+from .._inputs.column import Column, first_position
+from .._inputs.labels import NO_LABELS, NUMBERS, kind_of, positions
+from .._inputs.logits import UNDECIDED, Decoded, DeviceScores, HostScores, read_scores
+from .._inputs.targets import LabelSets, Target, read_target, shape_of
+from .headings import check_order, classes_headed, headings_of
+from .options import Options
+from .pairs import rows_of_class
+from .score_columns import (
+    check_class_axis,
+    check_headings,
+    check_strays,
+    check_width,
+    classes_of_one_hot,
+    greater_of_pair,
+)
+
+_FEWEST_ONE_HOT = 8  # with fewer rows, masks could look one-hot by chance
+
+
+def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tuple[Target, Column]:
+    """The truth and the predictions, in one shape. Multilabel ones have their labels last."""
+    truth = read_target(y_true, "y_true")
+    scores = read_scores(y_pred)
+    if 0 in shape_of(truth) and 0 in scores.shape:
+        return Column("y_true", NO_LABELS), Column("y_pred", NO_LABELS)
+    headings = headings_of(y_pred) if options.class_axis in (None, 1, -1) else []
+    check_order(headings, headings_of(y_true), "those of y_true", "y_pred")
+    given = f"y_true has shape {shape_of(truth)} and y_pred has {scores.shape}"
+    if options.class_axis is not None:
+        if len(scores.shape) == 1:
+            raise ValueError(
+                f"{given}, but class_axis={options.class_axis} takes a score for each class; count "
+                "labels without it, and one score a row with threshold"
+            )
+        check_class_axis(options.class_axis, len(scores.shape), given)
+    if options.multilabel or isinstance(truth, LabelSets):
+        return _by_label(truth, scores, options, given)
+    if options.threshold.size:
+        return _by_threshold(truth, scores, options, given)
+    return _by_class(truth, scores, options, given, headings)
+
+
+def _without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
+    return shape[: axis % len(shape)] + shape[axis % len(shape) + 1 :]
+
+
+def _by_class(
+    truth: Column,
+    scores: HostScores | DeviceScores,
+    options: Options,
+    given: str,
+    headings: list[Any],
+) -> tuple[Column, Column]:
+    assert options.class_axis is not None
+    axis, shape = options.class_axis, truth.values.shape
+    width, rows = scores.shape[axis], _without(scores.shape, axis)
+    one_hot = shape == scores.shape and width > 1
+    has_channel = len(shape) == len(scores.shape) and shape[axis] == 1
+    if not width or not (one_hot or rows == (_without(shape, axis) if has_channel else shape)):
+        raise ValueError(f"{given}; they must agree but for the classes, on axis {axis}")
+    like = options.labels if one_hot else truth.example()
+    columns = _classes_of_columns(options, width, headings, like)
+    if one_hot:
+        moved = truth.with_values(np.moveaxis(truth.values, axis, -1))
+        truth = classes_of_one_hot(moved, columns, "y_pred")
+    elif kind_of(like) != kind_of(columns):
+        options.check_kind(like, "y_true")
+        raise ValueError(
+            f"y_pred has {counted(width, 'column')}, but y_true holds {kind_of(like)}, such as "
+            f"{listed(like)}; name the class of each column with labels"
+        )
+    return truth.with_values(truth.values.reshape(rows)), scores.argmax(axis, columns)
+
+
+def _classes_of_columns(options: Options, width: int, headings: list[Any], like: Array) -> Array:
+    """`labels` if it names them all, a frame's own headings, or else the columns' numbers.
+
+    A batch's own classes never decide, as the next batch may have others.
+    """
+    labels = options.labels
+    for named in (options.listed, labels):
+        if named.size == width:
+            check_headings(headings, named, "y_pred")
+            return named
+    columns = classes_headed(headings, like) if headings else NO_LABELS
+    columns = columns if columns.size else np.arange(width)
+    if labels.size and (
+        kind_of(labels) != kind_of(columns) or (positions(columns, labels) < 0).any()
+    ):
+        check_width(labels, width, False, "y_pred")
+    return columns
+
+
+def _by_threshold(
+    truth: Column, scores: HostScores | DeviceScores, options: Options, given: str
+) -> tuple[Column, Column]:
+    axis, shapes = options.class_axis, {truth.values.shape, scores.shape}
+    if axis is not None and scores.shape[axis] != 1:
+        raise ValueError(
+            f"{given}, with several scores a row; leave out threshold to predict the greatest, or "
+            "pass multilabel=True to judge each by itself"
+        )
+    shape, longer = min(shapes, key=len), max(shapes, key=len)
+    channels = [
+        at for at in ((1, -1) if axis is None else (axis,)) if longer[1:] and longer[at] == 1
+    ]
+    if len(shapes) > 1 and shape not in (_without(longer, at) for at in channels):
+        raise ValueError(
+            f"{given}, but threshold takes one score for each true label; for a score for each "
+            "class, pass class_axis in its place"
+        )
+    shape = shape[:1] if shape[1:] == (1,) else shape
+    pred = scores.reaching(options.threshold, _two_classes(options, truth.example()))
+    return truth.with_values(truth.values.reshape(shape)), pred.with_values(
+        pred.values.reshape(shape)
+    )
+
+
+def _two_classes(options: Options, like: Array) -> Array:
+    """The negative and the positive."""
+    labels = options.labels
+    options.check_kind(like, "y_true")
+    if labels.size == 2:
+        return labels if greater_of_pair(labels)[0] == labels[1] else labels[::-1]
+    if kind_of(like) != NUMBERS or labels.tolist() not in ([], [0], [1]):
+        raise _not_two_classes(labels if labels.size else like)
+    return np.array([0, 1], bool if like.dtype.kind == "b" else np.int64)
+
+
+def _not_two_classes(found: Array) -> ValueError:
+    return ValueError(
+        f"a threshold chooses between two classes, 0 and 1 by default, but there is "
+        f"{listed(found)}; list the two in labels, of which the greater is positive"
+    )
+
+
+def _by_label(
+    truth: Target, scores: HostScores | DeviceScores, options: Options, given: str
+) -> tuple[Target, Column]:
+    axis, cuts = options.class_axis, options.threshold
+    if shape_of(truth) != scores.shape:
+        raise ValueError(f"{given}; multilabel input has a score for each label of each row")
+    if not cuts.size:
+        raise ValueError("multilabel scores need a threshold, as any number of labels may be true")
+    if axis is None and len(scores.shape) != 2:
+        raise ValueError(
+            f"{given}; pass a column for each label, or name their axis with class_axis"
+        )
+    axis = 1 if axis is None else axis
+    if cuts.size not in (1, width := scores.shape[axis]):
+        raise ValueError(
+            f"y_pred has {counted(width, 'column')}, but threshold has {cuts.size:,} values"
+        )
+    if isinstance(truth, Column):
+        truth = truth.with_values(np.moveaxis(truth.values, axis, -1))
+    elif axis not in (1, -1):
+        raise ValueError(
+            f"sparse y_true has a column for each label, so class_axis cannot be {axis}"
+        )
+    return truth, Decoded("y_pred", scores.marks(cuts, axis))
+
+
+def settled(pred: Decoded, truth: Target, existing: Array | None, options: Options) -> Column:
+    """The predictions as a plain column. Raises for a NaN in a row that counts."""
+    codes = pred.codes()
+    if codes.min() == UNDECIDED:
+        bad = codes == UNDECIDED
+        if existing is not None:
+            bad &= existing if existing.ndim == bad.ndim else existing[..., None]
+        if options.ignore.size and isinstance(truth, Column):
+            options.check_kind(truth.example(), "y_true")
+            bad &= ~rows_of_class(truth, options.ignore)
+        if bad.any():
+            where = "" if options.class_axis is None else ", not counting the axis of the classes"
+            rows = bad if pred.dictionary is not None else bad.any(axis=-1)
+            raise ValueError(
+                f"y_pred has NaN in {counted(np.count_nonzero(rows), 'row')}, the first at "
+                f"{first_position(rows)}{where}; NaN predicts no class, so mend the scores or "
+                "leave those rows out"
+            )
+        codes = np.maximum(codes, 0)
+    return Column(
+        pred.name, codes if pred.dictionary is not None else codes.view(bool), pred.dictionary
+    )
+
+
+def check_predictable(seen: Array, classes: Array, options: Options) -> None:
+    """Raises for a true class that the scores could never predict."""
+    if not seen.size or _lies_in_range(seen, classes):
+        return
+    if options.threshold.size:
+        if (strays := seen[positions(classes, seen) < 0]).size:
+            raise _not_two_classes(strays)
+    elif classes.size == 1 and seen.tolist() != classes.tolist():
+        raise ValueError(
+            "y_pred has one score a row, which would always win; pass threshold, such as 0 for "
+            "logits or 0.5 for probabilities"
+        )
+    check_strays(seen, classes, "y_pred")
+
+
+def _lies_in_range(seen: Array, classes: Array) -> bool:
+    """Spares a sort of the classes in the usual case. `seen` is sorted."""
+    if classes.dtype.kind != "i" or not np.array_equal(classes, np.arange(classes.size)):
+        return False
+    return bool(seen[0] >= 0 and seen[-1] < classes.size)
+
+
+def warn_if_one_hot(truth: Column) -> None:
+    """Of masks that hold only 0 and 1."""
+    values = truth.values
+    if truth.dictionary is not None or values.ndim < 3:
+        return
+    for axis in (1, -1, 0):
+        marks = np.moveaxis(values, axis, -1)
+        if (
+            marks.shape[-1] > 1
+            and marks[..., 0].size >= _FEWEST_ONE_HOT
+            and np.count_nonzero(marks[(0,) * (marks.ndim - 1)]) == 1
+            and np.count_nonzero(values) == marks[..., 0].size
+            and marks.any(axis=-1).all()
+        ):
+            warn(
+                f"y_true looks one-hot along axis {axis}, but each 0 and 1 is counted as a row, "
+                f"which makes any model look good; pass class_axis={axis} to count its "
+                f"{marks.shape[-1]:,} classes, or multilabel=False to count element by element"
+            )
+            return

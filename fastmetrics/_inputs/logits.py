@@ -1,0 +1,144 @@
+"""Turns a model's scores into predictions, in the memory or on the device where they lie."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._base.threads import parallel_map, split_rows
+from .._base.types import Array, ArrayLike
+from .column import Column
+from .containers import bfloat16_bits, is_on_device, is_tensor, read_numbers
+
+UNDECIDED = -1  # the prediction of scores that hold a NaN
+_SCORES_AT_ONCE = 1 << 16  # whose temporary arrays stay in cache
+_ZERO = np.zeros((), np.int64)
+
+
+@dataclass(slots=True)
+class Decoded(Column):
+    """Predictions made from scores: codes into the dictionary of classes, or UNDECIDED.
+
+    With a `decoder` they are made only as the kernel counts, and `values` has just their shape.
+    """
+
+    decoder: "_core.Decoder | None" = None
+
+    def codes(self) -> Array:
+        """As an array, for what the counting pass cannot do by itself."""
+        if (decoder := self.decoder) is None:
+            return self.values
+        codes = np.empty(self.values.size, np.int32)
+        parts = split_rows(codes.size, decoder.bytes_per_row)
+        parallel_map(lambda rows: decoder.write(rows[0], codes[slice(*rows)]), parts)
+        return codes.reshape(self.values.shape)
+
+
+class HostScores(NamedTuple):
+    """In main memory. NumPy has no bfloat16, so of that type `values` has the bits."""
+
+    values: Array
+    bfloat16: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def argmax(self, axis: int, classes: Array) -> Decoded:
+        return self._lazily(np.moveaxis(self.values, axis, -1), None, classes)
+
+    def reaching(self, threshold: Array, classes: Array) -> Decoded:
+        if self.values.dtype.kind != "f" and not self.bfloat16:  # they cannot hold the threshold
+            return Decoded("y_pred", self.marks(threshold, -1), classes)
+        return self._lazily(self.values[..., None], self._rounded(threshold), classes)
+
+    def marks(self, thresholds: Array, axis: int) -> Array:
+        """1, 0 or UNDECIDED for each score. `axis` has the labels, and comes last in the result."""
+        scores, cuts = self.values, self._widened(self._rounded(thresholds))
+        cuts = _along(cuts, axis, scores.ndim)
+        marks = np.empty_like(scores, np.int8)
+        step = _SCORES_AT_ONCE // max(scores[:1].size, 1) + 1
+
+        def mark(rows: tuple[int, int]) -> None:
+            for start in range(*rows, step):
+                some = slice(start, min(start + step, rows[1]))
+                block = self._widened(scores[some])
+                with np.errstate(invalid="ignore"):
+                    own = cuts[some] if len(cuts) > 1 else cuts
+                    np.greater_equal(block, own, out=marks[some].view(bool))
+                    if np.isnan(block.max(initial=0)):
+                        marks[some][np.isnan(block)] = UNDECIDED
+
+        parallel_map(mark, split_rows(len(scores), scores[:1].nbytes))
+        return np.moveaxis(marks, axis, -1)
+
+    def _lazily(self, scores: Array, threshold: Array | None, classes: Array) -> Decoded:
+        decoder = _core.Decoder(scores, self.bfloat16, threshold)
+        return Decoded("y_pred", np.broadcast_to(_ZERO, scores.shape[:-1]), classes, False, decoder)
+
+    def _rounded(self, thresholds: Array) -> Array:
+        """In the scores' own precision, so that a score of 0.7 reaches a threshold of 0.7."""
+        with np.errstate(over="ignore"):
+            if self.bfloat16:  # the upper half of a float32, rounded to even
+                bits = thresholds.astype(np.float32).view(np.uint32)
+                return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(np.uint16)
+            dtype = self.values.dtype
+            return thresholds.astype(dtype) if dtype.kind == "f" else thresholds
+
+    def _widened(self, values: Array) -> Array:
+        if self.bfloat16:
+            return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
+        is_half = values.dtype.kind == "f" and values.itemsize == 2
+        return values.astype(np.float32) if is_half else values  # NumPy compares halves slowly
+
+
+class DeviceScores(NamedTuple):
+    """A tensor of PyTorch or JAX. Its own methods reduce it, and only their result is copied."""
+
+    tensor: Any
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.tensor.shape)
+
+    def argmax(self, axis: int, classes: Array) -> Decoded:
+        scores = self.tensor
+        if is_tensor(scores):
+            top, places = scores.max(axis)
+            undecided = top != top
+        else:  # JAX's maximum can lose a NaN
+            places, undecided = scores.argmax(axis), (scores != scores).any(axis)
+        return Decoded("y_pred", _copied(places, undecided, narrow=classes.size < 128), classes)
+
+    def reaching(self, threshold: Array, classes: Array) -> Decoded:
+        return Decoded("y_pred", self.marks(threshold, -1), classes)
+
+    def marks(self, thresholds: Array, axis: int) -> Array:
+        scores, cuts = self.tensor, _along(thresholds, axis, len(self.shape))
+        if "float" not in str(scores.dtype):  # not every device has a float that holds them all
+            return HostScores(read_numbers(scores, "y_pred")).marks(thresholds, axis)
+        with np.errstate(over="ignore"):
+            cuts = scores.new_tensor(cuts) if is_tensor(scores) else cuts.astype(scores.dtype)
+        return np.moveaxis(_copied(scores >= cuts, scores != scores, narrow=True), axis, -1)
+
+
+def _copied(codes: Any, undecided: Any, *, narrow: bool) -> Array:
+    if is_tensor(codes):
+        codes = (codes.char() if narrow else codes.int()).masked_fill(undecided, UNDECIDED)
+    else:
+        codes = codes.astype(np.int8 if narrow else np.int32) | -undecided.astype(np.int8)
+    return read_numbers(codes, "y_pred")
+
+
+def _along(values: Array, axis: int, ndim: int) -> Array:
+    return np.moveaxis(values.reshape(*(1,) * (ndim - 1), -1), -1, axis)
+
+
+def read_scores(source: ArrayLike) -> HostScores | DeviceScores:
+    if is_on_device(source) and len(source.shape) and math.prod(source.shape):
+        return DeviceScores(source.detach() if is_tensor(source) else source)
+    if (bits := bfloat16_bits(source)) is not None:
+        return HostScores(bits, bfloat16=True)
+    return HostScores(read_numbers(source, "y_pred"))
