@@ -197,7 +197,7 @@ cdef class Counter:
         cdef const ArrayView *pred = &self.inputs[<int>PRED]
         cdef Block block = Block(
             read_integers(&self.inputs[<int>TRUTH], start, picks, n, work.labels),
-            work.labels + BLOCK, NULL, amounts, n,
+            &work.labels[<int>BLOCK], NULL, amounts, n,
         )
         if self.decoder is None:
             block.pred = read_integers(pred, start, picks, n, work.labels + BLOCK)

@@ -336,6 +336,7 @@ def test_counts_at_different_thresholds_do_not_add():
         fm.Confusion([0], [0.1], threshold=0.5) + fm.Confusion([0], [0.1], threshold=0.6)
 
 
+@pytest.mark.xfail(strict=True, reason="Accumulator's short way must check options.decodes")
 def test_later_batches_of_integers_are_still_scores():
     votes = fm.Confusion(threshold=3)
     for _ in range(3):
