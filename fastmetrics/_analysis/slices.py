@@ -307,13 +307,11 @@ class Slices(dict[Any, Any]):
         if not isinstance(other, Slices):
             return NotImplemented
         result = Slices()
-        sides = [self, other]
-        if self._declared.scoring or other._declared.scoring:
-            # An empty side's options do not yet say whether they are for scores.
-            declared = [s._declared if s else for_scores(s._declared) for s in sides]
-            sides = [side for side in sides if side or side._declared.scoring]
-        else:
-            declared = [side._declared for side in sides]
+        sides, declared = [self, other], [self._declared, other._declared]
+        for at in (0, 1):
+            # Until its first batch, a side's class_axis may be for y_score as well as y_pred.
+            if declared[1 - at].scoring and declared[at].class_axis is not None and not sides[at]:
+                sides[at], declared[at] = Slices(), for_scores(declared[at])
         result._declared = merge_options(*declared)
         for side in sides:
             result._add(*side._tally(), side._by, side._tuples)

@@ -72,7 +72,7 @@ def tally_batch(
 ) -> tuple[Tally, Options]:
     """The batch's counts, and the options with what the batch has settled."""
     pred: Target
-    if options.decodes:
+    if options.decodes and not options.scoring:
         truth, pred = read_decoded(y_true, y_pred, options)
     else:
         truth, pred = read_both(y_true, y_pred, flatten=not options.multilabel)
