@@ -48,7 +48,8 @@ def write(name, text):
 
 
 @pytest.fixture
-def rows(cli, small_batches):
+def rows(cli, small_batches, monkeypatch):
+    monkeypatch.setattr("fastmetrics._readers.conll._STEP_BYTES", 50)
     rng = np.random.default_rng(0)
     lengths = rng.integers(1, 9, 90)
     frame = pd.DataFrame({"id": range(90), "doc": np.arange(90) // 4})

@@ -18,6 +18,7 @@ from .text import LONGEST_LINE, Block, TextFile, TextReader
 
 TOKENS = "tokens of "  # before the key of some tags, the key of their file's first column
 _DOCUMENT = "-DOCSTART-"
+_STEP_BYTES = 1 << 20  # lines are short, so their arrays take many times the text's memory
 _BLANKS = " \t\r\n"
 
 
@@ -55,12 +56,11 @@ class ConllReader(TextReader):
         blanks = re.escape(self._blanks.replace("\n", "")).encode()
         to_last_break = re.compile(rb"(?s).*\n[%b]*\n" % blanks)
         text, line = b"", 1
-        for block in self.file.blocks():
-            text += block.data
-            if whole := to_last_break.match(text):
+        for more in _in_steps(self.file.blocks()):
+            searched, text = max(text.rfind(b"\n"), 0), text + more
+            if whole := to_last_break.match(text, searched):
                 yield Block(memoryview(text)[: whole.end()], line)
-                text = text[whole.end() :]
-                line = block.first_line + _lines_in(block.data) - _lines_in(text)
+                text, line = text[whole.end() :], line + text.count(b"\n", 0, whole.end())
             elif len(text) > LONGEST_LINE:
                 raise ValueError(
                     f"{self.name}, line {line:,}: the sentence is over the limit of "
@@ -132,8 +132,9 @@ def _column(cells: Any, place: int) -> Any:
     return pc.ascii_trim_whitespace(pc.list_element(cells, place))
 
 
-def _lines_in(text: bytes | memoryview) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+def _in_steps(blocks: Iterator[Block]) -> Iterator[memoryview]:
+    for data, _ in blocks:
+        yield from (data[at : at + _STEP_BYTES] for at in range(0, len(data), _STEP_BYTES))
 
 
 def _one_a_sentence(column: Any, starts: Array, option: str, line_of: Callable[[int], str]) -> Any:
