@@ -81,6 +81,62 @@ def find_spans(
     return spans[:found]
 
 
+cdef struct Cursor:
+    const Span *next
+    const Span *stop
+
+
+cdef inline bint comes_before(const Span *one, const Span *other) noexcept nogil:
+    return one.begin < other.begin or (one.begin == other.begin and one.end < other.end)
+
+
+def line_up_spans(list sides, uint32_t none):
+    """Merges what `find_spans` gave for each side, into a row for each distinct span.
+
+    Gives the rows' sentences, and for each side their types, with `none` where it lacks the span.
+    """
+    cdef Py_ssize_t side, rows = 0, room = 0, count = len(sides)
+    cdef const int64_t[:, ::1] spans
+    cdef const Span *found
+    cdef Span first
+    cdef Cursor *cursor
+    cdef list held = []
+    table = np.zeros((count, sizeof(Cursor)), np.uint8)
+    cdef Cursor *cursors = <Cursor *>address(table)
+    for side in range(count):
+        spans = sides[side]
+        if spans.shape[1] * sizeof(int64_t) != sizeof(Span):
+            raise ValueError("a span has four fields")
+        if spans.shape[0]:
+            found = <const Span *>&spans[0, 0]
+            cursors[side] = Cursor(found, found + spans.shape[0])
+            held.append(spans)
+            room += spans.shape[0]
+    sentences, types = np.empty(room, np.int64), np.empty((count, room), np.uint32)
+    cdef int64_t *sentence_of = <int64_t *>address(sentences)
+    cdef uint32_t *type_of = <uint32_t *>address(types)
+    with nogil:
+        while rows < room:
+            found = NULL
+            for side in range(count):
+                cursor = &cursors[side]
+                if cursor.next != cursor.stop and (found == NULL or comes_before(cursor.next, found)):
+                    found = cursor.next
+            if found == NULL:
+                break
+            first = found[0]
+            sentence_of[rows] = first.sentence
+            for side in range(count):
+                cursor = &cursors[side]
+                type_of[side * room + rows] = none
+                if cursor.next != cursor.stop and not comes_before(&first, cursor.next):
+                    type_of[side * room + rows] = <uint32_t>cursor.next.type
+                    cursor.next += 1
+            rows += 1
+    del held
+    return sentences[:rows], types[:, :rows]
+
+
 cdef int encode_tags(
     Vocabulary *known, list sentence, Py_ssize_t count, PyObject *outside, uint32_t *codes
 ) except -1:

@@ -33,15 +33,9 @@ def entity_rows(truth: Sentences, predictions: Sequence[Sentences], rule: Rule) 
     types = sorted({kind for own in tags for prefix, kind in own if prefix != "O"} - {NO_ENTITY})
     numbers = {kind: number for number, kind in enumerate(types)}
     found = [_scan(side, own, numbers, rule) for side, own in zip(sides, tags, strict=True)]
-    rows, count = _number_spans(found)
-    sentences = np.empty(count, np.int64)
+    sentences, codes = _core.line_up_spans(found, len(types))
     dictionary = object_array([*types, NO_ENTITY])
-    columns = []
-    for side, spans, own in zip(sides, found, rows, strict=True):
-        sentences[own] = spans[:, 0]
-        codes = np.full(count, dictionary.size - 1, np.min_scalar_type(dictionary.size))
-        codes[own] = spans[:, 3]
-        columns.append(Column(side.tags.name, codes, dictionary))
+    columns = [Column(s.tags.name, own, dictionary) for s, own in zip(sides, codes, strict=True)]
     return EntityRows(sentences, columns[0], columns[1:])
 
 
@@ -59,15 +53,3 @@ def _scan(
     codes = np.ascontiguousarray(column.values, np.uint32)
     starts = np.ascontiguousarray(side.starts, np.int64)
     return _core.find_spans(codes, starts, table, steps_of(rule.scheme))
-
-
-def _number_spans(found: list[Array]) -> tuple[list[Array], int]:
-    """Each span's place among the distinct ones of all sides, and how many those are."""
-    begins, ends = (np.concatenate([spans[:, at] for spans in found]) for at in (1, 2))
-    lengths = ends - begins
-    keys = begins * (lengths.max(initial=0) + 1) + lengths
-    order = np.argsort(keys, kind="stable")  # each side is in order, so this only merges
-    is_new = np.diff(keys[order], prepend=-1) != 0
-    rows = np.empty_like(order)
-    rows[order] = np.cumsum(is_new) - 1
-    return np.split(rows, np.cumsum([len(spans) for spans in found[:-1]])), int(is_new.sum())
