@@ -374,6 +374,12 @@ def test_tied_logits_go_to_the_first_tag():
     assert entities.confusion([[1]], logits, tags=TAGS).matrix().tolist() == [[1]]
 
 
+@pytest.mark.parametrize("shape", [(0, 4), (3, 0), (2, 4)])
+def test_a_batch_with_no_counted_token(shape):
+    logits = np.full((*shape, len(TAGS)), np.nan)
+    assert entities.confusion(np.full(shape, -100), logits, tags=TAGS, ignore=-100).n_samples == 0
+
+
 @pytest.mark.heavy
 def test_tensors():
     torch = pytest.importorskip("torch")

@@ -11,8 +11,9 @@ from .. import _core
 from .._base.errors import InvalidParameterError, counted, shown
 from .._base.types import Array, ArrayLike, Label
 from .column import Column
-from .containers import read_entries, read_numbers
+from .containers import read_entries
 from .labels import plain
+from .logits import UNDECIDED, read_scores
 
 
 class Rule(NamedTuple):
@@ -192,7 +193,7 @@ def _counted_tokens(truth: Column, ignore: Label, names: dict[int, str]) -> Arra
 def _read_logits(
     source: ArrayLike, truth: Sentences, kept: Array | None, names: dict[int, str] | None
 ) -> Sentences:
-    logits = read_numbers(source, "y_pred")
+    logits = read_scores(source)
     count, width, classes = logits.shape
     if names is None or classes != len(names) or not classes:
         given = "no tags were given" if names is None else f"tags has {len(names):,}"
@@ -200,11 +201,10 @@ def _read_logits(
             f"y_pred has shape {logits.shape}, which is read as logits for {classes:,} tags on the "
             f"last axis, but {given}; pass tags= with the tag of each id"
         )
-    ids = logits.argmax(-1)
-    pred = Sentences.of_lengths(Column("y_pred", ids.reshape(-1)), np.full(count, width))
+    ids = logits.argmax(2, np.arange(classes)).codes().reshape(-1)
+    pred = Sentences.of_lengths(Column("y_pred", ids), np.full(count, width))
     check_aligned(truth, pred)
-    undecided = np.isnan(np.take_along_axis(logits, ids[..., None], -1)).reshape(-1)
-    undecided = undecided if kept is None else undecided & kept
+    undecided = ids == UNDECIDED if kept is None else (ids == UNDECIDED) & kept
     if undecided.any():
         raise ValueError(
             f"y_pred has NaN among the logits of {counted(int(undecided.sum()), 'counted token')}, "
