@@ -294,6 +294,7 @@ GOLD = "Ann B-PER\nsings O\n\n" * 20 + "in O\nNew B-LOC\nYork I-LOC\n\nI O\nsing
         ("I O\n", "I\n", "line 65: 'I' has 1 column where other lines have 2"),
         ("I O\n", "# a comment\nI O\n", "line 65: .* remove any comment lines"),
         ("York I-LOC", "York LOC", "line 61: tag 3 of the sentence is 'LOC'"),
+        ("York I-LOC", "York\t", "line 61: tag 3 of the sentence is empty"),
         ("York I-LOC", "York 6", "if these are ids"),
         ("York I-LOC", "York I-(none)", "line 61: .* rename the type"),
         (GOLD, "-DOCSTART- O\n\n", "has no tokens"),
@@ -320,6 +321,9 @@ def test_what_is_no_sentence_is_refused(rows, refusal, cli, monkeypatch):
     write("ragged.jsonl", "\n".join(json.dumps({"y": ["O"], "p": ["O"] * n}) for n in (1, 1, 2)))
     assert "line 2: --entities needs a list" in refusal("eval tokens.csv --true y --pred p")
     assert "line 3: the sentence has 2" in refusal("eval ragged.jsonl --true y --pred p")
+    for tags in (["O", None], ["O", 1], [None, None], [0.5, None], [True, False], ["O", ["O"]]):
+        write("odd.jsonl", json.dumps({"y": ["O", "O"], "p": tags}))
+        assert "odd.jsonl, line 1" in refusal("eval odd.jsonl --true y --pred p")
     assert "--true 1 --pred 2" in refusal("eval a.txt")
     assert "cannot be both" in refusal("eval a.txt --true 2")
     assert "one value for a whole sentence" in refusal("eval a.txt --gold y.txt --by 1")

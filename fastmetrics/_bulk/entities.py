@@ -87,7 +87,9 @@ def _fault(entry: Any, rule: Rule) -> str:
         prefixes = ", ".join(SCHEMES[rule.scheme].prefixes)
         return f"{rule.scheme} has only the prefixes {prefixes}; pass the tags' own --scheme"
     advice = "a CoNLL file has no header, and --true and --pred choose its columns by number"
-    if number_or_boolean(entry) is not None:
+    if entry is None:
+        advice = "a token outside any entity needs O"
+    elif number_or_boolean(entry) is not None:
         advice = "if these are ids, write the tags' names in their place"
     return f"a tag is O, or a prefix and a type as in B-PER; {advice}"
 
