@@ -1,0 +1,165 @@
+"""Each recipe of docs/recipes.md runs as it is printed, and gives scikit-learn's figures."""
+
+import json
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn.metrics as sk
+from support import ROOT
+
+import fastmetrics as fm
+
+PAGE = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
+RECIPES = dict(re.findall(r"(?ms)^## (.*?)$.*?^```python$(.*?)^```$", PAGE))
+
+
+def recipe(title, name):
+    exec(RECIPES[title], names := {})
+    return names[name]
+
+
+def test_no_recipe_lacks_a_test():
+    source = Path(__file__).read_text(encoding="utf-8")
+    assert len(RECIPES) == PAGE.count("```python")
+    assert [title for title in RECIPES if f'"{title}"' not in source] == []
+
+
+def test_weighted_kappa():
+    agreement = recipe("Weighted kappa on ordered categories", "agreement")
+    first, second = np.random.default_rng(0).choice([0, 1, 3], (2, 200))
+    names = np.array(["none", "mild", "moderate", "severe"])
+    expected = sk.cohen_kappa_score(first, second, labels=range(4), weights="quadratic")
+    assert agreement(names[first], names[second]) == pytest.approx(expected)
+
+
+def test_dice_for_each_image():
+    rng = np.random.default_rng(0)
+    masks = rng.choice([0, 1, 2, 255], (6, 20, 20)).astype("u1")
+    logits = rng.random((6, 3, 20, 20), "f4")
+    masks[4], logits[4, 0] = 0, 2
+    batches = [(np.arange(6)[at], masks[at], logits[at]) for at in (slice(4), slice(4, 6))]
+    mean, table = recipe("Dice for each image", "dice_by_image")(batches)
+    expected = [
+        sk.f1_score(t[t != 255] == 1, p[t != 255] == 1, zero_division=np.nan)
+        for t, p in zip(masks, logits.argmax(1), strict=True)
+    ]
+    np.testing.assert_allclose(table["dice[1]"], expected)
+    assert np.isnan(expected[4]) and mean == pytest.approx(np.nanmean(expected))
+
+
+MODEL = """
+import torch
+torch.manual_seed(0)
+model = torch.nn.Linear(5, 3)
+inputs = torch.randn(101, 5)
+labels = (model(inputs) + torch.randn(101, 3) / 2).argmax(1)
+dataset = torch.utils.data.TensorDataset(inputs, labels)
+"""
+
+
+@pytest.fixture
+def trained():
+    exec(MODEL, names := {})
+    logits, labels = names["model"](names["inputs"]).detach(), names["labels"]
+    names["probabilities"] = logits.double().softmax(1)
+    names["expected"] = {
+        "accuracy": sk.accuracy_score(labels, logits.argmax(1)),
+        "f1_macro": sk.f1_score(labels, logits.argmax(1), average="macro"),
+    }
+    return names
+
+
+@pytest.mark.heavy
+def test_a_validation_loop(trained):
+    loader = trained["torch"].utils.data.DataLoader(trained["dataset"], 4)
+    found = recipe("A PyTorch validation loop", "validate")(trained["model"], loader)
+    labels, probabilities = trained["labels"], trained["probabilities"]
+    on_scores = {
+        "roc_auc": sk.roc_auc_score(labels, probabilities, multi_class="ovr"),
+        "log_loss": sk.log_loss(labels, probabilities),
+    }
+    assert found == pytest.approx(trained["expected"] | on_scores)
+
+
+@pytest.mark.heavy
+def test_a_checkpoint_opens_with_the_defaults_of_torch_load(trained, tmp_path):
+    torch, labels = trained["torch"], trained["labels"]
+    logits = trained["model"](trained["inputs"])
+    torch.save(fm.Confusion(labels[:50], logits[:50], class_axis=1).state_dict(), tmp_path / "c.pt")
+    resumed = fm.Confusion()
+    resumed.load_state_dict(torch.load(tmp_path / "c.pt"))
+    found = resumed.update(labels[50:], logits[50:]).scores("accuracy", "f1_macro")
+    assert found == pytest.approx(trained["expected"])
+
+
+@pytest.mark.heavy
+def test_two_processes_with_uneven_shards(trained, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    main = f"""
+        import json, sys
+        store = dist.FileStore({str(tmp_path / "store")!r}, 2)
+        dist.init_process_group("gloo", store=store, rank=int(sys.argv[1]), world_size=2)
+        wrapped = torch.nn.parallel.DistributedDataParallel(model)
+        print(json.dumps(validate_in_parallel(wrapped, dataset, batch_size=50)))
+        dist.destroy_process_group()
+    """
+    code = MODEL + RECIPES["Several processes, with DDP"] + textwrap.dedent(main)
+    ranks = [
+        subprocess.Popen([sys.executable, "-c", code, rank], stdout=subprocess.PIPE, text=True)
+        for rank in "01"
+    ]
+    try:
+        printed = [rank.communicate(timeout=120)[0] for rank in ranks]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    for text in printed:
+        assert json.loads(text.splitlines()[-1]) == pytest.approx(trained["expected"])
+
+
+def predict_with_trainer(kind, labels, classes, compute_metrics, folder):
+    """On a tiny model with random weights, so that nothing is downloaded."""
+    import transformers
+
+    transformers.set_seed(0)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.BertConfig(50, **sizes, num_labels=classes, initializer_range=1.0)
+    tokens = np.random.default_rng(0).integers(1, 50, (len(labels), 12)).tolist()
+    rows = [{"input_ids": t, "labels": y} for t, y in zip(tokens, labels.tolist(), strict=True)]
+    settings = transformers.TrainingArguments(folder, use_cpu=True, report_to="none")
+    trainer = transformers.Trainer(
+        getattr(transformers, kind)(config), settings, compute_metrics=compute_metrics
+    )
+    output = trainer.predict(rows)
+    return output.predictions.argmax(-1), output.metrics
+
+
+@pytest.mark.heavy
+def test_hugging_face_for_classes(tmp_path):
+    labels = np.random.default_rng(1).integers(3, size=60)
+    compute = recipe("Hugging Face, for classes", "compute_metrics")
+    pred, found = predict_with_trainer(
+        "BertForSequenceClassification", labels, 3, compute, tmp_path
+    )
+    assert found["test_f1_macro"] == pytest.approx(sk.f1_score(labels, pred, average="macro"))
+    assert found["test_mcc"] == pytest.approx(sk.matthews_corrcoef(labels, pred))
+
+
+@pytest.mark.heavy
+def test_hugging_face_for_tags(tmp_path):
+    from seqeval.metrics import f1_score
+
+    tags = dict(enumerate(["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]))
+    labels = np.random.default_rng(1).choice([*tags, -100], (60, 12))
+    compute = recipe("Hugging Face, for tags", "entity_metrics")(tags)
+    pred, found = predict_with_trainer("BertForTokenClassification", labels, 5, compute, tmp_path)
+    sides = [
+        [[tags[tag] for tag in row[keep]] for row, keep in zip(side, labels != -100, strict=True)]
+        for side in (labels, pred)
+    ]
+    assert found["test_f1_micro"] == pytest.approx(f1_score(*sides)) and found["test_f1_micro"] > 0
