@@ -7,12 +7,16 @@ cdef enum:
     FEWEST_ACROSS = 16  # rows that repay a pass for each class
     FEWEST_ALONG = 5  # classes that repay a search along each row, if the rows are adjacent
     FEWEST_APART = 24  # and if each row must be fetched by itself
-    BYTES_AHEAD = 4096
+    CACHE_LINE = 64
+    BYTES_AHEAD = 512
+    BYTES_A_PIECE = 1024  # few enough that one piece's comparisons overlap the next's reads
 
-cdef struct Tops:
+cdef struct Search:
     # For each row of a block: its greatest ordinal so far, at the scores' width, and its class.
-    int64_t ordinals[BLOCK]
+    int64_t tops[BLOCK + FM_ROW_PADDING]
     uint32_t places[BLOCK]
+    int64_t ordinals[BLOCK + FM_ROW_PADDING]  # of the scores in hand
+    char slack[CACHE_LINE]  # lets the rest start at a line, so that no vector straddles two
 
 
 cdef inline int64_t ordinal_at(const void *ordinals, size_t i, int width) noexcept nogil:
@@ -44,11 +48,9 @@ cdef class Decoder:
     cdef Py_ssize_t lengths[MOST_AXES]
     cdef Py_ssize_t strides[MOST_AXES]
     cdef bint thresholded
-    cdef int64_t threshold  # as an ordinal
+    cdef int64_t below[BLOCK]  # with a threshold, what a score must beat to reach it
 
     def __cinit__(self, scores, bint bfloat16, threshold=None):
-        cdef ArrayView cut
-        cdef int64_t ordinal = 0
         if not 1 <= scores.ndim <= MOST_AXES or not 1 <= scores.shape[scores.ndim - 1] <= INT32_MAX:
             raise ValueError("scores need from 1 to 2**31 - 1 classes along their last axis")
         self.pinned = open_view(&self.row, scores, scores.ndim)
@@ -57,13 +59,20 @@ cdef class Decoder:
         self.row.kind = FM_BF16 if bfloat16 else self.row.kind
         self.join_axes(&self.pinned.buffer)
         if threshold is not None:
-            pinned = open_view(&cut, threshold)
-            if threshold.dtype != scores.dtype or cut.length != 1 or self.row.length != 1:
-                raise ValueError("a threshold is one score, for rows of one score of its type")
-            cut.kind = self.row.kind
-            read_ordinals(&cut, 0, 1, &ordinal, 0)
-            self.thresholded, self.threshold = True, ordinal_at(&ordinal, 0, cut.width)
-            del pinned
+            if threshold.dtype != scores.dtype or self.row.kind < FM_F16 or self.row.length != 1:
+                raise ValueError("a threshold is for rows of one float, and has that float's type")
+            self.set_threshold(threshold)
+
+    cdef set_threshold(self, threshold):
+        cdef ArrayView view
+        cdef int64_t ordinal = 0
+        pinned = open_view(&view, threshold.reshape(1))
+        view.kind = self.row.kind
+        read_ordinals(&view, 0, 1, &ordinal, 0)
+        below = np.full(BLOCK, ordinal_at(&ordinal, 0, view.width) - 1, f"i{view.width}")
+        memcpy(self.below, address(below), BLOCK * view.width)
+        self.thresholded = True
+        del pinned
 
     cdef void join_axes(self, const Py_buffer *buffer) noexcept:
         cdef int axis, last = 0
@@ -116,100 +125,110 @@ cdef class Decoder:
 
     cdef bint decode_line(self, const ArrayView *row, Py_ssize_t n, int64_t *out) noexcept nogil:
         """Rows that lie evenly spaced, from this one on."""
-        cdef Tops tops
+        cdef Search room
+        cdef Search *search = <Search *>(<char *>&room + (0 - <uintptr_t>&room) % CACHE_LINE)
         cdef Py_ssize_t step = self.strides[0], classes = row.length
         cdef bint adjacent = row.stride == row.width and step == classes * row.width
-        cdef int64_t threshold = self.threshold
-        if self.thresholded or (n >= FEWEST_ACROSS and (
+        if self.thresholded:
+            memcpy(search.tops, self.below, n * row.width)
+            search_across(row, step, n, 1, search)
+        elif n >= FEWEST_ACROSS and (
             max(step, -step) < max(row.stride, -row.stride)
             or classes < (FEWEST_ALONG if adjacent else FEWEST_APART)
-        )):
-            search_across(row, step, n, &tops)
-        elif adjacent and classes <= BLOCK:
-            search_adjacent_rows(row, n, &tops)
+        ):
+            search_across(row, step, n, 0, search)
+        elif adjacent and classes * row.width <= BYTES_A_PIECE:
+            search_adjacent_rows(row, n, search)
         else:
-            search_each_row(row, step, n, &tops)
-        loops.to_integers(signed_kind(row.width), tops.ordinals, n, out)
-        if row.kind < FM_F16:
-            return conclude(&tops, n, self.thresholded, threshold, False, 0, out)
-        return conclude(
-            &tops, n, self.thresholded, threshold, True, INT64_MAX >> 64 - 8 * row.width, out
-        )
+            search_each_row(row, step, n, search)
+        loops.to_integers(FM_U32, search.places, n, out)
+        return not mark_nans(search, n, row, out)
 
 
-cdef inline fm_kind signed_kind(int width) noexcept nogil:
-    return FM_I8 if width == 1 else FM_I16 if width == 2 else FM_I32 if width == 4 else FM_I64
-
-
-cdef inline bint conclude(
-    const Tops *tops, size_t n, bint thresholded, int64_t threshold, bint floats, int64_t nan,
-    int64_t *out,
-) noexcept nogil:
-    """Replaces each row's greatest ordinal in `out` by its prediction."""
-    cdef int64_t undecided, seen = 0
+cdef bint mark_nans(Search *search, size_t n, const ArrayView *row, int64_t *out) noexcept nogil:
+    """Says whether there were any. A NaN tops its row, and so the block."""
+    cdef int64_t top, last = fm_last_ordinal(row.kind)
+    cdef uint32_t place
     cdef size_t i
+    memset(<char *>search.tops + n * row.width, 0, FM_ROW_PADDING)
+    loops.top_of_rows(search.tops, 1, n, row.width, &top, &place)
+    if ordinal_at(&top, 0, row.width) <= last:
+        return False
     for i in range(n):
-        undecided = -<int64_t>(floats and out[i] == nan)
-        out[i] = (<int64_t>(out[i] >= threshold) if thresholded else tops.places[i]) | undecided
-        seen |= undecided
-    return not seen
+        if ordinal_at(search.tops, i, row.width) > last:
+            out[i] = -1
+    return True
 
 
 cdef void search_across(
-    const ArrayView *row, Py_ssize_t step, size_t n, Tops *tops
+    const ArrayView *row, Py_ssize_t step, size_t n, uint32_t place, Search *search
 ) noexcept nogil:
-    """One class at a time, for all of the rows."""
-    cdef int64_t ordinals[BLOCK]
+    """One class at a time, for all of the rows. The tops are of the classes before `place`."""
     cdef ArrayView plane = row[0]
     cdef uintptr_t ahead
-    cdef Py_ssize_t place
+    cdef size_t start, some
+    cdef char *tops
+    cdef Py_ssize_t at
     plane.stride = step
-    memset(tops.places, 0, n * sizeof(uint32_t))
-    for place in range(row.length):
-        plane.data = row.data + place * row.stride
-        ahead = <uintptr_t>plane.data + row.stride
-        if place == row.length - 1:
-            ahead = <uintptr_t>row.data + n * step
-        read_ordinals(&plane, 0, n, &ordinals[0] if place else &tops.ordinals[0], ahead)
-        if place:
-            loops.raise_tops(ordinals, n, row.width, <uint32_t>place, tops.ordinals, tops.places)
+    memset(search.places, 0, n * sizeof(uint32_t))
+    for at in range(row.length):
+        plane.data, start = row.data + at * row.stride, 0
+        while start < n:
+            some = min(n - start, <size_t>(BYTES_A_PIECE // row.width))
+            tops = <char *>search.tops + start * row.width
+            # The CPU follows too few streams to fetch each class's next block by itself.
+            ahead = <uintptr_t>plane.data + (start + n) * step
+            read_ordinals(&plane, start, some, <char *>search.ordinals if place else tops, ahead)
+            if place:
+                loops.raise_tops(
+                    search.ordinals, some, row.width, place, tops, search.places + start
+                )
+            start += some
+        place += 1
 
 
 cdef inline void search_along(
-    const ArrayView *scores, Py_ssize_t start, size_t n, size_t classes, void *tops,
-    uint32_t *places,
+    const ArrayView *scores, Py_ssize_t start, size_t n, size_t classes, Search *search, size_t row
 ) noexcept nogil:
-    """Adjacent rows of BLOCK scores at most in all."""
-    cdef int64_t ordinals[BLOCK + FM_ROW_PADDING]
+    """Adjacent rows of BLOCK scores at most in all. The first is the block's `row`."""
     cdef uintptr_t ahead = <uintptr_t>scores.data + start * scores.stride + BYTES_AHEAD
-    read_ordinals(scores, start, n * classes, ordinals, ahead)
-    memset(<char *>ordinals + n * classes * scores.width, 0, FM_ROW_PADDING)
-    loops.top_of_rows(ordinals, n, classes, scores.width, tops, places)
+    cdef int width = scores.width
+    read_ordinals(scores, start, n * classes, search.ordinals, ahead)
+    memset(<char *>search.ordinals + n * classes * width, 0, FM_ROW_PADDING)
+    loops.top_of_rows(
+        search.ordinals, n, classes, width, <char *>search.tops + row * width, search.places + row
+    )
 
 
-cdef void search_adjacent_rows(const ArrayView *row, Py_ssize_t n, Tops *tops) noexcept nogil:
+cdef void search_adjacent_rows(const ArrayView *row, Py_ssize_t n, Search *search) noexcept nogil:
     cdef Py_ssize_t done = 0, at_once = BLOCK // row.length
     while done < n:
-        search_along(
-            row, done * row.length, min(at_once, n - done), row.length,
-            <char *>tops.ordinals + done * row.width, tops.places + done,
-        )
+        search_along(row, done * row.length, min(at_once, n - done), row.length, search, done)
         done += at_once
 
 
 cdef void search_each_row(
-    const ArrayView *first, Py_ssize_t step, Py_ssize_t n, Tops *tops
+    const ArrayView *first, Py_ssize_t step, Py_ssize_t n, Search *search
 ) noexcept nogil:
-    """A long row is searched in pieces."""
     cdef ArrayView row = first[0]
-    cdef Py_ssize_t i, start
-    cdef int64_t top
-    cdef uint32_t place
+    cdef Py_ssize_t i, start, piece = BYTES_A_PIECE // row.width
     for i in range(n):
-        row.data, start = first.data + i * step, 0
-        while start < row.length:
-            search_along(&row, start, 1, min(BLOCK, row.length - start), &top, &place)
-            if not start or ordinal_at(&top, 0, row.width) > ordinal_at(tops.ordinals, i, row.width):
-                memcpy(<char *>tops.ordinals + i * row.width, &top, row.width)
-                tops.places[i] = <uint32_t>(start + place)
-            start += BLOCK
+        row.data = first.data + i * step
+        start = best_piece(&row, piece, search.ordinals) if row.length > piece else 0
+        search_along(&row, start, 1, min(piece, row.length - start), search, i)
+        search.places[i] += <uint32_t>start
+
+
+cdef inline Py_ssize_t best_piece(
+    const ArrayView *row, Py_ssize_t piece, int64_t *spare
+) noexcept nogil:
+    """Where the first piece with a long row's top starts. Only that piece need be searched."""
+    cdef Py_ssize_t n, start = 0, best = 0
+    cdef int64_t found, top = INT64_MIN
+    while start < row.length:
+        n = min(piece, row.length - start)
+        found = loops.top_ordinal(row.kind, native_block(row, start, NULL, n, spare), n)
+        best = start if found > top else best
+        top = max(top, found)
+        start += n
+    return best

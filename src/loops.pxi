@@ -44,10 +44,12 @@ cdef extern from "loops.h" nogil:
             uint32_t *
         ) noexcept nogil
         void (*to_ordinals)(fm_kind, const void *, size_t, void *, uintptr_t) noexcept nogil
+        int64_t (*top_ordinal)(fm_kind, const void *, size_t) noexcept nogil
         void (*raise_tops)(const void *, size_t, int, uint32_t, void *, uint32_t *) noexcept nogil
         void (*top_of_rows)(const void *, size_t, size_t, int, void *, uint32_t *) noexcept nogil
 
     uint64_t fm_score_key(double score)
+    int64_t fm_last_ordinal(fm_kind kind)
     int fm_bit_length(uint64_t word)
     const fm_loops *fm_usable_loops(int rank)
     void fm_prefetch(uintptr_t address)

@@ -225,13 +225,16 @@ static void check_ordinals(size_t n, fm_kind kind) {
     const int width = (int[]){1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8, 2}[kind];
     for (size_t i = 0; i < n; i++) put_awkward(scores, i, width);
     loops->to_ordinals(kind, scores, n, ordinals, 0);
+    int64_t top = INT64_MIN;
     for (size_t i = 0; i < n; i++) {
         const size_t j = rand() % n;
         const long double a = score_at(kind, scores, i, width), b = score_at(kind, scores, j, width);
         const int64_t ours = ordinal_at(ordinals, i, width);
-        if (kind >= FM_F16) CHECK((a != a) == (ours == INT64_MAX >> (64 - 8 * width)));
+        CHECK((a != a) == (ours > fm_last_ordinal(kind)));
         if (a == a && b == b) CHECK((a < b) == (ours < ordinal_at(ordinals, j, width)));
+        top = ours > top ? ours : top;
     }
+    CHECK(loops->top_ordinal(kind, scores, n) == top);
 }
 
 static void check_tops(size_t n, int width) {

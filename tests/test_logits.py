@@ -12,10 +12,12 @@ from support import DTYPES, LAYOUTS, counts_of, laid_out, pick
 
 import fastmetrics as fm
 from fastmetrics import _core
+from fastmetrics._counting.decoding import plain_predictions
+from fastmetrics._counting.options import read_options
 from fastmetrics._inputs import logits as reading
 
 # Around a vector, a search of 64 bytes, each choice of loop, and a block.
-CLASSES = [1, 2, 3, 4, 5, 8, 9, 10, 16, 17, 19, 23, 24, 33, 64, 65, 300, 1023, 1024, 1025, 2500]
+CLASSES = [1, 2, 3, 4, 5, 8, 9, 10, 16, 17, 19, 23, 24, 33, 64, 65, 129, 257, 513, 1023, 1024, 1025, 2500]
 ROWS = [(1,), (15,), (16,), (1025,), (3000,), (7, 3), (3, 700), (2, 1, 33), (2, 40, 30)]
 LOGITS = np.array([[2.0, 1, 0], [0, 3, 1], [0, 1, 4], [5, 1, 0]])
 TRUTH = np.array([0, 1, 2, 1])
@@ -344,6 +346,36 @@ def test_later_batches_of_integers_are_still_scores():
     assert votes.matrix().tolist() == [[3, 0], [0, 3]]
     with pytest.raises(ValueError, match="a score for each class"):
         fm.Confusion(TRUTH, LOGITS, class_axis=1).update(TRUTH, TRUTH)
+
+
+def test_the_short_way_takes_only_what_needs_no_check():
+    def short(truth, logits, labels=None, ignore=None, axis=1, threshold=None):
+        return plain_predictions(truth, logits, read_options(labels, ignore, None, axis, threshold))
+
+    padded, with_nan = np.array([0, 1, 2, -100]), np.r_[LOGITS[:3], [[0, np.nan, 0]]]
+    assert short(TRUTH, LOGITS).tolist() == short(TRUTH, LOGITS, [0, 1, 2]).tolist() == [0, 1, 2, 0]
+    assert short(padded, with_nan, ignore=-100)[:3].tolist() == [0, 1, 2]
+    for left in (
+        short(padded, LOGITS),
+        short(TRUTH + 1, LOGITS),
+        short(TRUTH, with_nan),
+        short(TRUTH, TRUTH),
+        short(TRUTH, LOGITS, [2, 1, 0]),
+        short(TRUTH, LOGITS, [0, 1, 2, 3]),
+        short(TRUTH[:3], LOGITS[:3], axis=0),
+        short(TRUTH * 0, LOGITS[:, :1], threshold=0),
+    ):
+        assert left is None
+
+
+def test_many_small_batches():
+    rng, total = np.random.default_rng(0), fm.Confusion(class_axis=1, ignore=-100)
+    truth, logits = rng.choice([-100, 0, 1, 2], (9, 50)), rng.normal(size=(9, 50, 3))
+    expected = from_labels(truth, logits.argmax(2), ignore=-100)
+    logits[truth == -100] = np.nan
+    for batch in zip(truth, logits, strict=True):
+        total.update(*batch)
+    assert counts_of(total) == expected
 
 
 def test_the_class_axis_of_slices_serves_scores_too():

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._base.errors import counted, listed, warn
 from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, first_position
 from .._inputs.labels import NO_LABELS, NUMBERS, kind_of, positions
-from .._inputs.logits import UNDECIDED, Decoded, DeviceScores, HostScores, read_scores
+from .._inputs.logits import UNDECIDED, Decoded, DeviceScores, HostScores, is_numbering, read_scores
 from .._inputs.targets import LabelSets, Target, read_target, shape_of
 from .headings import check_order, classes_headed, headings_of
 from .options import Options
@@ -22,6 +23,7 @@ from .score_columns import (
     greater_of_pair,
 )
 
+_SCORES_OF_A_SMALL_BATCH = 1 << 19
 _FEWEST_ONE_HOT = 8  # with fewer rows, masks could look one-hot by chance
 
 
@@ -46,6 +48,33 @@ def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tupl
     if options.threshold.size:
         return _by_threshold(truth, scores, options, given)
     return _by_class(truth, scores, options, given, headings)
+
+
+def plain_predictions(y_true: object, y_pred: object, options: Options) -> Array | None:
+    """The argmax of a small matrix of logits, for a `RunningCounter`. None for any other batch,
+    and for one that needs a check or an error, all of which take the general way."""
+    if (
+        type(y_true) is not np.ndarray
+        or type(y_pred) is not np.ndarray
+        or options.class_axis not in (1, -1)
+        or options.threshold.size
+        or options.listed.size
+        or y_pred.ndim != 2
+        or y_true.shape != y_pred.shape[:1]
+        or y_true.dtype.kind != "i"
+        or y_pred.dtype.char not in "efd"
+        or not 0 < y_pred.size <= _SCORES_OF_A_SMALL_BATCH
+    ):
+        return None
+    width, labels = y_pred.shape[1], options.labels
+    if labels.size and not (labels.size == width and is_numbering(labels)):
+        return None
+    pred = np.empty(y_true.size, np.int32)
+    _core.Decoder(y_pred, False).write(0, pred)
+    doubtful = (y_true | pred < 0) | (y_true >= width)
+    if options.ignore.size:
+        doubtful &= y_true != options.ignore.item()
+    return None if np.count_nonzero(doubtful) else pred
 
 
 def _without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
@@ -193,8 +222,8 @@ def settled(pred: Decoded, truth: Target, existing: Array | None, options: Optio
 
 
 def check_predictable(seen: Array, classes: Array, options: Options) -> None:
-    """Raises for a true class that the scores could never predict."""
-    if not seen.size or _lies_in_range(seen, classes):
+    """Raises for a true class that the scores could never predict. `seen` is sorted."""
+    if not seen.size or (is_numbering(classes) and seen[0] >= 0 and seen[-1] < classes.size):
         return
     if options.threshold.size:
         if (strays := seen[positions(classes, seen) < 0]).size:
@@ -205,13 +234,6 @@ def check_predictable(seen: Array, classes: Array, options: Options) -> None:
             "logits or 0.5 for probabilities"
         )
     check_strays(seen, classes, "y_pred")
-
-
-def _lies_in_range(seen: Array, classes: Array) -> bool:
-    """Spares a sort of the classes in the usual case. `seen` is sorted."""
-    if classes.dtype.kind != "i" or not np.array_equal(classes, np.arange(classes.size)):
-        return False
-    return bool(seen[0] >= 0 and seen[-1] < classes.size)
 
 
 def warn_if_one_hot(truth: Column) -> None:

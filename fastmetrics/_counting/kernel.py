@@ -9,7 +9,7 @@ from .._base.threads import parallel_map, split_rows
 from .._base.types import Array
 from .._inputs.column import Column, check_values, factorised
 from .._inputs.labels import NUMBERS, check_same_kind, in_one_unit, kind_of, union
-from .._inputs.logits import Decoded
+from .._inputs.logits import Decoded, is_numbering
 from .amounts import EXACT_LIMIT, check_sums, fits_integers
 
 _NOT_A_TIME = np.iinfo(np.int64).min
@@ -103,6 +103,8 @@ def _count_looked_up(
     truth: Column, pred: Column, t_lookup: Array | None, p_lookup: Array | None, request: _Request
 ) -> tuple[Array, bool, list[Array]]:
     """`_count`. If each code means one label of its own on both sides, no row is looked up."""
+    if isinstance(pred, Decoded) and p_lookup is not None and is_numbering(p_lookup):
+        p_lookup = None  # a decoder's codes need no check
     if (
         t_lookup is None
         or p_lookup is None

@@ -36,6 +36,11 @@ class Decoded(Column):
         return codes.reshape(self.values.shape)
 
 
+def is_numbering(classes: Array) -> bool:
+    """Whether each class is its own place."""
+    return classes.dtype.kind in "bi" and np.array_equal(classes, np.arange(classes.size))
+
+
 class HostScores(NamedTuple):
     """In main memory. NumPy has no bfloat16, so of that type `values` has the bits."""
 

@@ -452,7 +452,7 @@ TARGET static size_t loss_terms(const double *scores, const uint8_t *positive, s
         type *out = ordinals;                                                      \
         for (; n >= step; n -= step, in += step, out += step) {                    \
             for (int line = 0; line < ORDINALS_AT_ONCE; line += 64, ahead += 64)   \
-                fm_prefetch(ahead);                                                \
+                fm_prefetch_far(ahead);                                            \
             for (size_t i = 0; i < step; i++) {                                    \
                 const type bits = in[i];                                           \
                 out[i] = (type)(expression);                                       \
@@ -465,27 +465,45 @@ TARGET static size_t loss_terms(const double *scores, const uint8_t *positive, s
         break;                                                                     \
     }
 
-/* A float is a sign and a size, and sizes order as their bits do. */
+/* A float is a sign and a size, and sizes order as their bits do. Read as integers, the negative
+   floats are those up to minus infinity, which leaves a NaN of either sign above infinity. */
+#define NEGATED_IF(negative, size) (((size) ^ -(negative)) + (negative))
 #define OF_FLOAT(type, most, infinity) \
-    ((type)(bits & most) > infinity ? most : bits < 0 ? (type)-(bits & most) : bits)
+    NEGATED_IF((type)(bits <= (type)(infinity - most - 1)), bits & most)
+
+#define FOR_EACH_KIND(LOOP)                                                \
+    LOOP(FM_BOOL, int8_t, bits != 0)                                       \
+    LOOP(FM_I8, int8_t, bits)                                              \
+    LOOP(FM_U8, int8_t, bits ^ INT8_MIN)                                   \
+    LOOP(FM_I16, int16_t, bits)                                            \
+    LOOP(FM_U16, int16_t, bits ^ INT16_MIN)                                \
+    LOOP(FM_I32, int32_t, bits)                                            \
+    LOOP(FM_U32, int32_t, bits ^ INT32_MIN)                                \
+    LOOP(FM_I64, int64_t, bits)                                            \
+    LOOP(FM_U64, int64_t, bits ^ INT64_MIN)                                \
+    LOOP(FM_F16, int16_t, OF_FLOAT(int16_t, INT16_MAX, FM_F16_INFINITY))   \
+    LOOP(FM_BF16, int16_t, OF_FLOAT(int16_t, INT16_MAX, FM_BF16_INFINITY)) \
+    LOOP(FM_F32, int32_t, OF_FLOAT(int32_t, INT32_MAX, FM_F32_INFINITY))   \
+    LOOP(FM_F64, int64_t, OF_FLOAT(int64_t, INT64_MAX, FM_F64_INFINITY))
 
 TARGET static void to_ordinals(fm_kind kind, const void *__restrict scores, size_t n,
                                void *__restrict ordinals, uintptr_t ahead) {
-    switch (kind) {
-        ORDINALS(FM_BOOL, int8_t, bits != 0)
-        ORDINALS(FM_I8, int8_t, bits)
-        ORDINALS(FM_U8, int8_t, bits ^ INT8_MIN)
-        ORDINALS(FM_I16, int16_t, bits)
-        ORDINALS(FM_U16, int16_t, bits ^ INT16_MIN)
-        ORDINALS(FM_I32, int32_t, bits)
-        ORDINALS(FM_U32, int32_t, bits ^ INT32_MIN)
-        ORDINALS(FM_I64, int64_t, bits)
-        ORDINALS(FM_U64, int64_t, bits ^ INT64_MIN)
-        ORDINALS(FM_F16, int16_t, OF_FLOAT(int16_t, INT16_MAX, 0x7C00))
-        ORDINALS(FM_BF16, int16_t, OF_FLOAT(int16_t, INT16_MAX, 0x7F80))
-        ORDINALS(FM_F32, int32_t, OF_FLOAT(int32_t, INT32_MAX, 0x7F800000))
-        ORDINALS(FM_F64, int64_t, OF_FLOAT(int64_t, INT64_MAX, 0x7FF0000000000000))
+    switch (kind) { FOR_EACH_KIND(ORDINALS) }
+}
+
+#define TOP_ORDINAL(kind, type, expression)                                            \
+    case kind: {                                                                       \
+        type top = (type)((uint64_t)1 << (8 * sizeof(type) - 1));                      \
+        for (size_t i = 0; i < n; i++) {                                               \
+            const type bits = ((const type *)scores)[i], ordinal = (type)(expression); \
+            top = ordinal > top ? ordinal : top;                                       \
+        }                                                                              \
+        return top;                                                                    \
     }
+
+TARGET static int64_t top_ordinal(fm_kind kind, const void *scores, size_t n) {
+    switch (kind) { FOR_EACH_KIND(TOP_ORDINAL) }
+    return 0;
 }
 
 /* The mask keeps compilers from a branch or a masked store, either of which is slower. */
@@ -544,5 +562,5 @@ TARGET static void top_of_rows(const void *ordinals, size_t n, size_t k, int wid
 const fm_loops LOOPS = {
     LOOPS_NAME, FEW_CLASSES, to_integers, to_reals, grid_slots, class_slots, add_to_small_grid,
     count_equal, count_two_valued, count_few_classes, find_runs, add_indicators, sum_indicators,
-    score_keys, loss_terms, to_ordinals, raise_tops, top_of_rows,
+    score_keys, loss_terms, to_ordinals, top_ordinal, raise_tops, top_of_rows,
 };

@@ -15,6 +15,8 @@
 #if defined(__GNUC__) || defined(__clang__)
 #define FM_INLINE static inline __attribute__((always_inline))
 #define fm_prefetch(address) __builtin_prefetch((const void *)(address))
+/* Only as far as the second level of cache, which keeps more requests in flight. */
+#define fm_prefetch_far(address) __builtin_prefetch((const void *)(address), 0, 2)
 #define fm_lowest_bit(mask) ((unsigned)__builtin_ctz(mask))
 #define fm_lowest_bit_of_64(mask) ((unsigned)__builtin_ctzll(mask))
 FM_INLINE int fm_bit_length(uint64_t word) { return 64 - __builtin_clzll(word | 1) - !word; }
@@ -23,8 +25,10 @@ FM_INLINE int fm_bit_length(uint64_t word) { return 64 - __builtin_clzll(word | 
 #define FM_INLINE static __forceinline
 #ifdef FM_ARM64
 #define fm_prefetch(address) __prefetch((const void *)(address))
+#define fm_prefetch_far fm_prefetch
 #else
 #define fm_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#define fm_prefetch_far(address) _mm_prefetch((const char *)(address), _MM_HINT_T1)
 #endif
 FM_INLINE unsigned fm_lowest_bit(uint32_t mask) {
     unsigned long index;
@@ -62,8 +66,22 @@ FM_INLINE uint64_t fm_score_key(double score) {
 
 typedef enum {
     FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64, FM_F16, FM_F32, FM_F64,
-    FM_BF16 /* only to_ordinals reads it */
+    FM_BF16 /* only the loops of ordinals read it */
 } fm_kind;
+
+#define FM_F16_INFINITY 0x7C00
+#define FM_BF16_INFINITY 0x7F80
+#define FM_F32_INFINITY 0x7F800000
+#define FM_F64_INFINITY 0x7FF0000000000000
+
+/* The greatest ordinal that is no NaN. */
+FM_INLINE int64_t fm_last_ordinal(fm_kind kind) {
+    return kind == FM_F16    ? FM_F16_INFINITY
+           : kind == FM_BF16 ? FM_BF16_INFINITY
+           : kind == FM_F32  ? FM_F32_INFINITY
+           : kind == FM_F64  ? FM_F64_INFINITY
+                             : INT64_MAX;
+}
 
 /* The bytes past its last row that top_of_rows may read. */
 #define FM_ROW_PADDING 64
@@ -141,9 +159,11 @@ typedef struct {
                          uint32_t *outcomes);
 
     /* Aligned native scores to ordinals: signed integers of the same width that order as they do.
-       Both zeros become 0, and every NaN the greatest integer. As many bytes are fetched from
+       Both zeros become 0, and a NaN lies above infinity. As many bytes are fetched from
        `ahead`, which may be any address. */
     void (*to_ordinals)(fm_kind kind, const void *scores, size_t n, void *ordinals, uintptr_t ahead);
+    /* The greatest of those ordinals, with none stored. */
+    int64_t (*top_ordinal)(fm_kind kind, const void *scores, size_t n);
     /* Wherever an ordinal is above its top, it becomes the top, and `place` becomes its place. */
     void (*raise_tops)(const void *ordinals, size_t n, int width, uint32_t place, void *tops,
                        uint32_t *places);
