@@ -17,7 +17,31 @@ from fastmetrics._counting.options import read_options
 from fastmetrics._inputs import logits as reading
 
 # Around a vector, a search of 64 bytes, each choice of loop, and a block.
-CLASSES = [1, 2, 3, 4, 5, 8, 9, 10, 16, 17, 19, 23, 24, 33, 64, 65, 129, 257, 513, 1023, 1024, 1025, 2500]
+CLASSES = [
+    1,
+    2,
+    3,
+    4,
+    5,
+    8,
+    9,
+    10,
+    16,
+    17,
+    19,
+    23,
+    24,
+    33,
+    64,
+    65,
+    129,
+    257,
+    513,
+    1023,
+    1024,
+    1025,
+    2500,
+]
 ROWS = [(1,), (15,), (16,), (1025,), (3000,), (7, 3), (3, 700), (2, 1, 33), (2, 40, 30)]
 LOGITS = np.array([[2.0, 1, 0], [0, 3, 1], [0, 1, 4], [5, 1, 0]])
 TRUTH = np.array([0, 1, 2, 1])
