@@ -8,8 +8,7 @@ cdef enum:
     FEWEST_ALONG = 5  # classes that repay a search along each row, if the rows are adjacent
     FEWEST_APART = 24  # and if each row must be fetched by itself
     CACHE_LINE = 64
-    BYTES_AHEAD = 512
-    BYTES_A_PIECE = 1024  # few enough that one piece's comparisons overlap the next's reads
+    BYTES_A_PIECE = 512  # few enough that one piece's comparisons overlap the next's reads
 
 cdef struct Search:
     # For each row of a block: its greatest ordinal so far, at the scores' width, and its class.
@@ -137,7 +136,7 @@ cdef class Decoder:
             or classes < (FEWEST_ALONG if adjacent else FEWEST_APART)
         ):
             search_across(row, step, n, 0, search)
-        elif adjacent and classes * row.width <= BYTES_A_PIECE:
+        elif adjacent and classes * row.width <= 2 * BYTES_A_PIECE:
             search_adjacent_rows(row, n, search)
         else:
             search_each_row(row, step, n, search)
@@ -166,7 +165,7 @@ cdef void search_across(
     """One class at a time, for all of the rows. The tops are of the classes before `place`."""
     cdef ArrayView plane = row[0]
     cdef uintptr_t ahead
-    cdef size_t start, some
+    cdef size_t start, some, piece = BYTES_A_PIECE // row.width
     cdef char *tops
     cdef Py_ssize_t at
     plane.stride = step
@@ -174,7 +173,7 @@ cdef void search_across(
     for at in range(row.length):
         plane.data, start = row.data + at * row.stride, 0
         while start < n:
-            some = min(n - start, <size_t>(BYTES_A_PIECE // row.width))
+            some = min(n - start, piece)
             tops = <char *>search.tops + start * row.width
             # The CPU follows too few streams to fetch each class's next block by itself.
             ahead = <uintptr_t>plane.data + (start + n) * step
@@ -191,7 +190,8 @@ cdef inline void search_along(
     const ArrayView *scores, Py_ssize_t start, size_t n, size_t classes, Search *search, size_t row
 ) noexcept nogil:
     """Adjacent rows of BLOCK scores at most in all. The first is the block's `row`."""
-    cdef uintptr_t ahead = <uintptr_t>scores.data + start * scores.stride + BYTES_AHEAD
+    # The CPU follows one stream best by itself, so nothing beyond these scores is fetched.
+    cdef uintptr_t ahead = <uintptr_t>scores.data + start * scores.stride
     cdef int width = scores.width
     read_ordinals(scores, start, n * classes, search.ordinals, ahead)
     memset(<char *>search.ordinals + n * classes * width, 0, FM_ROW_PADDING)

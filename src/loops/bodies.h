@@ -530,9 +530,9 @@ TARGET FM_INLINE uint64_t matches(const char *from, vec wanted, int width) {
     return bits;
 }
 
-TARGET FM_INLINE void row_tops(int width, const char *row, size_t n, size_t k, char *tops,
-                               uint32_t *places) {
-    const size_t bytes = k * width, last = (bytes - 1) / VEC_BYTES * VEC_BYTES;
+TARGET FM_INLINE void row_tops(int width, const char *row, size_t n, size_t bytes, size_t vectors,
+                               char *tops, uint32_t *places) {
+    const size_t last = (vectors - 1) * VEC_BYTES;
     const uint64_t element = UINT64_MAX >> (64 - 8 * width);
     const vec least = repeat(UINT64_MAX / element * (element / 2 + 1));
     unsigned char spare[VEC_BYTES];
@@ -547,7 +547,7 @@ TARGET FM_INLINE void row_tops(int width, const char *row, size_t n, size_t k, c
             top = maximum(top, maximum(load(row + at), load(row + at + VEC_BYTES), width), width);
         if (at < last) top = maximum(top, load(row + at), width);
         top = greatest(top, width);
-        for (at = 0; !(found = matches(row + at, top, width));) at += 64;
+        for (at = 0; !(found = matches(row + at, top, width)) && at + 64 <= last;) at += 64;
         places[i] = (uint32_t)((at + fm_lowest_bit_of_64(found)) / width);
         store(spare, top);
         memcpy(tops + i * width, spare, width);
@@ -556,7 +556,12 @@ TARGET FM_INLINE void row_tops(int width, const char *row, size_t n, size_t k, c
 
 TARGET static void top_of_rows(const void *ordinals, size_t n, size_t k, int width, void *tops,
                                uint32_t *places) {
-    BY_WIDTH(row_tops, ordinals, n, k, tops, places);
+    const size_t bytes = k * width, vectors = (bytes + VEC_BYTES - 1) / VEC_BYTES;
+    /* A constant frees short rows of the inner loops. */
+    if (vectors == 1) BY_WIDTH(row_tops, ordinals, n, bytes, 1, tops, places);
+    else if (vectors == 2) BY_WIDTH(row_tops, ordinals, n, bytes, 2, tops, places);
+    else if (vectors == 3) BY_WIDTH(row_tops, ordinals, n, bytes, 3, tops, places);
+    else BY_WIDTH(row_tops, ordinals, n, bytes, vectors, tops, places);
 }
 
 const fm_loops LOOPS = {
