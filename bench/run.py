@@ -8,7 +8,7 @@ from harness import KINDS, Race
 
 GROUPS = [
     *("labels", "cliffs", "containers", "confusion", "slices", "files", "joins"),
-    *("logits", "scores", "growth", "startup"),
+    *("logits", "entities", "scores", "growth", "startup"),
 ]
 
 

@@ -49,6 +49,7 @@ def test_loops_compile_for_other_systems(tmp_path, target):
     (tmp_path / "string.h").write_text(
         "#include <stddef.h>\n"
         "void *memcpy(void *, const void *, size_t);\n"
+        "void *memset(void *, int, size_t);\n"
         "int memcmp(const void *, const void *, size_t);\n"
     )
     command = ["clang", f"--target={target}", "-ffreestanding", f"-I{tmp_path}", *STRICT, "-c"]
