@@ -158,6 +158,35 @@ def test_the_same_sentences_give_one_report_through_every_door(rows, report, mon
         assert found.interval("f1_micro").low == expected[2]["f1_micro"]["low"]
 
 
+@pytest.mark.parametrize(
+    "comments",
+    [
+        "# newdoc id = a b\n# newpar\n# sent_id = 1\n# text = B\n",
+        "# text = I\r\n# text =\r\n",
+        "# id 5239d808-f300-46ea\tdomain=en\n",
+        "# id 5239d808-f300-46ea\n",
+        "# global.columns = FORM NE\n\n",
+    ],
+)
+def test_comments_above_a_sentence_are_no_tokens(rows, report, refusal, comments):
+    tokens = [["#", *own[1:]] for own in rows.tokens]
+    text = conll(tokens, [["NN"] * len(own) for own in tokens], rows.y, rows.a, between=" ")
+    write("plain.txt", text)
+    write("noted.txt", comments + text.replace("\n\n", "\n\n" + comments))
+    plain, noted = (report(f"eval {name}.txt --true 3 --ci") for name in ("plain", "noted"))
+    assert noted["metrics"]["f1_micro"] == f1(rows.y, rows.a)
+    assert (noted["classes"], noted["intervals"]) == (plain["classes"], plain["intervals"])
+    write("odd.txt", comments + "a O O\nb O O\n# key = value\nc O O\n")
+    line = comments.count("\n") + 3
+    assert f"line {line}: '# key = value' has 4 columns" in refusal("eval odd.txt --true 2")
+
+
+def test_tokens_that_mostly_hold_spaces(report, refusal):
+    write("vi.txt", "Hà Nội\tB-X\tB-X\nSài Gòn\tB-X\tO\nvà\tO\tO\n")
+    assert "pass --delimiter tab" in refusal("eval vi.txt --true 2")
+    assert report("eval vi.txt --true 2 --delimiter tab")["metrics"]["recall_micro"] == 0.5
+
+
 def test_a_sentence_is_a_group(rows, report):
     found = report("eval a.txt --gold y.txt --ci")
     assert found["n_groups"] == len({each[0] for each in spans(rows.y) | spans(rows.a)})

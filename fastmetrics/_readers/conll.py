@@ -18,6 +18,8 @@ from .text import LONGEST_LINE, Block, TextFile, TextReader
 
 TOKENS = "tokens of "  # before the key of some tags, the key of their file's first column
 _DOCUMENT = "-DOCSTART-"
+# The comments of CoNLL-U, and the "# id" of MultiCoNER. Any other # is a token.
+_COMMENT = r"^# +([^\s=]+( id)? =( |$)|id \S+\s+\S+=|(newdoc|newpar|id [\w-]{8,})$)"
 _STEP_BYTES = 1 << 20  # lines are short, so their arrays take many times the text's memory
 _BLANKS = " \t\r\n"
 
@@ -30,7 +32,7 @@ def is_conll(path: str, required: Sequence[Wanted], form: Format) -> bool:
 
 
 class ConllReader(TextReader):
-    """Quotes and # mean nothing, as both are tokens."""
+    """Quotes mean nothing, and # only in a known comment above a sentence, as both are tokens."""
 
     def __init__(self, file: TextFile) -> None:
         super().__init__(file)
@@ -75,7 +77,10 @@ class ConllReader(TextReader):
         lines = pc.split_pattern(text, "\n").flatten()
         bare = pc.ascii_trim(lines, self._blanks)
         is_token = pc.and_not(pc.not_equal(bare, ""), pc.starts_with(bare, _DOCUMENT))
-        return lines.filter(is_token), np.flatnonzero(is_token.to_numpy(False))
+        numbers = np.flatnonzero(is_token.to_numpy(False))
+        if b"# " in data:
+            numbers = _without_comments(numbers, pc.match_substring_regex(bare, _COMMENT))
+        return lines.take(numbers), numbers
 
     def _split(self, lines: Any) -> Any:
         if self._delimiter:
@@ -119,13 +124,26 @@ class ConllReader(TextReader):
         line, advice = lines[odd].as_py().strip(), "each line needs a token and its tags"
         found = len(self._split(lines[odd : odd + 1])[0])
         if line.startswith("#"):
-            advice = "# is a token, so remove any comment lines"
+            advice = (
+                "# is a token, so remove any comment lines but '# key = value' above a sentence"
+            )
         elif line.endswith("]"):
             advice = "if the cells hold lists of tags, name the columns or pass --no-header"
+        elif "\t" in line and not self._delimiter:
+            advice += ", and if many tokens hold spaces, pass --delimiter tab"
         raise ValueError(
             f"{line_of(odd)}: {shown(line)} has {counted(found, 'column')} where other "
             f"lines have {width}; {advice}"
         )
+
+
+def _without_comments(numbers: Array, like_comment: Any) -> Array:
+    """Of the lines with these numbers, leaves out the comments that no token is above."""
+    is_plain = ~like_comment.to_numpy(False)[numbers]
+    opens = np.diff(numbers, prepend=-2) > 1
+    latest = np.maximum.accumulate(np.where(is_plain | opens, np.arange(numbers.size), 0))
+    kept: Array = numbers[is_plain[latest]]
+    return kept
 
 
 def _column(cells: Any, place: int) -> Any:
