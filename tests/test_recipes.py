@@ -128,7 +128,9 @@ def predict_with_trainer(kind, labels, classes, compute_metrics, folder):
 
     transformers.set_seed(0)
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    config = transformers.BertConfig(50, **sizes, num_labels=classes, initializer_range=1.0)
+    config = transformers.BertConfig(
+        vocab_size=50, **sizes, num_labels=classes, initializer_range=1.0
+    )
     tokens = np.random.default_rng(0).integers(1, 50, (len(labels), 12)).tolist()
     rows = [{"input_ids": t, "labels": y} for t, y in zip(tokens, labels.tolist(), strict=True)]
     settings = transformers.TrainingArguments(folder, use_cpu=True, report_to="none")
