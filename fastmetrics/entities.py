@@ -26,7 +26,7 @@ from ._analysis import tagging
 from ._analysis.confusion import Confusion
 from ._base.errors import check_flag, check_integer
 from ._base.types import Array, ArrayLike
-from ._formulas.ratios import PRECISION, RECALL
+from ._formulas.ratios import F1, PRECISION, RECALL
 from ._inputs.tags import read_tagged
 
 __all__ = [
@@ -39,7 +39,7 @@ __all__ = [
 ]
 
 _Average: TypeAlias = Literal["micro", "macro", "weighted"]
-_Mode: TypeAlias = Literal["default", "strict"] | None
+_Mode: TypeAlias = Literal["default", "lenient", "strict"] | None
 _Scheme: TypeAlias = str | type | None
 _Report: TypeAlias = dict[str, dict[str, float]]
 
@@ -62,7 +62,8 @@ def confusion(
         The tag of each id, as a list or a dict. Both sides may then hold ids, and `y_pred` may hold
         logits of the shape (sentences, tokens, tags).
     ignore
-        Tokens whose truth has this value, such as -100, are taken out of both sides.
+        Tokens whose truth has this value, such as -100, are taken out of both sides. Predicting
+        the ignored tag for another token is predicting "O".
     """
     sides = read_tagged(y_true, y_pred, tags, ignore)
     return tagging.confusion_of(*sides, tagging.choose_rule(sides, mode, scheme, suffix))
@@ -190,7 +191,7 @@ def f1_score(
 ) -> float | Array:
     """The harmonic mean of the precision and the recall of entities."""
     counts = tagging.count_types(y_true, y_pred, mode, scheme, suffix, sample_weight)
-    return tagging.type_score(tagging.HARMONIC_F1, counts, average, zero_division)
+    return tagging.type_score(F1, counts, average, zero_division)
 
 
 @overload

@@ -67,9 +67,26 @@ def outcome(function, *arguments, **options):
         return function(*arguments, **options), {each.category for each in caught}
 
 
+def closely(wanted):
+    if isinstance(wanted, dict):
+        return {key: closely(value) for key, value in wanted.items()}
+    return wanted if isinstance(wanted, str) else pytest.approx(wanted, rel=1e-15, abs=0)
+
+
+@pytest.mark.parametrize(("right", "found", "true", "digits"), [(1, 1, 79, 2), (1, 10, 22, 3)])
+def test_a_tie_prints_as_in_seqeval_and_the_value_is_that_of_the_counts(right, found, true, digits):
+    t = [["B-X"] * true + ["O"] * (found - right)]
+    p = [["O"] * (true - right) + ["B-X"] * found]
+    text, value = entities.classification_report(t, p, digits), 2 * right / (found + true)
+    assert text == seqeval.metrics.classification_report(t, p, digits)
+    assert text.split()[-2] != f"{value:.{digits}f}"
+    assert entities.f1_score(t, p) == entities.confusion(t, p).score("f1_micro") == value
+    assert entities.classification_report(t, p, output_dict=True)["X"]["f1-score"] == value
+
+
 @pytest.mark.parametrize("scheme", PREFIXES)
 @pytest.mark.parametrize("suffix", [False, True])
-def test_agrees_with_seqeval_to_the_last_bit(scheme, suffix):
+def test_agrees_with_seqeval(scheme, suffix):
     rng, compared = np.random.default_rng([list(PREFIXES).index(scheme), suffix]), 0
     for trial in range(24):
         t, p = random_tags(rng, PREFIXES[scheme], suffix, 5 if trial else 100)
@@ -85,7 +102,7 @@ def test_agrees_with_seqeval_to_the_last_bit(scheme, suffix):
         for name, options in calls:
             found = outcome(getattr(entities, name), t, p, **options, **ours)
             wanted = outcome(getattr(seqeval.metrics, name), t, p, **options, **theirs)
-            np.testing.assert_equal(found, wanted, err_msg=f"{name} {options} {t} {p}")
+            assert found == (closely(wanted[0]), wanted[1]), f"{name} {options} {t} {p}"
         assert entities.accuracy_score(t, p) == seqeval.metrics.accuracy_score(t, p)
         compared += 1
     assert compared > 15
@@ -199,7 +216,18 @@ def test_values_that_seqeval_has_wrong(t, p, options, right):
 @pytest.mark.parametrize("tags", ["B-X M-X E-X S-X", "B_X I_X O B_Y", "B-X . I-X O-O", "B I O B"])
 def test_other_spellings_keep_seqevals_value(tags):
     t, p = [tags.split()], [[*tags.split()[:-1], "S-Z"]]
-    assert 0 < entities.f1_score(t, p) == outcome(seqeval.metrics.f1_score, t, p)[0] < 1
+    assert 0 < entities.f1_score(t, p, mode="lenient") < 1
+    ours, theirs = (
+        outcome(each.classification_report, t, p, 6)[0] for each in (entities, seqeval.metrics)
+    )
+    assert ours == theirs
+
+
+def test_an_underscore_before_a_suffix_stays_in_the_type():
+    t, p = [["X_B", "X_I", "X-B"]], [["X_B", "X_I", "X_B"]]
+    options = {"suffix": True, "mode": "strict", "scheme": seqeval.scheme.IOB2, "zero_division": 0}
+    wanted = seqeval.metrics.classification_report(t, p, **options)
+    assert entities.classification_report(t, p, **options) == wanted
 
 
 @pytest.mark.parametrize("scale", [1, 0.5])
@@ -212,9 +240,9 @@ def test_a_weight_repeats_its_sentence(scale):
         TRUTH, PRED, output_dict=True, sample_weight=weights * scale
     )
     wanted = seqeval.metrics.classification_report(t, p, output_dict=True)
-    assert found == {
-        name: row | {"support": row["support"] * scale} for name, row in wanted.items()
-    }
+    assert found == closely(
+        {name: row | {"support": row["support"] * scale} for name, row in wanted.items()}
+    )
 
 
 def test_a_scheme_without_strict_mode_is_lenient_and_warns():
@@ -369,6 +397,17 @@ def test_ids_far_apart_unused_tags_and_an_ignored_tag():
         assert entities.confusion(*ids, tags=names, ignore=ignore).matrix().tolist() == [[1]]
 
 
+def test_predicted_padding_is_outside():
+    t, p = [[2, 3, 2, 1, 0]], [[2, 3, 0, 0, 2]]
+    for padding, ignore in (("[PAD]", 0), ("[PAD]", "[PAD]"), ("O", 0)):
+        tags = [padding, "O", "B-X", "I-X"]
+        for sides in ((t, p), (t, np.eye(4)[p])):
+            found = entities.confusion(*sides, tags=tags, ignore=ignore)
+            assert found.matrix().tolist() == [[1, 1], [0, 0]]
+    found = entities.confusion([["B-X", "B-X", "X"]], [["B-X", "X", "B-X"]], ignore="X")
+    assert found.matrix().tolist() == [[1, 1], [0, 0]]
+
+
 def test_tied_logits_go_to_the_first_tag():
     logits = [[[-np.inf, 2, 2, 0, 2]]]
     assert entities.confusion([[1]], logits, tags=TAGS).matrix().tolist() == [[1]]
@@ -403,6 +442,11 @@ def test_refusals_of_ids_and_logits():
         (pred, {"tags": [f"LABEL_{n}" for n in range(5)]}, "'LABEL_3' .* neither 'O'"),
         (pred, {"ignore": "-100"}, "ignore must be an id too"),
         (pred, {"ignore": [-100]}, "one id or one tag"),
+        (pred, {"ignore": 0}, "ignore=0 would take out every token with the tag 'O'"),
+        (pred, {"ignore": "O"}, "hides spurious entities"),
+        (logits, {"tags": dict(enumerate(TAGS, 1))}, "ids 0 to 4, but tags has the ids 1 to 5"),
+        ([logits[0], logits[1, :3]], {}, "logits for sentences of several lengths"),
+        ((logits, logits[..., :2]), {}, r"as y_pred\[0\]"),
         (holed, {}, "NaN among the logits of 1 counted token, the first in sentence 2"),
         (logits, {"tags": None}, "no tags were given"),
         (logits.transpose(0, 2, 1), {}, "logits for 10 tags on the last axis, but tags has 5"),

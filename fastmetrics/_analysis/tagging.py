@@ -27,23 +27,20 @@ from .._inputs.targets import check_weights
 from .._metrics.averaging import EVERY_CLASS, fill_value, ratio_value, select
 from .._metrics.undefined import share_of_weight
 from .._sklearn.classification import accuracy_score
-from .._sklearn.classification_report import _HEADINGS, _as_text
+from .._sklearn.classification_report import HEADINGS, report_text
 from .confusion import Confusion
 
 _AVERAGES = ("micro", "macro", "weighted")
 
 
-def _harmonic_parts(c: Outcomes) -> tuple[Array, Array]:
+def _printed_f1_parts(c: Outcomes) -> tuple[Array, Array]:
+    """seqeval's route to F1, whose rounding error decides how its text prints a tie like 0.025."""
     precision, recall = (divide(*ratio.parts(c), 0.0) for ratio in (PRECISION, RECALL))
     return 2 * precision * recall, np.where(c.tp != 0, precision + recall, F1.parts(c)[1])
 
 
-# F1 to the last bit as seqeval has it. From the counts, a tie such as 0.375 could print otherwise.
-HARMONIC_F1 = F1._replace(parts=_harmonic_parts)
-
-
 def choose_rule(sides: tuple[Sentences, Sentences], mode: Any, scheme: Any, suffix: bool) -> Rule:
-    check_choice("mode", mode, (None, "default", "strict"))
+    check_choice("mode", mode, (None, "default", "lenient", "strict"))
     check_flag("suffix", suffix)
     name = "" if scheme is None else scheme_name(scheme)
     if mode == "strict":
@@ -105,30 +102,29 @@ def type_score(
                 "pass zero_division to choose the value and silence this"
             )
         return np.empty(0) if average is None else fill
-    if average == "micro":  # the parts of HARMONIC_F1 do not add, so the counts do
-        tp, fp, fn = (each.sum(keepdims=True) for each in (counts.tp, counts.fp, counts.fn))
-        counts = ClassCounts(counts.labels[:1], tp, fp, fn)
     return ratio_value(ratio, select(counts, EVERY_CLASS, average), fill, warns=warns)
 
 
 def type_report(counts: ClassCounts, digits: int, as_dict: bool, zero_division: Any) -> Any:
+    ratios = PRECISION, RECALL, F1 if as_dict else F1._replace(parts=_printed_f1_parts)
+    tp, fp, fn = (each.sum(keepdims=True) for each in (counts.tp, counts.fp, counts.fn))
+    pooled = ClassCounts(counts.labels[:1], tp, fp, fn)  # the parts of the printed F1 do not add
+
     def scores(average: str | None) -> list[Any]:
+        own = pooled if average == "micro" else counts
         # An average would repeat what the types have warned of.
-        ratios = PRECISION, RECALL, HARMONIC_F1
-        return [type_score(r, counts, average, zero_division, not average) for r in ratios]
+        return [type_score(r, own, average, zero_division, not average) for r in ratios]
 
     names, support = counts.labels.tolist(), counts.support
     columns = [values.tolist() for values in (*scores(None), support)]
     types: list[Any] = list(zip(names, *columns, strict=True))
     averages: list[Any] = [(f"{how} avg", *scores(how), support.sum().item()) for how in _AVERAGES]
     if not as_dict:
-        return _as_text(
-            types, averages, max(digits, *(len(n) for n, *_ in types + averages)), digits
-        )
+        return report_text(names, types, averages, digits)
     for name, *_ in averages:
         if name in names:
             raise ValueError(f"the type {shown(name)} would share a key with an average; rename it")
-    return {name: dict(zip(_HEADINGS, values, strict=True)) for name, *values in types + averages}
+    return {name: dict(zip(HEADINGS, values, strict=True)) for name, *values in types + averages}
 
 
 def token_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:

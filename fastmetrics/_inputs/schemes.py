@@ -74,6 +74,8 @@ def split_tag(tag: Any, rule: Rule) -> tuple[str, str] | None:
     prefix, mark, kind = (
         (tag[-1], tag[-2:-1], tag[:-2]) if rule.suffix else (tag[0], tag[1:2], tag[2:])
     )
+    if mark == "_":  # seqeval takes only a hyphen off the type
+        kind = tag[:-1] if rule.suffix else tag[1:]
     known = prefix in SCHEMES.get(rule.scheme, _LENIENT).prefixes and mark in ("", "-", "_")
     return (prefix, kind or _UNTYPED) if known else None
 

@@ -72,14 +72,21 @@ def read_tagged(
     names = None if tags is None else _tags_by_id(tags)
     truth = read_sentences(y_true, "y_true")
     kept = None if ignore is None else _counted_tokens(truth.tags, ignore, names or {})
-    if _depth(y_pred) == 3:
+    padding = _ignored_tag(plain(ignore), names or {})
+    if (depth := _depth(y_pred)) > 3 and isinstance(y_pred, tuple):
+        raise ValueError("y_pred is a tuple of a model's outputs; pass the logits, as y_pred[0]")
+    if depth == 3:
         pred = _read_logits(y_pred, truth, kept, names)
     else:
         pred = read_sentences(y_pred, "y_pred")
     check_aligned(truth, pred)
     if kept is not None:
         truth, pred = truth.only(kept), pred.only(kept)
-    return (truth, pred) if names is None else (_named(truth, names), _named(pred, names))
+    if names is not None:
+        truth, pred = _named(truth, names), _named(pred, names)
+    if padding is not None:  # a model that has a column for padding will at times predict it
+        pred = pred._replace(tags=pred.tags.mapped(lambda tag: "O" if tag == padding else tag))
+    return truth, pred
 
 
 def read_sentences(source: ArrayLike, name: str) -> Sentences:
@@ -190,9 +197,25 @@ def _counted_tokens(truth: Column, ignore: Label, names: dict[int, str]) -> Arra
     return None if ignored is None else ~ignored
 
 
+def _ignored_tag(ignore: Label, names: dict[int, str]) -> str | None:
+    tag = ignore if isinstance(ignore, str) else names.get(ignore)
+    # Padding may be called O too, if it has an id of its own.
+    if tag == "O" and (ignore == "O" or list(names.values()).count("O") == 1):
+        raise ValueError(
+            f"ignore={shown(ignore)} would take out every token with the tag 'O', which hides "
+            "spurious entities; 'O' is never scored, so ignore only padding, under an id of its own"
+        )
+    return tag
+
+
 def _read_logits(
     source: ArrayLike, truth: Sentences, kept: Array | None, names: dict[int, str] | None
 ) -> Sentences:
+    if isinstance(source, list | tuple) and len(set(map(len, source))) > 1:
+        raise ValueError(
+            "y_pred has logits for sentences of several lengths; pad both sides to one length and "
+            "pass ignore=, or pass each sentence's argmax"
+        )
     logits = read_scores(source)
     count, width, classes = logits.shape
     if names is None or classes != len(names) or not classes:
@@ -200,6 +223,11 @@ def _read_logits(
         raise ValueError(
             f"y_pred has shape {logits.shape}, which is read as logits for {classes:,} tags on the "
             f"last axis, but {given}; pass tags= with the tag of each id"
+        )
+    if names.keys() != set(range(classes)):
+        raise ValueError(
+            f"the columns of logits stand for the ids 0 to {classes - 1:,}, but tags has the ids "
+            f"{min(names):,} to {max(names):,}; number the tags as the model does"
         )
     ids = logits.argmax(2, np.arange(classes)).codes().reshape(-1)
     pred = Sentences.of_lengths(Column("y_pred", ids), np.full(count, width))

@@ -15,7 +15,7 @@ from .._inputs.labels import values_of
 from .._metrics.averaging import fill_value, ratio_value, select
 from .label_arguments import LabelArguments
 
-_HEADINGS = ("precision", "recall", "f1-score", "support")
+HEADINGS = ("precision", "recall", "f1-score", "support")
 _Line = tuple[str, float, float, float, Any]
 
 
@@ -86,12 +86,7 @@ def classification_report(
     ]
     if output_dict:
         return _as_dict(classes, averages)
-    return _as_text(
-        classes,
-        averages,
-        max(len(str(name)) for name in [*names, "weighted avg", " " * digits]),
-        digits,
-    )
+    return report_text(names, classes, averages, digits)
 
 
 def _class_names(
@@ -124,7 +119,7 @@ def _as_in_truth(problem: LabelArguments, counts: ClassCounts) -> Array:
 def _as_dict(classes: list[_Line], averages: list[_Line]) -> dict[str, Any]:
     lines = classes + averages
     report: dict[str, Any] = {
-        name: dict(zip(_HEADINGS, map(float, values), strict=True)) for name, *values in lines
+        name: dict(zip(HEADINGS, map(float, values), strict=True)) for name, *values in lines
     }
     if len(report) < len(lines):
         clashes = [name for name, uses in Counter(line[0] for line in lines).items() if uses > 1]
@@ -137,7 +132,10 @@ def _as_dict(classes: list[_Line], averages: list[_Line]) -> dict[str, Any]:
     return report
 
 
-def _as_text(classes: list[_Line], averages: list[_Line], width: int, digits: int) -> str:
+def report_text(names: list[Any], classes: list[_Line], averages: list[_Line], digits: int) -> str:
+    """The layout that scikit-learn and seqeval share. Names with no line still widen the table."""
+    width = max(digits, *(len(str(name)) for name in [*names, "weighted avg"]))
+
     def line(name: str, *cells: str) -> str:
         return f"{name!s:>{width}} " + "".join(f" {cell:>9}" for cell in cells) + "\n"
 
@@ -148,4 +146,4 @@ def _as_text(classes: list[_Line], averages: list[_Line], width: int, digits: in
     ending = [line(values[0], *cells(values)) for values in averages]
     if averages[0][0] == "accuracy":
         ending[0] = line("accuracy", "", "", *cells(averages[0])[2:])
-    return "\n".join([line("", *_HEADINGS), "".join(body), "".join(ending)])
+    return "\n".join([line("", *HEADINGS), "".join(body), "".join(ending)])
