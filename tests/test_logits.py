@@ -357,6 +357,14 @@ def test_the_options_last(options, scores):
         assert np.array_equal(total.update(truth, scores).matrix(), 2 * as_labels.matrix())
 
 
+def test_a_sum_keeps_the_classes_of_the_columns():
+    truth = np.array(["c", "a", "b"])[LOGITS.argmax(1)]
+    plain = fm.Confusion(truth, truth, labels=["a", "b", "c"])
+    decoding = fm.Confusion(labels=["c", "a", "b"], class_axis=1)
+    for total in (plain + decoding, decoding + plain):
+        assert total.update(truth, LOGITS).accuracy() == 1
+
+
 def test_counts_at_different_thresholds_do_not_add():
     with pytest.raises(ValueError, match=r"at threshold 0\.5 do not add to counts at 0\.6"):
         fm.Confusion([0], [0.1], threshold=0.5) + fm.Confusion([0], [0.1], threshold=0.6)

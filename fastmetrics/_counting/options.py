@@ -179,6 +179,8 @@ def _with_decoding(options: Options, first: Options, second: Options) -> Options
     if not source.decodes or options.entities:
         return options
     cuts = NO_LABELS if options.scoring else source.threshold
+    if source.labels.size:  # their order says which class each column is for
+        options = options._replace(labels=source.labels, listed=source.listed)
     return options._replace(class_axis=source.class_axis, threshold=cuts)
 
 
