@@ -445,6 +445,7 @@ def test_refusals_of_ids_and_logits():
         (pred, {"ignore": 0}, "ignore=0 would take out every token with the tag 'O'"),
         (pred, {"ignore": "O"}, "hides spurious entities"),
         (logits, {"tags": dict(enumerate(TAGS, 1))}, "ids 0 to 4, but tags has the ids 1 to 5"),
+        ([logits[0], None], {}, "logits for sentences of several lengths"),
         ([logits[0], logits[1, :3]], {}, "logits for sentences of several lengths"),
         ((logits, logits[..., :2]), {}, r"as y_pred\[0\]"),
         (holed, {}, "NaN among the logits of 1 counted token, the first in sentence 2"),

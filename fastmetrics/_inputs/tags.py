@@ -3,6 +3,7 @@
 import itertools
 import numbers
 from collections.abc import Collection, Mapping, Set
+from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -211,7 +212,7 @@ def _ignored_tag(ignore: Label, names: dict[int, str]) -> str | None:
 def _read_logits(
     source: ArrayLike, truth: Sentences, kept: Array | None, names: dict[int, str] | None
 ) -> Sentences:
-    if isinstance(source, list | tuple) and len(set(map(len, source))) > 1:
+    if isinstance(source, list | tuple) and len(set(map(length_hint, source))) > 1:
         raise ValueError(
             "y_pred has logits for sentences of several lengths; pad both sides to one length and "
             "pass ignore=, or pass each sentence's argmax"
