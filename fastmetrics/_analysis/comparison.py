@@ -15,8 +15,11 @@ from .._counting.options import read_options
 from .._inputs.keys import has_columns
 from .._metrics.named import find_any_metric
 from .._metrics.registry import Basis
-from .._render.comparison import comparison_blocks, draw_intervals
-from .._render.formats import as_html, as_plain_text
+from .._render.comparison import comparison_blocks
+from .._render.comparison_charts import models_chart
+from .._render.figures import draw_chart
+from .._render.markup import as_html
+from .._render.terminal import as_plain_text
 from .contest import Contest, Pair
 from .contest_arguments import read_labels, read_marks, read_scores, with_row_options
 from .contest_rows import Rules
@@ -128,7 +131,7 @@ class Comparison:
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draws each model's value and interval, and returns the Axes."""
-        return draw_intervals(self._summary(), ax)
+        return draw_chart(models_chart(self._summary()), ax)
 
     def __repr__(self) -> str:
         return as_plain_text(comparison_blocks(self._summary())).rstrip()

@@ -27,9 +27,10 @@ from .._inputs.labels import values_of
 from .._metrics import undefined
 from .._metrics.averaging import check_average, fill_value, positive_place, ratio_value, select
 from .._metrics.named import find_metric
-from .._render.formats import as_html, as_plain_text
 from .._render.heatmap import draw_shares
+from .._render.markup import as_html
 from .._render.report import report_blocks
+from .._render.terminal import as_plain_text
 from . import report
 from .counts import Counts
 from .heat import heat_of

@@ -7,7 +7,8 @@ from .._counting.arranged import Arranged
 from .._counting.table import PRED, TRUTH, Table, sum_by
 from .._formulas.tablewide import normalised, two_by_two
 from .._inputs.labels import values_of
-from .._render.document import Heat, name_of
+from .._render.heatmap import Heat
+from .._render.names import name_of
 from .report import weakest_first
 
 

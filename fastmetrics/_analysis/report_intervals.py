@@ -13,6 +13,7 @@ from .._inputs.labels import values_of
 from .._metrics.named import Named, find_any_metric
 from .._metrics.on_scores import check_positive, column_of, scoring_of
 from .._metrics.registry import METRICS, Basis
+from .._render.numbers import NO_INTERVAL
 from .intervals import Resampling, class_intervals, intervals, is_reliable, why_not
 from .jackknife import spreads_over_groups
 from .report import CLASS_RATIOS, Record, records
@@ -51,7 +52,7 @@ def add_intervals(
     if lacking := ", ".join(
         each for each in summary["metrics"] if each not in summary["intervals"]
     ):
-        summary["notes"].append(f"The counts do not determine an interval for {lacking}.")
+        summary["notes"].append(f"{NO_INTERVAL} {lacking}.")
     classes = summary["classes"]
     for ratio in CLASS_RATIOS if classes else ():
         ends = (_over_groups if arranged.grouped else _over_rows)(

@@ -58,14 +58,19 @@ def curves_of_column(arranged: Arranged, column: int) -> Curves:
     return Curves.of(bins.where(bins[COLUMN] == column))
 
 
-def ranking_lines(arranged: Arranged, kind: str) -> tuple[list[Line], int]:
-    """The curves of the weakest classes, and how many classes have a curve."""
-    scoring, bins = scoring_of(arranged), arranged.whole.bins
+def ranking_figures(arranged: Arranged, kind: str) -> tuple[Array, Array, Array]:
+    """Each curve's column, and its metric with the bounds; and the places of those to draw."""
+    bins = arranged.whole.bins
     assert bins is not None
     formula = binned.roc_auc if kind == "roc" else binned.average_precision
     curves, one = Curves.of(bins), column_of(find_score_metric("roc_auc"), arranged)
     columns, figures = bins[COLUMN][curves.starts[:-1]], formula(curves)
-    defined = np.flatnonzero(~np.isnan(figures[0]) & (one is None or columns == one))
+    return columns, figures, np.flatnonzero(~np.isnan(figures[0]) & (one is None or columns == one))
+
+
+def ranking_lines(arranged: Arranged, kind: str) -> tuple[list[Line], int]:
+    """The curves of the weakest classes, and how many classes have a curve."""
+    scoring, (columns, figures, defined) = scoring_of(arranged), ranking_figures(arranged, kind)
     if not defined.size:
         raise ValueError("y_true needs both positives and negatives for there to be a curve")
     names = scoring.columns if scoring.columns.size else scoring.positive

@@ -14,11 +14,13 @@ from .._counting.slicing import Snapshot
 from .._inputs.labels import position
 from .._metrics.named import find_score_metric
 from .._metrics.on_scores import check_positive, column_of, score_figures, scoring_of
-from .._render.curves import draw_calibration, draw_ranking
 from .._render.document import Block
-from .._render.formats import as_html, as_plain_text
+from .._render.figures import draw_chart
+from .._render.markup import as_html
 from .._render.report import scores_blocks
+from .._render.terminal import as_plain_text
 from . import score_report
+from .charts import CURVES, curve_chart
 from .confusion import Confusion
 from .counts import Counts
 from .intervals import Interval
@@ -162,14 +164,8 @@ class Scores(Counts):
         self, kind: Literal["roc", "precision_recall", "calibration"] = "roc", *, ax: Any = None
     ) -> Any:
         """Draws the "roc", "precision_recall" or "calibration" curve, and returns its Axes."""
-        check_choice("kind", kind, ("roc", "precision_recall", "calibration"))
-        arranged = self._checked
-        if kind != "calibration":
-            return draw_ranking(kind, *score_report.ranking_lines(arranged, kind), ax)
-        exclusive = bool(scoring_of(arranged).columns.size) and not arranged.multilabel
-        return draw_calibration(
-            *score_report.calibration_line(arranged), ax, of_top_class=exclusive
-        )
+        check_choice("kind", kind, CURVES)
+        return draw_chart(curve_chart(self._checked, kind), ax)
 
     def _blocks(self) -> list[Block]:
         try:

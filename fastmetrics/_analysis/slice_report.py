@@ -10,6 +10,7 @@ from .._base.threads import parallel_map
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
 from .._counting.groups import bundles
+from .._counting.options import Options
 from .._counting.slicing import Parts, Snapshot, with_slice_axis
 from .._counting.stacks import Stack, map_stacks
 from .._counting.table import GROUP, SLICE
@@ -80,6 +81,14 @@ def mean_of_defined(values: Array) -> float:
     return float(defined.mean()) if defined.size else math.nan
 
 
+def usual_slice_metrics(options: Options, pos_label: Label) -> list[Named]:
+    """Of a report, on labels. The last is the main one."""
+    average = "_micro" if options.entities else "_macro" if pos_label is None else ""
+    names = ["accuracy"] * (not options.entities)
+    names += [ratio + average for ratio in ("precision", "recall", "f1") if not options.marks]
+    return list(map(find_metric, names)) if options.has_predictions else []
+
+
 def summarise_slices(
     snapshot: Snapshot,
     arranged: Arranged,
@@ -90,19 +99,14 @@ def summarise_slices(
     """The weakest slices first. `pos_label` is None unless the whole is a binary problem."""
     if not snapshot.slices:
         return {"by": list(snapshot.by), "n_slices": 0, "slices": [], "slice_means": {}}
-    average = "_macro" if pos_label is None else ""
-    names = ["accuracy", *(ratio + average for ratio in ("precision", "recall", "f1"))]
-    names = names[:1] if snapshot.options.marks else names
-    if snapshot.options.entities:
-        names = [f"{ratio}_micro" for ratio in ("precision", "recall", "f1")]
-    metrics = list(map(find_metric, names)) if snapshot.options.has_predictions else []
+    metrics = usual_slice_metrics(snapshot.options, pos_label)
     on_scores = usual_score_metrics(arranged) if snapshot.options.scoring else []
     numbers = snapshot.row_numbers()
     values = slice_values(arranged, snapshot.slices, metrics, pos_label)
     level = resampling.confidence if resampling else None
     scored = score_records(arranged, on_scores, level, snapshot.slices) if on_scores else []
     values |= {n.name: np.array([each["metrics"][n.name] for each in scored]) for n in on_scores}
-    order = [names[0], names[-1]] if metrics else [on_scores[0].name]
+    order = [metrics[0].name, metrics[-1].name] if metrics else [on_scores[0].name]
     chosen = np.lexsort((-numbers.n_samples, *(values[name] for name in order)))[:most]
 
     def rows(columns: dict[str, Array]) -> list[Record]:
@@ -147,6 +151,22 @@ def summarise_slices(
         "slice_means": means,
         **of_means,
     }
+
+
+def intervals_of_slices(
+    snapshot: Snapshot,
+    arranged: Arranged,
+    chosen: Array,
+    named: Named,
+    pos_label: Label,
+    resampling: Resampling,
+) -> list[Record]:
+    """Of any metric. Empty if it has none."""
+    if named.metric.basis is Basis.SCORES:
+        found = score_records(arranged, [named], resampling.confidence, snapshot.slices)
+        return [found[at]["intervals"][named.name] for at in chosen if "intervals" in found[at]]
+    sizes = snapshot.row_numbers().n_samples
+    return _intervals(arranged, sizes, chosen, [named], pos_label, resampling).get(named.name, [])
 
 
 def _intervals(

@@ -22,8 +22,9 @@ from .._counting.tallies import Tally
 from .._inputs.keys import has_columns, instant_of, read_key_columns
 from .._inputs.labels import in_order, object_array
 from .._metrics.named import Named, find_metric, find_score_metric
-from .._render.formats import as_html, as_plain_text
+from .._render.markup import as_html
 from .._render.report import slices_blocks
+from .._render.terminal import as_plain_text
 from . import loading, saved
 from .confusion import Confusion
 from .counts import Counts

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 FORMATS = ("table", "json", "csv", "markdown", "html")
+VERSION = importlib.import_module(__name__.partition(".")[0]).__version__
 
 
 def split_list(text: str) -> list[str]:
@@ -100,7 +101,7 @@ def _add_resampling(group: Any) -> None:
 
 
 def _add_report(command: argparse.ArgumentParser) -> None:
-    group = _add_output(command, "the heatmap")
+    group = _add_output(command, "the report's charts")
     add = group.add_argument
     add("--ci", type=float, nargs="?", const=0.95, metavar="LEVEL", help="add confidence intervals")
     _add_resampling(group)
@@ -112,6 +113,13 @@ def _add_report(command: argparse.ArgumentParser) -> None:
         metavar="TEST",
         help="exit with 1 unless it holds, as in 'f1_macro>=0.8'; repeatable",
     )
+    add(
+        "--require-each",
+        action="append",
+        default=[],
+        metavar="TEST",
+        help="the same for every slice; one where the metric is undefined fails",
+    )
 
 
 def parser() -> argparse.ArgumentParser:
@@ -121,8 +129,7 @@ def parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 done, 1 a requirement failed, 2 bad input.",
         allow_abbrev=False,  # a new option must not break a script that shortened an old one
     )
-    version = importlib.import_module(__name__.partition(".")[0]).__version__
-    top.add_argument("--version", action="version", version=f"fastmetrics {version}")
+    top.add_argument("--version", action="version", version=f"fastmetrics {VERSION}")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, run: str, text: str) -> argparse.ArgumentParser:
@@ -186,7 +193,7 @@ def parser() -> argparse.ArgumentParser:
         help="exit with 1 if a later model is worse than the first, overall or in a slice",
     )
     add("--margin", type=float, metavar="M", help="how much worse is tolerated (default: 0)")
-    _add_output(compare, "the models' intervals")
+    _add_output(compare, "the report's charts")
 
     threshold = command("threshold", ".threshold:threshold", "choose a threshold for scores")
     add = _add_input(threshold).add_argument

@@ -15,10 +15,14 @@ from .._counting.options import Options
 from .._inputs.spelling import option_label
 from .._metrics.named import Named, find_any_metric
 from .._metrics.registry import Basis
-from .._render.comparison import comparison_blocks, comparison_rows, slice_name
-from .console import check_outputs, format_of, job_of, progress_bar, publish, reading_summary
+from .._render.comparison import comparison_blocks
+from .._render.tidy import comparison_rows
+from .._render.verdicts import gate_reason
+from .console import check_outputs, job_of, progress_bar, reading_summary
+from .evaluated import evaluated
+from .publishing import format_of, publish
 
-_MOST_LISTED = {"table": 20, "markdown": 200, "html": 2000}  # of the slices' pairs
+_MOST_LISTED = {"table": 30, "markdown": 150, "html": 2000}  # of the slices' pairs
 
 
 def _metric(arguments: Namespace) -> Named:
@@ -80,21 +84,20 @@ def compare(arguments: Namespace) -> list[str]:
     if options.ignore.size and not options.multilabel and options.place_of_ignored(labels) is None:
         notes.append(f"--ignore {options.ignore[0]} matches no row's true label.")
     gate = standings.gate(margin) if arguments.fail_if_worse else []
-    notes += [f"The baseline of the gate is the first model, {names[0]}."] if gate else []
-    more: dict[str, Any] = {"n_dropped": standings.whole.n_dropped, "gate": gate, "notes": notes}
+    failures = [gate_reason(each, metric.name) for each in gate if each["verdict"] == "worse"]
+    summary: dict[str, Any] = {"passed": not failures if gate else None, "gate": gate}
+    summary |= comparison._summary() | reading | {"n_dropped": standings.whole.n_dropped}
+    summary["evaluated"] = evaluated(arguments)
+    if len(arguments.files) > 1 and names != arguments.files:
+        summary["evaluated"]["models"] = dict(zip(names, arguments.files, strict=True))
     if options.entities:
-        more["entities"] = {"rule": options.entities}
-    summary = comparison._summary() | reading | more
+        summary["entities"] = {"rule": options.entities}
+    most = _MOST_LISTED.get(format_of(arguments), 0)
     publish(
         arguments,
         summary,
-        lambda: comparison_blocks(summary, _MOST_LISTED[format_of(arguments)]),
+        "Comparison",
+        lambda: comparison_blocks(summary, most),
         lambda: comparison_rows(summary),
-        lambda: comparison.plot().figure,
     )
-    return [
-        f"failed: {each['model']} is worse than {each['reference']} in {metric.name} by more "
-        f"than {margin:g}" + (f" where {slice_name(each['key'])}" if "key" in each else "")
-        for each in gate
-        if each["verdict"] == "worse"
-    ]
+    return failures

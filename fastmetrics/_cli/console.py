@@ -1,31 +1,25 @@
-"""What the commands share: the job from the options, the progress bar, and writing results."""
+"""What the commands share: the job from the options, checks on the outputs, the progress bar."""
 
 import contextlib
 import dataclasses
-import errno
 import os
 import stat
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from .._base.errors import optional, warn
-from .._base.files import write_atomically
+from .._base.errors import optional
 from .._base.notes import Notes
 from .._bulk.conditions import conditions_of
 from .._bulk.job import Job, Progress
 from .._bulk.selection import FILTERED, UNLABELLED
 from .._readers.batch import Format
 from .._readers.files import STANDARD_INPUT, expand, would_include
-from .._render.document import Block
-from .._render.figures import figure_bytes
-from .._render.formats import as_csv, as_json, as_markdown, as_plain_text
-from .._render.page import as_page
 
-_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
+BLANK = "--missing drop left out"
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _SECONDS_BEFORE_A_BAR = 0.5
 
@@ -45,6 +39,7 @@ def job_of(arguments: Namespace, **more: Any) -> Job:
 def reading_summary(notes: Notes) -> dict[str, Any]:
     """What every report says of the rows that were not counted, and of how the others were read."""
     left_out = {"n_filtered": notes.rows[FILTERED], "n_unlabelled": notes.rows[UNLABELLED]}
+    left_out["n_blank"] = sum(n for note, n in notes.rows.items() if note.startswith(BLANK))
     return left_out | {"notes": notes.sentences()}
 
 
@@ -87,28 +82,17 @@ def check_outputs(arguments: Namespace, notes: Notes) -> None:
     if arguments.plot:
         if Path(arguments.plot).suffix.lower() not in _PICTURES:
             raise ValueError(f"--plot needs a name that ends in one of {', '.join(_PICTURES)}")
-        optional("matplotlib", "cli").use("agg")
+        optional("matplotlib", "cli")
 
 
-def _is_terminal(stream: IO[str] | None) -> bool:
+def is_terminal(stream: IO[str] | None) -> bool:
     return stream is not None and stream.isatty()
-
-
-def _outputs_meet() -> bool:
-    """Whether standard output and standard error show in one place, as they do after 2>&1."""
-    if _is_terminal(sys.stdout) and _is_terminal(sys.stderr):
-        return True
-    try:
-        out, err = (os.fstat(stream.fileno()) for stream in (sys.stdout, sys.stderr))
-    except (AttributeError, OSError, ValueError):  # closed, or not a file at all
-        return False
-    return bool(out.st_ino) and os.path.samestat(out, err)  # Windows numbers every pipe 0
 
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Progress | None]:
     """On a terminal, once the work has proved to be long."""
-    if not _is_terminal(sys.stderr):
+    if not is_terminal(sys.stderr):
         yield None
         return
     rich = optional("rich.progress", "cli")
@@ -135,50 +119,3 @@ def progress_bar() -> Iterator[Progress | None]:
     finally:
         if bar.live.is_started:
             bar.stop()
-
-
-def format_of(arguments: Namespace) -> str:
-    return arguments.format or _BY_SUFFIX.get(Path(arguments.output or "").suffix.lower(), "table")
-
-
-def _with_notes(rows: Sequence[Sequence[Any]], notes: list[str]) -> list[Sequence[Any]]:
-    """A note stands in the place of a metric's name, so that the values stay numbers."""
-    headings = rows[0]
-    cells = [{"scope": "note", "metric": f"note: {note}"} for note in notes]
-    return [*rows, *([each.get(heading) for heading in headings] for each in cells)]
-
-
-def publish(
-    arguments: Namespace,
-    result: dict[str, Any],
-    blocks: Callable[[], Sequence[Block]],
-    rows: Callable[[], Sequence[Sequence[Any]]],
-    figure: Callable[[], Any],
-) -> None:
-    """Makes everything before it writes anything."""
-    form, notes = format_of(arguments), result["notes"]
-    if form == "json":
-        text = as_json(result)
-    elif form == "csv":
-        text = as_csv(_with_notes(rows(), notes))
-    else:  # reports get passed on without the terminal that showed the notes
-        layout = {"table": as_plain_text, "markdown": as_markdown, "html": as_page}[form]
-        text = layout([*blocks(), *notes])
-    if arguments.plot:
-        write_atomically(arguments.plot, figure_bytes(figure(), Path(arguments.plot).suffix[1:]))
-    if arguments.output:
-        # Spreadsheets read a CSV file as UTF-8 only if it starts with the mark.
-        encoding = "utf-8-sig" if form == "csv" and not text.isascii() else "utf-8"
-        write_atomically(arguments.output, text.encode(encoding, "backslashreplace"))
-    else:
-        encoding = sys.stdout.encoding if form == "table" else "utf-8"
-        try:
-            sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
-            sys.stdout.flush()
-        except OSError as error:
-            if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
-                raise BrokenPipeError from None
-            raise
-    if arguments.output or not _outputs_meet():
-        for note in notes:
-            warn(note)

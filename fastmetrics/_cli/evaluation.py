@@ -4,31 +4,32 @@ from argparse import Namespace
 from dataclasses import replace
 
 from .._analysis import saved
-from .._analysis.heat import heat_of
+from .._analysis.charts import report_charts
 from .._analysis.intervals import Resampling
-from .._analysis.report import spelling_notes, summarise
+from .._analysis.report import Record, spelling_notes, summarise
 from .._analysis.report_intervals import add_intervals, add_scores
 from .._analysis.slice_report import summarise_slices
 from .._base.errors import counted, warn
 from .._base.notes import Notes
+from .._base.types import Label
 from .._bulk.evaluate import run
 from .._bulk.job import Job
 from .._bulk.merge import merge_files
 from .._counting.arranged import Arranged
 from .._counting.slicing import Snapshot
-from .._metrics.named import find_any_metric
-from .._metrics.registry import Basis
 from .._readers.files import expand
-from .._render.document import Block
-from .._render.heatmap import draw_shares
-from .._render.report import details, overview, tidy_rows
+from .._render.report import report_blocks
+from .._render.tidy import tidy_rows
+from .._render.verdicts import reason
 from .._sklearn.ranking import areas
 from .arguments import split_list
-from .console import check_outputs, format_of, job_of, progress_bar, publish, reading_summary
-from .requirements import Requirement, failures
+from .console import check_outputs, job_of, progress_bar, reading_summary
+from .evaluated import evaluated
+from .publishing import format_of, publish
+from .requirements import Requirement, requirements_of
 
-_HEATMAP_CLASSES = 30
 _MOST_LISTED = {"table": 50, "markdown": 200, "html": 2000}  # JSON and CSV list everything
+_CHARTED = Resampling(confidence=0.95, resamples=2000, seed=0)  # a dot is never drawn bare
 
 
 def _resampling(arguments: Namespace) -> Resampling | None:
@@ -42,11 +43,12 @@ def _resampling(arguments: Namespace) -> Resampling | None:
 def _requirements(arguments: Namespace) -> list[Requirement]:
     """Checks what the report will need, before the long work."""
     _resampling(arguments)
-    requirements = [Requirement.parse(text) for text in arguments.require]
-    for requirement in requirements:
-        on_scores = find_any_metric(requirement.metric).metric.basis is Basis.SCORES
-        if on_scores and "score" in arguments and not _counts_scores(arguments):
-            raise ValueError(f"{requirement.metric} needs eval --score, without --threshold")
+    requirements = requirements_of(arguments)
+    for each in requirements:
+        if each.on_scores and "score" in arguments and not _counts_scores(arguments):
+            raise ValueError(f"{each.metric} needs eval --score, without --threshold")
+    if arguments.require_each and "by" in arguments and not arguments.by:
+        raise ValueError("--require-each tests every slice, so it needs --by")
     return requirements
 
 
@@ -79,21 +81,26 @@ def evaluate(arguments: Namespace) -> list[str]:
             "whole, and cannot be saved."
         )
     several = scoring and scoring.columns.size
-    if job.predicts_from_scores and job.threshold is None and not several:
+    assumed = job.predicts_from_scores and job.threshold is None and not several
+    if assumed:
         notes.add(f"With no --pred or --threshold, scores from {job.cut} up count as positive.")
-    return _report(snapshot, requirements, arguments, more, notes)
+    given = evaluated(arguments, assumed_threshold=job.cut if assumed else None)
+    return _report(snapshot, requirements, arguments, more, notes, given)
 
 
 def merge(arguments: Namespace) -> list[str]:
     requirements = _requirements(arguments)
     check_outputs(arguments, notes := Notes())
     snapshot = merge_files(expand(arguments.files, notes), notes)
-    return _report(snapshot, requirements, arguments, {}, notes)
-
-
-def _check_predictions(snapshot: Snapshot, wanted: str) -> None:
-    if not snapshot.options.has_predictions:
-        raise ValueError(f"{wanted} needs predictions, but these files hold only scores")
+    if arguments.require_each and not snapshot.by:
+        raise ValueError("--require-each tests every slice, but these were saved without --by")
+    options = snapshot.options
+    given = evaluated(arguments) | {
+        "columns": {"by": list(snapshot.by)} if snapshot.by else {},
+        "labels": list(map(str, options.labels)),
+        "ignore": next(map(str, options.ignore), None),
+    }
+    return _report(snapshot, requirements, arguments, {}, notes, given)
 
 
 def _report(
@@ -102,12 +109,11 @@ def _report(
     arguments: Namespace,
     more: dict[str, float],
     notes: Notes,
+    given: Record,
 ) -> list[str]:
-    arranged, form = Arranged(snapshot.tally, snapshot.options), format_of(arguments)
-    numbers, scoring = arranged.numbers, snapshot.options.scoring
-    reading = reading_summary(notes)
+    arranged, reading = Arranged(snapshot.tally, snapshot.options), reading_summary(notes)
+    numbers, entities = arranged.numbers, snapshot.options.entities
     left_out = any(numbers) or reading["n_filtered"] or reading["n_unlabelled"]
-    entities = snapshot.options.entities
     if arguments.save and not requirements and not numbers.n_samples and (left_out or entities):
         saved.write(arguments.save, snapshot)  # such a shard must not stop the others' merge
         why = "no entity was found" if entities else "every row was ignored or dropped"
@@ -116,63 +122,83 @@ def _report(
     if not any(numbers) and (left_out or (entities and reading["notes"])):
         noun = "entity" if entities else "row"
         raise ValueError(f"no {noun} is left to measure. {' '.join(reading['notes'])}")
-    if entities and arguments.pos_label is not None:
+    summary = _summary(snapshot, arranged.check_filled(), requirements, arguments, more, reading)
+    summary["evaluated"], outcomes = given, summary["requirements"]
+    failures = [reason(each) for each in outcomes if not each["passed"]]
+    charts = report_charts(snapshot, arranged, summary, _resampling(arguments) or _CHARTED)
+    if arguments.save:
+        saved.write(arguments.save, snapshot)
+    publish(
+        arguments,
+        {"passed": not failures if outcomes else None, "requirements": outcomes} | summary,
+        "Evaluation",
+        lambda: report_blocks(summary, charts),
+        lambda: tidy_rows(summary),
+    )
+    return failures
+
+
+def _summary(
+    snapshot: Snapshot,
+    arranged: Arranged,
+    requirements: list[Requirement],
+    arguments: Namespace,
+    more: dict[str, float],
+    reading: Record,
+) -> Record:
+    """`more` has the metrics on scores that could not be counted into bins."""
+    options, most = snapshot.options, _MOST_LISTED.get(format_of(arguments))
+    if arguments.pos_label is not None and options.entities:
         raise ValueError("entities go without --pos-label, as a metric names a type: 'f1[PER]'")
-    pos_label = arranged.check_filled().positive_from_text(arguments.pos_label)
-    summary = summarise(arranged, _MOST_LISTED.get(form), pos_label)
-    summary |= reading | {"notes": reading["notes"] + summary["notes"]}
-    if arguments.pos_label is not None and snapshot.options.marks:
+    if arguments.pos_label is not None and options.marks:
         raise ValueError("right/wrong marks have no classes, so they go without --pos-label")
-    if arguments.pos_label is not None and summary["pos_label"] is None and not (more or scoring):
-        summary["notes"].append(
+    pos_label = arranged.positive_from_text(arguments.pos_label)
+    summary, resampling = summarise(arranged, most, pos_label), _resampling(arguments)
+    summary |= reading | {"notes": reading["notes"] + summary["notes"]}
+    summary["metrics"] |= more
+    chosen = None if arguments.pos_label is None else pos_label
+    _add_required(summary, arranged, requirements, chosen, resampling)
+    summary["requirements"] = [
+        each.on_slices(snapshot, arranged, chosen) if each.of_each_slice else each.on_whole(summary)
+        for each in requirements
+    ]
+    notes = summary["notes"]
+    if chosen is not None and summary["pos_label"] is None and not (more or options.scoring):
+        notes.append(
             f"--pos-label is for two classes, and there are {counted(arranged.classes, 'label')}; "
             "each has its own line in the report."
         )
-    named = None if arguments.pos_label is None else pos_label
-    summary["metrics"] |= more
-    resampling = _resampling(arguments)
-    on_scores = []
-    for each in requirements:
-        if (metric := find_any_metric(each.metric)).metric.basis is not Basis.SCORES:
-            _check_predictions(snapshot, each.metric)
-            summary["metrics"][each.metric] = metric.value(arranged, named)
-        elif scoring:
-            on_scores.append(metric)
-        elif each.metric not in more:
-            raise ValueError(" ".join([f"{each.metric} needs counted scores.", *reading["notes"]]))
-    if scoring:
-        add_scores(summary, arranged, on_scores, resampling and resampling.confidence)
-    summary["requirements"] = [
-        each.outcome(summary["metrics"][each.metric], summary.get("bounds", {}).get(each.metric))
-        for each in requirements
-    ]
     for values in snapshot.keys:
-        summary["notes"] += spelling_notes(
-            sorted({v for v in values if isinstance(v, str)}), "Slices"
-        )
-    if snapshot.options.ignore.size and not numbers.n_ignored:
-        summary["notes"].append(
-            f"--ignore {snapshot.options.ignore[0]} matches no row's true label."
-        )
+        notes += spelling_notes(sorted({v for v in values if isinstance(v, str)}), "Slices")
+    if options.ignore.size and not arranged.numbers.n_ignored:
+        notes.append(f"--ignore {options.ignore[0]} matches no row's true label.")
     if resampling:
-        add_intervals(summary, arranged, named, resampling)
-    most = _MOST_LISTED.get(form)
+        add_intervals(summary, arranged, chosen, resampling)
     summary |= summarise_slices(snapshot, arranged, summary["pos_label"], most, resampling)
     if resampling and snapshot.slices and "slice_mean_intervals" not in summary:
-        summary["notes"].append(
-            "The mean over so many slices gets its interval with --format json or csv."
-        )
+        notes.append("The mean over so many slices gets its interval with --format json or csv.")
+    return summary
 
-    def blocks() -> list[Block]:
-        drawn = form == "html" and snapshot.options.has_predictions and not snapshot.options.marks
-        heat: list[Block] = [heat_of(arranged, _HEATMAP_CLASSES)] if drawn else []
-        return [*overview(summary), *heat, *details(summary)]
 
-    def figure() -> object:
-        _check_predictions(snapshot, "--plot")
-        return draw_shares(heat_of(arranged, _HEATMAP_CLASSES), None, "Blues").figure
-
-    if arguments.save:
-        saved.write(arguments.save, snapshot)
-    publish(arguments, summary, blocks, lambda: tidy_rows(summary), figure)
-    return failures(summary["requirements"])
+def _add_required(
+    summary: Record,
+    arranged: Arranged,
+    requirements: list[Requirement],
+    pos_label: Label,
+    resampling: Resampling | None,
+) -> None:
+    """Adds the usual metrics on scores, and any others that the requirements name."""
+    options, on_scores = arranged.options, []
+    for each in requirements:
+        if each.named is None:
+            continue
+        if each.on_scores and options.scoring:
+            on_scores.append(each.named)
+        elif each.on_scores and (each.of_each_slice or each.metric not in summary["metrics"]):
+            raise ValueError(" ".join([f"{each.metric} needs counted scores.", *summary["notes"]]))
+        elif not options.has_predictions:
+            raise ValueError(f"{each.metric} needs predictions, but these files hold only scores")
+        elif not each.on_scores:
+            summary["metrics"][each.metric] = each.named.value(arranged, pos_label)
+    if options.scoring:
+        add_scores(summary, arranged, on_scores, resampling and resampling.confidence)

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from .._render.document import visible
+from .._render.names import visible
 from .arguments import parser
 
 DONE, FAILED, BAD_INPUT, OWN_FAULT = 0, 1, 2, 70

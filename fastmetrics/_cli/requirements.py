@@ -1,49 +1,95 @@
-"""The tests of `--require`."""
+"""The tests of `--require` and `--require-each`."""
 
-import math
 import operator
 import re
+from argparse import Namespace
 from typing import Any, NamedTuple
 
-from .._base.errors import shown
+import numpy as np
 
+from .._analysis.slice_report import slice_values
+from .._base.errors import shown
+from .._base.types import Array, Label
+from .._counting.arranged import Arranged
+from .._counting.slicing import Snapshot
+from .._metrics.named import Named, find_any_metric
+from .._metrics.on_scores import score_figures
+from .._metrics.registry import Basis
+
+ROWS = "n_samples"
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(r"(?s)(.*?)([<>]=?)\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
+
+Record = dict[str, Any]
 
 
 class Requirement(NamedTuple):
     text: str
-    metric: str
+    named: Named | None  # None for the number of rows
     comparison: str
     bound: float
+    of_each_slice: bool
 
     @classmethod
-    def parse(cls, text: str) -> "Requirement":
+    def parse(cls, text: str, option: str) -> "Requirement":
         if not (match := _FORM.fullmatch(text.strip())):
             raise ValueError(
-                f"--require needs a metric, one of >= > <= <, and a number, as in 'f1_macro>=0.8', "
+                f"{option} needs a metric, one of >= > <= <, and a number, as in 'f1_macro>=0.8', "
                 f"not {shown(text)}; quote it, or the shell takes > for a redirection"
             )
-        return cls(text.strip(), match[1].strip(), match[2], float(match[3]))
+        named = None if match[1].strip() == ROWS else find_any_metric(match[1].strip())
+        return cls(text.strip(), named, match[2], float(match[3]), option == "--require-each")
 
-    def outcome(self, value: float, bounds: dict[str, float] | None = None) -> dict[str, Any]:
-        """NaN compares false, so an undefined value never passes. Nor does one whose bounds lie on
-        both sides, which is undecided."""
-        ends = bounds.values() if bounds else [value]
-        holds = [_COMPARISONS[self.comparison](end, self.bound) for end in ends]
-        outcome = {"requirement": self.text, "value": value, "passed": all(holds)}
-        return outcome | ({"undecided": bounds} if any(holds) != all(holds) else {})
+    @property
+    def metric(self) -> str:
+        return self.named.name if self.named else ROWS
+
+    @property
+    def on_scores(self) -> bool:
+        return self.named is not None and self.named.metric.basis is Basis.SCORES
+
+    def _holds(self, values: Any) -> Any:
+        """NaN compares false, so an undefined value never passes."""
+        return _COMPARISONS[self.comparison](values, self.bound)
+
+    def _judged(self, value: float, bounds: Record | None) -> Record:
+        """A value whose bounds lie on both sides is undecided, and does not pass."""
+        holds = [self._holds(end) for end in (bounds.values() if bounds else [value])]
+        undecided = {"undecided": bounds} if any(holds) != all(holds) else {}
+        return {"value": value, "passed": all(holds), **undecided}
+
+    def _record(self, outcome: Record) -> Record:
+        return {"requirement": self.text, **outcome, "metric": self.metric, "bound": self.bound}
+
+    def on_whole(self, summary: Record) -> Record:
+        value = summary["metrics"][self.metric] if self.named else summary[ROWS]
+        return self._record(self._judged(value, summary.get("bounds", {}).get(self.metric)))
+
+    def on_slices(self, snapshot: Snapshot, arranged: Arranged, pos_label: Label) -> Record:
+        """Its value is the worst slice's, and the failed slices come worst first."""
+        sizes = snapshot.row_numbers().n_samples
+        values, low, high = self._figures(snapshot, arranged, pos_label)
+        worst_first = np.argsort(values if ">" in self.comparison else -values, kind="stable")
+        keys = dict(zip(snapshot.by, (each.tolist() for each in snapshot.keys), strict=True))
+        failed = [
+            {"key": {name: own[at] for name, own in keys.items()}, ROWS: sizes[at].item()}
+            | self._judged(values[at].item(), {"low": low[at].item(), "high": high[at].item()})
+            for at in worst_first[~(self._holds(low) & self._holds(high))[worst_first]]
+        ]
+        worst = failed[0]["value"] if failed else values[worst_first[0]].item()
+        outcome = {"value": worst, "passed": not failed, "n_slices": snapshot.slices}
+        return self._record(outcome) | {"failed_slices": failed}
+
+    def _figures(self, snapshot: Snapshot, arranged: Arranged, pos_label: Label) -> Array:
+        """By slice: the value, and the least and most that the exact value can be."""
+        if self.named is None:
+            return np.tile(snapshot.row_numbers().n_samples, (3, 1))
+        if self.on_scores:
+            return score_figures(self.named, arranged, snapshot.slices)
+        values = slice_values(arranged, snapshot.slices, [self.named], pos_label)
+        return np.tile(values[self.metric], (3, 1))
 
 
-def _failure(outcome: dict[str, Any]) -> str:
-    if bounds := outcome.get("undecided"):
-        return (
-            f"undecided: {outcome['requirement']}: the exact value lies from {bounds['low']!r} to "
-            f"{bounds['high']!r}; count the scores with a higher --max-bins"
-        )
-    value = "undefined" if math.isnan(outcome["value"]) else repr(outcome["value"])
-    return f"failed: {outcome['requirement']}: the value is {value}"
-
-
-def failures(outcomes: list[dict[str, Any]]) -> list[str]:
-    return [_failure(each) for each in outcomes if not each["passed"]]
+def requirements_of(arguments: Namespace) -> list[Requirement]:
+    options = {"--require": arguments.require, "--require-each": arguments.require_each}
+    return [Requirement.parse(text, option) for option, texts in options.items() for text in texts]

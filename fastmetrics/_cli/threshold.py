@@ -4,14 +4,15 @@ from argparse import Namespace
 from typing import Any
 
 from .._analysis.thresholds import best_threshold, figures_of
-from .._base.errors import counted
 from .._bulk.evaluate import run
 from .._counting.arranged import Arranged
-from .._render.curves import draw_curves
-from .._render.document import Block, Grid, amount, format_share
+from .._render.curves import Line
+from .._render.threshold import threshold_blocks
 from .._sklearn.curves import precision_recall_curve, roc_curve
 from .._sklearn.ranking import areas
-from .console import check_outputs, job_of, progress_bar, publish, reading_summary
+from .console import check_outputs, job_of, progress_bar, reading_summary
+from .evaluated import evaluated
+from .publishing import publish
 
 _GOALS = ("min_recall", "min_precision", "metric", "beta", "fp_cost", "fn_cost", "confidence")
 
@@ -21,7 +22,7 @@ def threshold(arguments: Namespace) -> list[str]:
     check_outputs(arguments, job.form.notes)
     with progress_bar() as progress:
         snapshot, held = run(arguments.files, arguments.gold, job, progress=progress)
-    Arranged(snapshot.tally, snapshot.options).check_filled()
+    numbers = Arranged(snapshot.tally, snapshot.options).check_filled().numbers
     assert held is not None
     positive, scores, weights, _ = held
     amounts: dict[str, Any] = {"counts" if job.weight is None else "sample_weight": weights}
@@ -30,37 +31,30 @@ def threshold(arguments: Namespace) -> list[str]:
     )
     figures = figures_of(chosen) | areas(positive, scores, weights)
     result: dict[str, Any] = {
-        "n_samples": snapshot.tally.row_numbers().n_samples,
+        "n_samples": numbers.n_samples,
         **figures,
         **reading_summary(job.form.notes),
+        "n_ignored": numbers.n_ignored,
+        "n_dropped": numbers.n_dropped,
+        "evaluated": evaluated(arguments),
     }
 
-    def blocks() -> list[Block]:
-        shares = ("precision", "recall", "false_positive_rate", "roc_auc", "average_precision")
-        rows = [[name, format_share(figures[name])] for name in shares]
-        if chosen.objective not in shares:
-            rows.insert(
-                0,
-                [
-                    chosen.objective,
-                    (amount if chosen.objective == "cost" else format_share)(chosen.value),
-                ],
-            )
-        rows += [[name, amount(figures[name])] for name in ("tp", "fp", "fn", "tn")]
-        # In full: a rounded threshold would give other figures.
-        heading = f"Threshold {chosen.threshold!r}: a score at or above it is positive"
-        return [
-            f"{heading} ({counted(result['n_samples'], 'row')})",
-            Grid("", ["metric", "value"], rows),
-        ]
-
-    def figure() -> object:
+    def lines() -> tuple[Line, Line]:
+        name, given = arguments.pos_label or "1", (positive, scores)
         precision, recall, _ = precision_recall_curve(
-            positive, scores, sample_weight=weights, drop_intermediate=True
+            *given, sample_weight=weights, drop_intermediate=True
         )
-        return draw_curves(
-            precision, recall, *roc_curve(positive, scores, sample_weight=weights)[:2], figures
+        false_alarms, hits, _ = roc_curve(*given, sample_weight=weights)
+        return (
+            Line(name, recall, precision, (figures["average_precision"],) * 3),
+            Line(name, false_alarms, hits, (figures["roc_auc"],) * 3),
         )
 
-    publish(arguments, result, blocks, lambda: [("metric", "value"), *figures.items()], figure)
+    publish(
+        arguments,
+        result,
+        "Choice of threshold",
+        lambda: threshold_blocks(result, lines),
+        lambda: [("metric", "value"), *figures.items()],
+    )
     return []

@@ -5,16 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.types import Array
-from .document import bounded_share
-from .figures import fit_layout, literal, new_figure, tick_names
+from .document import Chart
+from .figures import literal, tick_names
+from .numbers import bounded_share
 
 _MOST_POINTS = 4000
+_INCHES = (3.6, 3.6)
+_INCHES_WITH_MANY = (5.0, 4.8)  # lines, whose legend needs the room
 _UNIT_SQUARE = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
 _AXES = {
     "roc": {"xlabel": "False positive rate", "ylabel": "Recall"},
     "precision_recall": {"xlabel": "Recall", "ylabel": "Precision"},
 }
 _AREAS = {"roc": "ROC AUC", "precision_recall": "Average precision"}
+_CURVES = {"roc": "ROC", "precision_recall": "precision-recall"}
 
 
 class Line(NamedTuple):
@@ -44,61 +48,45 @@ def _draw_chance(ax: Any, start: float, end: float, label: str = "chance") -> An
     return ax.plot([0, 1], [start, end], color="grey", linestyle=":", label=label)[0]
 
 
-def draw_ranking(kind: str, lines: list[Line], classes: int, ax: Any) -> Any:
-    own = ax is None
-    ax = new_figure(5.6, 5.2).subplots() if own else ax
-    names = tick_names(line.name for line in lines)
-    for name, line in zip(names, lines, strict=True):
-        label = f"class {name}: {bounded_share(*line.figures)}"
-        _draw_line(ax, kind, line.x, line.y, label=label)
-    if "chance" not in ax.get_legend_handles_labels()[1] and (kind == "roc" or classes == 1):
-        _draw_chance(ax, *((0, 1) if kind == "roc" else (lines[0].y[0],) * 2))
+def ranking_chart(
+    kind: str, lines: list[Line], classes: int, mark: tuple[float, float, str] | None = None
+) -> Chart:
+    """`lines` are those of the weakest of so many classes. `mark` is a named point."""
     some = f": the {len(lines)} weakest of {classes:,} classes" if len(lines) < classes else ""
-    ax.set_title(_AREAS[kind] + some)
-    for text in ax.legend(loc="lower right" if kind == "roc" else "best").get_texts():
-        text.set(**literal(names))
-    if own:
-        fit_layout(ax)
-    return ax
+    names = tick_names(line.name for line in lines)
+
+    def draw(ax: Any) -> Any:
+        for name, line in zip(names, lines, strict=True):
+            label = f"class {name}: {bounded_share(*line.figures)}"
+            _draw_line(ax, kind, line.x, line.y, label=label)
+        if "chance" not in ax.get_legend_handles_labels()[1] and (kind == "roc" or classes == 1):
+            _draw_chance(ax, *((0, 1) if kind == "roc" else (lines[0].y[0],) * 2))
+        if mark:
+            ax.plot(*mark[:2], "o", color="#dd4436", label=mark[2])
+        ax.set_title(_AREAS[kind] + some)
+        legend = ax.legend(loc="lower right" if kind == "roc" else "best")
+        legend.set_in_layout(False)
+        for text in legend.get_texts():
+            text.set(**literal(names))
+        return ax
+
+    return Chart(f"The {_CURVES[kind]} curve", _INCHES_WITH_MANY if lines[3:] else _INCHES, draw)
 
 
-def draw_calibration(line: Line, shares: Array, ax: Any, *, of_top_class: bool) -> Any:
-    own = ax is None
-    ax = new_figure(5.6, 5.2).subplots() if own else ax
-    (drawn,) = ax.plot(line.x, line.y, label=f"calibration error {bounded_share(*line.figures)}")
-    ax.scatter(line.x, line.y, s=8 + 240 * shares, color=drawn.get_color(), zorder=3)
-    if "calibrated" not in ax.get_legend_handles_labels()[1]:
-        _draw_chance(ax, 0, 1, "calibrated")
-    ax.set(
-        xlabel="Probability of the top class" if of_top_class else "Predicted probability",
-        ylabel="Share that is right" if of_top_class else "Share that is positive",
-        title="Calibration; larger points hold more rows",
-        **_UNIT_SQUARE,
-    )
-    ax.legend(loc="upper left")
-    if own:
-        fit_layout(ax)
-    return ax
-
-
-def draw_curves(
-    precision: Array, recall: Array, fpr: Array, tpr: Array, chosen: dict[str, Any]
-) -> Any:
-    """Both ranking curves, with a chosen threshold marked."""
-    figure = new_figure(10, 4.6)
-    left, right = figure.subplots(1, 2)
-    _draw_line(left, "precision_recall", recall, precision)
-    _draw_chance(left, precision[0], precision[0])
-    left.set_title(f"Average precision {chosen['average_precision']:.4f}")
-    _draw_line(right, "roc", fpr, tpr)
-    _draw_chance(right, 0, 1)
-    right.set_title(f"ROC AUC {chosen['roc_auc']:.4f}")
-    points = (
-        (chosen["recall"], chosen["precision"]),
-        (chosen["false_positive_rate"], chosen["recall"]),
-    )
-    for ax, point in zip((left, right), points, strict=True):
-        ax.plot(*point, "o", color="crimson", label=f"threshold {chosen['threshold']:.4g}")
+def calibration_chart(line: Line, shares: Array, *, of_top_class: bool) -> Chart:
+    def draw(ax: Any) -> Any:
+        label = f"calibration error {bounded_share(*line.figures)}"
+        (drawn,) = ax.plot(line.x, line.y, label=label)
+        ax.scatter(line.x, line.y, s=8 + 240 * shares, color=drawn.get_color(), zorder=3)
+        if "calibrated" not in ax.get_legend_handles_labels()[1]:
+            _draw_chance(ax, 0, 1, "calibrated")
+        ax.set(
+            xlabel="Probability of the top class" if of_top_class else "Predicted probability",
+            ylabel="Share that is right" if of_top_class else "Share that is positive",
+            title="Calibration; larger points hold more rows",
+            **_UNIT_SQUARE,
+        )
         ax.legend(loc="best")
-    figure.tight_layout()
-    return figure
+        return ax
+
+    return Chart("The calibration curve", _INCHES, draw)

@@ -1,11 +1,11 @@
 """What every plot needs from matplotlib."""
 
-import io
 from collections.abc import Iterable
 from typing import Any
 
 from .._base.errors import optional
-from .document import shortened, visible
+from .document import Chart
+from .names import cells_wide, short_names
 
 _LONGEST_NAME = 32
 
@@ -23,14 +23,24 @@ def fit_layout(ax: Any) -> None:
     ax.set_aspect(aspect)
 
 
+def draw_chart(chart: Chart, ax: Any) -> Any:
+    """On the caller's Axes, or else on a new figure of pyplot's, whose text is larger."""
+    if ax is not None:
+        return chart.draw(ax)
+    ax = chart.draw(new_figure(*(1.25 * side for side in chart.inches)).add_subplot())
+    fit_layout(ax)
+    return ax
+
+
 def tick_names(names: Iterable[str]) -> list[str]:
-    """Shortened, but not so far that two look alike."""
-    whole = [visible(name) for name in names]
-    for most in (_LONGEST_NAME, 2 * _LONGEST_NAME):
-        short = [shortened(name, most) for name in whole]
-        if len(set(short)) == len(set(whole)):
-            return short
-    return [f"{name} ({number})" for number, name in enumerate(short, 1)]
+    """Shortened, but so that no two look alike."""
+    names = list(names)
+    return list(map(short_names(names, _LONGEST_NAME).__getitem__, names))
+
+
+def text_inches(texts: Iterable[str]) -> float:
+    """About the width of the longest, at the usual size."""
+    return 0.08 * max(map(cells_wide, texts))
 
 
 def literal(texts: Iterable[str]) -> dict[str, Any]:
@@ -52,9 +62,3 @@ def literal(texts: Iterable[str]) -> dict[str, Any]:
             if not (lacking := lacking - covered):
                 break
     return {"parse_math": False, "usetex": False, "fontfamily": families}
-
-
-def figure_bytes(figure: Any, form: str) -> bytes:
-    picture = io.BytesIO()
-    figure.savefig(picture, format=form.lower(), dpi=150)
-    return picture.getvalue()

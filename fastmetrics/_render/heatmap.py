@@ -1,28 +1,41 @@
 """Draws a confusion matrix with matplotlib."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.errors import optional
 from .._base.types import Array
-from .document import Heat, brief
+from .document import Chart
 from .figures import fit_layout, literal, new_figure, tick_names
+from .numbers import brief
 
 _POINTS = 72  # an inch
 _DIGIT_WIDTH = 0.64  # as a share of the font's size
 _SMALLEST_FONT, _LARGEST_FONT = 5.5, 10.0
 _WIDEST_GRID = 16  # inches
 _MOST_TEXTS = 2500
+_BLUE = (0.1, 0.38, 0.74)
+
+
+class Heat(NamedTuple):
+    rows: list[str]
+    columns: list[str]
+    counts: Array  # written in the cells
+    colours: Array
+    title: str = ""
+    axes: tuple[str, str] = ("Predicted label", "True label")
 
 
 def _size_in_points(ax: Any) -> Array:
     return ax.get_window_extent().size * _POINTS / ax.figure.dpi
 
 
-def _new_axes(heat: Heat, rows: list[str], columns: list[str]) -> Any:
-    cell = float(np.clip(0.36, 3.2 / len(columns), _WIDEST_GRID / max(len(rows), len(columns))))
-    cell_width = max(cell, 1.3) if len(columns) <= 4 else cell
+def _inches(heat: Heat) -> tuple[float, float]:
+    rows, columns = tick_names(heat.rows), tick_names(heat.columns)
+    cell = float(np.clip(0.36, 2.4 / len(columns), _WIDEST_GRID / max(len(rows), len(columns))))
+    cell_width = max(cell, 1.2) if len(columns) <= 4 else cell
     across, down = (
         max(map(len, names)) * _LARGEST_FONT * _DIGIT_WIDTH / _POINTS for names in (rows, columns)
     )
@@ -30,7 +43,7 @@ def _new_axes(heat: Heat, rows: list[str], columns: list[str]) -> Any:
     height = (
         cell * len(rows) + (0.75 * down if down > cell_width else 0) + 0.9 + 0.3 * bool(heat.title)
     )
-    return new_figure(max(width, 6.4 if heat.title else 0), height).add_subplot()
+    return max(width, 6.4 if heat.title else 0), height
 
 
 def draw(
@@ -46,7 +59,7 @@ def draw(
     """The image, and the cells' texts. A dict holds a part's options, and None leaves it out."""
     rows, columns = tick_names(heat.rows), tick_names(heat.columns)
     own_figure = ax is None
-    ax = _new_axes(heat, rows, columns) if own_figure else ax
+    ax = new_figure(*_inches(heat)).add_subplot() if own_figure else ax
     picture = ax.imshow(heat.colours, **{"interpolation": "nearest", **image})
     if colorbar is not None:
         ax.figure.colorbar(picture, ax=ax, **colorbar)
@@ -97,7 +110,8 @@ def _write_counts(
     fits = sized or size >= _SMALLEST_FONT
     if not fits and len(words) > _MOST_TEXTS:
         return None
-    brightness = picture.to_rgba(heat.colours)[..., :3] @ [0.299, 0.587, 0.114]
+    colours = picture.to_rgba(heat.colours)
+    brightness = 1 - colours[..., 3] * (1 - colours[..., :3] @ [0.299, 0.587, 0.114])  # on white
     texts = np.empty(heat.counts.shape, object)
     for (row, column), word in zip(np.ndindex(texts.shape), words, strict=True):
         clutter = not heat.counts[row, column] and len(heat.columns) > 12
@@ -116,3 +130,17 @@ def _write_counts(
 def draw_shares(heat: Heat, ax: Any, cmap: Any) -> Any:
     image = {"cmap": cmap, "vmin": 0, "vmax": 1, "aspect": "auto"}
     return draw(heat, ax, image, colorbar={"label": "Share of the true class"}, text={})[0].axes
+
+
+def heat_chart(heat: Heat) -> Chart:
+    def draw_on(ax: Any) -> Any:
+        # One blue that fades out suits a dark page too. Its curve lets small mistakes show.
+        ramp = optional("matplotlib.colors", "plot").LinearSegmentedColormap.from_list
+        ax.spines[:].set_visible(False)
+        return draw_shares(
+            heat,
+            ax,
+            ramp("fading", [(*_BLUE, max(depth, 0.04)) for depth in np.linspace(0, 1, 256) ** 0.6]),
+        )
+
+    return Chart("The confusion matrix as a heatmap", _inches(heat), draw_on)

@@ -1,36 +1,57 @@
-"""Blocks as one HTML page that needs no other file, no script and no network."""
+"""A report as one HTML page that needs no other file, no script and no network."""
 
-from collections.abc import Iterable
+import html
+import importlib.resources
+import importlib.util
+from collections.abc import Sequence
 
-from .document import Block
-from .formats import as_html
+from .document import Block, Charts, Facts, Grid
+from .markup import heading, html_block, html_text, terms
+from .names import visible
+from .pictures import inline_svg
 
-_HEAD = """<!doctype html>
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_PIXELS = 96  # an inch
+_SMALLEST_SCALE = 0.68  # a chart that would have to shrink further scrolls, to stay legible
+
+
+def _charts(block: Charts, number: int) -> str:
+    if importlib.util.find_spec("matplotlib") is None:
+        return f"{heading(block.title)}<p>The charts need matplotlib, which is not installed.</p>"
+    figures = []
+    for at, chart in enumerate(block.make()):
+        width = chart.inches[0] * _PIXELS
+        sizes = f"--width:{width:.0f}px;--least:{width * _SMALLEST_SCALE:.0f}px"
+        svg = inline_svg(chart, f"chart{number}-{at}")
+        figures.append(f'<figure class="scroll" style="{sizes}">{svg}</figure>')
+    caption = f'<p class="caption">{html_text(block.caption)}</p>' * bool(block.caption)
+    inside = f'{heading(block.title)}{caption}<div class="charts">{"".join(figures)}</div>'
+    return inside if figures else ""
+
+
+def _section(number: int, block: Block) -> str:
+    if isinstance(block, Charts):
+        return f"<section>{inside}</section>" if (inside := _charts(block, number)) else ""
+    if isinstance(block, Grid) and block.role == "headline":
+        return terms(block.rows, "cards")
+    inside = html_block(block)
+    return f"<section>{inside}</section>" if isinstance(block, Grid | Facts) else inside
+
+
+def as_page(title: str, blocks: Sequence[Block]) -> str:
+    style = importlib.resources.files(__package__).joinpath("page.css").read_text("utf-8")
+    body = "\n".join(_section(number, block) for number, block in enumerate(blocks))
+    return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>fastmetrics report</title>
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<title>{html.escape(visible(title))}</title>
 <style>
-body { font: 15px/1.45 system-ui, sans-serif; color: #1b2430; background: #fff;
-       max-width: 76rem; margin: 2rem auto; padding: 0 1rem; }
-h1 { font-size: 1.5rem; }
-h3 { margin: 2rem 0 0; }
-table { border-collapse: collapse; margin: .8rem 0; font-variant-numeric: tabular-nums;
-        display: block; max-width: 100%; overflow-x: auto; }
-th, td { padding: .25rem .7rem; border-bottom: 1px solid #dde2e8; unicode-bidi: isolate;
-         white-space: pre-wrap; max-width: 32rem; overflow-wrap: break-word; }
-thead th { border-bottom: 2px solid #8894a3; }
-.heat { font-size: 12px; }
-.heat th { font-weight: normal; text-align: right; white-space: nowrap; border: 0; padding: .2rem; }
-.heat thead th { vertical-align: bottom; text-align: center; }
-.heat.upright thead span.name { writing-mode: vertical-rl; }
-.heat td { text-align: center; min-width: 1.7rem; padding: .3rem .15rem; border: 1px solid #fff;
-           white-space: nowrap; print-color-adjust: exact; }
-</style>
-<h1>fastmetrics report</h1>
+{style}</style>
+<main>
+<h1>{html_text(title)}</h1>
+{body}
+</main>
+</html>
 """
-
-
-def as_page(blocks: Iterable[Block]) -> str:
-    return f"{_HEAD}{as_html(blocks)}\n</html>\n"

@@ -1,88 +1,135 @@
-"""Lays out the summary of a table of counts."""
+"""Describes the report on one model: its verdict, its figures and its tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._base.errors import counted
-from .document import (
+from .document import Block, Cell, Charts, Grid, Warnings, filled
+from .facts import facts
+from .names import key_cells, name_of
+from .numbers import (
+    NO_INTERVAL,
     TOO_FEW,
     TOO_FEW_GROUPS,
-    Block,
-    Grid,
     amount,
-    bounded_share,
+    exact_range,
     format_share,
-    name_of,
+    percent,
     span,
 )
+from .verdicts import requirement_blocks
 
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
 _AVERAGES = ["macro", "weighted", "micro", "samples"]
 
 
-def _figure(record: Record, name: str) -> str:
-    """With its interval, if it has one."""
-    value = record.get("metrics", record)[name]
+def _figure(record: Record, name: str) -> Cell:
+    """With its bounds and its interval, if it has them."""
     bounds, interval = (record.get(key, {}).get(name) for key in ("bounds", "intervals"))
-    text = bounded_share(value, **bounds) if bounds else format_share(value)
-    return f"{text} {span(interval)}" if interval else text
+    doubts = [exact_range(**bounds) if bounds else "", span(interval) if interval else ""]
+    return Cell(format_share(record.get("metrics", record)[name]), " ".join(filter(None, doubts)))
 
 
 def scores_blocks(heading: str, record: Record) -> list[Block]:
-    rows = [[name, _figure(record, name)] for name in record["metrics"]]
+    rows = [[Cell(name), _figure(record, name)] for name in record["metrics"]]
     return [heading, Grid("", ["metric", "value"], rows)]
 
 
-def report_blocks(summary: Record) -> list[Block]:
-    return [*overview(summary), *details(summary), *summary["notes"]]
+def report_blocks(summary: Record, charts: Mapping[str, Charts] | None = None) -> list[Block]:
+    """`charts` may have the "matrix", the "curves" and the "slices"."""
+    charts, headline = charts or {}, _headline_names(summary)
+    shown = [summary, *summary["classes"], *summary.get("slices", [])]
+    unreliable = not all(i["reliable"] for s in shown for i in s.get("intervals", {}).values())
+    scored = summary.get("scored_label") if summary["n_classes"] > 2 else None
+    footnotes = [note for note in summary["notes"] if note.startswith(NO_INTERVAL)]
+    return filled(
+        [
+            *requirement_blocks(summary.get("requirements", [])),
+            Warnings([note for note in summary["notes"] if note not in footnotes]),
+            _size(summary),
+            Grid("", ["metric", "value"], _metric_rows(summary, headline), role="headline"),
+            (TOO_FEW_GROUPS if "n_groups" in summary else TOO_FEW) * unreliable,
+            f"The metrics on scores set {name_of(scored)} against the other classes."
+            * (scored is not None),
+            facts(summary) if "evaluated" in summary else None,
+            charts.get("matrix"),
+            charts.get("curves"),
+            charts.get("slices"),
+            *slices_blocks(summary),
+            _classes(summary),
+            _confusions(summary),
+            *_other_metrics(summary, headline),
+            *footnotes,
+        ]
+    )
 
 
-def overview(summary: Record) -> list[Block]:
+def _size(summary: Record) -> str:
     nouns = ("label", "labels") if summary["multilabel"] else ("class", "classes")
-    heading = counted(summary["n_samples"], "row")
+    text = counted(summary["n_samples"], "row")
     if "n_groups" in summary:
-        heading += f" in {counted(summary['n_groups'], 'group')}"
+        text += f" in {counted(summary['n_groups'], 'group')}"
     if summary["n_classes"]:
-        heading += f", {counted(summary['n_classes'], *nouns)}"
+        text += f", {counted(summary['n_classes'], *nouns)}"
     if found := summary.get("entities"):
-        heading = (
+        text = (
             f"{counted(found['n_true'], 'true entity', 'true entities')} of "
             f"{counted(summary['n_classes'], 'type')}, {amount(found['n_predicted'])} predicted, "
             f"{amount(found['n_right'])} right; spans read as {found['rule']}"
         )
     if summary["total_weight"] != summary["n_samples"]:
-        heading += f", total weight {amount(summary['total_weight'])}"
+        text += f", total weight {amount(summary['total_weight'])}"
     if summary["n_ignored"]:
-        heading += f"; {counted(summary['n_ignored'], 'more row')} ignored"
-    if summary["n_missing"] - summary["n_dropped"]:
-        wrong = summary["n_missing"] - summary["n_dropped"]
-        heading += f"; {counted(wrong, 'missing prediction')} counted as wrong"
+        text += f"; {counted(summary['n_ignored'], 'more row')} ignored"
+    if wrong := summary["n_missing"] - summary["n_dropped"]:
+        text += f"; {counted(wrong, 'missing prediction')} counted as wrong"
     if summary["n_dropped"]:
-        heading += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
+        text += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
     if "confidence" in summary:
-        heading += f"; {100 * summary['confidence']:g}% intervals in brackets"
-    grid = {
-        a: [f"{ratio}_{a}" for ratio in _RATIOS]
-        for a in _AVERAGES
-        if all(f"{r}_{a}" in summary["metrics"] for r in _RATIOS)
+        text += f"; {percent(summary['confidence'])} intervals in brackets"
+    return text
+
+
+def _headline_names(summary: Record) -> list[str]:
+    """The few figures that matter for this kind of problem."""
+    if "entities" in summary:
+        names = ["f1_micro", "precision_micro", "recall_micro", "f1_macro"]
+    elif summary["multilabel"]:
+        names = ["f1_micro", "f1_macro", "accuracy"]
+    elif summary["pos_label"] is not None:
+        names = [*_RATIOS, "accuracy"]
+    else:
+        names = ["accuracy", "f1_macro", "balanced_accuracy"]
+    return [name for name in [*names, "roc_auc", "roc_auc_macro"] if name in summary["metrics"]]
+
+
+def _metric_rows(summary: Record, names: Sequence[str]) -> list[list[str | Cell]]:
+    rows: list[list[str | Cell]] = []
+    for name in names:
+        rows.append([Cell(_titled(name, summary)), _figure(summary, name)])
+        if name == "accuracy" and (baseline := summary["baseline"]):
+            guess = f"always guessing {name_of(baseline['label'])}"
+            rows.append([guess, Cell(format_share(baseline["accuracy"]))])
+    return rows
+
+
+def _other_metrics(summary: Record, headline: list[str]) -> list[Block]:
+    by_average = {
+        average: names
+        for average in _AVERAGES
+        if set(names := [f"{ratio}_{average}" for ratio in _RATIOS]) <= summary["metrics"].keys()
     }
     averages = [
-        [average, *(_figure(summary, name) for name in names)] for average, names in grid.items()
+        [Cell(average), *(_figure(summary, name) for name in names)]
+        for average, names in by_average.items()
     ]
-    others = [
-        name for name in summary["metrics"] if not any(name in names for names in grid.values())
+    shown = set(headline).union(*by_average.values())
+    others = _metric_rows(summary, [name for name in summary["metrics"] if name not in shown])
+    return [
+        Grid("Averages over classes", ["average", *_RATIOS], averages),
+        Grid("More metrics", ["metric", "value"], others),
     ]
-    rows = [[_titled(name, summary), _figure(summary, name)] for name in others]
-    if baseline := summary["baseline"]:
-        rows.insert(
-            1,
-            [f"  always guessing {name_of(baseline['label'])}", format_share(baseline["accuracy"])],
-        )
-    blocks: list[Block] = [heading, *[Grid("", ["metric", "value"], rows)] * bool(rows)]
-    if (scored := summary.get("scored_label")) is not None and summary["n_classes"] > 2:
-        blocks.append(f"The metrics on scores set {name_of(scored)} against the other classes.")
-    return blocks + [Grid("", ["average", *_RATIOS], averages)] * bool(averages)
 
 
 def _with_scored_label(name: str, summary: Record) -> str:
@@ -99,87 +146,48 @@ def _titled(name: str, summary: Record) -> str:
     return _with_scored_label(name, summary)
 
 
-def details(summary: Record) -> list[Block]:
-    classes = [
-        [
-            name_of(each["label"]),
-            *(_figure(each, ratio) for ratio in _RATIOS),
-            amount(each["support"]),
-        ]
+def _classes(summary: Record) -> Grid:
+    rows: list[list[str | Cell]] = [
+        [name_of(each["label"]), *(_figure(each, r) for r in _RATIOS), amount(each["support"])]
         for each in summary["classes"]
     ]
     title = "Classes"
-    if len(classes) < summary["n_classes"]:
-        title = f"The {len(classes):,} weakest of {summary['n_classes']:,} classes"
-    blocks: list[Block] = [Grid(title, ["class", *_RATIOS, "support"], classes)] if classes else []
-    if mistakes := summary["top_confusions"]:
-        rows = [[name_of(m["true"]), name_of(m["predicted"]), amount(m["count"])] for m in mistakes]
-        blocks.append(Grid("Top confusions", ["true", "predicted", "count"], rows, names=2))
-    blocks += slices_blocks(summary)
-    shown = [summary, *summary["classes"], *summary.get("slices", [])]
-    if not all(i["reliable"] for each in shown for i in each.get("intervals", {}).values()):
-        blocks.append(TOO_FEW_GROUPS if "n_groups" in summary else TOO_FEW)
-    if outcomes := summary.get("requirements"):
-        rows = [[o["requirement"], _verdict(o), format_share(o["value"])] for o in outcomes]
-        blocks.append(Grid("Requirements", ["requirement", "outcome", "value"], rows, names=2))
-    return blocks
+    if len(rows) < summary["n_classes"]:
+        title = f"The {len(rows):,} weakest of {summary['n_classes']:,} classes"
+    return Grid(title, ["class", *_RATIOS, "support"], rows)
 
 
-def _verdict(outcome: Record) -> str:
-    return "passed" if outcome["passed"] else "UNDECIDED" if "undecided" in outcome else "FAILED"
+def _confusions(summary: Record) -> Grid:
+    rows = [
+        [name_of(each["true"]), name_of(each["predicted"]), amount(each["count"])]
+        for each in summary["top_confusions"]
+    ]
+    return Grid("Top confusions", ["true", "predicted", "count"], rows, names=2)
 
 
-def _slice_name(value: Any) -> str:
-    return "(empty)" if value is None else str(value)
-
-
-def _means(summary: Record) -> Record:
+def means_of(summary: Record) -> Record:
     return {"metrics": summary["slice_means"], "intervals": summary.get("slice_mean_intervals", {})}
 
 
 def slices_blocks(summary: Record) -> list[Block]:
+    """The metrics on scores have a table of their own, as one of all would be too wide."""
     if not (slices := summary.get("slices")):
         return []
-    title, by, means = "Slices, weakest first", list(slices[0]["key"]), summary["slice_means"]
+    title, by, means = "Slices, weakest first", list(slices[0]["key"]), means_of(summary)
     if len(slices) < summary["n_slices"]:
         title = f"The {len(slices):,} weakest of {summary['n_slices']:,} slices"
-    rows = [
-        [
-            *map(_slice_name, each["key"].values()),
-            amount(each["n_samples"]),
-            *(_figure(each, name) for name in means),
+
+    def grid(title: str, names: list[str]) -> Grid:
+        rows: list[list[str | Cell]] = [
+            [*key_cells(each["key"]), amount(each["n_samples"]), *(_figure(each, n) for n in names)]
+            for each in slices
         ]
-        for each in slices
-    ]
-    names = [_with_scored_label(name, summary) for name in means]
-    mean = Grid("Mean over slices", names, [[_figure(_means(summary), name) for name in means]], 0)
-    return [Grid(title, [*by, "rows", *names], rows, len(by)), mean]
+        mean = [Cell("(mean)"), *map(Cell, [""] * len(by)), *(_figure(means, n) for n in names)]
+        headings = [*by, "rows", *(_with_scored_label(name, summary) for name in names)]
+        return Grid(title, headings, [mean, *rows], len(by))
 
-
-def tidy_rows(summary: Record) -> list[list[Any]]:
-    """One figure a row: of the whole, of a class, or of a slice."""
-    by = list(dict.fromkeys(summary["by"]))
-    ends = ["low", "high", "reliable"] if "confidence" in summary else []
-    rows: list[list[Any]] = [["scope", *by, "class", "metric", "value", *ends]]
-
-    def add(scope: str, record: Record, names: Sequence[str]) -> None:
-        place = [scope, *map(record.get("key", {}).get, by), record.get("label")]
-        for name, value in (
-            {name: record[name] for name in names} | record.get("metrics", {})
-        ).items():
-            rows.append(
-                [*place, name, value, *map(record.get("intervals", {}).get(name, {}).get, ends)]
-            )
-        for name, bounds in record.get("bounds", {}).items():
-            if bounds["low"] < bounds["high"]:
-                rows.append([*place, f"{name}_at_least", bounds["low"], *[None] * len(ends)])
-                rows.append([*place, f"{name}_at_most", bounds["high"], *[None] * len(ends)])
-
-    sizes = ("n_samples", "total_weight", "n_missing")
-    add("all", summary, (*sizes, "n_ignored"))
-    for each in summary["classes"]:
-        add("class", each, (*_RATIOS, "support", "tp", "fp", "fn", "tn"))
-    for each in summary["slices"]:
-        add("slice", each, sizes)
-    add("slice_mean", _means(summary), ())
-    return rows
+    names = list(means["metrics"])
+    split = names.index(next(iter(slices[0].get("bounds", names))))
+    if not split:
+        return [grid(title, names)]
+    return [grid(title, names[:split]), grid("The same slices, on scores", names[split:])]

@@ -7,8 +7,7 @@ import numpy as np
 from .._base.naming import public
 from .._base.types import ArrayLike, Normalize
 from .._inputs.labels import values_of
-from .._render.document import Heat
-from .._render.heatmap import draw
+from .._render.heatmap import Heat, draw
 from .classification import labelled_matrix
 
 

@@ -1,0 +1,48 @@
+"""The charts of a comparison."""
+
+from typing import Any
+
+from .document import Chart
+from .dots import Dot, Rule, dot_chart
+from .names import key_cells, short_names
+from .numbers import percent
+from .verdicts import TONES
+
+Record = dict[str, Any]
+_MOST_PAIRS, _MOST_SLICES = 3, 30
+
+
+def models_chart(summary: Record) -> Chart:
+    dots = [Dot(str(each["name"]), each["value"], each) for each in summary["models"]]
+    return dot_chart(dots, f"{summary['metric']}, with {percent(summary['confidence'])} intervals")
+
+
+def moved_first(summary: Record, at: int) -> list[Record]:
+    """The slices, by how surely the pair at this place differs in each."""
+    return sorted(summary["slices"], key=lambda each: each["pairs"][at]["p_value"])
+
+
+def pairs_to_slice(summary: Record) -> list[int]:
+    """The places of those that differ most surely in some slice. A gate is about its baseline."""
+    gate, pairs = summary.get("gate"), enumerate(summary["pairs"])
+    places = [at for at, pair in pairs if not gate or pair["reference"] == gate[0]["reference"]]
+    places.sort(key=lambda at: moved_first(summary, at)[0]["pairs"][at]["p_value"])
+    return sorted(places[:_MOST_PAIRS])
+
+
+def slice_charts(summary: Record) -> list[Chart]:
+    names = short_names((str(each["name"]) for each in summary["models"]), 22)
+
+    def chart(at: int) -> Chart:
+        slices, whole = moved_first(summary, at), summary["pairs"][at]
+        dots = [
+            Dot(", ".join(key_cells(each["key"])), p["difference"], p, TONES.get(p["verdict"], ""))
+            for each in slices[:_MOST_SLICES]
+            for p in [each["pairs"][at]]
+        ]
+        title = f"{names[str(whole['model'])]} against {names[str(whole['reference'])]}"
+        axis = f"difference in {summary['metric']}"
+        axis += f"; {len(dots)} of {len(slices):,}" * (len(dots) < len(slices))
+        return dot_chart(sorted(dots, key=lambda dot: dot.value), axis, [Rule("", 0)], title)
+
+    return list(map(chart, pairs_to_slice(summary)))

@@ -1,0 +1,88 @@
+"""Says what was evaluated: the inputs, the columns, the filters and the rows left out."""
+
+from pathlib import PurePath
+from typing import Any
+
+from .._base.errors import counted
+from .document import Facts
+from .numbers import percent
+
+Record = dict[str, Any]
+_MOST_INPUTS = 12
+_COLUMNS = {
+    "true": "Truth",
+    "pred": "Predictions",
+    "correct": "Marks",
+    "score": "Scores",
+    "by": "Slices",
+    "groups": "Groups",
+    "weight": "Weights",
+    "count": "Row counts",
+}
+
+
+def _inputs(summary: Record) -> list[str]:
+    return ["standard input" if each == "-" else each for each in summary["evaluated"]["inputs"]]
+
+
+def _first(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def inputs_of(summary: Record) -> str:
+    """In a few words, for a title."""
+    if models := summary.get("models"):
+        names = [str(each["name"]) for each in models]
+        return " and ".join(names) if len(names) == 2 else counted(len(names), "model")
+    return _first([PurePath(each).name or each for each in _inputs(summary)], 2)
+
+
+def _columns(names: list[str]) -> str:
+    return f"column{'s' * bool(names[1:])} {', '.join(names)}" if names else ""
+
+
+def _left_out(summary: Record) -> str:
+    reasons = {
+        "n_filtered": "by the filter",
+        "n_unlabelled": "with no truth",
+        "n_ignored": f"whose truth is {summary['evaluated']['ignore']}",
+        "n_blank": "with no score or tags",
+        "n_dropped": "with no prediction",
+    }
+    found = [f"{counted(summary[n], 'row')} {why}" for n, why in reasons.items() if summary.get(n)]
+    return "; ".join(found) or "no rows"
+
+
+def facts(summary: Record) -> Facts:
+    given = summary["evaluated"]
+    columns, models = given["columns"], given.get("models", {})
+    rows = {"Input": "" if models else _first(_inputs(summary), _MOST_INPUTS)}
+    if given["gold"] is not None:
+        on = columns.get("on")
+        rows["Gold file"] = (
+            f"{given['gold']}, joined {'on ' + ', '.join(on) if on else 'by position'}"
+        )
+    elif on := columns.get("on"):
+        rows["Joined on"] = _columns(on)
+    rows |= {title: _columns(columns.get(option, [])) for option, title in _COLUMNS.items()}
+    if given["logits"]:
+        rows["Scores"] = f"{rows['Scores']}, as logits".removeprefix(", as ")
+    if given["threshold"] is not None:
+        assumed = ", assumed as none was given" * given["threshold_assumed"]
+        rows["Threshold"] = f"{given['threshold']!r}{assumed}"
+    positive = summary.get("pos_label")
+    positive = given["pos_label"] if positive is None else positive
+    rows |= {
+        "Positive": "" if positive is None else f"class {positive}",
+        "Classes": ", ".join(given["labels"]),
+        "Filter": "; ".join(given["where"]),
+        "Empty cells": ", ".join(given["na"]),
+        "Left out": _left_out(summary),
+    }
+    if "confidence" in summary:
+        unit = "sentences" if "entities" in summary and "groups" not in columns else "groups"
+        unit = unit if "n_groups" in summary else "rows"
+        rows["Intervals"] = f"{percent(summary['confidence'])}, taking the {unit} as independent"
+    rows["Version"] = f"fastmetrics {given['version']}"
+    named = [("Model", f"{name}: {path}") for name, path in models.items()]
+    return Facts("What was evaluated", named + [row for row in rows.items() if row[1]])

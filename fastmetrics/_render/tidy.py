@@ -1,0 +1,83 @@
+"""Reports as rows for CSV, with one figure a row."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .facts import facts
+from .report import means_of
+
+Record = dict[str, Any]
+_RATIOS = ["precision", "recall", "f1"]
+
+
+def _requirement_rows(outcomes: list[Record]) -> Iterator[tuple[str, Record, str, float]]:
+    """A scope, a slice's key, the test and the value."""
+    for outcome in outcomes:
+        test = outcome["requirement"]
+        yield "passed" if outcome["passed"] else "failed", {}, test, outcome["value"]
+        for each in outcome.get("failed_slices", ()):
+            yield "slice_failed", each["key"], test, each["value"]
+
+
+def tidy_rows(summary: Record) -> list[list[Any]]:
+    """One figure a row: of the whole, of a class, or of a slice."""
+    by = list(dict.fromkeys(summary["by"]))
+    ends = ["low", "high", "reliable"] if "confidence" in summary else []
+    rows: list[list[Any]] = [["scope", *by, "class", "metric", "value", *ends]]
+
+    def add(scope: str, record: Record, names: Sequence[str]) -> None:
+        place = [scope, *map(record.get("key", {}).get, by), record.get("label")]
+        for name, value in (
+            {name: record[name] for name in names} | record.get("metrics", {})
+        ).items():
+            rows.append(
+                [*place, name, value, *map(record.get("intervals", {}).get(name, {}).get, ends)]
+            )
+        for name, bounds in record.get("bounds", {}).items():
+            if bounds["low"] < bounds["high"]:
+                rows.append([*place, f"{name}_at_least", bounds["low"], *[None] * len(ends)])
+                rows.append([*place, f"{name}_at_most", bounds["high"], *[None] * len(ends)])
+
+    for scope, key, test, value in _requirement_rows(summary["requirements"]):
+        rows.append([scope, *map(key.get, by), None, test, value, *[None] * len(ends)])
+    sizes = ("n_samples", "total_weight", "n_missing")
+    add("all", summary, (*sizes, "n_ignored"))
+    for each in summary["classes"]:
+        add("class", each, (*_RATIOS, "support", "tp", "fp", "fn", "tn"))
+    for each in summary["slices"]:
+        add("slice", each, sizes)
+    add("slice_mean", means_of(summary), ())
+    return rows
+
+
+def comparison_rows(summary: Record) -> list[list[Any]]:
+    """With slices, their keys come last, so that the other columns keep their places."""
+    columns = ["value", "low", "high", "p_value", "p_adjusted", "fixed", "broken", "verdict"]
+    by, metric = list(dict.fromkeys(summary.get("by", ()))), summary["metric"]
+    rows: list[list[Any]] = [["scope", "model", "reference", "metric", *columns, *by]]
+
+    def add(scope: str, record: Record, key: Record) -> None:
+        figures = {"value": record.get("difference"), **record}
+        figures |= dict.fromkeys(("fixed", "broken")) if summary["on_scores"] else {}
+        names = record.get("name", record.get("model")), record.get("reference")
+        rows.append([scope, *names, metric, *map(figures.get, columns), *map(key.get, by)])
+
+    contests = [("", summary), *(("slice_", each) for each in summary.get("slices", ()))]
+    contests += [("slice_mean_", summary["slice_means"])] if summary.get("slice_means") else []
+    for prefix, contest in contests:
+        for scope, name in (("model", "models"), ("pair", "pairs"), ("gate", "gate")):
+            for each in contest.get(name, ()):
+                own = "slice_gate" if "key" in each else prefix + scope
+                add(own, each, each.get("key", contest.get("key", {})))
+    return rows
+
+
+def with_context(rows: Sequence[Sequence[Any]], summary: Record) -> list[Sequence[Any]]:
+    """Adds the notes, and what was evaluated. Their words stand in the place of a metric's name, so
+    that the values stay numbers."""
+    more: list[Record] = [{"scope": "note", "metric": f"note: {note}"} for note in summary["notes"]]
+    more += [
+        {"scope": "evaluated", "metric": f"{name}: {text}", "value": 1}
+        for name, text in facts(summary).rows
+    ]
+    return [*rows, *([each.get(heading) for heading in rows[0]] for each in more)]

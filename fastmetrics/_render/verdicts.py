@@ -1,0 +1,114 @@
+"""What a report says first: which gates passed or failed, or which model is best."""
+
+from typing import Any
+
+from .._base.errors import counted
+from .document import Block, Tone, Verdict
+from .names import slice_name
+from .numbers import amount, format_share, signed_span
+
+Record = dict[str, Any]
+_MOST_NAMED = 12
+TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
+
+
+def _value(value: float, bound: float) -> str:
+    """With more digits where the usual four would hide which side of the bound it lies on."""
+    if isinstance(value, int):
+        return amount(value)
+    return (
+        repr(value)
+        if value != bound and round(value, 4) == round(bound, 4)
+        else format_share(value)
+    )
+
+
+def reason(outcome: Record) -> str:
+    """As in "failed: recall>=0.8: the value is 0.7100"."""
+    test, bound = outcome["requirement"], outcome["bound"]
+    if "failed_slices" in outcome:
+        slices, failed = counted(outcome["n_slices"], "slice"), outcome["failed_slices"]
+        if not failed:
+            return f"passed: {test} in all {slices}; the worst is {_value(outcome['value'], bound)}"
+        names = [
+            f"{slice_name(each['key'])} ({_value(each['value'], bound)}"
+            f"{', undecided' * ('undecided' in each)})"
+            for each in failed[:_MOST_NAMED]
+        ]
+        rest = len(failed) - len(names)
+        names += [f"and {rest:,} more, which --format json lists"] * bool(rest)
+        return f"failed: {test} in {len(failed):,} of {slices}: {'; '.join(names)}"
+    if bounds := outcome.get("undecided"):
+        return (
+            f"undecided: {test}: the exact value lies from {bounds['low']!r} to "
+            f"{bounds['high']!r}; count the scores with a higher --max-bins"
+        )
+    word = "passed" if outcome["passed"] else "failed"
+    return f"{word}: {test}: the value is {_value(outcome['value'], bound)}"
+
+
+def requirement_blocks(outcomes: list[Record]) -> list[Block]:
+    if not outcomes:
+        return []
+    reasons = [reason(each) for each in sorted(outcomes, key=lambda each: each["passed"])]
+    tests = counted(len(outcomes), "requirement")
+    if failed := sum(not each["passed"] for each in outcomes):
+        return [Verdict("bad", f"FAILED {failed} of {tests}", reasons)]
+    return [Verdict("good", f"PASSED {len(outcomes)} of {tests}", reasons)]
+
+
+def winner(summary: Record) -> Verdict | None:
+    best, *others = summary["models"]
+    if not others:
+        return None
+    name, tied, metric = best["name"], list(map(str, best["tied_with"])), summary["metric"]
+    if tied:
+        rivals = " or ".join(tied) if len(tied) <= 2 else f"{len(tied)} other models"
+        headline = f"No clear winner in {metric}: {name} cannot be told apart from {rivals}"
+    else:
+        rivals = "every other model" if others[1:] else str(others[0]["name"])
+        headline = f"{name} is better in {metric} than {rivals}"
+    slices = summary.get("slices", ())
+    moved = [
+        slice_name(each["key"])
+        for each in slices
+        if any(pair["verdict"] != "inconclusive" for pair in each["pairs"])
+    ]
+    reasons = [
+        f"There are clear differences in {len(moved):,} of {counted(len(slices), 'slice')}: "
+        f"{'; '.join(moved[:4])}{'; ...' * bool(moved[4:])}"
+    ]
+    return Verdict("", headline, reasons * bool(moved))
+
+
+def gate_reason(verdict: Record, metric: str) -> str:
+    margin = f" by more than {verdict['margin']:g}" * bool(verdict["margin"])
+    where = f" where {slice_name(verdict['key'])}" if "key" in verdict else ""
+    claim = {
+        "worse": "failed: {} is worse than {}",
+        "not worse": "passed: {} is not worse than {}",
+        "inconclusive": "inconclusive: {} may or may not be worse than {}",
+    }[verdict["verdict"]].format(verdict["model"], verdict["reference"])
+    return f"{claim} in {metric}{margin}{where}; the difference lies in {signed_span(verdict)}"
+
+
+def gate_verdict(summary: Record) -> Verdict:
+    """Of the verdicts on slices, only the failures."""
+    gate = summary["gate"]
+    failed = [each for each in gate if each["verdict"] == "worse"]
+    others = [each for each in gate if "key" not in each and each["verdict"] != "worse"]
+    reasons = [gate_reason(each, summary["metric"]) for each in failed[:_MOST_NAMED]]
+    if rest := len(failed) - len(reasons):
+        reasons.append(f"and {counted(rest, 'more failure')}, which --format json lists")
+    reasons += [gate_reason(each, summary["metric"]) for each in others]
+    baseline = f"the baseline, {gate[0]['reference']}"
+    if failed:
+        worse = list(dict.fromkeys(str(each["model"]) for each in failed))
+        who = f"{len(worse)} models are" if worse[1:] else f"{worse[0]} is"
+        slices = {slice_name(each["key"]) for each in failed if "key" in each}
+        overall = any("key" not in each for each in failed)
+        where = "" if overall else f", in {counted(len(slices), 'slice')}"
+        return Verdict("bad", f"FAILED: {who} worse than {baseline}{where}", reasons)
+    proven = all(each["verdict"] == "not worse" for each in others)
+    headline = f"PASSED: no model is shown to be worse than {baseline}"
+    return Verdict("good" if proven else "unsure", headline, reasons)
