@@ -38,7 +38,9 @@ def cli(capsys, tmp_path, monkeypatch):
         status = main(shlex.split(line))
         out, err = capsys.readouterr()
         parsed = json.loads(out, parse_constant=pytest.fail) if out.startswith("{") else None
-        return types.SimpleNamespace(status=status, out=out, err=err, json=parsed)
+        # Reports on the same rows differ only in the names of their inputs.
+        figures = parsed and {key: value for key, value in parsed.items() if key != "evaluated"}
+        return types.SimpleNamespace(status=status, out=out, err=err, json=parsed, figures=figures)
 
     return run
 

@@ -221,7 +221,7 @@ def test_a_bounded_value_passes_only_if_all_of_its_range_does(cli, tmp_path):
     assert "failed" in cli(f"{line} --require 'roc_auc>{high}'").err
     for test in (f"roc_auc>{low}", f"roc_auc<{high}"):
         done = cli(f"{line} --require '{test}'")
-        assert (done.status, "UNDECIDED" in done.out, "--max-bins" in done.err) == (1, True, True)
+        assert (done.status, "undecided:" in done.out, "--max-bins" in done.err) == (1, True, True)
     assert "roc_auc_at_least" in cli(f"{line} --format csv").out
 
 
@@ -232,8 +232,8 @@ def test_merged_shards_report_as_one_file(cli, tmp_path, options, limits):
     for number, (part, limit) in enumerate(zip([rows[:50], rows[50:]], limits, strict=True)):
         written(part, tmp_path / f"{number}.csv")
         assert not cli(f"eval {number}.csv {options} --by g {limit} --save {number}.json").status
-    whole = cli(f"eval 0.csv 1.csv {options} --by g {limits[1]} --format json").json
-    assert cli("merge 0.json 1.json --format json").json == whole | {"notes": []}
+    whole = cli(f"eval 0.csv 1.csv {options} --by g {limits[1]} --format json").figures
+    assert cli("merge 0.json 1.json --format json").figures == whole | {"notes": []}
 
 
 def test_merge_keeps_what_all_files_hold(cli, tmp_path):
@@ -279,12 +279,12 @@ def test_what_bins_cannot_hold_still_has_an_exact_auc(cli, tmp_path, weights, ba
 def test_hpc_cv(cli):
     rows, columns = pd.read_csv(HPC), ["VF", "F", "M", "L"]
     line = f"eval {HPC} --true obs --format json"
-    each = cli(f"{line} --score VF,F,M,L --by Resample").json
+    each = cli(f"{line} --score VF,F,M,L --by Resample").figures
     assert each["classes"] == cli(f"{line} --pred pred").json["classes"]
     assert each["metrics"]["brier_score"] / 2 == pytest.approx(0.21083946, abs=1e-8)
     aucs = [fm.roc_auc_score(rows.obs == name, rows[name]) for name in columns]
     assert each["metrics"]["roc_auc_macro"] == pytest.approx(np.mean(aucs), abs=1e-12)
-    assert cli(f"{line} --score 3,4,5,6 --by Resample").json == each
+    assert cli(f"{line} --score 3,4,5,6 --by Resample").figures == each
     one = f"eval {HPC} --true obs --pred pred --score VF --pos-label VF"
     assert cli(f"{one} --format json").json["metrics"]["roc_auc"] == pytest.approx(aucs[0])
     assert "roc_auc[VF]" in cli(one).out

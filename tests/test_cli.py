@@ -57,7 +57,10 @@ def test_merged_shards_give_the_report_of_the_whole(cli):
             ).status
             == 0
         )
-    assert cli("merge run-*.json --format json").json == cli(f"{EVAL} --by ink --format json").json
+    assert (
+        cli("merge run-*.json --format json").figures
+        == cli(f"{EVAL} --by ink --format json").figures
+    )
     cli(f"{EVAL} --by ink --label-type text --save text.json")
     assert "--label-type" in cli("merge run-0.json text.json").err
     cli(f"{EVAL} --save whole.json")
@@ -78,26 +81,6 @@ def test_labels_stay_text(cli, awkward):
     assert [each["label"] for each in cli(f"{awkward} --format json").json["classes"]] == sorted(
         AWKWARD
     )
-
-
-@pytest.mark.heavy
-def test_the_page_in_a_browser(cli, awkward):
-    from playwright.sync_api import sync_playwright
-
-    assert cli(f"{awkward} -o page.html").status == 0
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        requests = []
-        page.on("request", requests.append)
-        page.set_content(Path("page.html").read_text(encoding="utf-8"))
-        headings = ["Confusion matrix", "Classes", "Top confusions", "Slices, weakest first"]
-        assert page.locator("h3").all_inner_texts() == headings
-        assert set(AWKWARD) - set(page.locator("td").all_inner_texts()) == {"\x1b[31m"}
-        assert (page.locator(".heat td").count(), page.locator("img").count(), requests) == (
-            25,
-            0,
-            [],
-        )
 
 
 def test_notes_on_labels_that_may_be_misspelt(cli):

@@ -130,7 +130,7 @@ def test_the_gate_fails_on_a_slice(cli):
     assert cli("compare a.csv --correct old,new --fail-if-worse").status == 0
     result = cli("compare a.csv --correct old,new --fail-if-worse --by topic --format csv")
     assert result.status == 1
-    assert "new is worse than old in accuracy by more than 0 where topic=law" in result.err
+    assert "new is worse than old in accuracy where topic=law" in result.err
     found = {(r["scope"], r["topic"]): r for r in csv.DictReader(io.StringIO(result.out))}
     assert float(found["slice_pair", "law"]["value"]) == pytest.approx(-0.3)
     assert found["slice_gate", "law"]["verdict"] == "worse"
@@ -143,9 +143,9 @@ def test_ten_models_fit_a_screen(cli):
     frame = pd.DataFrame({f"m{at}": rng.random(500) < 0.4 + at / 25 for at in range(10)})
     frame.to_csv("a.csv")
     line = f"a.csv --correct {','.join(frame)}"
-    lines = cli(f"compare {line}").out.splitlines()
+    lines = cli(f"compare {line}").out.partition("What was evaluated")[0].splitlines()
     assert len(lines) <= 30
-    assert max(map(len, lines)) <= 100
+    assert max(map(len, lines)) <= 80
     assert len(run(cli, line)["pairs"]) == 45
 
 

@@ -48,7 +48,10 @@ def test_intervals_of_the_whole_the_classes_the_slices_and_their_mean(cli, rows,
             assert_ends(found, slices.total.interval(f"{name}[{each['label']}]"))
     for name in ("one", "two"):
         assert cli(f"eval {name}.csv {line} --save {name}.json").status == 0
-    assert cli("merge one.json two.json --ci").out == cli(f"eval all.csv {line} --ci").out
+    assert (
+        cli("merge one.json two.json --ci --format json").figures
+        == cli(f"eval all.csv {line} --ci --format json").figures
+    )
 
 
 def test_evaluate(rows):

@@ -88,7 +88,7 @@ def test_pairs():
     assert pair.moved[0] == {"label": gains.argmax(), "f1_difference": gains.max()}
     assert pair.p_adjusted == 3 * pair.p_value
     assert (same.difference, same.low, same.high, same.p_value, same.moved) == (0, 0, 0, 1, [])
-    assert [line.split()[0] for line in str(result).splitlines()[4:7]] == ["new", "twin", "old"]
+    assert [line.split()[0] for line in str(result).splitlines()[6:9]] == ["new", "twin", "old"]
 
 
 def test_accuracy_gets_the_exact_mcnemar_test():
@@ -152,7 +152,8 @@ def test_compare_on_the_command_line(cli):
         run(line).status for line in ("new old", "old new --plot i.png", "new old --margin 0.2")
     ] == [1, 0, 0]
     done = run("new close --format csv")
-    assert (done.status, done.out.splitlines()[-2].split(",")[-1]) == (0, "inconclusive")
+    pair = next(line for line in done.out.splitlines() if line.startswith("pair,"))
+    assert (done.status, pair.split(",")[-1]) == (0, "inconclusive")
 
 
 def test_ci_on_the_command_line(cli):
@@ -162,14 +163,14 @@ def test_ci_on_the_command_line(cli):
         "eval f.csv --true label --pred predicted --by part --ci 0.95",
         fm.Confusion(d.label, d.predicted),
     )
-    report = cli(f"{line} --format json --save run.json").json
+    report = cli(f"{line} --format json --save run.json").figures
     assert report["intervals"]["f1_macro"]["low"] == c.interval("f1_macro").low
     assert report["classes"][3]["intervals"]["recall"]["high"] == c.interval("recall[3]").high
     judged = {
         each["key"]["part"]: each["intervals"]["accuracy"]["reliable"] for each in report["slices"]
     }
     assert judged == {"tiny": False, "rest": True}
-    assert cli("merge run.json --ci 0.95 --format json").json == report
+    assert cli("merge run.json --ci 0.95 --format json").figures == report
     assert "too few rows to judge" in cli(line).out
     assert cli(f"{line} --format csv").out.startswith(
         "scope,part,class,metric,value,low,high,reliable\n"

@@ -112,4 +112,6 @@ def test_compare_by_id_is_compare_of_a_merge(cli, small_batches, on, missing):
     assert joined.status == expected.status == 0
     notes = joined.json["notes"]  # that the id's first part repeats
     assert len(notes) == on.count("--on line")
-    assert joined.out.replace(".csv", "").replace(json.dumps(notes), "[]") == expected.out
+    assert json.dumps(joined.figures | {"notes": []}).replace(".csv", "") == json.dumps(
+        expected.figures
+    )

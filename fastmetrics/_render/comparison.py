@@ -123,18 +123,15 @@ def _pairs_that_matter(contest: Record) -> list[Record]:
 
 def _pairs(title: str, contest: Record, summary: Record) -> Grid:
     pairs = _pairs_that_matter(contest)
-    if len(pairs) < len(contest["pairs"]):
-        title += f": neighbours in rank, {len(pairs)} of {len(contest['pairs']):,}"
     changes = [] if summary["on_scores"] else ["fixed", "broken"]
+    if len(pairs) < len(contest["pairs"]):  # a long table is kept narrow
+        title += f": neighbours in rank, {len(pairs)} of {len(contest['pairs']):,}"
+        changes = []
     rows = [
-        [
-            *_pair_cells(pair),
-            *(f"{pair[key]:.2g}" for key in ("p_adjusted", "p_value")),
-            *(amount(pair[key]) for key in changes),
-        ]
+        [*_pair_cells(pair), f"{pair['p_adjusted']:.2g}", *(amount(pair[key]) for key in changes)]
         for pair in pairs
     ]
-    return Grid(title, [*_PAIR, "Holm p", "p", *changes], rows, 2)
+    return Grid(title, [*_PAIR, "Holm p" if pairs[1:] else "p", *changes], rows, 2)
 
 
 def _moved(summary: Record) -> Grid:
