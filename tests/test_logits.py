@@ -12,7 +12,7 @@ from support import DTYPES, LAYOUTS, counts_of, laid_out, pick
 
 import fastmetrics as fm
 from fastmetrics import _core
-from fastmetrics._counting.decoding import plain_predictions
+from fastmetrics._counting.decoding import plain_batch
 from fastmetrics._counting.options import read_options
 from fastmetrics._inputs import logits as reading
 
@@ -227,6 +227,8 @@ def test_a_frame_names_its_columns():
     assert counts_of(fm.Confusion(truth, frame, class_axis=1)) == from_labels(truth, list("cabc"))
     with pytest.raises(ValueError, match="headings of y_pred are in another order"):
         fm.Confusion(truth, frame, class_axis=1, labels=["a", "b", "c"])
+    with pytest.raises(ValueError, match="headings of y_true are in another order"):
+        fm.Confusion(pd.get_dummies(truth), LOGITS, class_axis=1, labels=["c", "a", "b"])
 
 
 @pytest.mark.parametrize(
@@ -365,12 +367,37 @@ def test_a_sum_keeps_the_classes_of_the_columns():
         assert total.update(truth, LOGITS).accuracy() == 1
 
 
+def test_an_ignored_class_keeps_its_column_when_stored(tmp_path):
+    options = {"class_axis": 1, "labels": [1, 2, 0], "ignore": 1}
+    expected = from_labels(TRUTH, [1, 2, 0, 1], labels=[2, 0], ignore=1)
+    blank, restored = fm.Confusion(**options), fm.Confusion()
+    blank.save(tmp_path / "c.json")
+    restored.load_state_dict(state := blank.state_dict())
+    for each in (
+        restored,
+        fm.Confusion.load(tmp_path / "c.json"),
+        pickle.loads(pickle.dumps(blank)),
+    ):
+        assert counts_of(each.update(TRUTH, LOGITS)) == expected
+    slices = pickle.loads(pickle.dumps(fm.Slices(**options)))
+    assert counts_of(slices.update(TRUTH, LOGITS, by=[0] * 4)[0]) == expected
+    renamed = blank.renamed({0: 2, 2: 0}) + fm.Confusion(class_axis=1)
+    assert renamed.state_dict().get("listed") is None
+    state["listed"]["values"] = [1, 2, 3]
+    with pytest.raises(ValueError, match="'listed' does not fit"):
+        restored.load_state_dict(state)
+
+
+def test_the_ignored_class_may_be_the_positive_one():
+    ours = fm.Confusion([1, 1, 1, 2], [0.1, 0.2, 0.9, 0.9], threshold=0.5, labels=[1, 2], ignore=2)
+    assert counts_of(ours) == from_labels([1, 1, 1, 2], [1, 1, 2, 2], labels=[1], ignore=2)
+
+
 def test_counts_at_different_thresholds_do_not_add():
     with pytest.raises(ValueError, match=r"at threshold 0\.5 do not add to counts at 0\.6"):
         fm.Confusion([0], [0.1], threshold=0.5) + fm.Confusion([0], [0.1], threshold=0.6)
 
 
-@pytest.mark.xfail(strict=True, reason="Accumulator's short way must check options.decodes")
 def test_later_batches_of_integers_are_still_scores():
     votes = fm.Confusion(threshold=3)
     for _ in range(3):
@@ -382,7 +409,8 @@ def test_later_batches_of_integers_are_still_scores():
 
 def test_the_short_way_takes_only_what_needs_no_check():
     def short(truth, logits, labels=None, ignore=None, axis=1, threshold=None):
-        return plain_predictions(truth, logits, read_options(labels, ignore, None, axis, threshold))
+        sides = plain_batch(truth, logits, read_options(labels, ignore, None, axis, threshold))
+        return sides and sides[1]
 
     padded, with_nan = np.array([0, 1, 2, -100]), np.r_[LOGITS[:3], [[0, np.nan, 0]]]
     assert short(TRUTH, LOGITS).tolist() == short(TRUTH, LOGITS, [0, 1, 2]).tolist() == [0, 1, 2, 0]
@@ -394,6 +422,8 @@ def test_the_short_way_takes_only_what_needs_no_check():
         short(TRUTH, TRUTH),
         short(TRUTH, LOGITS, [2, 1, 0]),
         short(TRUTH, LOGITS, [0, 1, 2, 3]),
+        short(TRUTH, LOGITS, [9, 0, 1], ignore=9),
+        short(TRUTH / 1, LOGITS),
         short(TRUTH[:3], LOGITS[:3], axis=0),
         short(TRUTH * 0, LOGITS[:, :1], threshold=0),
     ):
@@ -407,6 +437,10 @@ def test_many_small_batches():
     logits[truth == -100] = np.nan
     for batch in zip(truth, logits, strict=True):
         total.update(*batch)
+    assert total._accumulator._counter.rows == truth[1:].size  # they took the short way
+    for bad, message in [(3, "y_true has 3"), (-1, "y_true has -1"), (0, "NaN")]:
+        with pytest.raises(ValueError, match=message):
+            total.update(np.array([1, bad]), np.array([[0, 1, 0], [0, 0, 1 if bad else np.nan]]))
     assert counts_of(total) == expected
 
 
@@ -430,6 +464,9 @@ def test_one_hot_masks_without_class_axis_warn(axis):
     assert len(caught) == 1
     assert fm.Confusion(truth, pred, multilabel=False).n_samples == truth.size
     assert fm.Confusion(rng.permuted(truth), pred).n_samples == truth.size
+    with pytest.warns(UserWarning, match=f"class_axis={axis} to count its 5 classes, or flat"):
+        fm.Slices(truth, pred, by=np.arange(len(truth)), ignore=255)
+    assert fm.Confusion(truth.ravel(), pred.ravel(), ignore=255).n_samples == truth.size
 
 
 def test_the_kernel_checks_what_it_is_given():
@@ -529,6 +566,41 @@ def test_tensors(library, dtype, as_if_on_device, monkeypatch):
                 fm.Confusion(truth, tensor(logits), class_axis=1)
         ours = fm.Confusion(torch.tensor(truth), tensor(logits), class_axis=1, ignore=-100)
         assert counts_of(ours) == from_labels(truth, exact.argmax(1), ignore=-100)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_only_labels_leave_a_torch_device(dtype):
+    import torch
+
+    class OnGpu(torch.Tensor):
+        """As on a GPU, NumPy cannot read it, nor any tensor that is computed from it."""
+
+        device = "cuda:0"
+
+        def cpu(self):
+            copied.append(self.nbytes)
+            return self.as_subclass(torch.Tensor)
+
+        def numpy(self, **options):
+            raise TypeError("it must be copied first")
+
+    rng, copied = np.random.default_rng(0), []
+    truth, values = rng.integers(5, size=(3, 40)), rng.integers(3, size=(3, 40, 5))
+    logits = torch.tensor(values).to(getattr(torch, dtype)).requires_grad_()
+    on_host, on_gpu = fm.Confusion(class_axis=1), fm.Confusion(class_axis=1)
+    for labels, scores in zip(torch.tensor(truth), logits, strict=True):
+        on_host.update(labels, scores)
+        on_gpu.update(labels.as_subclass(OnGpu), scores.as_subclass(OnGpu))
+    assert copied == [40 * 8, 40] * 3
+    assert on_host._accumulator._counter.rows == 80  # they took the short way
+    assert counts_of(on_host) == counts_of(on_gpu) == from_labels(truth, values.argmax(2))
+    copied.clear()
+    ours = fm.Confusion(values[0] > 0, logits[0].as_subclass(OnGpu), threshold=[1, 1, 2, 2, 3])
+    assert copied == [40 * 5]
+    assert counts_of(ours) == from_labels(
+        values[0] > 0, values[0] >= [1, 1, 2, 2, 3], multilabel=True
+    )
 
 
 @pytest.mark.heavy

@@ -69,6 +69,7 @@ def _decode(document: Record) -> Snapshot:
         marks="marks" in document and field(document, "marks", bool),
         entities=field(document, "entities", str) if "entities" in document else "",
         class_axis=field(document, "class_axis", int) if "class_axis" in document else None,
+        listed=label_list(document, "listed") if "listed" in document else NO_LABELS,
     )
     if "threshold" in document:
         cuts = np.array(lists_of([document], "threshold", int, float)[0], np.float64)
@@ -77,6 +78,8 @@ def _decode(document: Record) -> Snapshot:
     require(options.ignore.size <= (not options.multilabel), "'ignore' has too many values")
     check_same_kind(options.labels, "'labels'", options.ignore, "'ignore'")
     require(not set(options.ignore.tolist()) & set(options.labels.tolist()), "'ignore' is a class")
+    classes = {*options.labels.tolist(), *options.ignore.tolist()}
+    require(set(options.listed.tolist()) in (set(), classes), "'listed' does not fit 'labels'")
     total = _tally([field(document, "total", dict)], options).whole()
     by, records = lists_of([document], "by", str)[0], lists_of([document], "slices", dict)[0]
     values, owners = lists_of(records, "key", str, int, float, bool, type(None))

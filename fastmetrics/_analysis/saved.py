@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.errors import shown
 from .._base.files import StrPath, write_atomically
 from .._base.types import Array
 from .._counting.multilabel import OUTCOMES, with_all_negatives
@@ -12,11 +13,13 @@ from .._counting.options import Options
 from .._counting.slicing import Snapshot, as_slice, with_slice_axis
 from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table
 from .._counting.tallies import OUTCOME, ROW_OUTCOMES, Tally
+from .._inputs.labels import plain
 from .fields import Record, label_records, split_lists
 from .saved_groups import groups_record
 from .saved_scores import scores_record
 
 FORMAT, VERSION = "fastmetrics counts", 2
+_KEY_TYPES = {str, int, float, bool, type(None)}
 
 
 def write(path: StrPath, snapshot: Snapshot) -> None:
@@ -27,7 +30,7 @@ def write(path: StrPath, snapshot: Snapshot) -> None:
 def encode(snapshot: Snapshot) -> Record:
     """In the earliest version that can hold it, which older releases read too."""
     options, tally = snapshot.options, snapshot.tally.without_scores().without_groups()
-    keys = zip(*(column.tolist() for column in snapshot.keys), strict=True)
+    keys = zip(*(_plain_keys(column.tolist()) for column in snapshot.keys), strict=True)
     slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
     document = {
         "format": FORMAT,
@@ -44,6 +47,8 @@ def encode(snapshot: Snapshot) -> Record:
         document["marks"] = True
     if options.entities:
         document["entities"] = options.entities
+    if options.listed.size:
+        document["listed"] = label_records(options.listed, [0, options.listed.size])[0]
     if options.threshold.size:
         document["threshold"] = options.threshold.tolist()
     if options.class_axis is not None and options.scoring is None:
@@ -53,6 +58,16 @@ def encode(snapshot: Snapshot) -> Record:
     if snapshot.tally.grouped and snapshot.tally.fates.size:
         document |= {"version": 2, "groups": groups_record(snapshot)}
     return document
+
+
+def _plain_keys(keys: list[Any]) -> list[Any]:
+    """`Slices` is a dict, so its user may have put in keys that could not be read back."""
+    if set(map(type, keys)) <= _KEY_TYPES:
+        return keys
+    keys = list(map(plain, keys))
+    if odd := [key for key in keys if type(key) not in _KEY_TYPES]:
+        raise ValueError(f"a saved key is text, a number or None, not {shown(odd[0])}")
+    return keys
 
 
 def _records(**columns: list[Any]) -> list[Record]:

@@ -100,7 +100,8 @@ def tally_batch(
         tally = _tally_decoded(truth, pred, amounts, options, keys)
     else:
         tally = _tally_elements(truth, pred, amounts, options, keys)
-    if options.multilabel is not None:
+    # `ignore` rules out multilabel input, but does not say that masks are not one-hot.
+    if options.multilabel is not None and not (options.ignore.size and truth.values.ndim > 2):
         return tally, options
     seen = tally.cells.labels
     if options.class_axis is None and seen.dtype.kind in "bif" and set(seen[:3].tolist()) <= {0, 1}:
@@ -112,7 +113,7 @@ def tally_batch(
                 "label, class_axis=1 for one-hot rows, or multilabel=False to count element by "
                 "element"
             )
-        warn_if_one_hot(truth)
+        warn_if_one_hot(truth, options)
     return tally, options._replace(multilabel=False)
 
 

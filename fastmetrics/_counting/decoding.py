@@ -8,6 +8,7 @@ from .. import _core
 from .._base.errors import counted, listed, warn
 from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, first_position
+from .._inputs.containers import is_on_device, is_tensor, read_column
 from .._inputs.labels import NO_LABELS, NUMBERS, kind_of, positions
 from .._inputs.logits import UNDECIDED, Decoded, DeviceScores, HostScores, is_numbering, read_scores
 from .._inputs.targets import LabelSets, Target, read_target, shape_of
@@ -23,7 +24,8 @@ from .score_columns import (
     greater_of_pair,
 )
 
-_SCORES_OF_A_SMALL_BATCH = 1 << 19
+# A larger batch repays the general way, which has threads.
+_ROWS_OF_A_SMALL_BATCH, _SCORES_OF_A_SMALL_BATCH = 1 << 14, 1 << 19
 _FEWEST_ONE_HOT = 8  # with fewer rows, masks could look one-hot by chance
 
 
@@ -33,8 +35,9 @@ def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tupl
     scores = read_scores(y_pred)
     if 0 in shape_of(truth) and 0 in scores.shape:
         return Column("y_true", NO_LABELS), Column("y_pred", NO_LABELS)
-    headings = headings_of(y_pred) if options.class_axis in (None, 1, -1) else []
-    check_order(headings, headings_of(y_true), "those of y_true", "y_pred")
+    across = options.class_axis in (None, 1, -1)
+    headings = [headings_of(side) if across else [] for side in (y_true, y_pred)]
+    check_order(headings[1], headings[0], "those of y_true", "y_pred")
     given = f"y_true has shape {shape_of(truth)} and y_pred has {scores.shape}"
     if options.class_axis is not None:
         if len(scores.shape) == 1:
@@ -47,34 +50,38 @@ def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tupl
         return _by_label(truth, scores, options, given)
     if options.threshold.size:
         return _by_threshold(truth, scores, options, given)
-    return _by_class(truth, scores, options, given, headings)
+    return _by_class(truth, scores, options, given, *headings)
 
 
-def plain_predictions(y_true: object, y_pred: object, options: Options) -> Array | None:
-    """The argmax of a small matrix of logits, for a `RunningCounter`. None for any other batch,
-    and for one that needs a check or an error, all of which take the general way."""
+def plain_batch(y_true: Any, y_pred: Any, options: Options) -> tuple[Array, Array] | None:
+    """The truth and the argmax of a small matrix of logits, for a `RunningCounter`. None for any
+    other batch, and for one that needs a check or an error, all of which take the general way."""
     if (
-        type(y_true) is not np.ndarray
-        or type(y_pred) is not np.ndarray
-        or options.class_axis not in (1, -1)
+        options.class_axis not in (1, -1)
         or options.threshold.size
-        or options.listed.size
+        or not all(map(_is_host_array, (y_true, y_pred)))
         or y_pred.ndim != 2
         or y_true.shape != y_pred.shape[:1]
-        or y_true.dtype.kind != "i"
-        or y_pred.dtype.char not in "efd"
-        or not 0 < y_pred.size <= _SCORES_OF_A_SMALL_BATCH
     ):
         return None
-    width, labels = y_pred.shape[1], options.labels
+    (rows, width), labels = y_pred.shape, options.listed if options.listed.size else options.labels
+    if not (rows <= _ROWS_OF_A_SMALL_BATCH and 0 < rows * width <= _SCORES_OF_A_SMALL_BATCH):
+        return None
     if labels.size and not (labels.size == width and is_numbering(labels)):
         return None
-    pred = np.empty(y_true.size, np.int32)
-    _core.Decoder(y_pred, False).write(0, pred)
-    doubtful = (y_true | pred < 0) | (y_true >= width)
+    truth, scores = read_column(y_true, "y_true"), read_scores(y_pred)
+    if truth.dictionary is not None or truth.values.dtype.kind != "i":
+        return None
+    assert isinstance(scores, HostScores)
+    _core.Decoder(*scores).write(0, pred := np.empty(rows, np.int32))
+    doubtful = ((truth.values | pred) < 0) | (truth.values >= width)
     if options.ignore.size:
-        doubtful &= y_true != options.ignore.item()
-    return None if np.count_nonzero(doubtful) else pred
+        doubtful &= truth.values != options.ignore.item()
+    return None if np.count_nonzero(doubtful) else (truth.values, pred)
+
+
+def _is_host_array(source: Any) -> bool:
+    return type(source) is np.ndarray or (is_tensor(source) and not is_on_device(source))
 
 
 def _without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
@@ -86,6 +93,7 @@ def _by_class(
     scores: HostScores | DeviceScores,
     options: Options,
     given: str,
+    true_headings: list[Any],
     headings: list[Any],
 ) -> tuple[Column, Column]:
     assert options.class_axis is not None
@@ -98,6 +106,7 @@ def _by_class(
     like = options.labels if one_hot else truth.example()
     columns = _classes_of_columns(options, width, headings, like)
     if one_hot:
+        check_headings(true_headings, columns, "y_true")
         moved = truth.with_values(np.moveaxis(truth.values, axis, -1))
         truth = classes_of_one_hot(moved, columns, "y_pred")
     elif kind_of(like) != kind_of(columns):
@@ -155,7 +164,7 @@ def _by_threshold(
 
 def _two_classes(options: Options, like: Array) -> Array:
     """The negative and the positive."""
-    labels = options.labels
+    labels = options.listed if options.listed.size == 2 else options.labels
     options.check_kind(like, "y_true")
     if labels.size == 2:
         return labels if greater_of_pair(labels)[0] == labels[1] else labels[::-1]
@@ -236,23 +245,25 @@ def check_predictable(seen: Array, classes: Array, options: Options) -> None:
     check_strays(seen, classes, "y_pred")
 
 
-def warn_if_one_hot(truth: Column) -> None:
+def warn_if_one_hot(truth: Column, options: Options) -> None:
     """Of masks that hold only 0 and 1."""
     values = truth.values
     if truth.dictionary is not None or values.ndim < 3:
         return
     for axis in (1, -1, 0):
         marks = np.moveaxis(values, axis, -1)
+        first_line = marks[(0,) * (marks.ndim - 2)]  # which rules out most masks at no cost
         if (
             marks.shape[-1] > 1
             and marks[..., 0].size >= _FEWEST_ONE_HOT
-            and np.count_nonzero(marks[(0,) * (marks.ndim - 1)]) == 1
+            and (np.count_nonzero(first_line, axis=-1) == 1).all()
             and np.count_nonzero(values) == marks[..., 0].size
             and marks.any(axis=-1).all()
         ):
+            otherwise = "flat arrays" if options.ignore.size else "multilabel=False"
             warn(
                 f"y_true looks one-hot along axis {axis}, but each 0 and 1 is counted as a row, "
                 f"which makes any model look good; pass class_axis={axis} to count its "
-                f"{marks.shape[-1]:,} classes, or multilabel=False to count element by element"
+                f"{marks.shape[-1]:,} classes, or {otherwise} to count element by element"
             )
             return

@@ -30,7 +30,7 @@ Names = Mapping[Any, Any] | Sequence[Any] | Array
 
 def rename(snapshot: Snapshot, names: Names) -> Snapshot:
     # The new labels no longer say which column of logits is which.
-    options = snapshot.options._replace(class_axis=None, threshold=NO_LABELS)
+    options = snapshot.options._replace(class_axis=None, threshold=NO_LABELS, listed=NO_LABELS)
     options.check_classes("renamed")
     cells = snapshot.tally.cells
     classes, _ = union([cells.labels, options.labels])
@@ -54,7 +54,9 @@ def rename(snapshot: Snapshot, names: Names) -> Snapshot:
 def _as_dict(names: Names, classes: Array) -> dict[Label, Label]:
     if hasattr(names, "items"):
         pairs = [(plain(old), plain(new)) for old, new in names.items()]
-    elif isinstance(names, Sequence | np.ndarray) and not isinstance(names, str | bytes):
+    elif getattr(names, "ndim", None) == 1 or (
+        isinstance(names, Sequence) and not isinstance(names, str | bytes)
+    ):
         pairs = list(enumerate(map(plain, names)))
     else:
         raise InvalidParameterError(

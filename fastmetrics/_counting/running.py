@@ -13,6 +13,7 @@ from .._inputs.labels import NO_LABELS, NUMBERS, check_same_kind, kind_of
 from .amounts import EXACT_LIMIT
 from .arranged import Arranged
 from .batches import tally_counter
+from .decoding import plain_batch
 from .groups import with_new_groups
 from .margins import Margins, add_margins, margins_of
 from .options import Options, merge_options
@@ -96,7 +97,12 @@ class Accumulator:
 
     def count(self, y_true: object, y_pred: object) -> bool:
         """Adds a batch if it needs no check, and says whether it did. The caller holds LOCK."""
-        return self._takes_integers and self._counter.add(y_true, y_pred)
+        if not self._takes_integers:
+            return False
+        sides = (
+            plain_batch(y_true, y_pred, self.options) if self.options.decodes else (y_true, y_pred)
+        )
+        return sides is not None and self._counter.add(*sides)
 
     def add(self, tally: Tally, options: Options, name: str = "the new counts") -> None:
         """Raises, and changes nothing, if the tally does not go with the others."""

@@ -29,7 +29,8 @@ def classes_of_one_hot(truth: Column, columns: Array, name: str = "y_score") -> 
         except ValueError:
             raise ValueError(
                 f"y_true has the shape of {name}, so it is read as one-hot and may hold only 0 and "
-                "1; pass one label a row, and scores with one more axis for the classes"
+                "1; pass one label a row, such as the argmax of soft targets, and scores with one "
+                "more axis for the classes"
             ) from None
     assert marks is not None
     if columns.size:
@@ -41,7 +42,7 @@ def classes_of_one_hot(truth: Column, columns: Array, name: str = "y_score") -> 
         raise ValueError(
             "y_true has the shape of the scores, but some of its rows do not mark exactly one "
             f"class, the first at {first_position(marks.sum(axis=-1) != 1)}; pass multilabel=True "
-            "if a row may have any number"
+            "if a row may have any number, or one label a row and ignore if some have no class"
         )
     return Column(truth.name, codes, columns if columns.size else None)
 
