@@ -5,7 +5,9 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn.metrics as sk
 from support import ROOT, counts_of, pick
 
 import fastmetrics as fm
@@ -47,7 +49,8 @@ def test_renamed_counts_are_those_of_renamed_rows(seed):
         labels=labels and list(dict.fromkeys(names[label] for label in labels)),
         **rows,
     )
-    given = pick(rng, [names, list(names.values()), {str(k): v for k, v in names.items()}])
+    in_order = list(names.values())
+    given = pick(rng, [names, in_order, pd.Index(in_order), {str(k): v for k, v in names.items()}])
     found = pickle.loads(pickle.dumps(before.renamed(given)))
     assert counts_of(found) == counts_of(expected)
     assert found.interval("f1_macro") == expected.interval("f1_macro")
@@ -90,6 +93,34 @@ def test_names_that_do_not_fit_are_refused(options, names, message):
 def test_multilabel_columns_cannot_merge():
     with pytest.raises(ValueError, match="cannot merge"):
         fm.Confusion([[0, 1]], [[1, 1]], multilabel=True).renamed(["a", "a"])
+
+
+def test_weighted_kappa_warns_of_text_with_no_declared_order():
+    grades = ["low", "mid", "high"]
+    first, second = np.random.default_rng(0).integers(3, size=(2, 60))
+    sides = np.array(grades)[first], np.array(grades)[second]
+    for counts in (fm.Confusion(*sides), fm.Confusion(first, second).renamed(grades)):
+        with pytest.warns(UserWarning, match="order, 'high', 'low', 'mid'; pass labels="):
+            found = counts.cohen_kappa(weights="linear")
+        assert found == pytest.approx(sk.cohen_kappa_score(*sides, weights="linear"))
+    # None of these may warn.
+    assert fm.cohen_kappa_score(*sides, weights="linear") == found
+    assert fm.Confusion(*sides).cohen_kappa() == pytest.approx(sk.cohen_kappa_score(*sides))
+    expected = pytest.approx(sk.cohen_kappa_score(first, second, weights="linear"))
+    for counts in (
+        fm.Confusion(first, second),
+        fm.Confusion(*sides, labels=grades),
+        fm.Confusion(first, second, labels=range(3)).renamed(grades),
+    ):
+        assert counts.cohen_kappa(weights="linear") == expected
+
+
+def test_a_state_is_plain_data_whatever_keys_were_put_in():
+    counts = fm.Confusion([0], [0])
+    state = fm.Slices({np.int64(3): counts, np.str_("a"): counts}).state_dict()
+    assert {type(each["key"][0]) for each in state["slices"]} == {int, str}
+    with pytest.raises(ValueError, match=r"a saved key is .* not \('a', 1\)"):
+        fm.Slices({("a", 1): counts}).state_dict()
 
 
 def test_a_sum_and_its_left_side_grow_apart():

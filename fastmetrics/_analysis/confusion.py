@@ -10,6 +10,8 @@ from .._base.errors import (
     check_integer,
     check_number,
     counted,
+    listed,
+    warn,
 )
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Average, KappaWeights, Label, Normalize, ZeroDivision
@@ -23,7 +25,7 @@ from .._counting.running import LOCK, Accumulator
 from .._counting.slicing import Snapshot, number_groups
 from .._formulas import tablewide
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
-from .._inputs.labels import values_of
+from .._inputs.labels import TEXT, kind_of, values_of
 from .._metrics import undefined
 from .._metrics.averaging import check_average, fill_value, positive_place, ratio_value, select
 from .._metrics.named import find_metric
@@ -217,6 +219,11 @@ class Confusion(Counts):
             raise ValueError(
                 f"weighted kappa needs each label's place on the scale, but "
                 f"{arranged.labels[arranged.averaged]} was counted and is not one of the classes"
+            )
+        if not arranged.declared and kind_of(arranged.labels) == TEXT:
+            warn(
+                f"weighted kappa takes the scale to run in alphabetical order, "
+                f"{listed(arranged.labels)}; pass labels= with the categories in their true order"
             )
         return undefined.cohen_kappa(arranged.cells, weights, np.nan)
 
