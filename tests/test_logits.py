@@ -248,6 +248,14 @@ def test_a_frame_names_its_columns():
         (LOGITS, LOGITS, {"class_axis": 1}, "read as one-hot"),
         (np.eye(4, 3), LOGITS, {"class_axis": 1, "multilabel": True}, "need a threshold"),
         (TRUTH, LOGITS, {}, "class_axis"),
+        (LOGITS - 2.5, TRUTH, {"class_axis": 1}, "starts with -0.5, .* true labels first"),
+        (
+            np.array([0.75, 0.5]),
+            [1, 0],
+            {"threshold": 0.5},
+            "starts with 0.75, .* true labels first",
+        ),
+        (TRUTH, (LOGITS, np.zeros((4, 7))), {"class_axis": 1}, "the logits alone"),
         (TRUTH, LOGITS, {"threshold": 0}, "pass class_axis in its place"),
         (TRUTH, LOGITS, {"threshold": 0, "class_axis": 1}, "leave out threshold"),
         (TRUTH, LOGITS[:, 0], {"threshold": 0}, "two classes, .* there is 2"),
@@ -301,7 +309,7 @@ def test_a_threshold_gives_what_the_command_gives():
 
 def test_the_classes_and_shapes_of_a_threshold():
     scores = np.array([0.9, 0.2, 0.6, np.nan])
-    for labels in (["yes", "no"], ["no", "yes"], [-1, 1], [1, 2]):
+    for labels in (["no", "yes"], [-1, 1], [1, 2], [2, 1]):
         low, high = sorted(labels)
         options = {"labels": labels, "counts": [1, 1, 1, 0]}
         ours = fm.Confusion([high, low, low, low], scores, threshold=0.5, **options)
@@ -314,6 +322,24 @@ def test_the_classes_and_shapes_of_a_threshold():
     for shapes in [(4, (4, 1)), ((4, 1), 4), (flat, channel), (channel, flat), (channel, channel)]:
         sides = truth.reshape(shapes[0]), scores.reshape(shapes[1])
         assert counts_of(fm.Confusion(*sides, threshold=0.5, ignore=255)) == expected
+
+
+def test_text_that_is_listed_against_its_order_warns_of_the_positive_class():
+    with pytest.warns(UserWarning, match="predicts 'ok', .* pass y_true == 'fraud'"):
+        ours = fm.Confusion(["ok", "ok"], [0.9, 0.8], threshold=0.5, labels=["ok", "fraud"])
+    assert ours.matrix().tolist() == [[2, 0], [0, 0]]
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_a_channel_of_one_score_is_no_axis_of_the_rows(axis):
+    rng = np.random.default_rng(0)
+    truth, scores, weights = rng.integers(2, size=(3, 4, 5)), *rng.random((2, 3, 4, 5))
+    rows = {"by": [7, 8, 7], "sample_weight": weights}
+    sides = np.expand_dims(truth, axis), np.expand_dims(scores, axis)
+    ours = fm.Slices(*sides, threshold=0.5, class_axis=axis, **rows)
+    np.testing.assert_allclose(
+        ours[8].matrix(), fm.Slices(truth, scores >= 0.5, **rows)[8].matrix()
+    )
 
 
 def test_multilabel_scores_with_every_axis():
@@ -467,6 +493,14 @@ def test_one_hot_masks_without_class_axis_warn(axis):
     with pytest.warns(UserWarning, match=f"class_axis={axis} to count its 5 classes, or flat"):
         fm.Slices(truth, pred, by=np.arange(len(truth)), ignore=255)
     assert fm.Confusion(truth.ravel(), pred.ravel(), ignore=255).n_samples == truth.size
+
+
+def test_one_hot_rows_warn_where_ignore_lets_a_matrix_through():
+    rows = np.eye(3, dtype=int)[np.arange(9) % 3]
+    with pytest.warns(UserWarning, match="class_axis=1 to count its 3 classes, or flat"):
+        fm.Confusion(rows, rows, ignore=-100)
+    rows[8] = 1
+    assert fm.Confusion(rows, rows, ignore=-100).n_samples == 27
 
 
 def test_the_kernel_checks_what_it_is_given():

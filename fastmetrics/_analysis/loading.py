@@ -40,7 +40,10 @@ def read(path: StrPath) -> Snapshot:
 
 def decode(document: Any, name: str) -> Snapshot:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f"{name} is not a file of saved counts; `save` and --save write those")
+        raise ValueError(
+            f"{name} is not a file of saved counts, nor a state of them; those come from `save`, "
+            "--save and `state_dict`"
+        )
     version = document.get("version")
     if type(version) is int and version > VERSION:
         raise ValueError(

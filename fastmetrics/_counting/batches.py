@@ -101,11 +101,11 @@ def tally_batch(
     else:
         tally = _tally_elements(truth, pred, amounts, options, keys)
     # `ignore` rules out multilabel input, but does not say that masks are not one-hot.
-    if options.multilabel is not None and not (options.ignore.size and truth.values.ndim > 2):
+    if options.multilabel is not None and not (options.ignore.size and truth.values.ndim > 1):
         return tally, options
     seen = tally.cells.labels
     if options.class_axis is None and seen.dtype.kind in "bif" and set(seen[:3].tolist()) <= {0, 1}:
-        if is_matrix(truth):
+        if is_matrix(truth) and not options.ignore.size:
             raise ValueError(
                 f"y_true and y_pred are {shape[0]:,} x {shape[1]:,} and "
                 f"{'y_true holds' if options.decodes else 'hold'} only 0 and 1, so they could be "

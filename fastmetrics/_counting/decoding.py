@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.errors import counted, listed, warn
+from .._base.errors import counted, listed, shown, warn
 from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, first_position
 from .._inputs.containers import is_on_device, is_tensor, read_column
-from .._inputs.labels import NO_LABELS, NUMBERS, kind_of, positions
+from .._inputs.labels import NO_LABELS, NUMBERS, TEXT, kind_of, positions
 from .._inputs.logits import UNDECIDED, Decoded, DeviceScores, HostScores, is_numbering, read_scores
 from .._inputs.targets import LabelSets, Target, read_target, shape_of
 from .headings import check_order, classes_headed, headings_of
@@ -39,6 +39,10 @@ def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tupl
     headings = [headings_of(side) if across else [] for side in (y_true, y_pred)]
     check_order(headings[1], headings[0], "those of y_true", "y_pred")
     given = f"y_true has shape {shape_of(truth)} and y_pred has {scores.shape}"
+    if isinstance(truth, Column) and (
+        options.threshold.size or truth.values.ndim > len(scores.shape)
+    ):
+        _check_truth_is_first(truth)
     if options.class_axis is not None:
         if len(scores.shape) == 1:
             raise ValueError(
@@ -51,6 +55,16 @@ def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tupl
     if options.threshold.size:
         return _by_threshold(truth, scores, options, given)
     return _by_class(truth, scores, options, given, *headings)
+
+
+def _check_truth_is_first(truth: Column) -> None:
+    """Loss functions and torchmetrics take the scores first, so their users swap the two."""
+    first = truth.example()
+    if first.dtype.kind == "f" and first.size and first.item() % 1 > 0:
+        raise ValueError(
+            f"y_true starts with {shown(first.item())}, which is no class; pass the true labels "
+            "first and the scores second"
+        )
 
 
 def plain_batch(y_true: Any, y_pred: Any, options: Options) -> tuple[Array, Array] | None:
@@ -155,6 +169,8 @@ def _by_threshold(
             f"{given}, but threshold takes one score for each true label; for a score for each "
             "class, pass class_axis in its place"
         )
+    if axis is not None and shape == scores.shape:
+        shape = _without(shape, axis)
     shape = shape[:1] if shape[1:] == (1,) else shape
     pred = scores.reaching(options.threshold, _two_classes(options, truth.example()))
     return truth.with_values(truth.values.reshape(shape)), pred.with_values(
@@ -167,7 +183,16 @@ def _two_classes(options: Options, like: Array) -> Array:
     labels = options.listed if options.listed.size == 2 else options.labels
     options.check_kind(like, "y_true")
     if labels.size == 2:
-        return labels if greater_of_pair(labels)[0] == labels[1] else labels[::-1]
+        if greater_of_pair(labels)[0] == labels[1]:
+            return labels
+        if kind_of(labels) == TEXT:  # ["ok", "fraud"] is likely meant as negative and positive
+            greater, lesser = map(shown, labels)
+            warn(
+                f"a score that reaches the threshold predicts {greater}, which sorts last, in any "
+                f"order of labels; if the scores are for {lesser}, pass y_true == {lesser} and no "
+                "labels, and otherwise list the labels in sorted order"
+            )
+        return labels[::-1]
     if kind_of(like) != NUMBERS or labels.tolist() not in ([], [0], [1]):
         raise _not_two_classes(labels if labels.size else like)
     return np.array([0, 1], bool if like.dtype.kind == "b" else np.int64)
@@ -248,15 +273,15 @@ def check_predictable(seen: Array, classes: Array, options: Options) -> None:
 def warn_if_one_hot(truth: Column, options: Options) -> None:
     """Of masks that hold only 0 and 1."""
     values = truth.values
-    if truth.dictionary is not None or values.ndim < 3:
+    if truth.dictionary is not None or values.ndim < 2:
         return
-    for axis in (1, -1, 0):
+    for axis in (1, -1, 0) if values.ndim > 2 else (1,):
         marks = np.moveaxis(values, axis, -1)
-        first_line = marks[(0,) * (marks.ndim - 2)]  # which rules out most masks at no cost
+        first_rows = marks[(0,) * (marks.ndim - 2)][:_FEWEST_ONE_HOT]  # they rule out most masks
         if (
             marks.shape[-1] > 1
             and marks[..., 0].size >= _FEWEST_ONE_HOT
-            and (np.count_nonzero(first_line, axis=-1) == 1).all()
+            and (np.count_nonzero(first_rows, axis=-1) == 1).all()
             and np.count_nonzero(values) == marks[..., 0].size
             and marks.any(axis=-1).all()
         ):

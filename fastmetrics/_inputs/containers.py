@@ -196,10 +196,12 @@ def _to_numpy(source: ArrayLike, name: str, *, labels: bool = False) -> Array:
     try:
         array = np.asarray(source)
     except ValueError:
-        raise ValueError(
-            f"the rows of {name} differ in length; for sets of labels, pass a 0/1 matrix with a "
-            "column for each label"
-        ) from None
+        advice = (
+            "for sets of labels, pass a 0/1 matrix with a column for each label"
+            if labels
+            else "pass numbers of one shape, such as the logits alone of a model's several outputs"
+        )
+        raise ValueError(f"the rows of {name} differ in length; {advice}") from None
     if labels and isinstance(source, Sequence) and array.dtype.kind in "USf":
         array = np.array(source, object)  # NumPy would turn 1 into '1', and round large integers
     if array.dtype.type.__module__ == "ml_dtypes":  # JAX's bfloat16, 8-bit floats, 4-bit integers
