@@ -86,12 +86,14 @@ def _undefined(summary: Record) -> list[str]:
     ]
 
 
-def _runs(numbers: list[int]) -> str:
-    """As in 1-3, 5."""
-    found = sorted(set(numbers))
+def _ranks(numbers: list[int]) -> str:
+    """As in "ranks 1-3, 5"."""
+    if not (found := sorted(set(numbers))):
+        return "none"
     firsts = [each for each in found if each - 1 not in found]
     lasts = [each for each in found if each + 1 not in found]
-    return ", ".join(f"{a}-{b}" if b > a else str(a) for a, b in zip(firsts, lasts, strict=True))
+    runs = (f"{a}-{b}" if b > a else str(a) for a, b in zip(firsts, lasts, strict=True))
+    return f"rank{'s' * bool(found[1:])} {', '.join(runs)}"
 
 
 def _leaderboard(title: str, contest: Record, summary: Record) -> Grid:
@@ -99,7 +101,7 @@ def _leaderboard(title: str, contest: Record, summary: Record) -> Grid:
     rows: list[list[str | Cell]] = [
         [
             *(str(each["name"]), Cell(format_share(each["value"]), span(each)), str(each["rank"])),
-            _runs([ranks[name] for name in each["tied_with"]]) or "none",
+            _ranks([ranks[name] for name in each["tied_with"]]),
         ]
         for each in contest["models"]
     ]

@@ -19,7 +19,9 @@ def _content(cell: str | Cell) -> str:
         return html_text(cell)
     text = html_text(cell.text)
     text = f'<b class="{cell.tone}">{text}</b>' if cell.tone else text
-    return f"{text} <small>{html_text(cell.doubt.rstrip())}</small>" if cell.doubt else text
+    # On a phone an interval may break between its ends, but never within a figure.
+    doubt = " ".join(f"<span>{html_text(word)}</span>" for word in cell.doubt.split())
+    return f"{text} <small>{doubt}</small>" if doubt else text
 
 
 def heading(title: str) -> str:

@@ -58,13 +58,12 @@ def _around_the_difference(names: list[str], most: int) -> list[str]:
     """With what they all start and end with cut down to a few characters."""
     start = _shared_start(names)
     end = _shared_start([name[start:][::-1] for name in names])
-    core = max(map(len, names)) - start - end
-    context = max((most - core - 2) // 2, 1)
-    first, after = max(start - context, 0), max(end - context, 0)
-    return [
-        _shortened("…" * bool(first) + name[first : len(name) - after] + "…" * bool(after), most)
-        for name in names
-    ]
+    for context in range(most // 2, 0, -1):  # some characters are two cells wide
+        first, after = max(start - context, 0), max(end - context, 0)
+        cut = ["…" * bool(first) + n[first : len(n) - after] + "…" * bool(after) for n in names]
+        if max(map(cells_wide, cut)) <= most:
+            break
+    return [_shortened(name, most) for name in cut]
 
 
 def short_names(names: Iterable[str], most: int) -> dict[str, str]:

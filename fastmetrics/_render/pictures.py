@@ -30,7 +30,18 @@ def _figure(inches: tuple[float, float], settings: dict[str, str]) -> Iterator[A
         yield optional("matplotlib.figure", "cli").Figure(inches, layout="constrained")
 
 
+def _settle(figure: Any) -> None:
+    """The layout's last bits differ from run to run, and would show in the ids of an SVG."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for part in figure.findobj(optional("matplotlib.figure", "cli").SubFigure):
+        part.bbox_relative.set_points(abs(part.bbox_relative.get_points()).round(6))
+    for ax in figure.axes:
+        ax.set_position([round(each, 6) for each in ax.get_position(original=True).bounds])
+
+
 def _saved(figure: Any, form: str, **options: Any) -> bytes:
+    _settle(figure)
     picture = io.BytesIO()
     figure.savefig(picture, format=form, dpi=_DOTS_AN_INCH, metadata=_UNDATED.get(form), **options)
     return picture.getvalue()
