@@ -4,7 +4,7 @@ import gc
 import math
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,7 @@ class Race:
     over_peer: float | None = None
     of_floor: float | None = None
     tolerance: float = 1e-6
+    expected: Call | None = None  # the right answer, where no rival does the same work
 
 
 @dataclass
@@ -43,6 +44,14 @@ class Pair:
     limit: float | None
     expected: Call  # the right answer, computed some other way
     answer: Callable[[Any], Any] = lambda result: result  # reads it from our result
+
+
+@dataclass
+class Worst:
+    """Pairs of one kind. All are run, and the one with the highest ratio is reported."""
+
+    name: str
+    pairs: Iterable[Pair]
 
 
 @dataclass
@@ -130,7 +139,10 @@ def run_race(race: Race, runs: int) -> list[str]:
     timings = Timings(calls, runs)
     ms, ratio, answers = timings.ms, timings.ratio, timings.answers
     right = {name for name in rivals if agree(answers["ours"], answers[name], race.tolerance)}
-    if not ("sklearn" in right if race.sklearn else right):
+    confirmed = "sklearn" in right if race.sklearn else bool(right)
+    if race.expected:
+        confirmed = agree(answers["ours"], race.expected(), race.tolerance)
+    if not confirmed:
         raise SystemExit(f"{race.name}: our answer is not confirmed: {answers}")
     wrong = sorted(rivals.keys() - right)
     peer = min(right - {"sklearn"}, key=ms, default=None)
@@ -146,16 +158,24 @@ def run_race(race: Race, runs: int) -> list[str]:
     ]
 
 
-def run_pair(pair: Pair, runs: int) -> list[str]:
+def time_pair(pair: Pair, runs: int) -> tuple[float, list[str]]:
+    """The ratio, and the row that reports it."""
     if not agree(pair.answer(pair.ours()), pair.expected(), 1e-9):
         raise SystemExit(f"{pair.name}: our answer is wrong")
     timings = Timings({"ours": pair.ours, "reference": pair.reference}, runs)
-    return [
-        pair.name,
-        figure(timings.ms("ours")),
-        figure(timings.ms("reference")),
-        judged(timings.ratio("ours", "reference"), pair.limit, most=True),
-    ]
+    ratio = timings.ratio("ours", "reference")
+    times = figure(timings.ms("ours")), figure(timings.ms("reference"))
+    return ratio, [pair.name, *times, judged(ratio, pair.limit, most=True)]
+
+
+def run_pair(pair: Pair, runs: int) -> list[str]:
+    return time_pair(pair, runs)[1]
+
+
+def run_worst(work: Worst, runs: int) -> list[str]:
+    results = [time_pair(pair, runs) for pair in work.pairs]
+    case, *figures = max(results)[1]
+    return [work.name, f"{case} (of {len(results)})", *figures]
 
 
 def run_footprint(work: Footprint, runs: int) -> list[str]:
@@ -169,5 +189,6 @@ def run_footprint(work: Footprint, runs: int) -> list[str]:
 KINDS: dict[type, tuple[list[str], Callable[[Any, int], list[str]]]] = {
     Race: (RACE_HEADINGS, run_race),
     Pair: (["Workload", "ms", "Reference, ms", "Ratio"], run_pair),
+    Worst: (["Labels", "Worst case", "ms", "Reference, ms", "Ratio"], run_worst),
     Footprint: (["Command", "Rows", "Seconds", "Peak MB"], run_footprint),
 }

@@ -142,13 +142,11 @@ def comparison() -> Race:
     }
     truth, answers = models["0.8"][0], {name: pred for name, (_, pred) in models.items()}
     return Race(
-        "`compare`, macro F1, 4 models, 1,000 classes, 50,000 rows (peer: the values alone)",
+        "`compare`, macro F1, 4 models, 1,000 classes, 50,000 rows",
         lambda: [
             each.value for each in fm.compare(truth, answers, metric="f1_macro").models.values()
         ],
-        peers={
-            "NumPy": lambda: [data.numpy_macro_f1(truth, pred, 1000) for pred in answers.values()]
-        },
+        expected=lambda: [data.numpy_macro_f1(truth, pred, 1000) for pred in answers.values()],
     )
 
 
