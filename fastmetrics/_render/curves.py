@@ -64,7 +64,8 @@ def ranking_chart(
         if mark:
             ax.plot(*mark[:2], "o", color="#dd4436", label=mark[2])
         ax.set_title(_AREAS[kind] + some)
-        legend = ax.legend(loc="lower right" if kind == "roc" else "best")
+        place = "lower right" if kind == "roc" else "best"
+        legend = ax.legend(loc=place, bbox_to_anchor=(0, 0, 1, 0.9))  # good curves hug the top
         legend.set_in_layout(False)
         for text in legend.get_texts():
             text.set(**literal(names))
