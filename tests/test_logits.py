@@ -12,6 +12,7 @@ from support import DTYPES, LAYOUTS, counts_of, laid_out, pick
 
 import fastmetrics as fm
 from fastmetrics import _core
+from fastmetrics._counting import decoding
 from fastmetrics._counting.decoding import plain_batch
 from fastmetrics._counting.options import read_options
 from fastmetrics._inputs import logits as reading
@@ -576,7 +577,12 @@ def test_tensors(library, dtype, as_if_on_device, monkeypatch):
         made = torch.tensor(array).to(getattr(torch, dtype)).requires_grad_(dtype != "int8")
         return made.contiguous(memory_format=torch.channels_last) if made.ndim == 4 else made
 
-    monkeypatch.setattr(reading, "is_on_device", lambda source: as_if_on_device)
+    for module in (reading, decoding):
+        monkeypatch.setattr(
+            module,
+            "is_on_device",
+            lambda source: as_if_on_device and type(source) is not np.ndarray,
+        )
     rng = np.random.default_rng(0)
     values = [-1, 0, 1, 2] if dtype == "int8" else [-np.inf, -0.0, 0.0, 0.699, 0.7, 1.5, np.inf]
     for classes in (3, 200):
@@ -593,6 +599,13 @@ def test_tensors(library, dtype, as_if_on_device, monkeypatch):
         assert counts_of(ours) == from_labels(*flat, multilabel=True)
         ours = fm.Confusion(marks, tensor(logits), threshold=0.7, multilabel=False)
         assert counts_of(ours) == from_labels(marks, tensor(logits) >= 0.7)
+        one_hot, names = np.moveaxis(np.eye(classes)[truth], -1, 1), np.arange(classes)[::-1]
+        ours = fm.Confusion(tensor(one_hot), tensor(logits), class_axis=1, labels=names)
+        assert counts_of(ours) == from_labels(names[truth], names[exact.argmax(1)], labels=names)
+        for row in ([0, 0, 0], [1, 1, 0], [0, 2, 0], [1, -1, 0]):
+            one_hot[1, :, 2, 3] = np.pad(row, (0, classes - 3))
+            with pytest.raises(ValueError, match=r"exactly one class|only 0 and 1"):
+                fm.Confusion(tensor(one_hot), tensor(logits), class_axis=1)
         truth[0, 0, 0] = -100
         if dtype != "int8":
             logits[0, 1, 0, 0] = np.nan
@@ -629,6 +642,10 @@ def test_only_labels_leave_a_torch_device(dtype):
     assert copied == [40 * 8, 40] * 3
     assert on_host._accumulator._counter.rows == 80  # they took the short way
     assert counts_of(on_host) == counts_of(on_gpu) == from_labels(truth, values.argmax(2))
+    copied.clear()
+    sides = torch.eye(5)[truth], logits.to(torch.float8_e4m3fn)
+    ours = fm.Confusion(*(side.as_subclass(OnGpu) for side in sides), class_axis=-1)
+    assert (counts_of(ours), copied) == (counts_of(on_host), [3 * 40] * 2)
     copied.clear()
     ours = fm.Confusion(values[0] > 0, logits[0].as_subclass(OnGpu), threshold=[1, 1, 2, 2, 3])
     assert copied == [40 * 5]

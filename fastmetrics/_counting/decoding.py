@@ -31,8 +31,10 @@ _FEWEST_ONE_HOT = 8  # with fewer rows, masks could look one-hot by chance
 
 def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tuple[Target, Column]:
     """The truth and the predictions, in one shape. Multilabel ones have their labels last."""
-    truth = read_target(y_true, "y_true")
     scores = read_scores(y_pred)
+    if isinstance(scores, DeviceScores) and (sides := _one_hot_on_device(y_true, scores, options)):
+        return sides
+    truth = read_target(y_true, "y_true")
     if 0 in shape_of(truth) and 0 in scores.shape:
         return Column("y_true", NO_LABELS), Column("y_pred", NO_LABELS)
     across = options.class_axis in (None, 1, -1)
@@ -55,6 +57,23 @@ def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tupl
     if options.threshold.size:
         return _by_threshold(truth, scores, options, given)
     return _by_class(truth, scores, options, given, *headings)
+
+
+def _one_hot_on_device(
+    y_true: ArrayLike, scores: DeviceScores, options: Options
+) -> tuple[Column, Column] | None:
+    """None for other truth, and for faulty marks, which the general way copies and explains."""
+    axis, shape = options.class_axis, scores.shape
+    if axis is None or options.threshold.size or options.multilabel or not is_on_device(y_true):
+        return None
+    if tuple(y_true.shape) != shape or len(shape) < 2 or not -len(shape) <= axis < len(shape):
+        return None
+    marks = read_scores(y_true)
+    assert isinstance(marks, DeviceScores)
+    if shape[axis] == 1 or (places := marks.places_of_ones(axis)).min() == UNDECIDED:
+        return None
+    columns = _classes_of_columns(options, shape[axis], [], options.labels)
+    return Column("y_true", places, columns), scores.argmax(axis, columns)
 
 
 def _check_truth_is_first(truth: Column) -> None:

@@ -115,7 +115,16 @@ class DeviceScores(NamedTuple):
             undecided = top != top
         else:  # JAX's maximum can lose a NaN
             places, undecided = scores.argmax(axis), (scores != scores).any(axis)
-        return Decoded("y_pred", _copied(places, undecided, narrow=classes.size < 128), classes)
+        return Decoded("y_pred", _copied(_narrowed(places, classes.size), undecided), classes)
+
+    def places_of_ones(self, axis: int) -> Array:
+        """Of each row's 1, and UNDECIDED for a row that is not one-hot."""
+        marks = self.tensor
+        top, places = marks.max(axis) if is_tensor(marks) else (marks.max(axis), marks.argmax(axis))
+        places = _narrowed(places, self.shape[axis])
+        # PyTorch first copies all of the marks to the type of the sum, by default int64.
+        marked = (marks != 0).sum(axis, dtype=places.dtype)
+        return _copied(places, (top != 1) | (marked != 1))
 
     def reaching(self, threshold: Array, classes: Array) -> Decoded:
         return Decoded("y_pred", self.marks(threshold, -1), classes)
@@ -126,14 +135,20 @@ class DeviceScores(NamedTuple):
             return HostScores(read_numbers(scores, "y_pred")).marks(thresholds, axis)
         with np.errstate(over="ignore"):
             cuts = scores.new_tensor(cuts) if is_tensor(scores) else cuts.astype(scores.dtype)
-        return np.moveaxis(_copied(scores >= cuts, scores != scores, narrow=True), axis, -1)
+        return np.moveaxis(_copied(_narrowed(scores >= cuts, 1), scores != scores), axis, -1)
 
 
-def _copied(codes: Any, undecided: Any, *, narrow: bool) -> Array:
+def _narrowed(codes: Any, most: int) -> Any:
     if is_tensor(codes):
-        codes = (codes.char() if narrow else codes.int()).masked_fill(undecided, UNDECIDED)
+        return codes.char() if most < 128 else codes.int()
+    return codes.astype(np.int8 if most < 128 else np.int32)
+
+
+def _copied(codes: Any, undecided: Any) -> Array:
+    if is_tensor(codes):
+        codes = codes.masked_fill(undecided, UNDECIDED)
     else:
-        codes = codes.astype(np.int8 if narrow else np.int32) | -undecided.astype(np.int8)
+        codes = codes | -undecided.astype(np.int8)
     return read_numbers(codes, "y_pred")
 
 
@@ -143,7 +158,10 @@ def _along(values: Array, axis: int, ndim: int) -> Array:
 
 def read_scores(source: ArrayLike) -> HostScores | DeviceScores:
     if is_on_device(source) and len(source.shape) and math.prod(source.shape):
-        return DeviceScores(source.detach() if is_tensor(source) else source)
+        source = source.detach() if is_tensor(source) else source
+        if "float8" in str(source.dtype):  # widened as on the host; PyTorch cannot compare them
+            source = source.float() if is_tensor(source) else source.astype(np.float32)
+        return DeviceScores(source)
     if (bits := bfloat16_bits(source)) is not None:
         return HostScores(bits, bfloat16=True)
     return HostScores(read_numbers(source, "y_pred"))
