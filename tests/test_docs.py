@@ -1,8 +1,10 @@
-"""The examples in the README and the docs run, and their links lead somewhere."""
+"""The examples in the README and the docs print what they show, and their links lead somewhere."""
 
 import doctest
+import inspect
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from support import ROOT
@@ -11,7 +13,8 @@ import fastmetrics as fm
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
-COMMAND = r"(?m)(?:^|&& )fastmetrics ((?:eval|merge|compare|threshold) .*)$"
+COMMAND = r"(?m)(?:^|&& )(fastmetrics (?:eval|merge|compare|threshold) .*)$"
+FENCE = r"(?ms)^```(\w*)\n(.*?)^```$"
 
 
 @pytest.fixture(autouse=True)
@@ -26,17 +29,78 @@ def test_python_examples(page):
     assert attempted > failed == 0
 
 
-@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if re.search(COMMAND, text)])
-def test_commands(page, cli):
-    for line in re.findall(COMMAND, TEXTS[page]):
-        done = cli(line)
-        assert done.status == 0, done.err
+def is_excerpt(shown, printed):
+    """A line of three dots stands for any lines, and three dots that end a line for the rest."""
+    lines = [re.escape(line.removesuffix("...")) for line in shown.splitlines()]
+    ends = [r"(?s:.*)(?m:^)" if line.endswith("...") else "\n" for line in shown.splitlines()]
+    pattern = "".join(line + end for line, end in zip(lines, ends, strict=True))
+    return bool(re.fullmatch(pattern, re.sub(r"(?m) +$", "", printed)))
 
 
-def test_links():
-    for name, text in TEXTS.items():
-        for target in re.findall(r"\]\(([\w./-]+)[#)]", text):
-            assert (PAGES[name].parent / target).exists(), (name, target)
+def test_an_excerpt_has_whole_lines_in_order():
+    for shown in ("a 1\nb 2\nc 3\n", "...\nb 2\n...\n", "...\na 1\n...\nc 3\n...\n", "a ...\n"):
+        assert is_excerpt(shown, "a 1\nb 2\nc 3\n"), shown
+    for shown in ("a 1\nb 2\n", "a 1\nc 3\n", "...\n2\n...\n", "...\nc 3\n...\na 1\n", "b ...\n"):
+        assert not is_excerpt(shown, "a 1\nb 2\nc 3\n"), shown
+
+
+def steps_of(text):
+    """Each command, with the output shown for it if it is in a console block."""
+    for kind, block in re.findall(FENCE, text):
+        if kind == "console":
+            yield from re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", block)
+        else:
+            yield from ((line, None) for line in re.findall(COMMAND, block))
+
+
+@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if any(steps_of(text))])
+def test_commands(page, cli, monkeypatch):
+    """`cat` makes the file that it shows, unless an earlier command did."""
+    monkeypatch.delenv("COLUMNS", raising=False)
+    for line, shown in steps_of(TEXTS[page]):
+        program, _, arguments = line.partition(" ")
+        if program == "fastmetrics":
+            done = cli(arguments)
+            status = 2 if "fastmetrics: error" in (shown or "") else int("FAILED" in (shown or ""))
+            assert done.status == status, (line, done.err)
+            printed = done.err if status == 2 else done.out
+        else:
+            file = re.fullmatch(r"(?:cat|head -(\d+)) (\S+)", line)
+            assert file, f"no way to check {line}"
+            if program == "cat" and not Path(file[2]).exists():
+                Path(file[2]).write_text(shown, encoding="utf-8")
+            lines = Path(file[2]).read_text(encoding="utf-8-sig").splitlines(keepends=True)
+            printed = "".join(lines[: int(file[1] or len(lines))])
+        assert shown is None or is_excerpt(shown, printed), f"$ {line}\n{printed}"
+
+
+def links_of(page):
+    """The file and the anchor of each link that stays in the repository."""
+    links = re.findall(r"\]\(([\w./-]*)(?:#([^)]*))?\)", re.sub(FENCE, "", TEXTS[page]))
+    return [((PAGES[page].parent / (file or page)).resolve(), anchor) for file, anchor in links]
+
+
+def anchors_of(path):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)$", re.sub(FENCE, "", path.read_text(encoding="utf-8")))
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links(page):
+    for path, anchor in links_of(page):
+        assert path.exists(), path
+        assert not anchor or anchor in anchors_of(path), (path.name, anchor)
+
+
+def test_the_readme_links_to_every_page():
+    assert set(PAGES) - {path.name for path, _ in links_of("README.md")} == {"README.md"}
+
+
+def test_the_reference_names_every_keyword_of_evaluate():
+    section = TEXTS["python.md"].split("\n## `evaluate`")[1].split("\n## ")[0]
+    keywords = set(inspect.signature(fm.evaluate).parameters) - {"source"}
+    assert keywords - set(re.findall(r"`(\w+)`", section)) == set()
 
 
 def test_the_reference_names_everything_public():
