@@ -21,6 +21,11 @@ class Role(enum.Enum):
     LABEL = enum.auto()  # read as a Column of entries, or as LabelSets
     NUMBER = enum.auto()  # as finite numbers; scores may be NaN, and lists of them are a matrix
     ID = enum.auto()  # as an Arrow array of strings or of int64
+    FILE = enum.auto()  # no column, but each row's file: a Column that is named for the file's unit
+    LINE = enum.auto()  # nor is this, but each row's number there, as messages give it
+
+
+ORIGINS = (Role.FILE, Role.LINE)
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ class Batch(NamedTuple):
     size: int
     columns: dict[str, Any]
     locate: Callable[[str, int], str]  # from a column's key and a row, its file and line
+    lines: Callable[[], Array] | None = None  # from a reader: each row's number in `locate`
 
     def only(self, rows: Array | slice) -> "Batch":
         numbers = range(self.size)[rows] if isinstance(rows, slice) else rows
@@ -97,6 +103,7 @@ class Reader:
     columns: list[str]
     shape: tuple[int, ...] | None = None  # of an array
     is_small = False
+    unit = "row"  # what messages number
     _index: "ColumnIndex | None" = None
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:

@@ -17,6 +17,7 @@ from .convert import convert
 from .text import LONGEST_LINE, Block, TextFile, TextReader
 
 TOKENS = "tokens of "  # before the key of some tags, the key of their file's first column
+TOKEN_LINE = "line of a token"  # a row has that of its first, and the others follow
 _DOCUMENT = "-DOCSTART-"
 # The comments of CoNLL-U, and the "# id" of MultiCoNER. Any other # is a token.
 _COMMENT = r"^# +([^\s=]+( id)? =( |$)|id \S+\s+\S+=|(newdoc|newpar|id [\w-]{8,})$)"
@@ -33,6 +34,8 @@ def is_conll(path: str, required: Sequence[Wanted], form: Format) -> bool:
 
 class ConllReader(TextReader):
     """Quotes mean nothing, and # only in a known comment above a sentence, as both are tokens."""
+
+    unit = TOKEN_LINE
 
     def __init__(self, file: TextFile) -> None:
         super().__init__(file)
@@ -110,7 +113,9 @@ class ConllReader(TextReader):
             )
             if 0 not in places.values() and not any(each.startswith(TOKENS) for each in columns):
                 columns[TOKENS + key] = pa.LargeListArray.from_arrays(starts, _column(cells, 0))
-        return Batch(firsts.size, columns, lambda _, sentence: locate(sentence))
+        return Batch(
+            firsts.size, columns, lambda _, sentence: locate(sentence), lambda: first_lines
+        )
 
     def _cells(self, lines: Any, line_of: Callable[[int], str]) -> Any:
         """A line that has lost a cell would offer its token, such as I or O, for a tag."""

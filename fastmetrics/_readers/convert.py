@@ -20,13 +20,17 @@ from .plain import is_list, members_of, plain, times_as_text
 Locate = Callable[[int], str]
 
 
-def to_batch(arrays: dict[str, Any], wanted: dict[str, Wanted], locate: Locate) -> Batch:
+def to_batch(
+    arrays: dict[str, Any], wanted: dict[str, Wanted], locate: Locate, lines: Callable[[], Array]
+) -> Batch:
     columns = {key: convert(array, wanted[key], locate) for key, array in arrays.items()}
-    return Batch(len(next(iter(arrays.values()))), columns, lambda _, row: locate(row))
+    return Batch(len(next(iter(arrays.values()))), columns, lambda _, row: locate(row), lines)
 
 
-def by_row(name: str, first: int) -> Locate:
-    return lambda row: f"{name}, row {first + row + 1:,}"
+def by_row(name: str, first: int, size: int) -> tuple[Locate, Callable[[], Array]]:
+    """One row's place, and the numbers of all."""
+    rows = range(first + 1, first + size + 1)
+    return lambda row: f"{name}, row {rows.start + row:,}", lambda: np.arange(rows.start, rows.stop)
 
 
 def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:

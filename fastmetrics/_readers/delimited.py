@@ -71,7 +71,11 @@ class DelimitedReader(TextReader):
         def locate(row: int) -> str:
             return self._locate(block, row if kept is None else int(kept[row]))
 
+        def lines() -> Array:
+            return self._lines(block, parsed)[slice(None) if kept is None else kept]
+
         cells = self._cells(block, sorted(set(places.values())))
+        parsed = len(next(iter(cells.values())))
         written = {
             place: self._written(cells[place], wanted[key].option)
             for key, place in places.items()
@@ -94,11 +98,20 @@ class DelimitedReader(TextReader):
             else convert(self._text(cells[place]), wanted[key], locate)
             for key, place in places.items()
         }
-        return Batch(len(next(iter(cells.values()))), columns, lambda _, row: locate(row))
+        size = parsed if kept is None else kept.size
+        return Batch(size, columns, lambda _, row: locate(row), lines)
 
     def _locate(self, block: Block, row: int) -> str:
         found = next(itertools.islice(self._rows(block), row, None))
         return f"{self.name}, line {block.first_line + found.first_line:,}"
+
+    def _lines(self, block: Block, rows: int) -> Array:
+        """Where each of so many rows of `_cells` starts."""
+        text = bytes(block.data)
+        lines = text.count(b"\n") + (not text.endswith(b"\n"))
+        if lines == rows and (b"\r" not in text or text.count(b"\r") == text.count(b"\r\n")):
+            return block.first_line + np.arange(rows)
+        return block.first_line + np.array([row.first_line for row in self._rows(block)], np.int64)
 
     def _cells(self, block: Block, places: Sequence[int]) -> dict[int, Any]:
         """Columns of bytes. Blank rows of the right width and repeated headers are still there."""

@@ -7,11 +7,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
 from .._base.errors import shown
+from .._base.types import Array
 from .batch import Batch, Piece, Ref, Role, Wanted, folded, number_of
 from .convert import entry_of, to_batch
 from .text import Block, TextFile, TextReader, decoded
@@ -29,7 +31,7 @@ class JsonLinesReader(TextReader):
         self, file: TextFile, again: Callable[[], Iterator[Block]] | None, unit: str = "line"
     ) -> None:
         super().__init__(file)
-        self._again, self._unit, self._blocks = again, unit, file.blocks()
+        self._again, self.unit, self._blocks = again, unit, file.blocks()
         self._sample = [record for _, record in self._records(Block(memoryview(file.sample), 1))]
         self.columns = list(dict.fromkeys(key for record in self._sample for key in record))
         self._fields: list[Steps] = [(key,) for key in self.columns]
@@ -77,12 +79,12 @@ class JsonLinesReader(TextReader):
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", "it cannot be read")
                 raise ValueError(
-                    f"{self.name}, {self._unit} {line:,}: not valid JSON ({cause}); JSON Lines "
+                    f"{self.name}, {self.unit} {line:,}: not valid JSON ({cause}); JSON Lines "
                     f"has one whole object on each line, not {shown(decoded(text))}"
                 ) from None
             if not isinstance(record, dict):
                 raise ValueError(
-                    f"{self.name}, {self._unit} {line:,}: JSON Lines has one object on each "
+                    f"{self.name}, {self.unit} {line:,}: JSON Lines has one object on each "
                     f"line, and a JSON array one for each item, not {shown(record)}"
                 )
             yield line, record
@@ -92,13 +94,20 @@ class JsonLinesReader(TextReader):
     ) -> Batch:
         def locate(row: int) -> str:
             line = next(itertools.islice(self._records(block), row, None), (block.first_line,))[0]
-            return f"{self.name}, {self._unit} {line:,}"
+            return f"{self.name}, {self.unit} {line:,}"
+
+        def lines() -> Array:
+            texts = enumerate(bytes(block.data).split(b"\n"), block.first_line)
+            found = [line for line, text in texts if text.strip()]
+            if table is not None and table.num_rows != len(found):  # pyarrow minds no line breaks
+                found = [line for line, _ in self._records(block)]  # which says where one is amiss
+            return np.array(found, np.int64)
 
         table = _parse(block, schema)
         if table is not None:
             arrays = {key: _column_at(steps, table) for key, steps in fields.items()}
             if not any(_may_be_rounded(arrays[key], wanted[key].role) for key in arrays):
-                return to_batch(arrays, wanted, locate)
+                return to_batch(arrays, wanted, locate, lines)
         records = [record for _, record in self._records(block)]
         arrays = {}
         for key, steps in fields.items():
@@ -112,7 +121,7 @@ class JsonLinesReader(TextReader):
                     f"{locate(row)}: {wanted[key].ref!r} is {shown(values[row])}, but must be "
                     f"{'a list of labels, as in other rows' if lists else 'text or a number'}"
                 ) from None
-        return to_batch(arrays, wanted, locate)
+        return to_batch(arrays, wanted, locate, lines)
 
 
 def _steps_to(name: str, value: Any) -> Steps | None:

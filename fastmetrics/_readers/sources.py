@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from .._base.errors import InvalidParameterError
 from .._inputs.column import Column
-from .batch import Batch, Format, Piece, Reader, Ref, Role, SmallPiece, Wanted, find_column
+from .batch import ORIGINS, Batch, Format, Piece, Reader, Ref, Role, SmallPiece, Wanted, find_column
 from .convert import convert
 from .files import STANDARD_INPUT, expand, is_paths, partitions
 from .opening import open_file
@@ -110,6 +110,8 @@ class Source:
         return done / sum(self._sizes)
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+        origins = {k: each.role for k, each in wanted.items() if each.role in ORIGINS}
+        wanted = {key: each for key, each in wanted.items() if key not in origins}
         for at in range(max(len(self.paths), 1)):
             if at:
                 self._at = at
@@ -123,6 +125,9 @@ class Source:
             deferred = SmallPiece if self.reader.is_small else functools.partial
             with self._unchanged(at):
                 for piece in self.reader.pieces(inside or wanted):
+                    if origins:
+                        name, unit = self.reader.name, self.reader.unit
+                        piece = functools.partial(_with_origins, piece, origins, name, unit)
                     yield deferred(self._read, at, piece, constants, wanted)
 
     def _read(
@@ -154,6 +159,13 @@ class Source:
             check()
             raise
         check()
+
+
+def _with_origins(piece: Piece, keys: dict[str, Role], name: str, unit: str) -> Batch:
+    batch = piece()
+    assert batch.lines
+    found = {Role.FILE: Column.filled(unit, batch.size, name), Role.LINE: batch.lines()}
+    return batch._replace(columns=batch.columns | {key: found[role] for key, role in keys.items()})
 
 
 def _filled(value: str | None, rows: int, wanted: Wanted, path: str) -> Any:

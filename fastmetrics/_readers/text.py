@@ -172,6 +172,8 @@ def _wide_encoding(start: bytes) -> str | None:
 
 
 class TextReader(Reader):
+    unit = "line"
+
     def __init__(self, file: TextFile) -> None:
         self.file, self.name = file, file.name
         self.is_small = file.is_small

@@ -89,7 +89,7 @@ class _ArrowReader(Reader):
             key: field_at(table.column(place), table.field(place), steps)
             for key, (place, steps) in places.items()
         }
-        return to_batch(arrays, wanted, by_row(self.name, first))
+        return to_batch(arrays, wanted, *by_row(self.name, first, table.num_rows))
 
 
 class ParquetReader(_ArrowReader):
@@ -327,14 +327,16 @@ class NpyReader(Reader):
             yield functools.partial(self._read, slice(start, start + self._step), wanted)
 
     def _read(self, rows: slice, wanted: dict[str, Wanted]) -> Batch:
-        array, locate = self._mapped(), by_row(self.name, rows.start)
+        array = self._mapped()
         if self._matrix:
             values = np.array(array[rows])
             columns = {key: Column(each.option, values) for key, each in wanted.items()}
-            return Batch(len(values), columns, lambda _, row: locate(row))
+            locate, lines = by_row(self.name, rows.start, len(values))
+            return Batch(len(values), columns, lambda _, row: locate(row), lines)
         values = array.reshape(-1)[rows] if array.flags.c_contiguous else array.flat[rows]
         values = np.array(values, values.dtype.newbyteorder("="))
-        return to_batch(dict.fromkeys(wanted, pa.array(values)), wanted, locate)
+        arrays = dict.fromkeys(wanted, pa.array(values))
+        return to_batch(arrays, wanted, *by_row(self.name, rows.start, len(values)))
 
 
 class NpyScoresReader(NpyReader):
@@ -354,4 +356,5 @@ class NpyScoresReader(NpyReader):
         values = array[np.unravel_index(places, array.shape[:-1])]
         flat = pa.array(values.astype(values.dtype.newbyteorder("="), copy=False).ravel())
         lists = pa.FixedSizeListArray.from_arrays(flat, array.shape[-1])
-        return to_batch(dict.fromkeys(wanted, lists), wanted, by_row(self.name, rows.start))
+        arrays = dict.fromkeys(wanted, lists)
+        return to_batch(arrays, wanted, *by_row(self.name, rows.start, len(lists)))
