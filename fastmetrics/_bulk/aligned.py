@@ -13,10 +13,10 @@ from .._inputs.spelling import type_labels
 from .._inputs.targets import LabelSets
 from .._readers.batch import Batch, Wanted
 from .._readers.sources import Source
-from .by_id import ANSWERS, Gold, joined, nothing
+from .by_id import ANSWERS, Gold, blank, joined, nothing
 from .conditions import rows_that_spell
 from .id_index import SEPARATOR
-from .job import Job
+from .job import GOLD, Job
 from .joins import Side, by_position, check_tag_columns, with_conditions
 from .list_cells import as_sets
 from .model_sets import pairs_of
@@ -45,6 +45,9 @@ def aligned(paths: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterator
         check_tag_columns(source, own)
     for key, column in job.other_columns().items():
         next((own for source, own in sides if source.has(column.ref)), sides[0][1])[key] = column
+    sides[0][1].update(job.written_id_columns() | (job.origin_columns(GOLD) if gold else {}))
+    for at, (_, own) in enumerate(sides[1 - len(paths) :], 1):  # the later models
+        own |= job.origin_columns(f"@{at}")
     sides = with_conditions(sides, job)
     differences = [_Differences(paths, at, job) for at in range(1, 0 if gold else len(paths))]
     for batch in [_by_id(sides, job)] if job.on else by_position(sides, job):
@@ -86,6 +89,8 @@ def _by_id(sides: list[Side], job: Job) -> Batch:
 
 
 def _empty_row(parts: list[Any], key: str) -> Any:
+    if key.startswith(("file", "line")):
+        return blank(key, 1)
     if key.startswith("score"):
         return np.full((1, *(parts[0].shape[1:] if parts else ())), np.nan, np.float32)
     if parts and isinstance(parts[0], LabelSets):

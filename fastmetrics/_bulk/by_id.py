@@ -1,12 +1,12 @@
 """Pairs predictions with a gold file by id, so that every row is accounted for."""
 
 import functools
-import string
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from .. import _core
 from .._base.errors import counted, listed
@@ -16,13 +16,15 @@ from .._base.types import Array
 from .._inputs.column import Column, end_to_end
 from .._inputs.targets import LabelSets
 from .._readers.batch import BATCH_ROWS, Batch, Piece, Wanted
+from .._readers.ids import is_int64
 from .._readers.sources import Source
 from .id_index import SEPARATOR, IdIndex, Ids, count_distinct
 from .job import Job
 from .selection import FILTERED, UNLABELLED, filtered_rows, rows_that_count, with_markers_emptied
 
 _EXAMPLES = 5
-ANSWERS = ("pred", "score")  # how the keys start of the columns that --missing applies to
+# How the keys start of the columns that --missing applies to.
+ANSWERS = ("pred", "score", "file", "line")
 
 
 class _Faults:
@@ -203,8 +205,18 @@ def nothing(rows: int) -> Column:
     return Column.filled("--pred", rows, None)
 
 
+def blank(key: str, rows: int) -> Any:
+    """One of the ANSWERS, for rows that a source lacks."""
+    if key.startswith("score"):
+        return np.full(rows, np.nan)
+    return np.zeros(rows, np.int64) if key.startswith("line") else nothing(rows)
+
+
 def joined(parts: Sequence[Any]) -> Any:
     """One column from its batches."""
+    if isinstance(parts[0], pa.Array):  # ids
+        kind = pa.int64() if all(map(is_int64, parts)) else pa.large_string()
+        return pa.concat_arrays([part.cast(kind) for part in parts])
     if len({type(part) for part in parts}) > 1:
         raise ValueError("a column holds lists in some rows, and single values or none in others")
     if isinstance(parts[0], LabelSets):
@@ -240,7 +252,6 @@ def by_id(gold: Gold, source: Source, wanted: dict[str, Wanted], notes: Notes) -
                     f"some rows of {gold.name} have no prediction, and so no value for "
                     f"{needed[0]}; put that column in the gold file"
                 )
-            blank = {"pred": nothing(rows.size), "score": np.full(rows.size, np.nan)}
-            columns = {key: blank[key.rstrip(string.digits)] for key in answers}
+            columns = {key: blank(key, rows.size) for key in answers}
             batch = gold.rows.only(rows).beside(Batch(rows.size, columns, gold.rows.locate))
         yield batch

@@ -9,7 +9,7 @@ from typing import Any
 from .._readers.batch import Batch, Piece, Wanted, find_column, number_of
 from .._readers.sources import Source
 from .by_id import Gold, by_id
-from .job import Job, Progress
+from .job import GOLD, Job, Progress
 from .joins import by_position, check_tag_columns, with_conditions
 from .stream import count_pieces
 from .subtotals import Subtotal
@@ -43,7 +43,7 @@ def open_pieces(
         only, job = _open_answers(source, job.columns(), job, stack)
         check_tag_columns(only, job.columns())
         _check_distinct(only, job)
-        return only.pieces(job.columns()), only, job
+        return only.pieces(job.columns() | job.origin_columns()), only, job
     ids, truth = job.id_columns(), job.truth_columns()
     left = stack.enter_context(Source(gold, [*truth.values(), *ids.values()], job.form, "gold"))
     right, job = _open_answers(source, job.answer_columns() | ids, job, stack)
@@ -57,6 +57,8 @@ def open_pieces(
         _check_class_axis(left, right, job.form.class_axis)
     for key, column in job.other_columns().items():
         (truth if left.has(column.ref) else pred)[key] = column
+    truth |= job.written_id_columns() | job.origin_columns(GOLD)
+    pred |= job.origin_columns()
     sides = with_conditions([(left, truth), (right, pred)], job)
     if not ids:
         return as_pieces(by_position(sides, job)), right, job

@@ -4,22 +4,24 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base.errors import counted, shown
 from .._base.notes import ROWS
 from .._base.types import Array
-from .._counting.entities import entity_rows
+from .._counting.entities import EntityRows, _scan, entity_rows
 from .._counting.options import NO_ENTITY
 from .._counting.table import GROUP
 from .._inputs.column import Column, in_one_dictionary
-from .._inputs.schemes import SCHEMES, split_tag
+from .._inputs.schemes import SCHEMES, split_tag, split_tags
 from .._inputs.spelling import number_or_boolean
 from .._inputs.tags import Rule, Sentences
 from .._inputs.targets import LabelSets
 from .._readers.batch import Batch
-from .._readers.conll import TOKENS
+from .._readers.conll import TOKEN_LINE, TOKENS
 from .job import Job
+from .selection import BLANK
 
 
 def entities_of(batch: Batch, job: Job) -> Batch:
@@ -37,9 +39,34 @@ def entities_of(batch: Batch, job: Job) -> Batch:
     rows = entity_rows(sides[0], sides[1:], job.rule)
     columns = {GROUP: Column("sentence", rows.sentences.astype(np.int64)), "true0": rows.truth}
     columns |= dict(zip(keys, rows.predictions, strict=True))
-    sentences = batch._replace(columns={key: batch.columns[key] for key in job.key_columns()})
-    keyed = sentences.only(rows.sentences)
-    return keyed._replace(columns=columns | keyed.columns)
+    carried = [*job.key_columns(), *job.traced_among(batch.columns)]
+    keyed = batch._replace(columns={key: batch.columns[key] for key in carried}).only(
+        rows.sentences
+    )
+    columns |= keyed.columns
+    if job.spool:
+        columns |= _spans(batch, sides, rows, job)
+    return keyed._replace(columns=columns)
+
+
+def _spans(batch: Batch, sides: list[Sentences], rows: EntityRows, job: Job) -> dict[str, Any]:
+    """Each entity's first and last token, numbered from 1, and in CoNLL its line and words."""
+    types = {kind: number for number, kind in enumerate(rows.truth.entries[:-1])}
+    found = [_scan(side, split_tags(side, job.rule), types, job.rule) for side in sides]
+    spans, width = np.concatenate(found), int(sides[0].starts[-1]) + 1
+    begins, ends = np.divmod(np.unique(spans[:, 1] * width + spans[:, 2]), width)
+    starts = sides[0].starts[rows.sentences]
+    columns = {"first_token": begins - starts + 1, "last_token": ends - starts}
+    for key, files in batch.columns.items():
+        if key.startswith("file") and files.name == TOKEN_LINE:
+            lines = batch.columns[line := key.replace("file", "line")][rows.sentences]
+            columns[line] = np.where(lines, lines + begins - starts, 0)
+    if tokens := next((key for key in batch.columns if key.startswith(TOKENS)), None):
+        offsets = np.concatenate([[0], np.cumsum(ends - begins)])
+        places = np.repeat(begins - offsets[:-1], ends - begins) + np.arange(offsets[-1])
+        words = pa.LargeListArray.from_arrays(offsets, batch.columns[tokens].flatten().take(places))
+        columns["text"] = pc.binary_join(words, " ")
+    return columns
 
 
 def _without_gaps(batch: Batch, job: Job) -> Batch:
@@ -55,7 +82,7 @@ def _without_gaps(batch: Batch, job: Job) -> Batch:
             )
         elif absent is not None:
             lacking |= absent
-    job.form.notes.add(f"--missing drop left out {ROWS} with no tags.", int(lacking.sum()))
+    job.form.notes.add(f"{BLANK} {ROWS} with no tags.", int(lacking.sum()))
     return batch.only(np.flatnonzero(~lacking)) if lacking.any() else batch
 
 

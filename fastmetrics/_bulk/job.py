@@ -1,6 +1,6 @@
 """What to count, as the user has said it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,9 +13,11 @@ from .._inputs.schemes import scheme_name
 from .._inputs.tags import Rule
 from .._readers.batch import Format, Ref, Role, Wanted
 from .conditions import Condition
+from .spool import Spool
 
 # Told the rows counted so far, and the share of the work that is done if that is known.
 Progress = Callable[[int, float | None], None]
+GOLD = "@gold"  # ends the keys of that side's origins
 
 
 def refs(given: Any, option: str) -> tuple[Ref, ...]:
@@ -63,6 +65,8 @@ class Job:
     keeps_rows: bool = False  # whether the scores are wanted as they are, and not in bins
     counts_predictions: bool = True
     finds_intervals: bool = False
+    spool: Spool | None = None  # for the rows that may be wrong, if those are to be written
+    ids: tuple[Ref, ...] = ()  # to write with them, whether or not they join anything
     form: Format = field(default_factory=Format)
 
     def __post_init__(self) -> None:
@@ -198,6 +202,19 @@ class Job:
     def id_columns(self) -> dict[str, Wanted]:
         return _numbered("on", self.on, Role.ID)
 
+    def origin_columns(self, side: str = "") -> dict[str, Wanted]:
+        """Where the rows of one source lie, if they are to be written."""
+        roles = {"file": Role.FILE, "line": Role.LINE} if self.spool else {}
+        return {key + side: Wanted(None, role, "--errors") for key, role in roles.items()}
+
+    def written_id_columns(self) -> dict[str, Wanted]:
+        """Apart from `id_columns`, which a join uses up."""
+        return {f"id{at}": Wanted(ref, Role.ID, "--on") for at, ref in enumerate(self.ids)}
+
+    def traced_among(self, keys: Iterable[str]) -> list[str]:
+        """The keys of those two kinds of column."""
+        return [key for key in keys if key.startswith(("file", "line", "id"))]
+
     def where_columns(self, side: str = "") -> dict[str, Wanted]:
         """Each source of a join that has such a column reads it, under a key of its own."""
         columns = _numbered("where", tuple(each.column for each in self.where), Role.LABEL)
@@ -214,7 +231,7 @@ class Job:
 
     def columns(self) -> dict[str, Wanted]:
         counted = self.truth_columns() | self.answer_columns() | self.other_columns()
-        return counted | self.where_columns()
+        return counted | self.where_columns() | self.written_id_columns()
 
     def with_columns(self, names: dict[str, str]) -> "Job":
         """The same job on other names, given by the keys of `columns`."""

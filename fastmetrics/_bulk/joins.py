@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from .._base.errors import counted
 from .._base.threads import streamed_map
-from .._readers.batch import Batch, Piece, Wanted, no_such_column
+from .._readers.batch import ORIGINS, Batch, Piece, Wanted, no_such_column
 from .._readers.conll import ConllReader
 from .._readers.sources import Source
 from .job import Job
@@ -36,7 +36,7 @@ def check_tag_columns(source: Source, wanted: dict[str, Wanted]) -> None:
 
 
 def by_position(sides: Sequence[Side], job: Job) -> Generator[Batch, None, None]:
-    if idle := [source.name for source, wanted in sides if not wanted]:
+    if idle := [s.name for s, wanted in sides if all(c.role in ORIGINS for c in wanted.values())]:
         raise ValueError(f"--correct needs no truth, so nothing is read from {idle[0]}")
     shapes = {source.shape: source.name for source, _ in sides if source.shape is not None}
     if len(shapes) > 1:

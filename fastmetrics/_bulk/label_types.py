@@ -25,6 +25,7 @@ from .._inputs.spelling import as_written, is_numeric, number_or_boolean, option
 from .job import Job
 from .plausible import check_plausible
 from .score_classes import column_classes, thresholded_labels
+from .spool import Typed
 from .subtotals import Spellings, Subtotal, refuse_gaps
 
 
@@ -114,6 +115,10 @@ def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: b
         else:
             labels, old, sides = thresholded_labels(job, labels, options)
         places = [old[places[0]], *(sides[np.array(each, int)] for each in entries[1:])]
+
+    if job.spool:
+        by_key = {key: (entries[at], places[at]) for at, key in enumerate(columns)}
+        job.spool.typed = Typed(labels, by_key, options)
 
     def relabelled(table: Table) -> Table:
         codes = [own[table[key]] for own, key in zip(places, columns, strict=True)]

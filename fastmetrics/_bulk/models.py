@@ -17,11 +17,12 @@ from .._counting.options import Options
 from .._counting.slicing import number_slices
 from .._counting.table import GROUP, PRED, SLICE, TRUTH, Table
 from .._counting.tallies import Tally
-from .._inputs.labels import position
+from .._inputs.labels import position, values_of
 from .._readers.batch import Batch, Piece
 from .._readers.sources import Source
 from .aligned import aligned
 from .by_id import joined
+from .candidates import label_candidates, set_candidates
 from .engines import as_pieces, open_pieces
 from .job import Job, Progress
 from .joins import batches_of
@@ -176,8 +177,13 @@ def _held(names: list[str], batch: Batch, job: Job, *, multilabel: bool) -> Entr
         check_sums([amounts.weights], amounts.weights)
     if multilabel:
         truth, answers, options = sets_of_models(names, batch, job)
+        if job.spool:
+            sides = [truth, *answers.values()]
+            job.spool.add(set_candidates(batch, sides, values_of(options.labels), job))
         table, keys = _with_keys(_row_by_row(batch, list(job.key_columns()), amounts), job)
         return Entries(_rows(table, truth, answers, amounts), options, keys)
+    if job.spool:
+        job.spool.add(label_candidates(batch, job))
     numbers = _row_by_row(batch, [*job.key_columns(), *job.label_columns()], amounts)
     rows, options, keys = _of_labels(names, found._replace(numbers=numbers), job)
     rows = rows._replace(amounts=amounts)

@@ -15,6 +15,7 @@ from .._inputs.column import Column, end_to_end
 from .._readers.batch import Batch
 from .job import Job
 from .score_classes import LEFT_OUT, role_by_entry
+from .selection import BLANK
 from .subtotals import Binned, ScoredRows, Subtotal
 
 SCORES = "scores"
@@ -70,7 +71,7 @@ def rows_with_scores(batch: Batch, job: Job, amounts: Amounts) -> Array | None:
     if lacking is None:
         return None
     dropped = amounts.only(lacking).rows(int(lacking.sum()))
-    job.form.notes.add(f"--missing drop left out {ROWS} with no score or prediction.", dropped)
+    job.form.notes.add(f"{BLANK} {ROWS} with no score or prediction.", dropped)
     return ~lacking
 
 

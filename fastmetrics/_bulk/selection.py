@@ -13,6 +13,7 @@ from .job import Job
 
 FILTERED = f"--where left out {ROWS}."
 UNLABELLED = f"--unlabelled drop left out {ROWS} with no true label."
+BLANK = "--missing drop left out"  # how each such note starts
 _KEY = re.compile(r"(true|pred|by|where)([0-9]+)|group")
 
 

@@ -16,9 +16,10 @@ from .._counting.running import RunningSum
 from .._counting.table import GROUP
 from .._inputs.column import Column
 from .._readers.batch import Batch, Piece, SmallPiece
+from .candidates import label_candidates, set_candidates
 from .entities import entities_of
 from .job import Job
-from .label_sets import is_multilabel, tally_label_sets
+from .label_sets import is_multilabel, read_label_sets, tally_label_sets
 from .list_cells import with_lists_read
 from .marks import with_marks_read
 from .plausible import MOST_FRACTIONS, refuse_floats
@@ -93,6 +94,11 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
         if job.models:
             raise ValueError("some inputs are multilabel, and others have one label a row")
         tally, spellings = tally_label_sets(batch, amounts, job)
+        if job.spool:
+            truth, pred, names, _ = read_label_sets(batch, job)
+            subtotal = subtotal._replace(
+                candidates=set_candidates(batch, [truth, pred], names, job)
+            )
         return subtotal._replace(tally=tally, spellings=spellings).within_limits()
     columns = {key: batch.columns[key] for key in (*keys, *labelled)}
     numbers = count_entries(columns, amounts.counts)
@@ -100,6 +106,8 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
         refuse_floats(numbers.values_on(key).tolist(), option, beyond=MOST_FRACTIONS)
     weights = None if amounts.kind == "none" else count_entries(columns, amounts.weights)
     subtotal = subtotal._replace(numbers=numbers, weights=weights).within_limits()
+    if job.spool:
+        subtotal = subtotal._replace(candidates=label_candidates(batch, job))
     if job.counts_scores and SCORES in batch.columns:
         return with_scores_counted(subtotal, batch, amounts.weights, job)
     return subtotal
@@ -117,6 +125,9 @@ def count_pieces(
     running, rows = RunningSum(add_subtotals), 0
     with closing(_subtotals(pieces, job)) as parts:
         for part in parts:
+            if job.spool and part.candidates:
+                job.spool.add(part.candidates)
+                part = part._replace(candidates=None)
             running.add(part)
             if report:
                 report(rows := rows + part.rows)

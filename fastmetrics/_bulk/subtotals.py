@@ -4,7 +4,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._base.errors import counted, listed
 from .._base.types import Array
@@ -87,6 +87,7 @@ class Subtotal(NamedTuple):
     headings: tuple[str, ...] | None = None  # of the columns of scores; none for a single score
     by_sentence: bool = False  # whether a group is a row, under a number below `rows`
     notes: Counter[str] = Counter()  # from a cluster's workers  # noqa: RUF012
+    candidates: dict[str, Any] | None = None  # of one batch, on their way to the job's spool
 
     @property
     def size(self) -> int:

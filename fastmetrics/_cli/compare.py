@@ -9,6 +9,7 @@ from .._analysis.intervals import Resampling
 from .._analysis.report import spelling_notes
 from .._analysis.standings import check_rules, hold_contests
 from .._base.errors import check_number
+from .._bulk.job import Job
 from .._bulk.model_sets import share_their_labels
 from .._bulk.models import named_paths, read_models, with_models
 from .._counting.options import Options
@@ -19,6 +20,7 @@ from .._render.comparison import comparison_blocks
 from .._render.tidy import comparison_rows
 from .._render.verdicts import gate_reason
 from .console import check_outputs, job_of, progress_bar, reading_summary
+from .errors_file import spooling, write_errors
 from .evaluated import evaluated
 from .publishing import format_of, publish
 
@@ -61,6 +63,14 @@ def compare(arguments: Namespace) -> list[str]:
     check_rules(rules)
     job, names = with_models(job, names)
     check_outputs(arguments, job.form.notes)
+    with spooling(arguments, job) as job:
+        return _compare(arguments, job, names, rules, margin)
+
+
+def _compare(
+    arguments: Namespace, job: Job, names: list[str], rules: Rules, margin: float
+) -> list[str]:
+    metric = rules.named
     with progress_bar() as progress:
         rows, options, keys = read_models(names, arguments.files, arguments.gold, job, progress)
     if not (_ignores_absent_labels(metric) or share_their_labels(rows.truth, rows.answers)):
@@ -93,6 +103,7 @@ def compare(arguments: Namespace) -> list[str]:
     if options.entities:
         summary["entities"] = {"rule": options.entities}
     most = _MOST_LISTED.get(format_of(arguments), 0)
+    write_errors(arguments, job, names)
     publish(
         arguments,
         summary,

@@ -15,11 +15,10 @@ from .._base.errors import optional
 from .._base.notes import Notes
 from .._bulk.conditions import conditions_of
 from .._bulk.job import Job, Progress
-from .._bulk.selection import FILTERED, UNLABELLED
+from .._bulk.selection import BLANK, FILTERED, UNLABELLED
 from .._readers.batch import Format
 from .._readers.files import STANDARD_INPUT, expand, would_include
 
-BLANK = "--missing drop left out"
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _SECONDS_BEFORE_A_BAR = 0.5
 
@@ -52,11 +51,17 @@ def _file_at(path: str) -> os.stat_result | None:
     return found if stat.S_ISREG(found.st_mode) else None
 
 
+def _is_standard_output(path: str | None) -> bool:
+    with contextlib.suppress(OSError):  # there is no such file yet, or no descriptor
+        return bool(path and os.path.samestat(Path(path).stat(), os.fstat(sys.stdout.fileno())))
+    return False
+
+
 def check_outputs(arguments: Namespace, notes: Notes) -> None:
     """Before the long work, not after it."""
     paths = {
         f"--{name}": path
-        for name in ("output", "plot", "save")
+        for name in ("output", "plot", "save", "errors")
         if (path := vars(arguments).get(name))
     }
     sources = [*arguments.files, *filter(None, [vars(arguments).get("gold")])]
@@ -79,6 +84,8 @@ def check_outputs(arguments: Namespace, notes: Notes) -> None:
             notes.add(f"{option} {path} lies among the inputs, so the next run would read it too.")
     if len(set(map(os.path.realpath, paths.values()))) < len(paths):
         raise ValueError(f"{' and '.join(paths)} must name different files")
+    if not arguments.output and _is_standard_output(paths.get("--errors")):
+        raise ValueError("--errors names the file that takes the report from standard output")
     if arguments.plot:
         if Path(arguments.plot).suffix.lower() not in _PICTURES:
             raise ValueError(f"--plot needs a name that ends in one of {', '.join(_PICTURES)}")

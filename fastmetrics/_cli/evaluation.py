@@ -24,6 +24,7 @@ from .._render.verdicts import reason
 from .._sklearn.ranking import areas
 from .arguments import split_list
 from .console import check_outputs, job_of, progress_bar, reading_summary
+from .errors_file import spooling, write_errors
 from .evaluated import evaluated
 from .publishing import format_of, publish
 from .requirements import Requirement, requirements_of
@@ -69,7 +70,13 @@ def _job(arguments: Namespace) -> Job:
 
 def evaluate(arguments: Namespace) -> list[str]:
     requirements, job = _requirements(arguments), _job(arguments)
-    check_outputs(arguments, notes := job.form.notes)
+    check_outputs(arguments, job.form.notes)
+    with spooling(arguments, job) as job:
+        return _evaluate(arguments, job, requirements)
+
+
+def _evaluate(arguments: Namespace, job: Job, requirements: list[Requirement]) -> list[str]:
+    notes = job.form.notes
     with progress_bar() as progress:
         snapshot, unbinned = run(arguments.files, arguments.gold, job, arguments.dask, progress)
     scoring, more = snapshot.options.scoring, {}
@@ -85,7 +92,7 @@ def evaluate(arguments: Namespace) -> list[str]:
     if assumed:
         notes.add(f"With no --pred or --threshold, scores from {job.cut} up count as positive.")
     given = evaluated(arguments, assumed_threshold=job.cut if assumed else None)
-    return _report(snapshot, requirements, arguments, more, notes, given)
+    return _report(snapshot, requirements, arguments, more, notes, given, job)
 
 
 def merge(arguments: Namespace) -> list[str]:
@@ -110,12 +117,14 @@ def _report(
     more: dict[str, float],
     notes: Notes,
     given: Record,
+    job: Job | None = None,
 ) -> list[str]:
     arranged, reading = Arranged(snapshot.tally, snapshot.options), reading_summary(notes)
     numbers, entities = arranged.numbers, snapshot.options.entities
     left_out = any(numbers) or reading["n_filtered"] or reading["n_unlabelled"]
     if arguments.save and not requirements and not numbers.n_samples and (left_out or entities):
         saved.write(arguments.save, snapshot)  # such a shard must not stop the others' merge
+        write_errors(arguments, job)
         why = "no entity was found" if entities else "every row was ignored or dropped"
         warn(f"{why}, so there is no report; the counts are saved")
         return []
@@ -128,6 +137,7 @@ def _report(
     charts = report_charts(snapshot, arranged, summary, _resampling(arguments) or _CHARTED)
     if arguments.save:
         saved.write(arguments.save, snapshot)
+    write_errors(arguments, job)
     publish(
         arguments,
         {"passed": not failures if outcomes else None, "requirements": outcomes} | summary,

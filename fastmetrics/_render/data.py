@@ -26,7 +26,7 @@ def as_json(result: dict[str, Any]) -> str:
     return json.dumps(_strict(result), allow_nan=False) + "\n"
 
 
-def _csv_cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if not isinstance(value := _strict(value), str):
         return value
     text = visible(value)
@@ -34,8 +34,12 @@ def _csv_cell(value: Any) -> Any:
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def as_csv(rows: Iterable[Sequence[Any]]) -> str:
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
+    """Of numbers, and of texts that have been through `csv_cell`."""
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows(map(_csv_cell, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
+
+
+def as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    return csv_lines(map(csv_cell, row) for row in rows)

@@ -1,0 +1,117 @@
+"""`--errors`: the rows that were wrong, in a CSV or Parquet file."""
+
+import codecs
+import contextlib
+import json
+import shutil
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from .._base.drafts import replacing, scratch_beside
+from .._bulk.job import Job
+from .._bulk.spool import Spool
+from .._bulk.wrong_rows import WrongRows
+from .._render.data import as_csv, csv_cell, csv_lines
+
+_SUFFIXES = (".csv", ".parquet")
+_ROWS_AT_ONCE = 1 << 16
+
+
+def _check(arguments: Namespace, job: Job) -> None:
+    """Before the long work, not after it."""
+    if Path(arguments.errors).suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"--errors needs a name that ends in {' or '.join(_SUFFIXES)}")
+    if vars(arguments).get("dask"):
+        raise ValueError(
+            "only counts come back from a cluster, so --errors goes without --dask; run it on one "
+            "machine, or on each shard with --save, and merge the counts"
+        )
+    if not job.counts_predictions:
+        raise ValueError("a score is neither right nor wrong, so --errors needs --threshold here")
+
+
+@contextlib.contextmanager
+def spooling(arguments: Namespace, job: Job) -> Iterator[Job]:
+    """The job, with a spool if --errors is given. Then --on may name an id that joins nothing."""
+    if vars(arguments).get("errors") is None:
+        yield job
+        return
+    _check(arguments, job)
+    joins = arguments.gold is not None or bool(job.models and arguments.files[1:])
+    with scratch_beside(arguments.errors) as file:
+        yield replace(
+            job, spool=Spool(file, arguments.errors), ids=job.on, on=job.on if joins else ()
+        )
+
+
+def write_errors(arguments: Namespace, job: Job | None, models: Sequence[str] = ()) -> None:
+    if job is None or job.spool is None:
+        return
+    rows = WrongRows(job.spool, job, models)
+    with replacing(arguments.errors) as file:
+        if Path(arguments.errors).suffix.lower() == ".parquet":
+            _write_parquet(rows, file)
+        else:
+            with scratch_beside(arguments.errors) as body:
+                _write_csv(rows, body, file)
+
+
+def _write_csv(rows: WrongRows, body: IO[bytes], file: IO[bytes]) -> None:
+    """Spreadsheets read UTF-8 only after the mark, which a file of ASCII is better without."""
+    is_ascii = True
+    for text in _csv_texts(rows.tables()):
+        is_ascii &= text.isascii()
+        body.write(text.encode())
+    file.write(b"" if is_ascii else codecs.BOM_UTF8)
+    body.seek(0)
+    shutil.copyfileobj(body, file)
+
+
+def _csv_texts(tables: Iterable[Any]) -> Iterator[str]:
+    for at, table in enumerate(tables):
+        if not at:
+            yield as_csv([table.column_names])
+        for batch in table.to_batches(_ROWS_AT_ONCE):
+            yield csv_lines(zip(*map(_csv_cells, batch.columns), strict=True))
+
+
+def _csv_cells(column: Any) -> list[Any]:
+    if pa.types.is_large_list(column.type):
+        spell = json.JSONEncoder(ensure_ascii=False).encode
+        return [None if each is None else csv_cell(spell(each)) for each in column.to_pylist()]
+    if not pa.types.is_large_string(column.type):
+        return column.cast(pa.string()).to_pylist()  # a float32 keeps its own short spelling
+    coded = column.dictionary_encode(null_encoding="encode")
+    cells = list(map(csv_cell, coded.dictionary.to_pylist()))
+    return list(map(cells.__getitem__, coded.indices.to_numpy().tolist()))
+
+
+def _write_parquet(rows: WrongRows, file: IO[bytes]) -> None:
+    """The first pass finds a type for each column, as shards and batches may differ."""
+    schemas = list(dict.fromkeys(table.schema for table in rows.tables()))
+    schema = pa.schema(map(_common_field, zip(*schemas, strict=True)))
+    waiting, size = [], 0
+    with pa.parquet.ParquetWriter(file, schema) as writer:
+        for table in filter(len, rows.tables()):
+            waiting.append(table.cast(schema, safe=False))
+            if (size := size + len(table)) >= _ROWS_AT_ONCE:
+                writer.write_table(pa.concat_tables(waiting))
+                waiting, size = [], 0
+        if waiting:
+            writer.write_table(pa.concat_tables(waiting))
+
+
+def _common_field(fields: Sequence[Any]) -> Any:
+    kinds = {field.type for field in fields} - {pa.null()}
+    if len(kinds) == 1:
+        return fields[0].with_type(kinds.pop())
+    if kinds and all(pa.types.is_integer(each) and each != pa.uint64() for each in kinds):
+        return fields[0].with_type(pa.int64())
+    numbers = kinds and pa.large_string() not in kinds
+    return fields[0].with_type(pa.float64() if numbers else pa.large_string())
