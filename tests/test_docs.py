@@ -10,6 +10,7 @@ import pytest
 from support import ROOT
 
 import fastmetrics as fm
+from fastmetrics._cli.arguments import parser
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 TEXTS = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
@@ -95,6 +96,15 @@ def test_links(page):
 
 def test_the_readme_links_to_every_page():
     assert set(PAGES) - {path.name for path, _ in links_of("README.md")} == {"README.md"}
+
+
+@pytest.mark.parametrize("command", ["eval", "merge", "compare", "threshold"])
+def test_the_manual_names_every_option(command, capsys):
+    with pytest.raises(SystemExit):
+        parser().parse_args([command, "--help"])
+    offered = set(re.findall(r"(?m)^  (?:-\w.*?, )?(--[a-z-]+)", capsys.readouterr().out))
+    assert "--output" in offered
+    assert offered - set(re.findall(r"--[a-z-]+", "".join(TEXTS.values()))) == set()
 
 
 def test_the_reference_names_every_keyword_of_evaluate():
