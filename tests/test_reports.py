@@ -200,3 +200,16 @@ def test_the_help_puts_each_option_under_a_task(cli, capsys, command):
         cli(f"{command} --help")
     ungrouped = capsys.readouterr().out.partition("\noptions:\n")[2].partition("\n\n")[0]
     assert re.findall(r"--[\w-]+", ungrouped) == ["--help"]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("", "chosen for the best f1"),
+        ("--min-recall 0.95", "chosen for the best precision, with --min-recall 0.95"),
+        ("--fp-cost 1 --fn-cost 5", "chosen for the least cost, with --fp-cost 1.0 --fn-cost 5.0"),
+    ],
+)
+def test_a_threshold_says_what_it_was_chosen_for(cli, options, reason):
+    printed = cli(f"threshold {DIGITS} --true is_eight --score p_eight {options}").out
+    assert printed.splitlines()[1] == f"- {reason}"

@@ -26,9 +26,8 @@ def threshold(arguments: Namespace) -> list[str]:
     assert held is not None
     positive, scores, weights, _ = held
     amounts: dict[str, Any] = {"counts" if job.weight is None else "sample_weight": weights}
-    chosen = best_threshold(
-        positive, scores, **{name: vars(arguments)[name] for name in _GOALS}, **amounts
-    )
+    goal = {name: value for name in _GOALS if (value := vars(arguments)[name]) is not None}
+    chosen = best_threshold(positive, scores, **goal, **amounts)
     figures = figures_of(chosen) | areas(positive, scores, weights)
     result: dict[str, Any] = {
         "n_samples": numbers.n_samples,
@@ -36,7 +35,7 @@ def threshold(arguments: Namespace) -> list[str]:
         **reading_summary(job.form.notes),
         "n_ignored": numbers.n_ignored,
         "n_dropped": numbers.n_dropped,
-        "evaluated": evaluated(arguments),
+        "evaluated": evaluated(arguments) | {"goal": goal},
     }
 
     def lines() -> tuple[Line, Line]:
@@ -53,7 +52,7 @@ def threshold(arguments: Namespace) -> list[str]:
     publish(
         arguments,
         result,
-        "Choice of threshold",
+        "Threshold analysis",
         lambda: threshold_blocks(result, lines),
         lambda: [("metric", "value"), *figures.items()],
     )

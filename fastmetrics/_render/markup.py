@@ -33,7 +33,9 @@ def _table(grid: Grid) -> str:
         # Notebooks take no style sheet, and align every cell to the right.
         name = f'<{tag} class="name" style="text-align:left"><span class="text">{{}}</span></{tag}>'
         forms = [name] * grid.names + [f"<{tag}>{{}}</{tag}>"] * (len(cells) - grid.names)
-        return "".join(map(str.format, forms, map(_content, cells)))
+        # On a phone, a heading such as precision_macro must not set its column's width.
+        texts = (_content(cell).replace("_", "_<wbr>" if tag == "th" else "_") for cell in cells)
+        return "".join(map(str.format, forms, texts))
 
     body = "\n".join(f"<tr>{row(cells, 'td')}</tr>" for cells in grid.rows)
     # With several intervals in a row, each goes under its figure, to keep the table narrow.

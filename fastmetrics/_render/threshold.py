@@ -12,6 +12,12 @@ from .numbers import amount, format_share
 _AT_THE_THRESHOLD = ["precision", "recall", "false_positive_rate"]
 
 
+def _goal(objective: str, options: dict[str, Any]) -> str:
+    given = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in options.items())
+    best = "the least cost" if objective == "cost" else f"the best {objective}"
+    return f"chosen for {best}{f', with {given}' * bool(given)}"
+
+
 def threshold_blocks(result: dict[str, Any], lines: Callable[[], tuple[Line, Line]]) -> list[Block]:
     """`lines` gives the precision-recall curve and the ROC curve."""
     objective = result["objective"]
@@ -32,10 +38,10 @@ def threshold_blocks(result: dict[str, Any], lines: Callable[[], tuple[Line, Lin
         ]
 
     # In full: a rounded threshold would give other figures.
-    verdict = Verdict("", f"Threshold {result['threshold']!r}: a score at or above it is positive")
+    choice = f"Threshold {result['threshold']!r}: a score at or above it is positive"
     return filled(
         [
-            verdict,
+            Verdict("", choice, [_goal(objective, result["evaluated"]["goal"])]),
             Warnings(result["notes"]),
             counted(result["n_samples"], "row"),
             grid("", headline)._replace(role="headline"),
