@@ -198,7 +198,9 @@ def test_require_each_needs_slices(cli, regions):
 def test_the_help_puts_each_option_under_a_task(cli, capsys, command):
     with pytest.raises(SystemExit):
         cli(f"{command} --help")
-    ungrouped = capsys.readouterr().out.partition("\noptions:\n")[2].partition("\n\n")[0]
+    printed = capsys.readouterr().out
+    ungrouped = printed.partition("\noptions:\n")[2].partition("\n\n")[0]
+    assert "--format" in printed.partition("\n\n")[0]  # scripts find the flags in the usage
     assert re.findall(r"--[\w-]+", ungrouped) == ["--help"]
 
 

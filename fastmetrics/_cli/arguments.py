@@ -280,7 +280,6 @@ def parser() -> ArgumentParser:
         command = commands.add_parser(
             name,
             help=each.summary,
-            usage="%(prog)s FILE [FILE ...] [options]",
             description=f"{each.summary.capitalize()}. For example:\n{examples}",
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
