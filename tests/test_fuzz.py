@@ -107,8 +107,10 @@ def saved_counts(rng):
 
 def names_and_requirements(rng):
     text = pick(rng, [b"f1_macro>=0.8", b"recall[1]<1e-3", b"f0.5[2.0]>.5", b"cohen_kappa<=-1"])
-    requirement = Requirement.parse(mutated(rng, text).decode(errors="surrogateescape"))
-    requirement.outcome(fm.Confusion([0, 1, 2], [0, 1, 1]).score(requirement.metric))
+    text = mutated(rng, text).decode(errors="surrogateescape")
+    requirement = Requirement.parse(text, "--require")
+    value = fm.Confusion([0, 1, 2], [0, 1, 1]).score(requirement.metric)
+    requirement.on_whole({"metrics": {requirement.metric: value}})
 
 
 @pytest.mark.filterwarnings("ignore")
