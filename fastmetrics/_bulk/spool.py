@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from .._base.drafts import blaming
+from .._base.files import blaming
 from .._base.types import Array
 from .._counting.options import Options
 

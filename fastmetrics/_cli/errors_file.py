@@ -13,7 +13,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet
 
-from .._base.drafts import replacing, scratch_beside
+from .._base.files import replacing, scratch_beside
 from .._bulk.job import Job
 from .._bulk.spool import Spool
 from .._bulk.wrong_rows import WrongRows
