@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from .._base.errors import counted, shown
 from .._base.notes import ROWS
 from .._base.types import Array
-from .._counting.entities import EntityRows, _scan, entity_rows
+from .._counting.entities import EntityRows, entity_rows
 from .._counting.options import NO_ENTITY
 from .._counting.table import GROUP
 from .._inputs.column import Column, in_one_dictionary
-from .._inputs.schemes import SCHEMES, split_tag, split_tags
+from .._inputs.schemes import SCHEMES, split_tag
 from .._inputs.spelling import number_or_boolean
 from .._inputs.tags import Rule, Sentences
 from .._inputs.targets import LabelSets
@@ -35,8 +35,8 @@ def entities_of(batch: Batch, job: Job) -> Batch:
         _check_lengths(batch, key, truth, answer)
     if not job.ignore_tokens:
         _check_tokens(batch)
-    sides = [Sentences(truth.members, truth.starts), *(_filled(each, truth) for each in answers)]
-    rows = entity_rows(sides[0], sides[1:], job.rule)
+    filled = [_filled(each, truth) for each in answers]
+    rows = entity_rows(Sentences(truth.members, truth.starts), filled, job.rule)
     columns = {GROUP: Column("sentence", rows.sentences.astype(np.int64)), "true0": rows.truth}
     columns |= dict(zip(keys, rows.predictions, strict=True))
     carried = [*job.key_columns(), *job.traced_among(batch.columns)]
@@ -45,17 +45,13 @@ def entities_of(batch: Batch, job: Job) -> Batch:
     )
     columns |= keyed.columns
     if job.spool:
-        columns |= _spans(batch, sides, rows, job)
+        columns |= _spans(batch, truth, rows)
     return keyed._replace(columns=columns)
 
 
-def _spans(batch: Batch, sides: list[Sentences], rows: EntityRows, job: Job) -> dict[str, Any]:
+def _spans(batch: Batch, truth: LabelSets, rows: EntityRows) -> dict[str, Any]:
     """Each entity's first and last token, numbered from 1, and in CoNLL its line and words."""
-    types = {kind: number for number, kind in enumerate(rows.truth.entries[:-1])}
-    found = [_scan(side, split_tags(side, job.rule), types, job.rule) for side in sides]
-    spans, width = np.concatenate(found), int(sides[0].starts[-1]) + 1
-    begins, ends = np.divmod(np.unique(spans[:, 1] * width + spans[:, 2]), width)
-    starts = sides[0].starts[rows.sentences]
+    (begins, ends), starts = rows.bounds(), truth.starts[rows.sentences]
     columns = {"first_token": begins - starts + 1, "last_token": ends - starts}
     for key, files in batch.columns.items():
         if key.startswith("file") and files.name == TOKEN_LINE:

@@ -23,6 +23,13 @@ class EntityRows(NamedTuple):
     sentences: Array
     truth: Column
     predictions: list[Column]
+    found: list[Array]  # each side's own spans, as `find_spans` gives them
+
+    def bounds(self) -> tuple[Array, Array]:
+        """Each row's first token and the one after its last, numbered through the whole text."""
+        spans = np.concatenate(self.found)
+        width = int(spans[:, 2].max(initial=0)) + 1
+        return np.divmod(np.unique(spans[:, 1] * width + spans[:, 2]), width)
 
 
 def entity_rows(truth: Sentences, predictions: Sequence[Sentences], rule: Rule) -> EntityRows:
@@ -36,7 +43,7 @@ def entity_rows(truth: Sentences, predictions: Sequence[Sentences], rule: Rule) 
     sentences, codes = _core.line_up_spans(found, len(types))
     dictionary = object_array([*types, NO_ENTITY])
     columns = [Column(s.tags.name, own, dictionary) for s, own in zip(sides, codes, strict=True)]
-    return EntityRows(sentences, columns[0], columns[1:])
+    return EntityRows(sentences, columns[0], columns[1:], found)
 
 
 def _scan(
