@@ -48,7 +48,11 @@ def _naming_columns(command: ArgumentParser, *, predictions: bool) -> Add:
 def _joining(command: ArgumentParser) -> None:
     add = _task(command, "Take the truth from another file")
     add("--gold", metavar="FILE", help="the file that holds the true labels")
-    add("--on", **_LIST, help="the id that joins the files (default: pair rows by position)")
+    add(
+        "--on",
+        **_LIST,
+        help="the id that joins the files (default: by position), and that --errors writes",
+    )
 
 
 def _choosing_rows(command: ArgumentParser) -> Add:
