@@ -133,6 +133,14 @@ def test_a_sum_and_its_left_side_grow_apart():
     assert total.matrix().tolist() == [[1, 0, 0], [1, 1, 0], [0, 2, 1]] and total.accuracy() == 0.5
 
 
+def test_an_infinite_key_fits_a_checkpoint_but_not_json(tmp_path):
+    slices, restored = fm.Slices([0, 1], [0, 1], by=[1.5, np.inf]), fm.Slices()
+    restored.load_state_dict(slices.state_dict())
+    assert list(restored) == [1.5, np.inf]
+    with pytest.raises(ValueError, match="a finite number or None, not inf"):
+        slices.save(tmp_path / "counts")
+
+
 TYPED = """
 from typing import Any, assert_type
 import numpy as np
@@ -154,6 +162,12 @@ assert_type(fm.evaluate("f", true="t", pred="p"), fm.Confusion)
 assert_type(fm.evaluate("f", true="t", pred="p", by="b"), fm.Slices)
 assert_type(fm.evaluate("f", true="t", score="s"), fm.Scores)
 assert_type(fm.evaluate("f", true="t", score="s", threshold=0.5), fm.Confusion)
+assert_type(fm.Slices([0], [0], by=["a"])["a"], fm.Confusion)
+assert_type(fm.Slices([0], [0], by=["a"]).update([0], [0], by=["b"]).total, fm.Confusion)
+assert_type(fm.Slices([0], y_score=[0.5], by=["a"], logits=True).get("a"), fm.Scores | None)
+assert_type(fm.Slices(ignore=255).update([0], y_score=[0.5], by=["a"]).total, Any)
+assert_type(fm.Slices({"a": c}).update({"b": c}), None)
+fm.Slices().interval("f1", zero_division="quiet")  # type: ignore[arg-type]
 assert_type(entities.f1_score([["O"]], [["O"]]), float)
 fm.f1_score([0], [0], average="marco")  # type: ignore[call-overload]
 c.matrix(normalize="rows")  # type: ignore[arg-type]

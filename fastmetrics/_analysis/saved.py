@@ -1,6 +1,7 @@
 """Writes saved counts: versioned JSON. See docs/saved-counts.md."""
 
 import json
+import math
 from typing import Any
 
 import numpy as np
@@ -23,14 +24,14 @@ _KEY_TYPES = {str, int, float, bool, type(None)}
 
 
 def write(path: StrPath, snapshot: Snapshot) -> None:
-    text = json.dumps(encode(snapshot), separators=(",", ":"), allow_nan=False)
+    text = json.dumps(encode(snapshot, for_json=True), separators=(",", ":"), allow_nan=False)
     write_atomically(path, text.encode() + b"\n")
 
 
-def encode(snapshot: Snapshot) -> Record:
+def encode(snapshot: Snapshot, *, for_json: bool = False) -> Record:
     """In the earliest version that can hold it, which older releases read too."""
     options, tally = snapshot.options, snapshot.tally.without_scores().without_groups()
-    keys = zip(*(_plain_keys(column.tolist()) for column in snapshot.keys), strict=True)
+    keys = zip(*(_plain_keys(column.tolist(), for_json) for column in snapshot.keys), strict=True)
     slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
     document = {
         "format": FORMAT,
@@ -60,13 +61,16 @@ def encode(snapshot: Snapshot) -> Record:
     return document
 
 
-def _plain_keys(keys: list[Any]) -> list[Any]:
+def _plain_keys(keys: list[Any], for_json: bool) -> list[Any]:
     """`Slices` is a dict, so its user may have put in keys that could not be read back."""
-    if set(map(type, keys)) <= _KEY_TYPES:
+    if set(map(type, keys)) <= _KEY_TYPES - {float}:
         return keys
     keys = list(map(plain, keys))
-    if odd := [key for key in keys if type(key) not in _KEY_TYPES]:
-        raise ValueError(f"a saved key is text, a number or None, not {shown(odd[0])}")
+    for key in keys:
+        if type(key) not in _KEY_TYPES or (
+            for_json and type(key) is float and not math.isfinite(key)
+        ):
+            raise ValueError(f"a saved key is text, a finite number or None, not {shown(key)}")
     return keys
 
 

@@ -1,16 +1,15 @@
 """`Slices`: the counts of each group of rows that share a key."""
 
 import itertools
-import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast, overload
 
 import numpy as np
 
 from .._base.errors import InvalidParameterError, counted, listed, shown
 from .._base.files import StrPath
 from .._base.naming import public
-from .._base.types import ArrayLike, Label
+from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
 from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
 from .._counting.groups import group_keys
@@ -32,8 +31,34 @@ from .intervals import Interval, Resampling
 from .scores import Scores
 from .slice_report import interval_of_mean, mean_of_defined, slice_values, summarise_slices
 
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    # Any until a first batch shows which it is.
+    Value = TypeVar("Value", bound=Counts, default=Any)
+else:
+    Value = Any
+
 _PRINTED_SLICES = 50
 _BARE_KEY = "slice"
+
+
+class _Batch(TypedDict, total=False):
+    by: ArrayLike
+    sample_weight: ArrayLike
+    counts: ArrayLike
+    groups: ArrayLike
+
+
+class _Given(_Batch, total=False):
+    labels: ArrayLike
+    ignore: Label
+    multilabel: bool | None
+    pos_label: Label
+    class_axis: int | None
+    threshold: ArrayLike
+    logits: bool
+    max_bins: MaxBins
 
 
 def _class_of(options: Options) -> type[Counts]:
@@ -68,7 +93,7 @@ def _finding_times(method: Callable[..., Any]) -> Any:
 
 
 @public
-class Slices(dict[Any, Any]):
+class Slices(dict[Any, Value]):
     """A dict from each key to the `Confusion` of its rows, all counted in one pass.
 
     y_score
@@ -82,6 +107,16 @@ class Slices(dict[Any, Any]):
     stands, after any change to it or to its values.
     """
 
+    @overload
+    def __init__(
+        self: "Slices[Confusion]", y_true: ArrayLike, y_pred: ArrayLike, **given: Unpack[_Given]
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: "Slices[Scores]", y_true: ArrayLike, *, y_score: ArrayLike, **given: Unpack[_Given]
+    ) -> None: ...
+    @overload
+    def __init__(self, y_true: Mapping[Any, Value] = ..., **given: Unpack[_Given]) -> None: ...
     def __init__(
         self,
         y_true: ArrayLike = None,
@@ -99,7 +134,7 @@ class Slices(dict[Any, Any]):
         class_axis: int | None = None,
         threshold: ArrayLike = None,
         logits: bool = False,
-        max_bins: int | str | None = "auto",
+        max_bins: MaxBins = "auto",
     ) -> None:
         self._declared = read_options(labels, ignore, multilabel, class_axis, threshold)
         scoring = (pos_label, labels, ignore, multilabel, class_axis, logits, max_bins)
@@ -135,6 +170,12 @@ class Slices(dict[Any, Any]):
         slices._add_snapshot(snapshot, tuples)
         return slices
 
+    @overload  # type: ignore[override]
+    def update(self, mapping: Mapping[Any, Value] | Iterable[tuple[Any, Value]], /) -> None: ...
+    @overload
+    def update(self, y_true: ArrayLike, y_pred: ArrayLike, **batch: Unpack[_Batch]) -> Self: ...
+    @overload
+    def update(self, y_true: ArrayLike, *, y_score: ArrayLike, **batch: Unpack[_Batch]) -> Self: ...
     def update(self, *arguments: Any, **options: Any) -> Any:
         """`update(y_true, y_pred, by=keys)` adds a batch, with any `y_score`, `sample_weight` and
         `counts`, and returns self. A refused batch changes nothing. `update(mapping)` is dict's."""
@@ -194,14 +235,14 @@ class Slices(dict[Any, Any]):
             numbers, new, sums = np.arange(len(keys)), keys, []
             if self:
                 keys = self._spelled(keys)
-                values = [dict.get(self, key) for key in keys]
+                values: list[Any] = [dict.get(self, key) for key in keys]
                 new = [key for key, value in zip(keys, values, strict=True) if value is None]
                 is_new, numbers = np.array([v is None for v in values], bool), self._numbers(values)
                 numbers[is_new] = first + np.arange(len(new))
                 if apart := np.flatnonzero(numbers < 0).tolist():  # values with counts of their own
                     parts = Parts(tally, options)
                     more = {at: make(Accumulator(options, parts[at])) for at in apart}
-                    sums = [(self[keys[at]], self[keys[at]] + more[at]) for at in apart]
+                    sums = [(values[at], values[at] + more[at]) for at in apart]
             shared.add(moved_slices(tally, numbers, options), options, "y_true")
             # Nothing below can fail.
             for value, total in sums:
@@ -258,10 +299,10 @@ class Slices(dict[Any, Any]):
         return Snapshot(options, tally, by, tuple(columns))
 
     @property
-    def total(self) -> Any:
+    def total(self) -> Value:
         """The counts of all slices together."""
         _, tally, options = self._tally()
-        return _class_of(options)._of(Accumulator(options, tally.whole()))
+        return cast(Value, _class_of(options)._of(Accumulator(options, tally.whole())))
 
     def table(self, *names: str, pos_label: Label = None) -> dict[str, Any]:
         """A dict of columns, as `pd.DataFrame` takes it: the keys, `n_samples`, and each named
@@ -291,7 +332,7 @@ class Slices(dict[Any, Any]):
         resamples: int = 2000,
         seed: int = 0,
         pos_label: Label = None,
-        zero_division: str | float = "warn",
+        zero_division: ZeroDivision = "warn",
     ) -> Interval:
         """The interval of `mean`, for new rows or groups within these same slices."""
         keys, tally, options = self._tally()
@@ -303,7 +344,7 @@ class Slices(dict[Any, Any]):
             arranged, len(keys), named.filling(zero_division), pos_label, resampling
         )
 
-    def __add__(self, other: "Slices") -> "Slices":
+    def __add__(self, other: "Slices[Value]") -> "Slices[Value]":
         """Merges by key, and within a slice by label value."""
         if not isinstance(other, Slices):
             return NotImplemented
@@ -319,11 +360,11 @@ class Slices(dict[Any, Any]):
         result._sorted = False
         return result
 
-    def __radd__(self, other: int) -> "Slices":
+    def __radd__(self, other: int) -> "Slices[Value]":
         """Lets `sum` start from its 0."""
         return self + Slices() if isinstance(other, int) and other == 0 else NotImplemented
 
-    def copy(self) -> "Slices":
+    def copy(self) -> "Slices[Value]":
         """As for any dict, the copy shares its values."""
         twin = Slices(self)
         twin._declared, twin._by, twin._tuples = self._declared, self._by, self._tuples
@@ -336,11 +377,7 @@ class Slices(dict[Any, Any]):
 
     def save(self, path: StrPath) -> None:
         """Writes the counts as JSON, for `load` or `fastmetrics merge`."""
-        snapshot = self._snapshot()
-        for key in (key for column in snapshot.keys for key in column):
-            if not isinstance(key, str | int | float | None) or key in (math.inf, -math.inf):
-                raise ValueError(f"a saved key is text, a finite number or None, not {shown(key)}")
-        saved.write(path, snapshot)
+        saved.write(path, self._snapshot())
 
     @classmethod
     def load(cls, path: StrPath) -> "Slices":
@@ -397,10 +434,14 @@ class Slices(dict[Any, Any]):
     def _repr_html_(self) -> str:
         return as_html(self._blocks())
 
-    __iter__, __reversed__ = _in_key_order(dict.__iter__), _in_key_order(dict.__reversed__)
-    keys, values = _in_key_order(dict.keys), _in_key_order(dict.values)
-    items, popitem = _in_key_order(dict.items), _in_key_order(dict.popitem)
-    __repr__ = _in_key_order(dict.__repr__)
-    __getitem__ = _finding_times(dict.__getitem__)
-    __delitem__, __contains__ = _finding_times(dict.__delitem__), _finding_times(dict.__contains__)
-    get, pop = _finding_times(dict.get), _finding_times(dict.pop)
+    if not TYPE_CHECKING:  # their types are those of dict's own
+        __iter__, __reversed__ = _in_key_order(dict.__iter__), _in_key_order(dict.__reversed__)
+        keys, values = _in_key_order(dict.keys), _in_key_order(dict.values)
+        items, popitem = _in_key_order(dict.items), _in_key_order(dict.popitem)
+        __repr__ = _in_key_order(dict.__repr__)
+        __getitem__ = _finding_times(dict.__getitem__)
+        __delitem__, __contains__ = (
+            _finding_times(dict.__delitem__),
+            _finding_times(dict.__contains__),
+        )
+        get, pop = _finding_times(dict.get), _finding_times(dict.pop)
