@@ -171,7 +171,7 @@ def test_ci_on_the_command_line(cli):
     }
     assert judged == {"tiny": False, "rest": True}
     assert cli("merge run.json --ci 0.95 --format json").figures == report
-    assert "too few rows to judge" in cli(line).out
+    assert "* a rough interval" in cli(line).out
     assert cli(f"{line} --format csv").out.startswith(
         "scope,part,class,metric,value,low,high,reliable\n"
     )

@@ -215,3 +215,98 @@ def test_the_help_puts_each_option_under_a_task(cli, capsys, command):
 def test_a_threshold_says_what_it_was_chosen_for(cli, options, reason):
     printed = cli(f"threshold {DIGITS} --true is_eight --score p_eight {options}").out
     assert printed.splitlines()[1] == f"- {reason}"
+
+
+def test_chosen_labels_are_described_as_such(cli):
+    line = f"eval '{ROOT}/examples/tagged.conll' --true 2 --pred 3 --entities --labels PER,LOC"
+    printed = cli(line).out
+    assert "7 true entities of 2 chosen types, 10 predicted, 6 right" in printed
+    assert "Never predicted" not in printed
+    Path("f.csv").write_text("t,p,s\na,a,0.9\nb,a,0.4\nc,a,0.1\n")
+    printed = cli("eval f.csv --true t --pred p --score s --pos-label a --labels a,b").out
+    assert "3 rows, 3 classes (2 in the averages)" in printed
+    assert "Never predicted: 'b'. An" in printed
+    assert "roc_auc[a]" in printed
+
+
+def test_cells_that_spell_lists_point_to_the_option_that_reads_them(cli):
+    Path("f.csv").write_text("t,p\n['a'],['a']\n['b'],['a']\n")
+    assert "--multilabel" in cli("eval f.csv --true t --pred p").out
+    assert cli("eval f.csv --true t --pred p --multilabel --format json").json["multilabel"]
+
+
+def test_the_star_is_explained_under_the_first_table_that_has_one(cli):
+    truth = np.arange(400) % 2
+    frame = pd.DataFrame({"t": truth, "a": truth, "b": truth, "g": np.arange(400) < 2})
+    frame.loc[300:, "a"] = frame.loc[320:, "b"] = 1 - frame.t
+    frame.loc[0, "t"] = frame.loc[0, "a"] = frame.loc[0, "b"] = 1
+    frame.to_csv("f.csv")
+    for line in ("eval f.csv --pred a --ci", "compare f.csv --pred a,b"):
+        blocks = cli(f"{line} --true t --by g").out.split("\n\n")
+        starred = next(at for at, block in enumerate(blocks) if "]*" in block)
+        explained = [at for at, block in enumerate(blocks) if block.startswith("* a rough")]
+        assert len(explained) == 1
+        assert explained[0] > starred > 2
+    assert "0.0000 [0.0000, 0.0000]*" in blocks[-2]  # two rows do not prove that models are equal
+
+
+def test_an_undefined_figure_has_no_interval(cli, regions):
+    printed = cli(f"{regions} --ci").out
+    assert ("undefined" in printed, "undefined [" in printed) == (True, False)
+
+
+def test_a_table_that_is_split_keeps_fixed_beside_broken(cli):
+    frame = pd.read_csv(DIGITS).assign(twin=lambda rows: rows.predicted, constant=0)
+    frame.to_csv("f.csv")
+    printed = cli("compare f.csv --true label --pred predicted,twin,constant").out
+    assert re.search(r"(?m)^model +against +fixed +broken$", printed)
+    assert "<1e-300" in printed
+
+
+def test_what_was_evaluated_names_each_column_of_scores(cli):
+    Path("f.csv").write_text('t,0,1,"0,1"\n0,0.9,0.1,0.1\n1,0.2,0.8,0.8\n')
+    Path("g.csv").write_text("t,a,b\na,0.9,0.1\nb,0.2,0.8\n")
+    assert "column 0,1" in cli("eval f.csv --true t --score 0,1").out
+    printed = cli("eval g.csv --true t --score a,b").out
+    assert "columns a, b" in printed
+    assert "the class with the highest score" in printed
+
+
+def test_a_report_does_not_claim_that_no_row_was_left_out(cli, regions):
+    cli(f"{regions} --where region=south --save south.json")
+    assert "no rows" not in cli("merge south.json").out
+    assert "Left out     any whose truth is 8" in cli(f"{COMPARED} --ignore 8").out
+
+
+def test_gate_rows_hold_the_difference(cli):
+    frame = pd.read_csv(io.StringIO(cli(f"{COMPARED} --fail-if-worse --format csv").out))
+    rows = pd.read_csv(DIGITS)
+    gain = (rows.baseline == rows.label).astype(int) - (rows.predicted == rows.label)
+    assert frame.query("scope == 'gate'").value.item() == pytest.approx(gain.mean())
+    found = frame.query("scope == 'slice_gate'").set_index("ink").value
+    assert found.to_dict() == pytest.approx(gain.groupby(rows.ink).mean().to_dict())
+
+
+@pytest.mark.parametrize("option", ["--require", "--require-each"])
+def test_undefined_classes_cannot_carry_a_rate_of_mistakes_through_a_gate(cli, option):
+    """Half of the only true class is missed. The labels that it is taken for have no such rate."""
+    Path("f.csv").write_text("g,t,p\nx,a,a\nx,a,a\nx,a,b\nx,a,c\n")
+    line = f"eval f.csv --true t --pred p --by g {option} 'false_negative_rate_macro<=0.2'"
+    done = cli(line)
+    assert (done.status, "undecided" in done.err) == (1, True)
+    assert cli(line.replace("0.2", "0.6") + " --labels a").status == 0
+    assert cli(line.replace("0.2", "0.6").replace("macro", "weighted")).status == 0
+
+
+def test_a_bound_that_every_value_meets_gets_a_warning(cli, regions):
+    tests = ["false_positive_rate<=5", "accuracy>-1", "accuracy>=90", "hamming_loss<=0.5"]
+    warned = ["holds for any value" in cli(f"{regions} --require '{t}'").out for t in tests]
+    assert warned == [True, True, False, False]
+
+
+def test_a_passed_comparison_says_how_many_slices_are_in_doubt(cli):
+    rows = pd.read_csv(DIGITS)
+    rows.assign(twin=rows.predicted, g=rows.id < 3).to_csv("f.csv")
+    done = cli("compare f.csv --true label --pred predicted,twin --by g --fail-if-worse")
+    assert (done.status, "- inconclusive: 1 test of slices" in done.out) == (0, True)
+    assert "the gate makes 3 tests" in done.out

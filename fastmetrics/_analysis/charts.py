@@ -49,8 +49,8 @@ def report_charts(
         charts["curves"] = Charts("Curves of the scores", "", lambda: _curves(arranged, summary))
     if snapshot.slices:
         caption = (
-            f"The lines are {percent(resampling.confidence)} intervals, dotted where the rows are "
-            "too few to judge by."
+            f"The lines are {percent(resampling.confidence)} intervals, dotted where they are "
+            "rough, as with few rows or few mistakes."
         )
         charts["slices"] = Charts(
             "Slices",

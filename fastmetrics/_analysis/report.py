@@ -97,6 +97,8 @@ def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: La
     }
     if arranged.grouped:
         summary["n_groups"] = count_groups(arranged.tally)
+    if arranged.averaged < arranged.classes:
+        summary["n_unaveraged"] = arranged.classes - arranged.averaged
     if arranged.options.marks:
         classless: Record = {
             key: [] for key in ("classes", "never_predicted", "top_confusions", "notes")
@@ -105,7 +107,7 @@ def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: La
     if not arranged.options.has_predictions:  # the cells hold only the truth
         return summary | {"metrics": {}, "classes": [], "notes": []}
     if arranged.options.entities:
-        types = counts.at(slice(arranged.classes))
+        types = counts.at(slice(arranged.averaged))
         sizes = {"n_true": types.tp + types.fn, "n_predicted": types.tp + types.fp}
         sizes["n_right"] = types.tp
         summary["entities"] = {"rule": arranged.options.entities}
@@ -113,22 +115,22 @@ def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: La
     elif not arranged.multilabel:
         largest = values_of(arranged.labels[[np.argmax(counts.support)]])[0]
         summary["baseline"] = {"label": largest, "accuracy": float(majority_accuracy(counts))}
-    return summary | {"notes": _class_notes(arranged, summary["never_predicted"])}
+    return summary | {"notes": _class_notes(arranged)}
 
 
-def _class_notes(arranged: Arranged, never_predicted: list[Label]) -> list[str]:
+def _class_notes(arranged: Arranged) -> list[str]:
     labels, classes = (
         arranged.labels[: arranged.classes],
         arranged.counts.at(slice(arranged.classes)),
     )
     true, predicted = classes.tp + classes.fn != 0, classes.tp + classes.fp != 0
-    notes = []
-    if never_predicted:
+    averaged, notes = np.arange(labels.size) < arranged.averaged, []
+    if (never_predicted := labels[averaged & true & ~predicted]).size:
         notes.append(
             f"Never predicted: {listed(never_predicted, 10)}. An undefined precision counts as 0 "
             "in averages."
         )
-    if (never_true := labels[: arranged.averaged][~true[: arranged.averaged]]).size:
+    if (never_true := labels[averaged & ~true]).size:
         notes.append(
             f"Never in the truth: {listed(never_true, 10)}. An undefined recall counts as 0 in "
             "averages."
@@ -145,8 +147,8 @@ def _class_notes(arranged: Arranged, never_predicted: list[Label]) -> list[str]:
     if kind_of(labels) == TEXT and not arranged.options.entities:
         if lists := [label for label in labels[:100] if label[:2] in ('["', "['")]:
             notes.append(
-                f"Labels such as {shown(lists[0])} are compared as whole texts. Multilabel input "
-                "needs real lists, as in Parquet or JSON Lines, or a column for each label."
+                f"Labels such as {shown(lists[0])} are compared as whole texts. If they are lists "
+                "of labels, read the file with --multilabel, or in Python pass real lists."
             )
         words = [label for label in labels[true] if number_or_boolean(label) is None]
         if 0 < len(words) < true.sum() and {word.lower() for word in words} <= _MARKERS:

@@ -92,6 +92,10 @@ def _evaluate(arguments: Namespace, job: Job, requirements: list[Requirement]) -
     if assumed:
         notes.add(f"With no --pred or --threshold, scores from {job.cut} up count as positive.")
     given = evaluated(arguments, assumed_threshold=job.cut if assumed else None)
+    if job.unsplit_score and several:
+        given["columns"]["score"] = list(job.score)
+    if several and job.predicts_from_scores:
+        given["highest_score_wins"] = True
     return _report(snapshot, requirements, arguments, more, notes, given, job)
 
 
@@ -103,6 +107,7 @@ def merge(arguments: Namespace) -> list[str]:
         raise ValueError("--require-each tests every slice, but these were saved without --by")
     options = snapshot.options
     given = evaluated(arguments) | {
+        "merged": True,
         "columns": {"by": list(snapshot.by)} if snapshot.by else {},
         "labels": list(map(str, options.labels)),
         "ignore": next(map(str, options.ignore), None),
@@ -169,10 +174,13 @@ def _summary(
     chosen = None if arguments.pos_label is None else pos_label
     _add_required(summary, arranged, requirements, chosen, resampling)
     summary["requirements"] = [
-        each.on_slices(snapshot, arranged, chosen) if each.of_each_slice else each.on_whole(summary)
+        each.on_slices(snapshot, arranged, chosen)
+        if each.of_each_slice
+        else each.on_whole(summary, arranged, chosen)
         for each in requirements
     ]
     notes = summary["notes"]
+    notes += [note for each in requirements if (note := each.why_it_cannot_fail())]
     if chosen is not None and summary["pos_label"] is None and not (more or options.scoring):
         notes.append(
             f"--pos-label is for two classes, and there are {counted(arranged.classes, 'label')}; "

@@ -48,6 +48,22 @@ class Requirement(NamedTuple):
     def on_scores(self) -> bool:
         return self.named is not None and self.named.metric.basis is Basis.SCORES
 
+    @property
+    def _at_its_worst(self) -> Named | None:
+        """Within an average an undefined class counts as 0, which flatters a rate of mistakes.
+        For those, this is the same average with 1 in its place."""
+        named = self.named
+        if named is None or named.metric.basis is not Basis.RATIO or named.metric.higher_is_better:
+            return None
+        return None if named.average in ("binary", "micro") else named._replace(fill=1.0)
+
+    def why_it_cannot_fail(self) -> str | None:
+        """As when a share was written as a percentage."""
+        low, high = self.named.metric.bounds if self.named else (0, np.inf)
+        if low <= self.bound <= high or not self._holds(low):
+            return None
+        return f"{self.text} holds for any value, as {self.metric} lies from {low:g} to {high:g}."
+
     def _holds(self, values: Any) -> Any:
         """NaN compares false, so an undefined value never passes."""
         return _COMPARISONS[self.comparison](values, self.bound)
@@ -59,11 +75,16 @@ class Requirement(NamedTuple):
         return {"value": value, "passed": all(holds), **undecided}
 
     def _record(self, outcome: Record) -> Record:
+        if "undecided" in outcome and self._at_its_worst:
+            outcome = outcome | {"undefined_classes": True}
         return {"requirement": self.text, **outcome, "metric": self.metric, "bound": self.bound}
 
-    def on_whole(self, summary: Record) -> Record:
+    def on_whole(self, summary: Record, arranged: Arranged, pos_label: Label) -> Record:
         value = summary["metrics"][self.metric] if self.named else summary[ROWS]
-        return self._record(self._judged(value, summary.get("bounds", {}).get(self.metric)))
+        bounds = summary.get("bounds", {}).get(self.metric)
+        if (worst := self._at_its_worst) and not np.isnan(value):
+            bounds = {"low": value, "high": worst.value(arranged, pos_label)}
+        return self._record(self._judged(value, bounds))
 
     def on_slices(self, snapshot: Snapshot, arranged: Arranged, pos_label: Label) -> Record:
         """Its value is the worst slice's, and the failed slices come worst first."""
@@ -86,8 +107,12 @@ class Requirement(NamedTuple):
             return np.tile(snapshot.row_numbers().n_samples, (3, 1))
         if self.on_scores:
             return score_figures(self.named, arranged, snapshot.slices)
-        values = slice_values(arranged, snapshot.slices, [self.named], pos_label)
-        return np.tile(values[self.metric], (3, 1))
+
+        def values(named: Named) -> Array:
+            return slice_values(arranged, snapshot.slices, [named], pos_label)[self.metric]
+
+        own, worst = values(self.named), self._at_its_worst
+        return np.stack([own, own, np.maximum(own, values(worst)) if worst else own])
 
 
 def requirements_of(arguments: Namespace) -> list[Requirement]:

@@ -4,20 +4,11 @@ import itertools
 from typing import Any
 
 from .._base.errors import counted
-from .comparison_charts import models_chart, moved_first, pairs_to_slice, slice_charts
-from .document import Block, Cell, Charts, Grid, Warnings, filled
+from .comparison_charts import models_chart, moved_first, pairs_to_slice, rated_pair, slice_charts
+from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
 from .names import brief_paths, key_cells, name_of, slice_name
-from .numbers import (
-    TOO_FEW,
-    TOO_FEW_GROUPS,
-    amount,
-    format_share,
-    percent,
-    signed,
-    signed_span,
-    span,
-)
+from .numbers import ROUGH, amount, format_share, p_value, percent, signed, signed_span, span
 from .verdicts import TONES, gate_verdict, winner
 
 Record = dict[str, Any]
@@ -33,7 +24,6 @@ def _noun(summary: Record) -> str:
 def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
     summary = _with_brief_names(summary)
     models, means = summary["models"], summary.get("slice_means")
-    reliable = all(each["reliable"] for each in [*models, *(means["models"] if means else ())])
     unanswered = [
         f"{each['name']}: {counted(each['n_missing'], 'missing prediction')} counted as wrong."
         for each in models
@@ -44,7 +34,6 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
         Warnings([*unanswered, *_undefined(summary), *summary.get("notes", ())]),
         _size(summary),
         _leaderboard("", summary, summary)._replace(role="main"),
-        (TOO_FEW_GROUPS if "n_groups" in summary else TOO_FEW) * (not reliable),
         Charts("", "", lambda: [models_chart(summary)]),
         _pairs("Pairs", summary, summary)._replace(role="main"),
         facts(summary) if "evaluated" in summary else None,
@@ -52,8 +41,9 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
     if means:
         pairs = pairs_to_slice(summary)
         caption = (
-            "Each line is the interval of one slice by itself. A triangle marks a difference that "
-            "still stands once the number of slices and pairs is allowed for."
+            "Each line is the interval of one slice by itself, dotted if it is rough. A triangle "
+            "marks a difference that still stands once the number of slices and pairs is allowed "
+            "for."
         )
         blocks += [
             Charts("Differences by slice", caption, lambda: slice_charts(summary)),
@@ -63,7 +53,7 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
             f"The slices of {len(pairs)} of the {len(summary['pairs']):,} pairs are shown."
             * (len(pairs) < len(summary["pairs"])),
         ]
-    return filled([*blocks, _moved(summary)])
+    return footnoted(filled([*blocks, _moved(summary)]), grouped="n_groups" in summary)
 
 
 def _size(summary: Record) -> str:
@@ -108,9 +98,10 @@ def _leaderboard(title: str, contest: Record, summary: Record) -> Grid:
     return Grid(title, ["model", summary["metric"], "rank", "tied with"], rows)
 
 
-def _pair_cells(pair: Record) -> list[str | Cell]:
+def _pair_cells(contest: Record, pair: Record) -> list[str | Cell]:
+    mark = "" if rated_pair(contest, pair)["reliable"] else ROUGH
     verdict = Cell(pair["verdict"], tone=TONES.get(pair["verdict"], ""))
-    difference = Cell(signed(pair["difference"]), signed_span(pair))
+    difference = Cell(signed(pair["difference"]), signed_span(pair) + mark)
     return [str(pair["model"]), str(pair["reference"]), verdict, difference]
 
 
@@ -130,7 +121,11 @@ def _pairs(title: str, contest: Record, summary: Record) -> Grid:
         title += f": neighbours in rank, {len(pairs)} of {len(contest['pairs']):,}"
         changes = []
     rows = [
-        [*_pair_cells(pair), f"{pair['p_adjusted']:.2g}", *(amount(pair[key]) for key in changes)]
+        [
+            *_pair_cells(contest, pair),
+            p_value(pair["p_adjusted"]),
+            *(amount(pair[key]) for key in changes),
+        ]
         for pair in pairs
     ]
     return Grid(title, [*_PAIR, "Holm p" if pairs[1:] else "p", *changes], rows, 2)
@@ -158,8 +153,8 @@ def _slices(summary: Record, at: int, most: int) -> Grid:
     rows = [
         [
             *key_cells(each["key"]),
-            *_pair_cells(each["pairs"][at])[2:],
-            f"{each['pairs'][at]['p_adjusted']:.2g}",
+            *_pair_cells(each, each["pairs"][at])[2:],
+            p_value(each["pairs"][at]["p_adjusted"]),
             amount(each["n_samples"]),
         ]
         for each in slices[:most]

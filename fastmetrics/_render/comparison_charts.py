@@ -17,6 +17,12 @@ def models_chart(summary: Record) -> Chart:
     return dot_chart(dots, f"{summary['metric']}, with {percent(summary['confidence'])} intervals")
 
 
+def rated_pair(contest: Record, pair: Record) -> Record:
+    """The interval of a difference is reliable if those of both models are."""
+    reliable = {each["name"]: each["reliable"] for each in contest["models"]}
+    return pair | {"reliable": reliable[pair["model"]] and reliable[pair["reference"]]}
+
+
 def moved_first(summary: Record, at: int) -> list[Record]:
     """The slices, by how surely the pair at this place differs in each."""
     return sorted(summary["slices"], key=lambda each: each["pairs"][at]["p_value"])
@@ -38,7 +44,7 @@ def slice_charts(summary: Record) -> list[Chart]:
         dots = [
             Dot(", ".join(key_cells(each["key"])), p["difference"], p, TONES.get(p["verdict"], ""))
             for each in slices[:_MOST_SLICES]
-            for p in [each["pairs"][at]]
+            for p in [rated_pair(each, each["pairs"][at])]
         ]
         title = f"{names[str(whole['model'])]} against {names[str(whole['reference'])]}"
         axis = f"difference in {summary['metric']}"

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
+from .numbers import ROUGH
+
 Tone = Literal["", "good", "bad", "unsure"]
 
 
@@ -60,6 +62,17 @@ class Charts(NamedTuple):
 
 
 Block = Verdict | Warnings | Facts | Grid | Charts | str  # a string is a paragraph
+
+
+def footnoted(blocks: list[Block], *, grouped: bool) -> list[Block]:
+    """Explains the mark of a rough interval, under the first table that has one."""
+    cause = f"the counts say too little, as with few {'groups' if grouped else 'rows'} or mistakes"
+    note = f"{ROUGH} a rough interval: {cause}"
+    for after, block in enumerate(blocks, 1):
+        cells = (cell for row in block.rows for cell in row) if isinstance(block, Grid) else ()
+        if any(isinstance(cell, Cell) and cell.doubt.endswith(ROUGH) for cell in cells):
+            return [*blocks[:after], note, *blocks[after:]]
+    return blocks
 
 
 def filled(blocks: Iterable[Block | None]) -> list[Block]:

@@ -50,6 +50,10 @@ def _left_out(summary: Record) -> str:
         "n_dropped": "with no prediction",
     }
     found = [f"{counted(summary[n], 'row')} {why}" for n, why in reasons.items() if summary.get(n)]
+    if "n_ignored" not in summary and summary["evaluated"]["ignore"] is not None:
+        found.append(f"any {reasons['n_ignored']}")  # a comparison does not count them
+    if summary["evaluated"].get("merged"):
+        return "; ".join([*found, "saved counts do not record what a filter left out"])
     return "; ".join(found) or "no rows"
 
 
@@ -65,6 +69,8 @@ def facts(summary: Record) -> Facts:
     elif on := columns.get("on"):
         rows["Joined on"] = _columns(on)
     rows |= {title: _columns(columns.get(option, [])) for option, title in _COLUMNS.items()}
+    if given.get("highest_score_wins"):
+        rows["Predictions"] = "the class with the highest score"
     if given["logits"]:
         rows["Scores"] = f"{rows['Scores']}, as logits".removeprefix(", as ")
     if given["threshold"] is not None:

@@ -30,12 +30,11 @@ def brief(value: float, *, in_full: bool = False) -> str:
 
 
 NO_INTERVAL = "The counts do not determine an interval for"
-TOO_FEW = "* too few rows to judge by"
-TOO_FEW_GROUPS = "* too few groups to judge by"
+ROUGH = "*"
 
 
 def span(interval: dict[str, Any]) -> str:
-    mark = " " if interval["reliable"] else "*"
+    mark = " " if interval["reliable"] else ROUGH
     return f"[{format_share(interval['low'])}, {format_share(interval['high'])}]{mark}"
 
 
@@ -51,6 +50,11 @@ def exact_range(low: float, high: float) -> str:
 
 def signed(value: float) -> str:
     return ("+" if value > 0 else "-" if value < 0 else "") + format_share(abs(value))
+
+
+def p_value(value: float) -> str:
+    """No p-value is 0, though the smallest are too small for a float."""
+    return "<1e-300" if value < 1e-300 else f"{value:.2g}"
 
 
 def percent(confidence: float) -> str:

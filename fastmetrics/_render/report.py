@@ -1,22 +1,14 @@
 """Describes the report on one model: its verdict, its figures and its tables."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._base.errors import counted
-from .document import Block, Cell, Charts, Grid, Warnings, filled
+from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
 from .names import key_cells, name_of
-from .numbers import (
-    NO_INTERVAL,
-    TOO_FEW,
-    TOO_FEW_GROUPS,
-    amount,
-    exact_range,
-    format_share,
-    percent,
-    span,
-)
+from .numbers import NO_INTERVAL, amount, exact_range, format_share, percent, span
 from .verdicts import requirement_blocks
 
 Record = dict[str, Any]
@@ -26,9 +18,12 @@ _AVERAGES = ["macro", "weighted", "micro", "samples"]
 
 def _figure(record: Record, name: str) -> Cell:
     """With its bounds and its interval, if it has them."""
+    value = record.get("metrics", record)[name]
+    if math.isnan(value):
+        return Cell(format_share(value))
     bounds, interval = (record.get(key, {}).get(name) for key in ("bounds", "intervals"))
     doubts = [exact_range(**bounds) if bounds else "", span(interval) if interval else ""]
-    return Cell(format_share(record.get("metrics", record)[name]), " ".join(filter(None, doubts)))
+    return Cell(format_share(value), " ".join(filter(None, doubts)))
 
 
 def scores_blocks(heading: str, record: Record) -> list[Block]:
@@ -39,17 +34,14 @@ def scores_blocks(heading: str, record: Record) -> list[Block]:
 def report_blocks(summary: Record, charts: Mapping[str, Charts] | None = None) -> list[Block]:
     """`charts` may have the "matrix", the "curves" and the "slices"."""
     charts, headline = charts or {}, _headline_names(summary)
-    shown = [summary, *summary["classes"], *summary.get("slices", [])]
-    unreliable = not all(i["reliable"] for s in shown for i in s.get("intervals", {}).values())
-    scored = summary.get("scored_label") if summary["n_classes"] > 2 else None
+    scored = summary.get("scored_label") if _n_counted(summary) > 2 else None
     footnotes = [note for note in summary["notes"] if note.startswith(NO_INTERVAL)]
-    return filled(
+    blocks = filled(
         [
             *requirement_blocks(summary.get("requirements", [])),
             Warnings([note for note in summary["notes"] if note not in footnotes]),
             _size(summary),
             Grid("", ["metric", "value"], _metric_rows(summary, headline), role="headline"),
-            (TOO_FEW_GROUPS if "n_groups" in summary else TOO_FEW) * unreliable,
             f"The metrics on scores set {name_of(scored)} against the other classes."
             * (scored is not None),
             facts(summary) if "evaluated" in summary else None,
@@ -63,6 +55,12 @@ def report_blocks(summary: Record, charts: Mapping[str, Charts] | None = None) -
             *footnotes,
         ]
     )
+    return footnoted(blocks, grouped="n_groups" in summary)
+
+
+def _n_counted(summary: Record) -> int:
+    """The classes, with those that `labels` leaves out of the averages."""
+    return int(summary["n_classes"] + summary.get("n_unaveraged", 0))
 
 
 def _size(summary: Record) -> str:
@@ -71,12 +69,15 @@ def _size(summary: Record) -> str:
     if "n_groups" in summary:
         text += f" in {counted(summary['n_groups'], 'group')}"
     if summary["n_classes"]:
-        text += f", {counted(summary['n_classes'], *nouns)}"
+        text += f", {counted(_n_counted(summary), *nouns)}"
+    if "n_unaveraged" in summary:
+        text += f" ({summary['n_classes']:,} in the averages)"
     if found := summary.get("entities"):
         text = (
             f"{counted(found['n_true'], 'true entity', 'true entities')} of "
-            f"{counted(summary['n_classes'], 'type')}, {amount(found['n_predicted'])} predicted, "
-            f"{amount(found['n_right'])} right; spans read as {found['rule']}"
+            f"{counted(summary['n_classes'], 'chosen ' * ('n_unaveraged' in summary) + 'type')}, "
+            f"{amount(found['n_predicted'])} predicted, {amount(found['n_right'])} right; "
+            f"spans read as {found['rule']}"
         )
     if summary["total_weight"] != summary["n_samples"]:
         text += f", total weight {amount(summary['total_weight'])}"
@@ -134,7 +135,7 @@ def _other_metrics(summary: Record, headline: list[str]) -> list[Block]:
 
 def _with_scored_label(name: str, summary: Record) -> str:
     scored = summary.get("scored_label")
-    plain = scored is None or (summary["n_classes"] <= 2 and summary["pos_label"] in (scored, None))
+    plain = scored is None or (_n_counted(summary) <= 2 and summary["pos_label"] in (scored, None))
     return name if plain or name not in ("roc_auc", "average_precision") else f"{name}[{scored}]"
 
 

@@ -8,7 +8,8 @@ from .names import cells_wide, short_names, visible
 USUAL_WIDTH = 80
 _GAP = "  "
 _NAME_WIDTHS = (60, 48, 40, 34, 28, 24, 20, 16, 12, 8)
-_READABLE_NAME = 28  # a table is split in parts before its names get shorter than this
+_READABLE_NAME = 20  # a table is split in two before its names get shorter than this
+_BRIEFEST_NAME = 16  # and in more parts before they get shorter than this
 _LONGEST_HEADING = 40
 
 Column = list[str]
@@ -57,7 +58,7 @@ def _wrapped(text: str, width: int | None, start: str = "") -> list[str]:
 
 
 def _fitting_names(grids: list[Grid], width: int) -> dict[str, str]:
-    """A name is shortened in the same way in every table of a report."""
+    """The longest that give the fewest parts. A name has one form in all tables of a report."""
     names = [
         cell
         for grid in grids
@@ -65,13 +66,17 @@ def _fitting_names(grids: list[Grid], width: int) -> dict[str, str]:
         for cell in row[: grid.names]
         if isinstance(cell, str)
     ]
+    by_parts: dict[int, dict[str, str]] = {}
     for most in _NAME_WIDTHS:
         short = short_names(names, most)
         tables = [_parts(_columns(grid, short), grid.names, width) for grid in grids]
-        fits = all(_width(part) <= width for parts in tables for part in parts)
-        if fits and (most <= _READABLE_NAME or not any(parts[1:] for parts in tables)):
+        parts = [part for table in tables for part in table]
+        if all(_width(part) <= width for part in parts):
+            by_parts.setdefault(len(parts), short)
+        least = _BRIEFEST_NAME if any(table[2:] for table in tables) else _READABLE_NAME
+        if len(grids) in by_parts or (by_parts and most <= least):
             break
-    return short if fits else short_names(names, _READABLE_NAME)  # no cut would help
+    return by_parts[min(by_parts)] if by_parts else short_names(names, _READABLE_NAME)
 
 
 def _columns(grid: Grid, names: dict[str, str]) -> list[Column]:
@@ -105,4 +110,9 @@ def _parts(columns: list[Column], names: int, width: int) -> list[list[Column]]:
         if _width([*parts[-1], column]) > width:
             parts.append(columns[:names])
         parts[-1].append(column)
+    if len(parts) > 1 and len(parts[-1]) == names + 1 and len(parts[-2]) > names + 2:
+        # A lone last column takes its neighbour along.
+        last = [*columns[:names], *columns[-2:]]
+        if _width(last) <= width:
+            parts[-2:] = parts[-2][:-1], last
     return parts

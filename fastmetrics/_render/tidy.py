@@ -56,13 +56,24 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
     by, metric = list(dict.fromkeys(summary.get("by", ()))), summary["metric"]
     rows: list[list[Any]] = [["scope", "model", "reference", "metric", *columns, *by]]
 
+    def place(record: Record, pair: Record) -> tuple[Any, ...]:
+        return *record.get("key", {}).values(), pair["model"], pair["reference"]
+
+    slices = summary.get("slices", [])
+    differences = {
+        place(contest, pair): pair["difference"]
+        for contest in [summary, *slices]
+        for pair in contest["pairs"]
+    }
+
     def add(scope: str, record: Record, key: Record) -> None:
         figures = {"value": record.get("difference"), **record}
+        figures |= {"value": differences[place(record, record)]} if "margin" in record else {}
         figures |= dict.fromkeys(("fixed", "broken")) if summary["on_scores"] else {}
         names = record.get("name", record.get("model")), record.get("reference")
         rows.append([scope, *names, metric, *map(figures.get, columns), *map(key.get, by)])
 
-    contests = [("", summary), *(("slice_", each) for each in summary.get("slices", ()))]
+    contests = [("", summary), *(("slice_", each) for each in slices)]
     contests += [("slice_mean_", summary["slice_means"])] if summary.get("slice_means") else []
     for prefix, contest in contests:
         for scope, name in (("model", "models"), ("pair", "pairs"), ("gate", "gate")):

@@ -38,6 +38,9 @@ def reason(outcome: Record) -> str:
         rest = len(failed) - len(names)
         names += [f"and {rest:,} more, which --format json lists"] * bool(rest)
         return f"failed: {test} in {len(failed):,} of {slices}: {'; '.join(names)}"
+    if outcome.get("undefined_classes"):
+        low, high = (_value(end, bound) for end in outcome["undecided"].values())
+        return f"undecided: {test}: the value is {low} with undefined rates as 0, and {high} as 1"
     if bounds := outcome.get("undecided"):
         return (
             f"undecided: {test}: the exact value lies from {bounds['low']!r} to "
@@ -101,6 +104,10 @@ def gate_verdict(summary: Record) -> Verdict:
     if rest := len(failed) - len(reasons):
         reasons.append(f"and {counted(rest, 'more failure')}, which --format json lists")
     reasons += [gate_reason(each, summary["metric"]) for each in others]
+    if unsure := sum("key" in each and each["verdict"] == "inconclusive" for each in gate):
+        reasons.append(f"inconclusive: {counted(unsure, 'test')} of slices")
+    if gate[1:]:
+        reasons.append(f"These intervals are widened, as the gate makes {len(gate):,} tests.")
     baseline = f"the baseline, {gate[0]['reference']}"
     if failed:
         worse = list(dict.fromkeys(str(each["model"]) for each in failed))
