@@ -18,8 +18,10 @@ MODELS = ["old", "new"]
 
 
 @pytest.fixture
-def rows(cli, small_batches):
+def rows(cli, small_batches, monkeypatch):
     """In all.csv, and in a file for each model, the later of which is shuffled."""
+    # Still several batches a file. A batch for each row would take most of these tests' time.
+    monkeypatch.setattr("fastmetrics._readers.text.BLOCK_BYTES", 2048)
     rng, size = np.random.default_rng(0), 300
     frame = pd.DataFrame({"id": np.arange(size) // 3, "seed": np.arange(size) % 3})
     frame["y"], frame["w"] = rng.integers(0, 2, size), rng.integers(1, 9, size) / 4
