@@ -9,6 +9,7 @@ cdef enum:
     FEWEST_APART = 24  # and if each row must be fetched by itself
     CACHE_LINE = 64
     BYTES_A_PIECE = 512  # few enough that one piece's comparisons overlap the next's reads
+    BYTES_AHEAD = 2048  # an Intel Xeon, left to itself, fetches even one stream too late
 
 cdef struct Search:
     # For each row of a block: its greatest ordinal so far, at the scores' width, and its class.
@@ -190,8 +191,7 @@ cdef inline void search_along(
     const ArrayView *scores, Py_ssize_t start, size_t n, size_t classes, Search *search, size_t row
 ) noexcept nogil:
     """Adjacent rows of BLOCK scores at most in all. The first is the block's `row`."""
-    # The CPU follows one stream best by itself, so nothing beyond these scores is fetched.
-    cdef uintptr_t ahead = <uintptr_t>scores.data + start * scores.stride
+    cdef uintptr_t ahead = <uintptr_t>scores.data + start * scores.stride + BYTES_AHEAD
     cdef int width = scores.width
     read_ordinals(scores, start, n * classes, search.ordinals, ahead)
     memset(<char *>search.ordinals + n * classes * width, 0, FM_ROW_PADDING)
@@ -224,9 +224,14 @@ cdef inline Py_ssize_t best_piece(
 ) noexcept nogil:
     """Where the first piece with a long row's top starts. Only that piece need be searched."""
     cdef Py_ssize_t n, start = 0, best = 0
+    cdef uintptr_t ahead
+    cdef int line
     cdef int64_t found, top = INT64_MIN
     while start < row.length:
         n = min(piece, row.length - start)
+        ahead = <uintptr_t>row.data + start * row.stride + BYTES_AHEAD
+        for line in range(BYTES_A_PIECE // CACHE_LINE):
+            fm_prefetch(ahead + line * CACHE_LINE)
         found = loops.top_ordinal(row.kind, native_block(row, start, NULL, n, spare), n)
         best = start if found > top else best
         top = max(top, found)
