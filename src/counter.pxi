@@ -25,6 +25,8 @@ cdef class Counter:
     cdef TwoValues two
     cdef int run_wait
     cdef FewClasses few
+    # Sides that cannot be compared in step, such as labels and scores, may hold only 0 and 1.
+    cdef bint zeros_and_ones
 
     def __cinit__(
         self, truth, pred, truth_lookup, pred_lookup, weights, bint real, bint cells,
@@ -87,11 +89,10 @@ cdef class Counter:
         cdef Status status = OK
         memset(work.ahead, 0, sizeof(work.ahead))
         memset(work.step, 0, sizeof(work.step))
-        self.shortcuts = self.two.hold = (
-            not (self.histogram.plan.weighted or self.key_per_row)
-            and stop - start >= BLOCK
-            and truth.width == pred.width == truth.stride == pred.stride
-        )
+        cdef bint plain = not (self.histogram.plan.weighted or self.key_per_row)
+        cdef bint in_step = truth.width == pred.width == truth.stride == pred.stride
+        self.shortcuts = self.two.hold = plain and in_step and stop - start >= BLOCK
+        self.zeros_and_ones = plain and not in_step
         if self.shortcuts:
             learn_first_values(&self.two, self.inputs, start)
         self.few.hold = (
@@ -139,12 +140,19 @@ cdef class Counter:
     cdef Status add_two_valued(self, const uint64_t *cells, Workspace *work) noexcept nogil:
         cdef int64_t labels[4]
         cdef const int64_t *label
-        cdef int i, used = 0
+        cdef int i
         for i in range(4):
             label = read_integers(&self.inputs[i // 2], self.two.examples[i], NULL, 1, work.labels)
             if label == NULL:
                 return UNREADABLE
             labels[i] = label[0]
+        return self.add_four_cells(labels, cells, work)
+
+    cdef Status add_four_cells(
+        self, const int64_t *labels, const uint64_t *cells, Workspace *work
+    ) noexcept nogil:
+        """`labels` are the truth's two, and then the prediction's."""
+        cdef int i, used = 0
         for i in range(4):
             if cells[i]:
                 work.labels[used], work.labels[BLOCK + used] = labels[i // 2], labels[2 + i % 2]
@@ -211,6 +219,13 @@ cdef class Counter:
             block.keys = work.keys
         if block.truth == NULL or block.pred == NULL or (self.key_per_row and block.keys == NULL):
             return UNREADABLE
+        cdef int64_t[4] labels = [0, 1, 0, 1]
+        cdef uint64_t cells[4]
+        if self.zeros_and_ones and n == BLOCK:
+            memset(cells, 0, sizeof(cells))
+            if add_pairs(block.truth, block.pred, n, 8, <const uint64_t *>labels, cells):
+                return self.add_four_cells(labels, cells, work)
+            self.zeros_and_ones = False
         return add_block(&self.histogram, block, work)
 
     def absorb(self, Counter other not None):

@@ -40,23 +40,33 @@ cdef bint learn_second_value(
     return False
 
 
+cdef inline bint add_pairs(
+    const void *truth, const void *pred, size_t n, int width, const uint64_t *patterns,
+    uint64_t *cells,
+) noexcept nogil:
+    """Adds a multiple of 32 rows to the four cells, or none if a side has a third value."""
+    cdef uint64_t found[3]
+    if not loops.count_two_valued(<const char *>truth, <const char *>pred, n, width, patterns, found):
+        return False
+    cells[0] += found[2]
+    cells[1] += found[0] - found[2]
+    cells[2] += found[1] - found[2]
+    cells[3] += n - found[0] - found[1] + found[2]
+    return True
+
+
 cdef Py_ssize_t count_two_valued(
     TwoValues *two, const ArrayView *sides, Py_ssize_t row, Py_ssize_t stop, uint64_t *cells
 ) noexcept nogil:
     """Counts the four pairs of values into `cells`, and returns the first row that it left."""
-    cdef uint64_t found[3]
     cdef Py_ssize_t n
     cdef int width = sides[0].width
     memset(cells, 0, 4 * sizeof(uint64_t))
     while two.hold and stop - row >= 32:
         n = min(STRETCH, (stop - row) // 32 * 32)
-        if loops.count_two_valued(
-            sides[0].data + row * width, sides[1].data + row * width, n, width, two.patterns, found
+        if add_pairs(
+            sides[0].data + row * width, sides[1].data + row * width, n, width, two.patterns, cells
         ):
-            cells[0] += found[2]
-            cells[1] += found[0] - found[2]
-            cells[2] += found[1] - found[2]
-            cells[3] += n - found[0] - found[1] + found[2]
             row += n
         else:
             two.hold = (

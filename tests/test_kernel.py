@@ -70,6 +70,23 @@ def test_mixed_types_layouts_weights_and_threads(instruction_set, eager_threads,
         check_against_oracle(truth, pred, some_weights(rng, n) if rng.random() < 0.5 else None)
 
 
+@pytest.mark.parametrize("stray", [None, 2, -1, 2**32, 2**32 + 1])
+def test_zeros_and_ones_of_two_widths(instruction_set, stray):
+    rng = np.random.default_rng(0)
+    for at in (0, 1023, 1024, 4999):
+        wide, narrow = (rng.random(5000) < 0.3).astype(np.int64), rng.random(5000) < 0.6
+        wide[at] = stray or 0
+        check_against_oracle(wide, narrow)
+        check_against_oracle(narrow, wide)
+    check_against_oracle(np.zeros(3000, np.int64), np.zeros(3000, bool))
+    keys = np.arange(3).repeat(1500)
+    images = (side[:4500].reshape(3, 30, 50) for side in (wide, narrow))
+    slices = fm.Slices(*images, by=np.arange(3))
+    for key in range(3):
+        rows = np.flatnonzero(keys == key)
+        assert slices[key].accuracy() == np.mean(wide[rows] == narrow[rows])
+
+
 @pytest.mark.parametrize("dtype", ["i1", "u1"])
 @pytest.mark.parametrize("classes", [3, 4, 6, 7, 16, 17])
 def test_bytes_with_few_classes(instruction_set, dtype, classes):
