@@ -228,3 +228,11 @@ def test_rows_that_a_metric_hardly_sees_do_not_shrink_its_p_value(metric, positi
         <= fm.compare(truth, models, metric=metric).pair("all", "none").p_value
         <= max(least, 0.01)
     )
+
+
+def test_compare_warns_of_a_shuffled_index():
+    truth = pd.Series([0, 1, 1, 0, 1, 0], index=[3, 9, 4, 7, 8, 1])
+    with pytest.warns(UserWarning, match="index of 'b' is that of y_true in another order"):
+        fm.compare(truth, {"a": truth.tolist(), "b": truth[::-1]})
+    unrelated = fm.compare(truth, {"a": truth, "b": truth.reset_index(drop=True)})
+    assert unrelated.models["b"].value == 1

@@ -115,3 +115,27 @@ def test_compare_by_id_is_compare_of_a_merge(cli, small_batches, on, missing):
     assert json.dumps(joined.figures | {"notes": []}).replace(".csv", "") == json.dumps(
         expected.figures
     )
+
+
+@pytest.mark.parametrize("missing", ["wrong", "drop"])
+def test_shards_that_share_a_gold_file_are_warned_of(cli, missing):
+    rows = pd.DataFrame({"id": range(10), "t": [0, 1] * 5, "p": [0, 1] * 5})
+    rows[["id", "t"]].to_csv("gold.csv", index=False)
+    line = f"--gold gold.csv --on id --true t --pred p --missing {missing}"
+    notes = []
+    for name, part in (("a", rows[:6]), ("b", rows[6:9])):
+        part[["id", "p"]].to_csv(f"{name}.csv", index=False)
+        notes.append(cli(f"eval {name}.csv {line} --save {name}.json").err)
+    assert "no row for" not in notes[0]
+    assert "no row for 7 of the 10 ids of gold.csv in b.csv" in notes[1]
+    assert "11 of the 20 rows have no prediction" in cli("merge a.json b.json").err
+    assert "have no prediction. If" not in cli("merge b.json").err
+    assert "no row for" not in cli(f"eval a.csv b.csv {line}").err
+
+
+def test_repeated_attempts_are_told_the_way_out(cli):
+    pd.DataFrame({"id": [1, 2], "t": [0, 1]}).to_csv("gold.csv", index=False)
+    pd.DataFrame({"id": [1, 1, 2], "p": [0, 1, 1]}).to_csv("a.csv", index=False)
+    assert (
+        "a row for each attempt" in cli("eval a.csv --gold gold.csv --on id --true t --pred p").err
+    )

@@ -21,7 +21,13 @@ from .._render.figures import draw_chart
 from .._render.markup import as_html
 from .._render.terminal import as_plain_text
 from .contest import Contest, Pair
-from .contest_arguments import read_labels, read_marks, read_scores, with_row_options
+from .contest_arguments import (
+    read_labels,
+    read_marks,
+    read_scores,
+    warn_of_shuffled_rows,
+    with_row_options,
+)
 from .contest_rows import Rules
 from .intervals import Interval, Resampling
 from .standings import Key, Standings, check_rules, hold_contests
@@ -177,6 +183,7 @@ def compare(
         raise InvalidParameterError(
             "predictions must be a dict from each model's name to its labels"
         )
+    warn_of_shuffled_rows(y_true, answers)
     kept = None
     if rules.marks:
         if labels is not None or ignore is not None or multilabel:

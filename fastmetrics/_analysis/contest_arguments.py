@@ -1,10 +1,12 @@
 """Reads the arrays that `compare` is given."""
 
+import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .._base.errors import shown
+from .._base.errors import shown, warn
 from .._base.types import Array, ArrayLike
 from .._counting.amounts import Amounts, check_sums
 from .._counting.batches import fitted_keys, read_amounts
@@ -131,3 +133,18 @@ def with_row_options(
     seen, slices = np.unique(folded.keys, return_inverse=True)
     parts = (own[at].tolist() for own, at in zip(values, folded.unfold(seen), strict=True))
     return rows._replace(slices=slices), tuple(columns), list(zip(*parts, strict=True))
+
+
+def warn_of_shuffled_rows(y_true: ArrayLike, answers: Mapping[str, ArrayLike]) -> None:
+    """Models' results often come from files of their own, each in its own order."""
+    indexes = [
+        (name, side.index)
+        for name, side in [("y_true", y_true), *((shown(n), a) for n, a in answers.items())]
+        if hasattr(getattr(side, "index", None), "equals")
+    ]
+    for (first, ours), (second, theirs) in itertools.pairwise(indexes):
+        if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+            warn(
+                f"the index of {second} is that of {first} in another order, but rows are paired "
+                "by position; reindex it first, or pass arrays if they are in the right order"
+            )

@@ -23,6 +23,10 @@ from .job import Job
 from .selection import FILTERED, UNLABELLED, filtered_rows, rows_that_count, with_markers_emptied
 
 _EXAMPLES = 5
+_FOR_ATTEMPTS = (
+    "; for several attempts at a question, name the attempt's column in --on too, and give the "
+    "gold side a row for each attempt"
+)
 # How the keys start of the columns that --missing applies to.
 ANSWERS = ("pred", "score", "file", "line")
 
@@ -183,7 +187,14 @@ class Gold:
         advice *= bool(missing.count)
         if extra.count:
             advice += "; --unlabelled drop leaves out predictions that have no truth"
+        advice += _FOR_ATTEMPTS * bool(repeated.count)
         _refuse(source.name, [missing, extra, repeated, empty], advice)
+        if 2 * lacking.size >= self.size:
+            job.form.notes.add(
+                f"There is no row for {lacking.size:,} of the {counted(self.size, 'id')} of "
+                f"{self.name} in {name}. If other shards have them, evaluate all of the shards "
+                "together: a sum of their counts would hold those ids more than once."
+            )
         for start in range(0, lacking.size, BATCH_ROWS):
             yield Match(lacking[start : start + BATCH_ROWS], None)
         if (filtered := np.flatnonzero(excused & ~seen)).size:

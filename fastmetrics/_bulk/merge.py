@@ -39,7 +39,21 @@ def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
             raise ValueError(f"{path}: {error}") from None
         by = part.by
     whole = number_slices(total.arranged().tally, total.options, by or (), _type_saved_keys)
+    if parts[1:]:
+        _note_shared_gold(whole, notes)
     return whole._replace(tally=whole.tally.within_max_bins())
+
+
+def _note_shared_gold(whole: Snapshot, notes: Notes) -> None:
+    """Shards that were each joined to all of one gold file leave half the rows missing, or more."""
+    rows = whole.tally.row_numbers()
+    missing, total = rows.n_unanswered + rows.n_dropped, rows.n_samples + rows.n_dropped
+    if missing and 2 * missing >= total:
+        notes.add(
+            f"{missing:,} of the {total:,} rows have no prediction. If each part was joined to the "
+            "whole gold file, these figures are wrong, as every part counted the others' ids as "
+            "missing; evaluate the files together, or give each its own part of the gold file."
+        )
 
 
 def _check_entity_groups(paths: Sequence[str], parts: list[Snapshot]) -> None:

@@ -71,7 +71,7 @@ def positive_place(labels: Array, pos_label: Label, *, multilabel: bool = False)
     if place < 0 and labels.size == 2:
         raise ValueError(
             f"pos_label={shown(pos_label)} is not one of the classes, {listed(labels)}; "
-            "set pos_label to the positive one"
+            "set pos_label (--pos-label on the command line) to the positive one"
         )
     return place
 

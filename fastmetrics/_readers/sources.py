@@ -62,7 +62,7 @@ class Source:
                 f"{type(source).__name__}; for two arrays, use Confusion"
             )
         self.name = self.reader.name + (
-            f" and {len(self.paths) - 1:,} more" if self.paths[1:] else ""
+            f" (with {len(self.paths) - 1:,} more)" if self.paths[1:] else ""
         )
         self.shape = self.reader.shape if len(self.paths) == 1 else None
 
