@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+import io
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -72,7 +74,7 @@ class DelimitedReader(TextReader):
             return self._locate(block, row if kept is None else int(kept[row]))
 
         def lines() -> Array:
-            return self._lines(block, parsed)[slice(None) if kept is None else kept]
+            return self._numbered(self._lines(block, parsed))[slice(None) if kept is None else kept]
 
         cells = self._cells(block, sorted(set(places.values())))
         parsed = len(next(iter(cells.values())))
@@ -103,7 +105,11 @@ class DelimitedReader(TextReader):
 
     def _locate(self, block: Block, row: int) -> str:
         found = next(itertools.islice(self._rows(block), row, None))
-        return f"{self.name}, line {block.first_line + found.first_line:,}"
+        return f"{self.name}, line {self._numbered(block.first_line + found.first_line):,}"
+
+    def _numbered(self, lines: Any) -> Any:
+        """One line of the text, or an array of them, as the user sees it numbered."""
+        return lines
 
     def _lines(self, block: Block, rows: int) -> Array:
         """Where each of so many rows of `_cells` starts."""
@@ -269,6 +275,23 @@ class DelimitedReader(TextReader):
                 return text
         texts = map(self.file.decoded, cells.to_pylist())
         return pa.array([cleaned(text, self._syntax.quoted) for text in texts], pa.string())
+
+
+class SheetReader(DelimitedReader):
+    """A sheet that has been written as CSV. Its lines are its rows, whatever their cells hold."""
+
+    def __init__(self, text: bytes, name: str, required: Sequence[Wanted], form: Format) -> None:
+        form = replace(form, delimiter=",", encoding=None, escape=None)
+        stream = io.BufferedReader(io.BytesIO(text))
+        super().__init__(TextFile(stream, name, len(text), form), required, form)
+        self._whole = text
+
+    @functools.cached_property
+    def _starts(self) -> Array:
+        return np.array([row.first_line for row in rows_of(self._whole, self._syntax)], np.int64)
+
+    def _numbered(self, lines: Any) -> Any:
+        return self._starts.searchsorted(lines)
 
 
 def _without_last_blank_lines(blocks: Iterator[Block]) -> Iterator[Block]:

@@ -75,19 +75,31 @@ def cleaned(cell: str, quoted: bool) -> str:
     return text
 
 
-def _parser(data: bytes | memoryview, syntax: Syntax) -> Any:
-    """Bytes that are not UTF-8 stay as they are, for `surrogateescape` to give back."""
+def _pieces(data: bytes | memoryview, syntax: Syntax) -> Iterator[str]:
+    """Cut after each LF and each lone CR. Bytes that are not UTF-8 stay as they are, for
+    `surrogateescape` to give back."""
+    return io.StringIO(str(syntax.prepared(data), "utf-8", "surrogateescape"), newline="")
+
+
+def _parser(pieces: Iterator[str], syntax: Syntax) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
     quoting: Any = csv.QUOTE_MINIMAL if syntax.quoted else csv.QUOTE_NONE
-    text = io.StringIO(str(syntax.prepared(data), "utf-8", "surrogateescape"), newline="")
-    return csv.reader(text, delimiter=syntax.delimiter, quoting=quoting, escapechar=syntax.escape)
+    return csv.reader(pieces, delimiter=syntax.delimiter, quoting=quoting, escapechar=syntax.escape)
 
 
 def rows_of(data: bytes | memoryview, syntax: Syntax) -> Iterator[Row]:
-    reader, line = _parser(data, syntax), 0
-    for cells in reader:
-        yield Row(line, reader.line_num - line, cells)
-        line = reader.line_num
+    """A lone CR may end a row, but only LF ends a line, as in the blocks of a file."""
+    first = last = following = 0
+
+    def numbered() -> Iterator[str]:
+        nonlocal last, following
+        for piece in _pieces(data, syntax):
+            last, following = following, following + piece.endswith("\n")
+            yield piece
+
+    for cells in _parser(numbered(), syntax):
+        yield Row(first, last - first + 1, cells)
+        first = following
 
 
 def is_blank(cells: list[str], quoted: bool) -> bool:
@@ -167,7 +179,7 @@ def sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dia
             at += 1
         _note_titles(name, rows, at, form.notes)
         names = _names(rows[at], syntax, len(rows[-1].cells), set())
-        return _headed(syntax, names, rows[at], rows[at + 1 :])
+        return _headed(name, syntax, names, rows[at], rows[at + 1 :])
     numbers = [str(number + 1) for number in range(len(rows[0].cells))]
     if header is None:
         _doubt_first_row(name, rows, syntax.quoted, numbers, required, form.notes)
@@ -179,11 +191,11 @@ def _tidy(text: str, name: str, delimiters: str, named: list[Wanted]) -> Dialect
     nothing higher. To see that is far quicker than to weigh each delimiter and row."""
     line = text.partition("\n")[0]
     delimiter = next((each for each in delimiters if each in line), " ")
-    if delimiter == " ":
+    if delimiter == " " or "\r" in line.rstrip("\r"):
         return None
     syntax = Syntax(delimiter, quoted=delimiter != "\t")
     data = text.encode()
-    rows = _parser(data, syntax)
+    rows = _parser(_pieces(data, syntax), syntax)
     header = Row(0, 1, next(rows))
     width, wanted = len(header.cells), {folded(str(column.ref)) for column in named}
     if width < 2 or rows.line_num > 1 or is_blank(header.cells, syntax.quoted):
@@ -230,9 +242,15 @@ def _names(row: Row, syntax: Syntax, width: int, wanted: set[str]) -> list[str]:
     return names
 
 
-def _headed(syntax: Syntax, names: list[str], header: Row, body: list[Row]) -> Dialect:
+def _headed(name: str, syntax: Syntax, names: list[str], header: Row, body: list[Row]) -> Dialect:
+    skip = header.first_line + header.lines
+    if body and body[0].first_line < skip:
+        raise ValueError(
+            f"{name}, line {skip}: a carriage return alone ends the header, but other lines end "
+            "with a line feed; give all lines the same ending"
+        )
     cells = [row.cells for row in body if len(row.cells) == len(names)]
-    return Dialect(syntax, names, True, header.first_line + header.lines, lambda: cells)
+    return Dialect(syntax, names, True, skip, lambda: cells)
 
 
 def _note_titles(name: str, rows: list[Row], titles: int, notes: Notes) -> None:
@@ -287,13 +305,13 @@ def _with_header(
             names = ["", *names]  # R writes row names with no heading
     elif body and not names[-1] and all(len(row.cells) == len(names) - 1 for row in body):
         names = names[:-1]
-    return _headed(syntax, names, header, body)
+    return _headed(name, syntax, names, header, body)
 
 
 def _have_row_names(text: str, body: list[Row]) -> bool:
     """R quotes them, and no two are the same."""
-    lines = re.split(r"\r\n?|\n", text)
-    quoted = all(lines[row.first_line].startswith('"') for row in body)
+    lines = text.split("\n")
+    quoted = all(lines[row.first_line].lstrip("\r").startswith('"') for row in body)
     return quoted and len({row.cells[0] for row in body}) == len(body)
 
 

@@ -16,11 +16,11 @@ from .._base.errors import listed
 from .._base.notes import Notes
 from .batch import Format, Reader, Wanted
 from .conll import ConllReader, is_conll
-from .delimited import DelimitedReader
+from .delimited import DelimitedReader, SheetReader
 from .files import STANDARD_INPUT
 from .json_array import TextOrArrayFile
 from .jsonl import JsonLinesReader
-from .text import Block, TextFile
+from .text import Block
 from .typed import ArrowFileReader, NpyReader, NpyScoresReader, ParquetReader
 from .workbook import Workbook
 
@@ -98,13 +98,11 @@ def _blocks_of(path: Path, name: str, form: Format) -> Iterator[Block]:
 
 def _open_sheet(book: Workbook, name: str, required: Sequence[Wanted], form: Format) -> Reader:
     """The first sheet that has the columns."""
-    as_csv = dataclasses.replace(form, delimiter=",", encoding=None, escape=None)
     errors = []
     for title, text in book.sheets():
-        stream = io.BufferedReader(io.BytesIO(text))
         sheet = f"{name}, sheet {title!r}" if book.titles[1:] else name
         try:
-            reader = DelimitedReader(TextFile(stream, sheet, len(text), as_csv), required, as_csv)
+            reader = SheetReader(text, sheet, required, form)
         except ValueError as error:
             errors.append(error)
             continue
