@@ -461,7 +461,10 @@ def test_entities_agree_with_their_counts(cli, small_batches, form):
     [
         ("a.csv", "# by a model\ny,p\na,b\n\n,\ny,p\na,a\nb,a", "line 3 8"),
         ("a.csv", "y,p\ra,a\ra,b\r\rb,a\r", "line 3 5"),
-        ("a.csv", "y,p\na,a\na,a\na,a\n\na,b\rb,a\n", "line 6 7"),
+        ("a.csv", "y,p\na,a\na,a\na,a\n\na,b\rb,a\n", "line 6 6"),
+        ("a.csv", "y,p\r\r\na,a\r\r\na,b\r\r\nb,a\r\r\n", "line 3 4"),
+        ("a.csv", "# by a model\r\r\ny,p\r\r\na,b\r\r\na,a\r\r\n", "line 3"),
+        ("a.csv", 'y,p,"x\ry"\na,b,1\na,a,"u\rv"\nb,a,1\n', "line 2 4"),
         ("a.json", '[{"y": 1, "p": 1},\n\n{"y": 1,\n"p": 2}, {"y": 2, "p": 1}]', "item 2 3"),
     ],
 )
@@ -469,6 +472,24 @@ def test_places_are_those_of_messages(cli, name, text, places):
     Path(name).write_bytes(text.encode())
     run(cli, f"eval {name} --true y --pred p --errors w.csv")
     assert [line.split(",")[1] for line in lines()] == places.split()
+
+
+def test_a_row_on_the_line_of_the_header_is_not_lost(cli):
+    Path("a.csv").write_bytes(b"y,p\ra,b\na,a\nb,b\n")
+    done = cli("eval a.csv --true y --pred p")
+    assert done.status == 2
+    assert "a.csv, line 1: a carriage return alone ends the header" in done.err
+
+
+def test_the_lines_of_a_workbook_are_its_rows(cli):
+    pytest.importorskip("fastexcel")
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [[], ["y", "p", "a\nremark"], ["a", "b", "x\ny\nz"], [], ["b", None, "q"]]:
+        book.active.append(row)
+    book.save("a.xlsx")
+    assert "a.xlsx, line 5" in cli("eval a.xlsx --true y --pred p").err
+    run(cli, "eval a.xlsx --true y --pred p --missing wrong --errors w.csv")
+    assert lines()[1:] == ["a.xlsx,3,a,b", "a.xlsx,5,b,"]
 
 
 def test_two_objects_on_a_line_have_no_place(cli):
@@ -506,6 +527,24 @@ def test_cells_stay_text_in_a_spreadsheet_and_as_they_are_in_parquet(cli):
         "né\tx",
         "-x",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("-5", "-5"),
+        ("-5+1", "'-5+1"),
+        ("-007", "'-007"),
+        ("x;=2+2", "x;'=2+2"),
+        ('x;"@a"', 'x;\'"@a"'),
+        ("a; - b", "a; - b"),
+        ("\uff1d4", "'\uff1d4"),
+    ],
+)
+def test_only_what_a_spreadsheet_could_run_gets_an_apostrophe(cli, text, cell):
+    write("a.parquet", [{"id": text, "y": "a", "p": text}])
+    run(cli, "eval a.parquet --true y --pred p --on id --errors w.csv")
+    assert [(row["id"], row["prediction"]) for row in read("w.csv")] == [(cell, cell)]
 
 
 def test_headings_never_collide(cli):

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import json
+import re
 import shutil
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +22,7 @@ from .._render.data import as_csv, csv_cell, csv_lines
 
 _SUFFIXES = (".csv", ".parquet")
 _ROWS_AT_ONCE = 1 << 16
+_NEGATIVE = re.compile(r"-[1-9][0-9]{0,14}")  # no formula, and a spreadsheet shows it as it is
 
 
 def _check(arguments: Namespace, job: Job) -> None:
@@ -88,7 +90,8 @@ def _csv_cells(column: Any) -> list[Any]:
     if not pa.types.is_large_string(column.type):
         return column.cast(pa.string()).to_pylist()  # a float32 keeps its own short spelling
     coded = column.dictionary_encode(null_encoding="encode")
-    cells = list(map(csv_cell, coded.dictionary.to_pylist()))
+    texts = coded.dictionary.to_pylist()
+    cells = [text if text and _NEGATIVE.fullmatch(text) else csv_cell(text) for text in texts]
     return list(map(cells.__getitem__, coded.indices.to_numpy().tolist()))
 
 

@@ -4,12 +4,17 @@ import csv
 import io
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .names import visible
+
+# Where a spreadsheet would see a formula start. In many countries it also splits at semicolons,
+# and then heeds only the quotes that follow one.
+_FORMULA = re.compile(r'^(?=\s*[=+@\uff1d\uff0b\uff20\uff0d-])|(?<=;)(?="*[=+@-])')
 
 
 def _strict(value: Any) -> Any:
@@ -29,9 +34,7 @@ def as_json(result: dict[str, Any]) -> str:
 def csv_cell(value: Any) -> Any:
     if not isinstance(value := _strict(value), str):
         return value
-    text = visible(value)
-    # A spreadsheet would run these as formulas.
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return _FORMULA.sub("'", visible(value))
 
 
 def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
