@@ -310,3 +310,14 @@ def test_a_passed_comparison_says_how_many_slices_are_in_doubt(cli):
     done = cli("compare f.csv --true label --pred predicted,twin --by g --fail-if-worse")
     assert (done.status, "- inconclusive: 1 test of slices" in done.out) == (0, True)
     assert "the gate makes 3 tests" in done.out
+
+
+@pytest.mark.parametrize("order", ["old,new", "new,old"])
+def test_the_verdict_names_the_slices_where_the_winner_loses(cli, order):
+    rows = ["art,1,0,1"] * 60 + ["law,1,1,0"] * 20 + ["math,1,1,1"] * 20
+    Path("two.csv").write_text("\n".join(["subject,t,old,new", *rows]))
+    assert cli(f"compare two.csv --true t --pred {order} --by subject").out.splitlines()[:3] == [
+        "new is better in accuracy than old",
+        "- But new is clearly worse than another model in 1 of 3 slices: subject=law",
+        "- There are clear differences in 2 of 3 slices: subject=art; subject=law",
+    ]

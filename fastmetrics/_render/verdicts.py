@@ -1,5 +1,6 @@
 """What a report says first: which gates passed or failed, or which model is best."""
 
+import itertools
 from typing import Any
 
 from .._base.errors import counted
@@ -72,16 +73,23 @@ def winner(summary: Record) -> Verdict | None:
         rivals = "every other model" if others[1:] else str(others[0]["name"])
         headline = f"{name} is better in {metric} than {rivals}"
     slices = summary.get("slices", ())
-    moved = [
-        slice_name(each["key"])
-        for each in slices
-        if any(pair["verdict"] != "inconclusive" for pair in each["pairs"])
-    ]
-    reasons = [
-        f"There are clear differences in {len(moved):,} of {counted(len(slices), 'slice')}: "
-        f"{'; '.join(moved[:4])}{'; ...' * bool(moved[4:])}"
-    ]
-    return Verdict("", headline, reasons * bool(moved))
+    losers = [{_loser(pair) for pair in each["pairs"]} - {None} for each in slices]
+    findings = {
+        f"But {name} is clearly worse than another model": [name in each for each in losers],
+        "There are clear differences": list(map(bool, losers)),
+    }
+    reasons = []
+    for finding, holds in findings.items():
+        if found := [slice_name(each["key"]) for each in itertools.compress(slices, holds)]:
+            reasons.append(
+                f"{finding} in {len(found):,} of {counted(len(slices), 'slice')}: "
+                f"{'; '.join(found[:4])}{'; ...' * bool(found[4:])}"
+            )
+    return Verdict("", headline, reasons)
+
+
+def _loser(pair: Record) -> Any:
+    return {"worse": pair["model"], "better": pair["reference"]}.get(pair["verdict"])
 
 
 def gate_reason(verdict: Record, metric: str) -> str:
