@@ -1,5 +1,6 @@
 """Files"""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -81,8 +82,9 @@ def command(name: str, rows: int, *arguments: Any) -> Footprint:
         )
         line = [sys.executable, "-c", code, "eval", *arguments, "--true", "t"]
         line += [] if "--score" in arguments else ["--pred", "p"]
-        words = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
-        return int(words[0].replace(",", "")), int(words[-1]) * 1024
+        printed = subprocess.run(line, capture_output=True, text=True, check=True).stdout
+        counted = re.findall(r"(?m)^([\d,]+) rows", printed)[0]
+        return int(counted.replace(",", "")), int(printed.split()[-1]) * 1024
 
     return Footprint(name, rows, run)
 
