@@ -106,11 +106,12 @@ def saved_counts(rng):
 
 
 def names_and_requirements(rng):
-    text = pick(rng, [b"f1_macro>=0.8", b"recall[1]<1e-3", b"f0.5[2.0]>.5", b"cohen_kappa<=-1"])
-    text = mutated(rng, text).decode(errors="surrogateescape")
+    valid = b"f1_macro>=0.8 recall[1]<1e-3 f0.5[2.0]>.5 cohen_kappa<=-1 false_negative_rate_macro<1"
+    text = mutated(rng, pick(rng, valid.split())).decode(errors="surrogateescape")
     requirement = Requirement.parse(text, "--require")
-    value = fm.Confusion([0, 1, 2], [0, 1, 1]).score(requirement.metric)
-    requirement.on_whole({"metrics": {requirement.metric: value}})
+    counts = fm.Confusion([0, 1, 2], [0, 1, 1])
+    summary = {"metrics": {requirement.metric: counts.score(requirement.metric)}}
+    requirement.on_whole(summary, counts._arranged, None)
 
 
 @pytest.mark.filterwarnings("ignore")
