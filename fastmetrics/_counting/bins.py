@@ -74,7 +74,9 @@ class Curves(NamedTuple):
             scale = self.spread(np.ldexp(1.0, np.frexp(self.sums(amounts))[1]))
         running = np.zeros(amounts.size)
         np.cumsum((amounts / scale)[:-1], out=running[1:])
-        return (running - self.spread(running[self.starts[:-1]])) * scale
+        running -= self.spread(running[self.starts[:-1]])  # in place, as there may be a bin a row
+        running *= scale
+        return running
 
     def above(self, amounts: Array) -> Array:
         backwards = self._replace(starts=amounts.size - self.starts[::-1])
