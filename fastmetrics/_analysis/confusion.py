@@ -41,6 +41,13 @@ from .intervals import Interval, Resampling, intervals
 _PRINTED_CLASSES = 50
 
 
+class _Unsaid(int):
+    """A default that equals 1 and prints so, but gives way to a remembered positive class."""
+
+
+_ONE = _Unsaid(1)
+
+
 class _RatioOptions(TypedDict, total=False):
     pos_label: Label
     zero_division: ZeroDivision
@@ -72,6 +79,9 @@ class Confusion(Counts):
     threshold
         `y_pred` holds scores, and those at or above this are positive. Multilabel input may have
         a threshold for each label.
+    pos_label
+        The positive class of two: the one that `threshold` predicts, and that metrics of one class
+        are of unless they are given another. Sums, saved counts and pickles keep it.
     """
 
     def __init__(
@@ -87,8 +97,9 @@ class Confusion(Counts):
         multilabel: bool | None = None,
         class_axis: int | None = None,
         threshold: ArrayLike = None,
+        pos_label: Label = None,
     ) -> None:
-        self._start(read_options(labels, ignore, multilabel, class_axis, threshold))
+        self._start(read_options(labels, ignore, multilabel, class_axis, threshold, pos_label))
         if any(given is not None for given in (y_true, y_pred, sample_weight, counts, groups)):
             self.update(y_true, y_pred, sample_weight=sample_weight, counts=counts, groups=groups)
 
@@ -142,7 +153,7 @@ class Confusion(Counts):
     ) -> float:
         """A metric by name: "accuracy", "f1_macro", "recall[cancer]", ...
 
-        The positive class is 1 by default, or for likelihood ratios the last class.
+        With no `pos_label` here or before, it is 1, or for likelihood ratios the last class.
         """
         return find_metric(name).score(self._arranged, pos_label, zero_division)
 
@@ -151,7 +162,7 @@ class Confusion(Counts):
     ) -> dict[str, float]:
         """Several metrics by name, as loggers take them. With no name, those of a report."""
         arranged = self._arranged  # once, so that all are of the same rows
-        usual = report.metric_names(arranged, 1 if pos_label is None else pos_label)
+        usual = report.metric_names(arranged, pos_label)
         return {
             name: find_metric(name).score(arranged, pos_label, zero_division)
             for name in names or usual
@@ -245,7 +256,7 @@ class Confusion(Counts):
         self,
         *,
         average: Average | None = "binary",
-        pos_label: Label = 1,
+        pos_label: Label = _ONE,
         zero_division: ZeroDivision = "warn",
     ) -> float | Array:
         """tp / (tp + fp). The options are those of `precision_recall_fscore_support`."""
@@ -259,7 +270,7 @@ class Confusion(Counts):
         self,
         *,
         average: Average | None = "binary",
-        pos_label: Label = 1,
+        pos_label: Label = _ONE,
         zero_division: ZeroDivision = "warn",
     ) -> float | Array:
         """tp / (tp + fn). The options are those of `precision_recall_fscore_support`."""
@@ -273,7 +284,7 @@ class Confusion(Counts):
         self,
         *,
         average: Average | None = "binary",
-        pos_label: Label = 1,
+        pos_label: Label = _ONE,
         zero_division: ZeroDivision = "warn",
     ) -> float | Array:
         """tn / (tn + fp). The options are those of `precision_recall_fscore_support`."""
@@ -287,7 +298,7 @@ class Confusion(Counts):
         self,
         *,
         average: Average | None = "binary",
-        pos_label: Label = 1,
+        pos_label: Label = _ONE,
         zero_division: ZeroDivision = "warn",
     ) -> float | Array:
         """Intersection over union. The options are those of `precision_recall_fscore_support`."""
@@ -301,7 +312,7 @@ class Confusion(Counts):
         self,
         *,
         average: Average | None = "binary",
-        pos_label: Label = 1,
+        pos_label: Label = _ONE,
         zero_division: ZeroDivision = "warn",
     ) -> float | Array:
         """2 tp / (2 tp + fp + fn). The options are those of `precision_recall_fscore_support`."""
@@ -318,7 +329,7 @@ class Confusion(Counts):
         beta: float,
         *,
         average: Average | None = "binary",
-        pos_label: Label = 1,
+        pos_label: Label = _ONE,
         zero_division: ZeroDivision = "warn",
     ) -> float | Array:
         """The F-score in which recall matters `beta` times as much as precision."""
@@ -341,6 +352,8 @@ class Confusion(Counts):
             )
         if average == "binary":
             classes = arranged.labels[: arranged.classes]
+            if pos_label is _ONE and arranged.options.positive.size:
+                pos_label = arranged.options.pos_label()
             places = np.array([positive_place(classes, pos_label, multilabel=arranged.multilabel)])
         selection = select(arranged.counts, places, average)
         return ratio_value(ratio, selection, fill, warns=isinstance(zero_division, str))

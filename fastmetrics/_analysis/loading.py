@@ -54,8 +54,8 @@ def decode(document: Any, name: str) -> Snapshot:
         require(field(document, "version", int) >= 1, "its version is unknown")
         snapshot = _decode(document)
         additions = {"groups": with_groups, "scores": with_scores}
-        found = [key for key in additions if key in document and version == 2]
-        require(found or version == 1, "it has neither 'scores' nor 'groups'")
+        found = [key for key in additions if key in document and version >= 2]
+        require(found or version != 2, "it has neither 'scores' nor 'groups'")
         for key in found:
             snapshot = additions[key](snapshot, field(document, key, dict))
         return snapshot
@@ -73,7 +73,9 @@ def _decode(document: Record) -> Snapshot:
         entities=field(document, "entities", str) if "entities" in document else "",
         class_axis=field(document, "class_axis", int) if "class_axis" in document else None,
         listed=label_list(document, "listed") if "listed" in document else NO_LABELS,
+        positive=label_list(document, "positive") if "positive" in document else NO_LABELS,
     )
+    require(options.positive.size <= 1, "'positive' has too many values")
     if "threshold" in document:
         cuts = np.array(lists_of([document], "threshold", int, float)[0], np.float64)
         require(np.isfinite(cuts).all(), "'threshold' is not finite")

@@ -72,7 +72,9 @@ def metric_names(arranged: Arranged, pos_label: Label) -> list[str]:
     return names + [f"{ratio}_{average}" for average in averages for ratio in ratios]
 
 
-def summarise(arranged: Arranged, most_classes: int | None = None, pos_label: Label = 1) -> Record:
+def summarise(
+    arranged: Arranged, most_classes: int | None = None, pos_label: Label = None
+) -> Record:
     """Undefined values are NaN. Past `most_classes`, only the weakest classes are listed."""
     numbers, counts = arranged.numbers, arranged.counts
     places: Array | slice = slice(arranged.averaged)

@@ -19,7 +19,7 @@ from .fields import Record, label_records, split_lists
 from .saved_groups import groups_record
 from .saved_scores import scores_record
 
-FORMAT, VERSION = "fastmetrics counts", 2
+FORMAT, VERSION = "fastmetrics counts", 3
 _KEY_TYPES = {str, int, float, bool, type(None)}
 
 
@@ -58,6 +58,8 @@ def encode(snapshot: Snapshot, *, for_json: bool = False) -> Record:
         document |= {"version": 2, "scores": scores_record(snapshot)}
     if snapshot.tally.grouped and snapshot.tally.fates.size:
         document |= {"version": 2, "groups": groups_record(snapshot)}
+    if options.positive.size:
+        document |= {"version": 3, "positive": label_records(options.positive, [0, 1])[0]}
     return document
 
 

@@ -136,12 +136,12 @@ class Slices(dict[Any, Value]):
         logits: bool = False,
         max_bins: MaxBins = "auto",
     ) -> None:
-        self._declared = read_options(labels, ignore, multilabel, class_axis, threshold)
+        self._declared = read_options(labels, ignore, multilabel, class_axis, threshold, pos_label)
         scoring = (pos_label, labels, ignore, multilabel, class_axis, logits, max_bins)
-        if (pos_label, logits, max_bins) != (None, False, "auto"):
+        if (logits, max_bins) != (False, "auto"):
             if threshold is not None:
                 raise InvalidParameterError(
-                    "pos_label, logits and max_bins are for y_score, and threshold is for y_pred"
+                    "logits and max_bins are for y_score, and threshold is for y_pred"
                 )
             self._declared = read_score_options(*scoring)
         self._accumulator, self._numbered = Accumulator(self._declared), 0
@@ -351,8 +351,9 @@ class Slices(dict[Any, Value]):
         result = Slices()
         sides, declared = [self, other], [self._declared, other._declared]
         for at in (0, 1):
-            # Until its first batch, a side's class_axis may be for y_score as well as y_pred.
-            if declared[1 - at].scoring and declared[at].class_axis is not None and not sides[at]:
+            # Until its first batch, a side's options may be for y_score as well as y_pred.
+            undecided = declared[at].class_axis is not None or declared[at].positive.size
+            if declared[1 - at].scoring and undecided and not sides[at]:
                 sides[at], declared[at] = Slices(), for_scores(declared[at])
         result._declared = merge_options(*declared)
         for side in sides:
@@ -422,7 +423,7 @@ class Slices(dict[Any, Value]):
         snapshot = self._snapshot()
         arranged = Arranged(snapshot.tally, snapshot.options)
         rows = counted(arranged.numbers.n_samples, "row")
-        summary = summarise_slices(snapshot, arranged, arranged.binary_positive(1), _PRINTED_SLICES)
+        summary = summarise_slices(snapshot, arranged, arranged.binary_positive(), _PRINTED_SLICES)
         return [f"{rows}, {counted(len(self), 'slice')}", *slices_blocks(summary)]
 
     def __str__(self) -> str:

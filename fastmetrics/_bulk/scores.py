@@ -137,7 +137,8 @@ def roles_of_rows(truth: Column, role: Callable[[Any], int]) -> Array:
     values = truth.values
     if truth.dictionary is None and values.min() >= 0 and values.max() < values.size:
         entries = range(int(values.max()) + 1) if values.dtype != bool else (False, True)
-        truth = Column.of_entries(truth.name, values, entries)  # spares a sort
+        codes = values.view(np.uint8) if values.dtype == bool else values
+        truth = Column.of_entries(truth.name, codes, entries)  # spares a sort
     truth = truth.compact()  # an entry that no row has need not have a role
     roles = list(map(role, truth.entries))
     return np.array(roles, np.min_scalar_type(-max(roles) - 2)).take(truth.values)

@@ -171,7 +171,7 @@ def _summary(
     summary, resampling = summarise(arranged, most, pos_label), _resampling(arguments)
     summary |= reading | {"notes": reading["notes"] + summary["notes"]}
     summary["metrics"] |= more
-    chosen = None if arguments.pos_label is None else pos_label
+    chosen = options.pos_label(pos_label)
     _add_required(summary, arranged, requirements, chosen, resampling)
     summary["requirements"] = [
         each.on_slices(snapshot, arranged, chosen)

@@ -113,18 +113,19 @@ class Arranged:
         return self
 
     def positive_from_text(self, written: str | None) -> Label:
-        """The class that --pos-label spells; by default 1."""
+        """The class that --pos-label spells, if it was given."""
         if written is None:
-            return 1
+            return None
         if self.classes < 2:  # the positive class need not have occurred
             return label_from_text(written, self.labels[: self.classes])
         return self.labels[self.place_of(written)]
 
-    def binary_positive(self, pos_label: Label) -> Label:
-        """The class that `pos_label` is, if this is a problem of two classes; otherwise None."""
+    def binary_positive(self, pos_label: Label = None) -> Label:
+        """The positive class, if this is a problem of two classes; otherwise None."""
         if self.multilabel or self.options.entities or self.classes > 2:
             return None
-        place = position(self.labels, pos_label)
+        pos_label = self.options.pos_label(pos_label)
+        place = position(self.labels, 1 if pos_label is None else pos_label)
         return self.labels[place] if 0 <= place < self.classes else None
 
     def place_of(self, written: str) -> int:

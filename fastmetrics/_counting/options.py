@@ -38,6 +38,11 @@ class Options(NamedTuple):
     threshold: Array = NO_LABELS  # for scores in the place of predictions: one, or one a label
     entities: str = ""  # if the rows are entities, the rule that found them: "lenient" or a scheme
     listed: Array = NO_LABELS  # `labels` as given, if `ignore` was among them: it may name a column
+    positive: Array = NO_LABELS  # `pos_label`, which every metric of one class then falls back on
+
+    def pos_label(self, given: Label = None) -> Label:
+        """The caller's, or else the one that was remembered, or else None."""
+        return values_of(self.positive)[0] if given is None and self.positive.size else given
 
     @property
     def decodes(self) -> bool:
@@ -83,6 +88,7 @@ def read_options(
     multilabel: bool | None,
     class_axis: int | None = None,
     threshold: ArrayLike = None,
+    pos_label: Label = None,
 ) -> Options:
     axis = None if class_axis is None else check_integer("class_axis", class_axis, -64)
     cuts = NO_LABELS if threshold is None else _read_thresholds(threshold)
@@ -93,7 +99,13 @@ def read_options(
     options = _read_labelling(
         labels, ignore, True if cuts.size > 1 and not multilabel else multilabel
     )
-    return options._replace(class_axis=axis, threshold=cuts)
+    return options._replace(class_axis=axis, threshold=cuts, positive=read_positive(pos_label))
+
+
+def read_positive(pos_label: Label) -> Array:
+    if np.ndim(pos_label):
+        raise InvalidParameterError(f"pos_label must be one label, not {shown(pos_label)}")
+    return NO_LABELS if pos_label is None else read_label_list([pos_label], "pos_label")
 
 
 def _read_thresholds(threshold: ArrayLike) -> Array:
@@ -130,6 +142,11 @@ def merge_options(first: Options, second: Options) -> Options:
     """The options of a sum. Counts with no option and no batch go with anything."""
     if first is second:
         return first
+    positive = first.positive if first.positive.size else second.positive
+    return _merged(first, second)._replace(positive=positive)
+
+
+def _merged(first: Options, second: Options) -> Options:
     for blank, rest in ((first, second), (second, first)):
         if blank.multilabel is None and not (
             blank.labels.size or blank.ignore.size or blank.scoring

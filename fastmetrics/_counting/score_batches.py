@@ -22,7 +22,7 @@ from .batches import fitted_keys, read_amounts, tally_flat
 from .bins import AUTOMATIC
 from .headings import check_order, classes_headed, headings_of
 from .multilabel import tally_multilabel
-from .options import Options, Scoring, read_options
+from .options import Options, Scoring, read_options, read_positive
 from .pairs import NO_KEYS, Keys, places_in, rows_of_class
 from .score_columns import (
     check_class_axis,
@@ -52,11 +52,8 @@ def read_score_options(
     max_bins: Any,
 ) -> Options:
     check_flag("logits", logits)
-    if np.ndim(pos_label):
-        raise InvalidParameterError(f"pos_label must be one label, not {shown(pos_label)}")
-    positive = NO_LABELS if pos_label is None else read_label_list([pos_label], "pos_label")
     columns = NO_LABELS if labels is None else read_label_list(labels)
-    scoring = Scoring(positive, columns, bool(logits), read_max_bins(max_bins))
+    scoring = Scoring(read_positive(pos_label), columns, bool(logits), read_max_bins(max_bins))
     options = read_options(None, ignore, multilabel, class_axis)
     return options._replace(scoring=scoring)
 
@@ -68,7 +65,8 @@ def for_scores(options: Options) -> Options:
     if options.threshold.size:
         raise InvalidParameterError("threshold makes predictions, so pass the scores as y_pred")
     columns = options.listed if options.listed.size else options.labels
-    return options._replace(labels=NO_LABELS, listed=NO_LABELS, scoring=Scoring(columns=columns))
+    scoring = Scoring(options.positive, columns)
+    return options._replace(labels=NO_LABELS, listed=NO_LABELS, positive=NO_LABELS, scoring=scoring)
 
 
 def tally_scores(

@@ -55,7 +55,7 @@ class Named(NamedTuple):
 
     def places(self, arranged: Arranged, pos_label: Label) -> Array | slice:
         """The classes that it runs over. Raises if it does not suit the counts."""
-        classes = arranged.classes
+        classes, pos_label = arranged.classes, arranged.options.pos_label(pos_label)
         if self.name != "accuracy":
             arranged.options.check_classes(self.name)
         if self.metric.needs_negatives or self.metric.basis is Basis.TABLE:
