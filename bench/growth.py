@@ -1,14 +1,18 @@
 """Growth: the time at ten times the size, against the time at the size"""
 
+import json
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import data
 import numpy as np
 from harness import Call, Pair
 
 import fastmetrics as fm
+from fastmetrics._cli.main import main
 
 # Ten times the work, and half as much again for leaving a level of cache.
 LINEAR = 15
@@ -58,6 +62,38 @@ def steps(count: int, *, weighted_text: bool = False) -> Job:
     return run, lambda: data.numpy_macro_f1(t, p, 1000)
 
 
+def keyed_batches(count: int, key_type: str) -> tuple[list[Any], float]:
+    """Each has a key that no other has. The second value is the accuracy of them all."""
+    t, p = (side.reshape(count, -1) for side in data.predictions(10, 100 * count))
+    keys = np.arange(count).astype(key_type).repeat(100).reshape(count, -1)
+    return list(zip(t, p, keys, strict=True)), np.mean(t == p)
+
+
+def new_keys(count: int, key_type: str) -> Job:
+    batches, accuracy = keyed_batches(count, key_type)
+
+    def run() -> float:
+        running = fm.Slices()
+        for t, p, keys in batches:
+            running.update(t, p, by=keys)
+        return running.mean("accuracy")
+
+    return run, lambda: accuracy
+
+
+def shards(folder: Path, count: int, key_type: str) -> Job:
+    batches, accuracy = keyed_batches(count, key_type)
+    paths = [str(folder / f"{count}-{number}.json") for number in range(count)]
+    for path, (t, p, keys) in zip(paths, batches, strict=True):
+        fm.Slices(t, p, by=keys).save(path)
+
+    def run() -> float:
+        main(["merge", *paths, "-o", str(report := folder / "report.json")])
+        return json.loads(report.read_text())["metrics"]["accuracy"]
+
+    return run, lambda: accuracy
+
+
 def models(count: int) -> Job:
     rng, truth = np.random.default_rng(1), data.predictions(10, 5000)[0]
     answers = {
@@ -79,4 +115,10 @@ def workloads() -> Iterator[Pair]:
     name = "steps of an update and F1: {}, 1,000 classes"
     yield grown(name, steps, 200, LINEAR)
     yield grown(f"{name}, weighted text", lambda n: steps(n, weighted_text=True), 100, LINEAR)
+    for kind, key_type in (("integer", "i8"), ("time", "M8[h]")):
+        name = f"updates of `Slices`: {{}}, each with a new {kind} key"
+        yield grown(name, partial(new_keys, key_type=key_type), 300, LINEAR)
+        with tempfile.TemporaryDirectory() as folder:
+            name = f"files in `merge`: {{}}, each with a new {kind} key"
+            yield grown(name, partial(shards, Path(folder), key_type=key_type), 200, LINEAR)
     yield grown("models: {}, compared on macro F1", models, 4, LINEAR)

@@ -12,6 +12,7 @@ from released import FIXTURES, figures, results, rows
 from support import ROOT, SHARED, counts_of, needs_shared, predictions
 
 import fastmetrics as fm
+from fastmetrics._inputs.keys import instant_of
 
 TRUTH = [1, 0, 1, 1, 0, 0, 1, 0]
 PRED = [1, 0, 0, 1, 1, 0, 1, 0]
@@ -238,7 +239,8 @@ def test_many_slices_of_many_classes():
     keys = rng.permutation(truth.size) % 3000
     names = ["accuracy", "f1_macro", "precision_weighted", "specificity_macro", "cohen_kappa"]
     s = fm.Slices(truth, pred, by=keys)
-    table = s.table(*names)
+    with pytest.warns(UserWarning, match="zero_division"):
+        table = s.table(*names)
     assert list(table["slice"]) == list(range(3000))
     assert s.total.f1(average="macro") == pytest.approx(fm.f1_score(truth, pred, average="macro"))
     for key in range(0, 3000, 37):
@@ -348,7 +350,7 @@ def test_the_table_has_what_each_slice_gives_alone(monkeypatch, room, options):
     pred = np.where(rng.random(120) < 0.5, truth, rng.integers(30, size=120))
     truth[:2], pred[:4] = 17, [17, 5, 0, 0]
     s = fm.Slices(truth, pred, by=by, **options)
-    table = s.table("f1_macro", "specificity_macro", "recall[17]")
+    table = s.table("f1_macro", "specificity_macro", zero_division=0) | s.table("recall[17]")
     for name in ("f1_macro", "specificity_macro"):
         np.testing.assert_allclose(
             table[name], [c.score(name, zero_division=0) for c in s.values()]
@@ -404,3 +406,33 @@ def test_a_grid_that_is_listed_and_measured_on_threads(eager_threads, weighted):
     s = fm.Slices(truth, pred, by=keys, sample_weight=weights)
     assert np.array_equal(s.table("accuracy")["accuracy"], cells.trace(0, 1, 2) / cells.sum((1, 2)))
     assert np.array_equal(s[4999].matrix(), cells[4999])
+
+
+def test_a_new_time_is_found_without_reading_the_others(monkeypatch):
+    read = []
+    monkeypatch.setattr(
+        "fastmetrics._analysis.slices.instant_of", lambda key: read.append(key) or instant_of(key)
+    )
+    slices = fm.Slices()
+    for hour in np.arange(100).astype("M8[h]"):
+        slices.update([1], [1], by=np.array([hour]))
+    assert len(slices) == 100 and len(read) < 300
+
+
+@pytest.mark.parametrize("way", ["setitem", "setdefault", "update", "or"])
+def test_a_time_is_found_however_it_came_in(way):
+    days, value = np.arange(3).astype("M8[D]"), fm.Confusion([1], [1])
+    slices = fm.Slices([1], [1], by=days[:1]).update([1], [1], by=days[1:2])
+    {
+        "setitem": lambda key: slices.__setitem__(key, value),
+        "setdefault": lambda key: slices.setdefault(key, value),
+        "update": lambda key: slices.update({key: value}),
+        "or": lambda key: slices.__ior__({key: value}),
+    }[way]("1970-01-03T00:00")
+    del slices[days[0]]
+    slices.update([1] * 3, [1] * 3, by=days.astype("M8[s]"))
+    assert {key: each.n_samples for key, each in slices.items()} == {
+        "1970-01-01 00:00:00": 1,
+        "1970-01-02": 2,
+        "1970-01-03T00:00": 2,
+    }

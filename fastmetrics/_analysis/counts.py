@@ -6,7 +6,7 @@ from .._base.files import StrPath
 from .._counting.arranged import Arranged
 from .._counting.options import Options
 from .._counting.running import LOCK, Accumulator
-from .._counting.slicing import Snapshot
+from .._counting.slicing import Snapshot, with_images
 from .._counting.tallies import Tally
 from . import loading, saved
 
@@ -27,6 +27,10 @@ class Counts:
         counts = cls.__new__(cls)
         counts._accumulator, counts._slice = accumulator, slice_
         return counts
+
+    @classmethod
+    def _of_all_slices(cls: type[Own], options: Options, tally: Tally) -> Own:
+        return cls._of(Accumulator(with_images(options, ""), tally.whole()))
 
     @staticmethod
     def _own_part(stored: Snapshot, name: str) -> Snapshot:
@@ -86,7 +90,7 @@ class Counts:
     def load(cls: type[Own], path: StrPath) -> Own:
         """Reads what `save` or `fastmetrics eval --save` wrote; of sliced counts, their total."""
         stored = cls._own_part(loading.read(path), str(path))
-        return cls._of(Accumulator(stored.options, stored.tally.whole()))
+        return cls._of_all_slices(stored.options, stored.tally)
 
     def reset(self) -> None:
         """Forgets all rows, and keeps the options."""
@@ -100,9 +104,9 @@ class Counts:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Takes the counts and the options of a `state_dict` in the place of its own."""
         stored = self._own_part(loading.decode(state, "the state"), "the state")
+        loaded = self._of_all_slices(stored.options, stored.tally)._accumulator
         with LOCK:
-            self._accumulator = Accumulator(stored.options, stored.tally.whole())
-            self._slice = self._declared = None
+            self._accumulator, self._slice, self._declared = loaded, None, None
 
     def _snapshot(self) -> Snapshot:
         arranged = self._arranged

@@ -74,7 +74,9 @@ def _decode(document: Record) -> Snapshot:
         class_axis=field(document, "class_axis", int) if "class_axis" in document else None,
         listed=label_list(document, "listed") if "listed" in document else NO_LABELS,
         positive=label_list(document, "positive") if "positive" in document else NO_LABELS,
+        images=field(document, "images", str) if "images" in document else "",
     )
+    require(options.images in ("", "one", "several"), "'images' is unknown")
     require(options.positive.size <= 1, "'positive' has too many values")
     if "threshold" in document:
         cuts = np.array(lists_of([document], "threshold", int, float)[0], np.float64)

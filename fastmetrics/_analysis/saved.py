@@ -58,6 +58,8 @@ def encode(snapshot: Snapshot, *, for_json: bool = False) -> Record:
         document |= {"version": 2, "scores": scores_record(snapshot)}
     if snapshot.tally.grouped and snapshot.tally.fates.size:
         document |= {"version": 2, "groups": groups_record(snapshot)}
+    if options.images:
+        document |= {"version": 3, "images": options.images}
     if options.positive.size:
         document |= {"version": 3, "positive": label_records(options.positive, [0, 1])[0]}
     return document

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from .._base.errors import counted, warn_undefined
 from .._base.threads import parallel_map
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
-from .._counting.groups import bundles
+from .._counting.groups import Units, bundles
 from .._counting.options import Options
 from .._counting.slicing import Parts, Snapshot, with_slice_axis
 from .._counting.stacks import Stack, map_stacks
 from .._counting.table import GROUP, SLICE
 from .._formulas.inference import ends_of_mean
 from .._metrics.named import Named, find_metric
-from .._metrics.on_scores import check_positive, score_figures
-from .._metrics.registry import Basis, Method
+from .._metrics.on_scores import check_positive, column_of, score_figures
+from .._metrics.registry import Basis, Method, Summary
 from .intervals import (
     Interval,
     Resampling,
@@ -27,12 +28,13 @@ from .intervals import (
     spread_of,
     why_not,
 )
-from .jackknife import Spread, spread_of_mean
+from .jackknife import Spread, spread_of_mean, spread_of_sums
 from .report import Record, records
 from .score_report import score_records, usual_score_metrics
 
 Measure = Callable[[Named, Stack, Array | slice], Any]
 _MOST_UNLISTED = 1000
+_FEWEST_SLICES = 30  # a smaller sample too often lacks the few that fail outright
 
 
 def _by_slice(
@@ -74,6 +76,35 @@ def slice_values(
             check_positive(arranged)
             found[named.name] = score_figures(named, arranged, slices)[:, :slices]
     return {named.name: found[named.name][0] for named in metrics}
+
+
+def warned_values(
+    arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
+) -> dict[str, Array]:
+    """`slice_values` as a caller gets them: with a warning for each average in which an undefined
+    class counted as 0 by default. Those are the values that rise if it counts as 1."""
+    raised = {
+        named.name: named._replace(name=f"{named.name} at 1", fill=1.0)
+        for named in metrics
+        if named.fill is None and _averages_in_zeros(named, arranged)
+    }
+    values = slice_values(arranged, slices, [*metrics, *raised.values()], pos_label)
+    for name, twin in raised.items():
+        if lowered := int(np.count_nonzero(values.pop(twin.name) > values[name])):
+            part = "row" if twin.average == "samples" else "class"
+            warn_undefined(
+                f"{name} is undefined for some {part} in {lowered:,} of "
+                f"{counted(slices, 'slice')}, where that {part} counts as 0; pass zero_division "
+                "to choose the value, or zero_division=np.nan to leave it out"
+            )
+    return values
+
+
+def _averages_in_zeros(named: Named, arranged: Arranged) -> bool:
+    if named.metric.summary is Summary.CURVES:
+        averages = named.average != "micro" and column_of(named, arranged) is None
+        return averages and named.metric.absent_class == 0
+    return named.metric.basis is Basis.RATIO and named.average not in ("binary", "micro")
 
 
 def mean_of_defined(values: Array) -> float:
@@ -128,9 +159,14 @@ def summarise_slices(
         every = chosen.size == snapshot.slices or snapshot.slices <= _MOST_UNLISTED
         wanted = np.arange(snapshot.slices) if every else np.sort(chosen)
         found = _intervals(arranged, numbers.n_samples, wanted, metrics, pos_label, resampling)
-        if every:
+        if slices_are_the_sample(arranged, snapshot.slices):
             of_means["slice_mean_intervals"] = {
-                n.name: _mean_record(
+                n.name: _ends_over_slices(arranged, values[n.name], n, resampling.confidence)
+                for n in (*metrics, *on_scores)
+            }
+        elif every:
+            of_means["slice_mean_intervals"] = {
+                n.name: _ends_over_rows(
                     arranged, values[n.name], found[n.name], n, pos_label, resampling.confidence
                 )
                 for n in metrics
@@ -204,23 +240,70 @@ def _intervals(
     }
 
 
-def interval_of_mean(
-    arranged: Arranged, slices: int, named: Named, pos_label: Label, resampling: Resampling
+def slices_are_the_sample(arranged: Arranged, slices: int) -> bool:
+    """By default. The rows of one image or one group cannot show how much a slice might vary."""
+    if arranged.options.images == "one":
+        return True
+    return arranged.grouped and _group_of_each(arranged, slices) is not None
+
+
+def _group_of_each(arranged: Arranged, slices: int) -> Array | None:
+    """None unless each slice lies within one group."""
+    rows = arranged.tally.by_weight
+    rows, groups = rows.where(rows.amounts != 0), np.zeros(slices, np.int64)
+    groups[rows[SLICE]] = rows[GROUP]
+    return groups if np.array_equal(groups[rows[SLICE]], rows[GROUP]) else None
+
+
+def interval_over_slices(
+    arranged: Arranged, values: Array, named: Named, confidence: float
 ) -> Interval:
-    """Over the slices where the metric is defined. They are held fixed, and their rows are not."""
+    """Of the mean of the defined values, which are a sample."""
+    ends = _ends_over_slices(arranged, values, named, confidence)
+    return Interval(mean_of_defined(values), confidence=confidence, **ends)
+
+
+def _ends_over_slices(arranged: Arranged, values: Array, named: Named, confidence: float) -> Record:
+    mean, bounds = mean_of_defined(values), named.metric.bounds
+    if not math.isfinite(mean):
+        return {"low": bounds[0], "high": bounds[1], "reliable": False}
+    defined = np.flatnonzero(~np.isnan(values))
+    # Slices that lie within the same group, as one patient's images do, are one unit.
+    owners, independent = defined, True
+    if arranged.grouped and (groups := _group_of_each(arranged, values.size)) is not None:
+        owners = groups[defined]
+    elif arranged.grouped:
+        reached = arranged.tally.by_weight.project(GROUP, SLICE)[GROUP]
+        independent = np.unique(reached).size == reached.size
+    units = Units.of(owners, np.ones(owners.size))
+    errors = np.bincount(units.codes.searchsorted(owners), values[defined] - mean) / owners.size
+    spread = spread_of_sums(units, errors)
+    low, high = map(float, spread.ends(mean, bounds, confidence))
+    reliable = independent and units.codes.size >= _FEWEST_SLICES and bool(spread.reliable)
+    return {"low": low, "high": high, "reliable": reliable}
+
+
+def interval_over_rows(
+    arranged: Arranged, values: Array, named: Named, pos_label: Label, resampling: Resampling
+) -> Interval:
+    """Of the mean of the defined values. The slices are held fixed, and their rows are not."""
+    if named.metric.basis is Basis.SCORES:
+        raise ValueError(
+            "a mean over slices of scores has no interval over rows; each slice has its own, and "
+            "over='slices' takes the slices as a sample"
+        )
     refuse_weights(arranged)
-    values = slice_values(arranged, slices, [named], pos_label)[named.name]
     if reason := why_not(named, arranged):
         raise ValueError(reason)
     own = []
     if not arranged.grouped and not np.isnan(values).all():
-        sizes, every = arranged.tally.row_numbers(slices).n_samples, np.arange(slices)
+        sizes, every = arranged.tally.row_numbers(values.size).n_samples, np.arange(values.size)
         own = _intervals(arranged, sizes, every, [named], pos_label, resampling)[named.name]
-    ends = _mean_record(arranged, values, own, named, pos_label, resampling.confidence)
+    ends = _ends_over_rows(arranged, values, own, named, pos_label, resampling.confidence)
     return Interval(mean_of_defined(values), confidence=resampling.confidence, **ends)
 
 
-def _mean_record(
+def _ends_over_rows(
     arranged: Arranged,
     values: Array,
     own: list[Record],

@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, cast, overload
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, counted, listed, shown
+from .._base.errors import InvalidParameterError, check_choice, counted, listed, shown, warn
 from .._base.files import StrPath
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
@@ -14,10 +14,20 @@ from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
 from .._counting.groups import group_keys
 from .._counting.options import Options, merge_options, read_options
-from .._counting.running import LOCK, Accumulator
+from .._counting.running import LOCK, Accumulator, run_to_the_end
 from .._counting.score_batches import for_scores, read_score_options, tally_scores
-from .._counting.slicing import Parts, Snapshot, as_slice, key_axes, moved_slices, number_slices
+from .._counting.slicing import (
+    Parts,
+    Snapshot,
+    as_slice,
+    key_axes,
+    moved_slices,
+    number_slices,
+    with_images,
+    with_keys_repeated,
+)
 from .._counting.tallies import Tally
+from .._inputs.containers import read_numbers
 from .._inputs.keys import has_columns, instant_of, read_key_columns
 from .._inputs.labels import in_order, object_array
 from .._metrics.named import Named, find_metric, find_score_metric
@@ -29,7 +39,14 @@ from .confusion import Confusion
 from .counts import Counts
 from .intervals import Interval, Resampling
 from .scores import Scores
-from .slice_report import interval_of_mean, mean_of_defined, slice_values, summarise_slices
+from .slice_report import (
+    interval_over_rows,
+    interval_over_slices,
+    mean_of_defined,
+    slices_are_the_sample,
+    summarise_slices,
+    warned_values,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -65,10 +82,25 @@ def _class_of(options: Options) -> type[Counts]:
     return Confusion if options.has_predictions else Scores
 
 
-def _find(names: Iterable[str], options: Options, pos_label: Label) -> list[Named]:
+def _find(
+    names: Iterable[str], options: Options, pos_label: Label, zero_division: ZeroDivision
+) -> list[Named]:
     if options.scoring and pos_label is not None:
         raise InvalidParameterError("pos_label says how scores are counted, so pass it to Slices")
-    return list(map(find_metric if options.has_predictions else find_score_metric, names))
+    find = find_metric if options.has_predictions else find_score_metric
+    return [find(name).filling(zero_division) for name in names]
+
+
+def _images_to_a_key(snapshot: Snapshot, keys: int, counts: ArrayLike) -> str:
+    """`Options.images` for a batch that came with so many keys. A key is an image's if it stands
+    for more than one element."""
+    rows = snapshot.tally.fates.amounts.sum()
+    if counts is None:
+        by_image = rows > keys
+    else:  # an image has a count for each element, or its elements share one
+        repeats = read_numbers(counts, "counts")
+        by_image = repeats.size > keys or rows > repeats.sum(dtype=np.int64)
+    return "" if not by_image else "one" if snapshot.slices == keys else "several"
 
 
 def _in_key_order(method: Callable[..., Any]) -> Any:
@@ -77,8 +109,9 @@ def _in_key_order(method: Callable[..., Any]) -> Any:
     def ordered(self: "Slices") -> Any:
         with LOCK:
             if not self._sorted:
-                for key in in_order(dict.keys(self)):
-                    dict.__setitem__(self, key, dict.pop(self, key))
+                # Each key moves to the end, all within one call, so that Ctrl-C can lose none.
+                keys = in_order(dict.keys(self))
+                dict.update(self, zip(keys, map(super(Slices, self).pop, keys), strict=True))
                 self._sorted = True
         return method(self)
 
@@ -90,6 +123,20 @@ def _finding_times(method: Callable[..., Any]) -> Any:
         return method(self, key if dict.__contains__(self, key) else self._spelled([key])[0], *rest)
 
     return finding
+
+
+def _noting_times(method: Callable[..., Any]) -> Any:
+    def noting(self: "Slices", key: Any, *rest: Any) -> Any:
+        self._note_times([key])
+        return method(self, key, *rest)
+
+    return noting
+
+
+def _index_times(times: dict[Any, set[Any]], keys: Iterable[Any]) -> None:
+    for key in keys:
+        if instant := instant_of(key):
+            times.setdefault(instant, set()).add(key)
 
 
 @public
@@ -106,6 +153,9 @@ class Slices(dict[Any, Value]):
     The other options are those of `Confusion`. `table`, `mean` and `total` describe the dict as it
     stands, after any change to it or to its values.
     """
+
+    # The keys that each time has had, from the first time that is looked up. Some may be gone.
+    _times: dict[Any, set[Any]] | None = None
 
     @overload
     def __init__(
@@ -166,7 +216,7 @@ class Slices(dict[Any, Value]):
     @classmethod
     def _of(cls, snapshot: Snapshot, *, tuples: bool) -> "Slices":
         slices = cls()
-        slices._declared = snapshot.options
+        slices._declared = with_images(snapshot.options, "")
         slices._add_snapshot(snapshot, tuples)
         return slices
 
@@ -181,7 +231,13 @@ class Slices(dict[Any, Value]):
         `counts`, and returns self. A refused batch changes nothing. `update(mapping)` is dict's."""
         if len(arguments) > 1 or not all(isinstance(v, Counts) for v in options.values()):
             return self._count(*arguments, **options)
-        return dict.update(self, *arguments, **options)
+        more = dict(*arguments, **options)
+        self._note_times(more)
+        return dict.update(self, more)
+
+    def __ior__(self, other: Any) -> Self:  # type: ignore[override, misc]
+        self.update(other)
+        return self
 
     def _count(
         self,
@@ -211,7 +267,9 @@ class Slices(dict[Any, Value]):
             raise InvalidParameterError(f"these slices and their options take {wanted}")
         count, answers = (tally_batch, y_pred) if y_score is None else (tally_scores, y_score)
         tally, options = count(y_true, answers, sample_weight, counts, options, keys)
-        self._add_snapshot(number_slices(tally, options, list(columns)), tuples)
+        snapshot = number_slices(tally, options, list(columns))
+        images = _images_to_a_key(snapshot, max(c.values.size for c in columns.values()), counts)
+        self._add_snapshot(snapshot._replace(options=with_images(options, images)), tuples)
         return self
 
     def _add_snapshot(self, snapshot: Snapshot, tuples: bool) -> None:
@@ -239,20 +297,26 @@ class Slices(dict[Any, Value]):
                 new = [key for key, value in zip(keys, values, strict=True) if value is None]
                 is_new, numbers = np.array([v is None for v in values], bool), self._numbers(values)
                 numbers[is_new] = first + np.arange(len(new))
+                options = options if is_new.all() else with_keys_repeated(options)
                 if apart := np.flatnonzero(numbers < 0).tolist():  # values with counts of their own
                     parts = Parts(tally, options)
                     more = {at: make(Accumulator(options, parts[at])) for at in apart}
                     sums = [(values[at], values[at] + more[at]) for at in apart]
-            shared.add(moved_slices(tally, numbers, options), options, "y_true")
-            # Nothing below can fail.
-            for value, total in sums:
-                value._accumulator, value._slice = total._accumulator, None
-            self._sorted &= not (self and new)
-            self._accumulator, self._numbered, self._declared = shared, first + len(new), declared
-            if not self._by or (by and not self):
-                self._by, self._tuples = by, tuples
-            made = map(make, itertools.repeat(shared), range(first, self._numbered))
-            dict.update(self, zip(new, made, strict=True))
+            grown = shared.after_adding(moved_slices(tally, numbers, options), options, "y_true")
+            numbered, in_order_still = first + len(new), self._sorted and not (self and new)
+            naming = (by, tuples) if not self._by or (by and not self) else (self._by, self._tuples)
+            made = list(map(make, itertools.repeat(shared), range(first, numbered)))
+            self._note_times(new)
+
+            def take_effect() -> None:
+                vars(shared).update(grown)
+                for value, total in sums:
+                    value._accumulator, value._slice = total._accumulator, None
+                self._accumulator, self._numbered, self._declared = shared, numbered, declared
+                self._sorted, (self._by, self._tuples) = in_order_still, naming
+                dict.update(self, zip(new, made, strict=True))
+
+            run_to_the_end(take_effect)
 
     def _numbers(self, values: Iterable[Any]) -> np.ndarray[Any, Any]:
         """Each value's slice of the shared accumulator, or -1 if its counts lie elsewhere."""
@@ -265,8 +329,22 @@ class Slices(dict[Any, Value]):
         lacking = {key: instant_of(key) for key in keys if not dict.__contains__(self, key)}
         if not any(lacking.values()):
             return keys
-        known = {instant_of(key): key for key in dict.keys(self)}
-        return [known.get(lacking[key], key) if lacking.get(key) else key for key in keys]
+        with LOCK:
+            if (times := self._times) is None:
+                times = {}
+                _index_times(times, dict.keys(self))
+                self._times = times
+
+            def spelled(key: Any) -> Any:
+                known = times.get(lacking.get(key), ())
+                return max((k for k in known if dict.__contains__(self, k)), key=str, default=key)
+
+            return list(map(spelled, keys))
+
+    def _note_times(self, keys: Iterable[Any]) -> None:
+        """Of keys that are about to come in."""
+        if self._times is not None:
+            _index_times(self._times, keys)
 
     def _tally(self) -> tuple[list[Any], Tally, Options]:
         """The keys, and the counts with a slice for each, as the dict now stands."""
@@ -302,47 +380,70 @@ class Slices(dict[Any, Value]):
     def total(self) -> Value:
         """The counts of all slices together."""
         _, tally, options = self._tally()
-        return cast(Value, _class_of(options)._of(Accumulator(options, tally.whole())))
+        return cast(Value, _class_of(options)._of_all_slices(options, tally))
 
-    def table(self, *names: str, pos_label: Label = None) -> dict[str, Any]:
+    def table(
+        self, *names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn"
+    ) -> dict[str, Any]:
         """A dict of columns, as `pd.DataFrame` takes it: the keys, `n_samples`, and each named
-        metric, which is NaN for a slice where it is undefined."""
+        metric.
+
+        By default a metric is NaN for a slice where it is undefined, and an undefined class counts
+        as 0 in an average, with a warning. `zero_division` stands in for both; NaN leaves them out.
+        """
         snapshot = self._snapshot()
-        metrics = _find(names, snapshot.options, pos_label)
+        metrics = _find(names, snapshot.options, pos_label, zero_division)
         if clashes := sorted({*snapshot.by} & {"n_samples", *names}):
             raise ValueError(f"the table would have two columns named {listed(clashes)}")
         arranged = Arranged(snapshot.tally, snapshot.options)
-        values = slice_values(arranged, snapshot.slices, metrics, pos_label)
+        values = warned_values(arranged, snapshot.slices, metrics, pos_label)
         keys = {name: keys.tolist() for name, keys in zip(snapshot.by, snapshot.keys, strict=True)}
         return keys | {"n_samples": snapshot.row_numbers().n_samples} | values
 
-    def mean(self, name: str, *, pos_label: Label = None) -> float:
-        """The mean of a named metric over the slices where it is defined, each counting once."""
+    def mean(
+        self, name: str, *, pos_label: Label = None, zero_division: ZeroDivision = "warn"
+    ) -> float:
+        """The mean of a column of `table` over the slices where it is defined, each counting
+        once."""
         keys, tally, options = self._tally()
         arranged = Arranged(tally, options).check_filled()
-        return mean_of_defined(
-            slice_values(arranged, len(keys), _find([name], options, pos_label), pos_label)[name]
-        )
+        metrics = _find([name], options, pos_label, zero_division)
+        return mean_of_defined(warned_values(arranged, len(keys), metrics, pos_label)[name])
 
     def interval(
         self,
         name: str,
         *,
+        over: Literal["slices", "rows"] | None = None,
         confidence: float = 0.95,
         resamples: int = 2000,
         seed: int = 0,
         pos_label: Label = None,
         zero_division: ZeroDivision = "warn",
     ) -> Interval:
-        """The interval of `mean`, for new rows or groups within these same slices."""
+        """The interval of `mean`.
+
+        over
+            "slices" takes the slices as a sample, and covers others like them. "rows" covers new
+            rows or groups within these same slices. The default is "slices" if each slice is one
+            image or lies within one group, and otherwise "rows".
+        """
+        check_choice("over", over, ("slices", "rows", None))
+        resampling = Resampling.checked(confidence, resamples, seed)
         keys, tally, options = self._tally()
-        if options.scoring and not options.has_predictions:
-            raise ValueError("a mean over slices of scores has no interval; each slice has its own")
-        resampling, named = Resampling.checked(confidence, resamples, seed), find_metric(name)
         arranged = Arranged(tally, options).check_filled()
-        return interval_of_mean(
-            arranged, len(keys), named.filling(zero_division), pos_label, resampling
-        )
+        (named,) = _find([name], options, pos_label, zero_division)
+        values = warned_values(arranged, len(keys), [named], pos_label)[name]
+        if over == "slices" or (over is None and slices_are_the_sample(arranged, len(keys))):
+            return interval_over_slices(arranged, values, named, resampling.confidence)
+        found = interval_over_rows(arranged, values, named, pos_label, resampling)
+        if over is None and options.images and not arranged.grouped:
+            warn(
+                "some slices hold several images, and this interval takes their pixels as "
+                "independent, so it is probably too narrow; count with groups= for each image, or "
+                "choose over='slices' or over='rows'"
+            )
+        return found
 
     def __add__(self, other: "Slices[Value]") -> "Slices[Value]":
         """Merges by key, and within a slice by label value."""
@@ -374,7 +475,7 @@ class Slices(dict[Any, Value]):
     def clear(self) -> None:
         """Also lets go of the counts that the values shared."""
         dict.clear(self)
-        self._accumulator, self._numbered = Accumulator(self._declared), 0
+        self._accumulator, self._numbered, self._times = Accumulator(self._declared), 0, None
 
     def save(self, path: StrPath) -> None:
         """Writes the counts as JSON, for `load` or `fastmetrics merge`."""
@@ -405,10 +506,15 @@ class Slices(dict[Any, Value]):
         if not snapshot.by:
             raise ValueError("the state is not sliced; load it into a Confusion or Scores")
         snapshot = _class_of(snapshot.options)._own_part(snapshot, "the state")
-        with LOCK:
-            self._declared, self._by = snapshot.options, ()
+        loaded = Slices._of(snapshot, tuples=bool(state.get("tuples")) or len(snapshot.by) > 1)
+
+        def take_effect() -> None:
             self.clear()
-            self._add_snapshot(snapshot, bool(state.get("tuples")) or len(snapshot.by) > 1)
+            vars(self).update(vars(loaded))
+            dict.update(self, dict.items(loaded))
+
+        with LOCK:
+            run_to_the_end(take_effect)
 
     def __reduce__(self) -> tuple[Any, ...]:
         blank = saved.encode(Snapshot(self._declared, Tally(), self._by))
@@ -445,4 +551,5 @@ class Slices(dict[Any, Value]):
             _finding_times(dict.__delitem__),
             _finding_times(dict.__contains__),
         )
+        __setitem__, setdefault = _noting_times(dict.__setitem__), _noting_times(dict.setdefault)
         get, pop = _finding_times(dict.get), _finding_times(dict.pop)

@@ -39,6 +39,7 @@ class Options(NamedTuple):
     entities: str = ""  # if the rows are entities, the rule that found them: "lenient" or a scheme
     listed: Array = NO_LABELS  # `labels` as given, if `ignore` was among them: it may name a column
     positive: Array = NO_LABELS  # `pos_label`, which every metric of one class then falls back on
+    images: str = ""  # if the keys of slices were given by image: "one" or "several" to a key
 
     def pos_label(self, given: Label = None) -> Label:
         """The caller's, or else the one that was remembered, or else None."""

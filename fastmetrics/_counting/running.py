@@ -1,10 +1,14 @@
-"""Sums that grow batch by batch, at a cost that follows what is added."""
+"""Sums that grow batch by batch, at a cost that follows what is added.
+
+Ctrl-C can strike between any two lines. So a change is worked out on the side, and then takes
+effect in one call that runs no Python code.
+"""
 
 import copy
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -17,9 +21,9 @@ from .decoding import plain_batch
 from .groups import with_new_groups
 from .margins import Margins, add_margins, margins_of
 from .options import Options, merge_options
-from .slicing import Parts, with_slice_axis
+from .slicing import Parts, with_images, with_keys_repeated, with_slice_axis
 from .table import GROUP
-from .tallies import Tally, add_tallies
+from .tallies import FATE, Tally, add_tallies
 
 # Small parts wait to be merged until they outweigh the running total, which spreads the cost.
 _WAITING_CELLS = 1 << 14
@@ -33,6 +37,15 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+def run_to_the_end(change: Callable[[], None]) -> None:
+    """For a change of several steps, each of which does no harm if it is repeated."""
+    try:
+        change()
+    except BaseException:
+        change()
+        raise
+
+
 class Sized(Protocol):
     @property
     def size(self) -> int: ...
@@ -43,33 +56,39 @@ Part = TypeVar("Part", bound=Sized)
 
 class RunningSum(Generic[Part]):
     def __init__(self, add_up: Callable[[Sequence[Part]], Part]) -> None:
-        self._add_up, self._waiting = add_up, 0
-        self.parts: list[Part] = []
+        self._add_up = add_up
+        # Pairs of a part and the chain before it, so that sums can share their earlier parts.
+        self._chain: tuple[Part, Any] | None = None
+        self._room = 0  # for more cells, until the parts are merged
+
+    @property
+    def parts(self) -> list[Part]:
+        parts, chain = [], self._chain
+        while chain:
+            part, chain = chain
+            parts.append(part)
+        return parts[::-1]
+
+    @property
+    def in_parts(self) -> bool:
+        return bool(self._chain and self._chain[1])
 
     def add(self, part: Part) -> None:
-        self._waiting += part.size if self.parts else 0
-        self.parts.append(part)
-        if self._waiting > _WAITING_CELLS and self._waiting > self.parts[0].size:
+        self._room = self._room - part.size if self._chain else max(part.size, _WAITING_CELLS)
+        self._chain = part, self._chain
+        if self._room < 0:
             self.total()
 
-    def fork(self) -> "RunningSum[Part]":
-        twin = copy.copy(self)
-        twin.parts = list(self.parts)
-        return twin
+    def plus(self, part: Part) -> "RunningSum[Part]":
+        """Leaves this sum as it is."""
+        grown = RunningSum(self._add_up)
+        grown._chain, grown._room = self._chain, self._room
+        grown.add(part)
+        return grown
 
     def total(self) -> Part:
-        self.parts, self._waiting = [self._add_up(self.parts)], 0
-        return self.parts[0]
-
-    def total_later(self) -> Callable[[], Part]:
-        """A function that gives the present total, whatever has been added by then."""
-        parts, count = self.parts, len(self.parts)
-
-        def total() -> Part:
-            with LOCK:
-                unchanged = self.parts is parts and len(parts) == count
-                return self.total() if unchanged else self._add_up(parts[:count])
-
+        total = self._add_up(self.parts)
+        self._chain, self._room = (total, None), max(total.size, _WAITING_CELLS)
         return total
 
 
@@ -107,41 +126,57 @@ class Accumulator:
     def add(self, tally: Tally, options: Options, name: str = "the new counts") -> None:
         """Raises, and changes nothing, if the tally does not go with the others."""
         with LOCK:
-            options = merge_options(self.options, options)
-            coming = tally.example
-            example = self.example if self.example.size else coming
-            check_same_kind(coming, name, example, "what was counted before")
-            options.check_kind(example, name if example is not self.example else "the other side")
-            ours, theirs = example.dtype, coming.dtype
-            if ours.kind in "mM" and theirs.kind in "mM" and ours != theirs:
-                raise ValueError(f"{name} holds {theirs}, but {ours} came before; use one unit")
-            grouping = self._checked_grouping(tally)
-            magnitude = self._magnitude + (tally.weights == "real" and abs(tally.total_weight))
-            if 4 * magnitude == np.inf:
-                raise ValueError(
-                    "the sum of sample_weight overflows a float; scale the weights down"
-                )
-            rows = self._rows + sum(tally.fates.amounts.tolist())
-            if rows + self._counter.rows >= 2**63:
-                raise ValueError("the counts add up to more than the limit of 2**63 rows")
-            if options.entities and grouping:
-                tally, self._sentences = with_new_groups(tally, self._sentences)
-            self._append(tally)
-            self.options, self.example = options, example
-            self._magnitude, self._rows = magnitude, rows
-            self._grouping = grouping
-            # What has passed the checks above vouches for any integers that follow.
-            numbers = bool(example.size) and kind_of(example) == NUMBERS and not self._grouping
-            self._takes_integers = numbers and options.multilabel is False and rows < EXACT_LIMIT
+            vars(self).update(self.after_adding(tally, options, name))
+
+    def after_adding(self, tally: Tally, options: Options, name: str) -> dict[str, Any]:
+        """The attributes that `add` would set. The caller holds LOCK."""
+        images = self._images_with(tally, options)
+        options = with_images(merge_options(self.options, options), images)
+        coming = tally.example
+        example = self.example if self.example.size else coming
+        check_same_kind(coming, name, example, "what was counted before")
+        options.check_kind(example, name if example is not self.example else "the other side")
+        ours, theirs = example.dtype, coming.dtype
+        if ours.kind in "mM" and theirs.kind in "mM" and ours != theirs:
+            raise ValueError(f"{name} holds {theirs}, but {ours} came before; use one unit")
+        grouping, sentences = self._checked_grouping(tally), self._sentences
+        magnitude = self._magnitude + (tally.weights == "real" and abs(tally.total_weight))
+        if 4 * magnitude == np.inf:
+            raise ValueError("the sum of sample_weight overflows a float; scale the weights down")
+        rows = self._rows + sum(tally.fates.amounts.tolist())
+        if rows + self._counter.rows >= 2**63:
+            raise ValueError("the counts add up to more than the limit of 2**63 rows")
+        if options.entities and grouping:
+            tally, sentences = with_new_groups(tally, sentences)
+        # What has passed the checks above vouches for any integers that follow.
+        numbers = bool(example.size) and kind_of(example) == NUMBERS and not grouping
+        return self._after_appending(tally) | {
+            "options": options,
+            "example": example,
+            "_magnitude": magnitude,
+            "_rows": rows,
+            "_grouping": grouping,
+            "_sentences": sentences,
+            "_takes_integers": numbers and options.multilabel is False and rows < EXACT_LIMIT,
+        }
 
     def fork(self) -> "Accumulator":
         """A copy that shares the parts, so that `total += batch` costs only the batch."""
         with LOCK:
             self._empty_counter()
             twin = copy.copy(self)
-            twin._sum, twin._margins = self._sum.fork(), self._margins and self._margins.fork()
             twin._counter, twin._arranged = _core.RunningCounter(), {}
             return twin
+
+    def _images_with(self, tally: Tally, options: Options) -> str:
+        """`Options.images`, with this tally added."""
+        if not tally.fates.size:
+            return self.options.images
+        if not self._rows:
+            return options.images
+        if tally.fates.codes.keys() <= {FATE, GROUP}:  # with no keys, all rows are of one slice
+            options = with_keys_repeated(options)
+        return options.images if options.images == self.options.images else "several"
 
     def _checked_grouping(self, tally: Tally) -> str:
         """What the keys of the groups are, with this tally added; empty if there are none."""
@@ -167,30 +202,26 @@ class Accumulator:
             "unknown; pass groups (--groups) for all rows or for none"
         )
 
-    def _append(self, tally: Tally) -> None:
-        # The margins are put back last, so that an interruption cannot leave them out of step.
-        margins, self._margins = self._margins, None
-        self._parts, self._arranged = None, {}
-        self._sum.add(tally)
-        if margins is not None and (more := margins_of(tally)) is not None:
-            margins.add(more)
-            self._margins = margins
+    def _after_appending(self, tally: Tally) -> dict[str, Any]:
+        margins = None
+        if self._margins is not None and (more := margins_of(tally)) is not None:
+            margins = self._margins.plus(more)
+        return {"_sum": self._sum.plus(tally), "_margins": margins, "_parts": None, "_arranged": {}}
 
     def _empty_counter(self) -> None:
         if rows := self._counter.rows:
-            tally = tally_counter(self._counter, self.options)
-            self._counter, self._rows = _core.RunningCounter(), self._rows + rows
-            self._append(tally)
+            changes = self._after_appending(tally_counter(self._counter, self.options))
+            vars(self).update(changes, _counter=_core.RunningCounter(), _rows=self._rows + rows)
 
     def _whole(self) -> Arranged:
-        if self._margins is None and len(self._sum.parts) > 1:
+        if self._margins is None and self._sum.in_parts:
             each = [part for part in map(margins_of, self._sum.parts) if part is not None]
             if len(each) == len(self._sum.parts):
                 margins = RunningSum(add_margins)
                 margins.add(add_margins(each))
                 self._margins = margins
         if self._margins is not None and (total := self._margins.total()).exact:
-            return Arranged((total, self._sum.total_later()), self.options)
+            return Arranged((total, self._sum.total), self.options)
         return Arranged(self._sum.total(), self.options)
 
     def parts(self, slice_: int | None = None) -> list[Tally]:
@@ -198,7 +229,7 @@ class Accumulator:
         with LOCK:
             self._empty_counter()
             if slice_ is None:
-                return list(self._sum.parts)
+                return self._sum.parts
             self._parts = self._parts or Parts(with_slice_axis(self._sum.total()), self.options)
             return [self._parts[slice_]]
 

@@ -131,6 +131,15 @@ def unnumbered(snapshot: Snapshot) -> Tally:
     return snapshot.tally.map(spread) if snapshot.slices else snapshot.tally
 
 
+def with_images(options: Options, images: str) -> Options:
+    return options if options.images == images else options._replace(images=images)
+
+
+def with_keys_repeated(options: Options) -> Options:
+    """Of rows that join a slice which has some already: it is then no longer one image."""
+    return with_images(options, "several") if options.images else options
+
+
 def moved_slices(tally: Tally, places: Array, options: Options) -> Tally:
     """Given each slice's new number, or -1 to leave it out."""
     if not tally.fates.size or np.array_equal(places, np.arange(places.size)):
