@@ -115,6 +115,14 @@ def test_no_log_or_input_is_destroyed(tmp_path):
     assert (done.returncode, (tmp_path / "in.csv").read_text()) == (2, "t,p\na,a\nb,a\n")
 
 
+@pytest.mark.parametrize("unbuffered", ["1", ""])
+def test_a_report_that_is_cut_short_is_an_error(tmp_path, unbuffered):
+    line = f"ulimit -f 1; PYTHONUNBUFFERED={unbuffered} fm eval in.csv --by t --format json > out"
+    done = shell(line, tmp_path)
+    assert done.returncode == 2
+    assert done.stderr == b"fastmetrics: error: standard output: File too large\n"
+
+
 def test_closed_streams_are_not_a_failed_gate(tmp_path):
     lines = ["fm eval in.csv >&-", "fm eval - <&-", "fm eval in.csv 2>&-"]
     assert [shell(line, tmp_path).returncode for line in lines] == [2, 2, 0]

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import os
 import signal
 import sys
 import threading
@@ -52,8 +51,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         for failure in failures:
             say(failure)
     except BrokenPipeError:
-        # Python would complain again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
         say("interrupted")

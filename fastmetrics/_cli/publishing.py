@@ -45,6 +45,21 @@ def _width(arguments: Namespace) -> int | None:
     return shutil.get_terminal_size().columns if known and not arguments.output else None
 
 
+def _write_out(content: bytes) -> None:
+    """All of it, or raises."""
+    rest = memoryview(content)
+    try:
+        while rest:  # an unbuffered stream may take only a part, and says why at the next try
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would complain again as it flushes at exit, and change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
+            raise BrokenPipeError from None
+        raise OSError(error.errno, error.strerror, "standard output") from None
+
+
 def publish(
     arguments: Namespace,
     result: dict[str, Any],
@@ -72,13 +87,7 @@ def publish(
         write_atomically(arguments.output, text.encode(encoding, "backslashreplace"))
     else:
         encoding = sys.stdout.encoding if form == "table" else "utf-8"
-        try:
-            sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
-            sys.stdout.flush()
-        except OSError as error:
-            if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
-                raise BrokenPipeError from None
-            raise
+        _write_out(text.encode(encoding, "backslashreplace"))
     if arguments.output or not _outputs_meet():
         for note in notes:
             warn(note)
