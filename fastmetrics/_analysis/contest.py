@@ -40,7 +40,8 @@ class Pair:
 
 
 class Entrant(NamedTuple):
-    """What one model did. `pred` and `right` go by joint cell, and `f1` by label.
+    """What one model did. `pred` and `right` go by joint cell, and `f1` by label. `pred` differs
+    between models only where the metric can tell their answers apart.
 
     All models have `draws` from the same resamples, or else a `spread` over the same units.
     """
@@ -173,19 +174,13 @@ class Contest:
             [{"label": label, "f1_difference": difference} for label, difference in moved],
         )
 
-    def gate(self, margin: float, contests: int = 1) -> list[dict[str, Any]]:
-        """Each later model against the first. They share the risk of a false alarm equally, with
-        each other and among so many contests."""
-        first, *later = self.entrants
-        risk, verdicts = (1 - self.confidence) / max(len(later) * contests, 1), []
-        for name in later:
-            low, high = self._ends(name, first, 1 - risk)
-            worst, best = (low, high) if self.named.metric.higher_is_better else (-high, -low)
-            enough = all(self.entrants[each].interval.reliable for each in (name, first))
-            verdict = "not worse" if worst >= -margin and enough else "inconclusive"
-            ends = {"low": low, "high": high, "verdict": "worse" if best < -margin else verdict}
-            verdicts.append({"model": name, "reference": first, "margin": margin, **ends})
-        return verdicts
+    def gate(self, model: str, reference: str, margin: float, confidence: float) -> dict[str, Any]:
+        """The interval of the difference, and whether it shows a loss beyond the margin."""
+        low, high = self._ends(model, reference, confidence)
+        worst, best = (low, high) if self.named.metric.higher_is_better else (-high, -low)
+        enough = all(self.entrants[each].interval.reliable for each in (model, reference))
+        verdict = "not worse" if worst >= -margin and enough else "inconclusive"
+        return {"low": low, "high": high, "verdict": "worse" if best < -margin else verdict}
 
 
 def adjust_together(contests: Sequence[Contest]) -> None:

@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from .._base.errors import shown
+from .._base.errors import UndefinedMetricError, shown
 from .._base.types import Array
 from .._counting.arranged import Arranged
 from .._counting.batches import tally_matrices
 from .._counting.bootstrap import Tabulator, resample
-from .._counting.multilabel import count_each_row, fingerprints
+from .._counting.options import Options
 from .._counting.table import GROUP, NOTHING, PRED, TRUTH, Table
 from .._counting.tallies import Fate, fate_of_cells, tally_cells
-from .._formulas.ratios import F1, OutcomeArrays, divide
+from .._formulas.ratios import F1, divide
 from .._inputs.column import Column
-from .._inputs.labels import values_of
+from .._inputs.labels import position, positions, union, values_of
+from .._inputs.spelling import label_from_text
 from .._metrics.named import Named
 from .._metrics.registry import Basis, Method
 from .contest import Contest, Entrant
+from .contest_changes import are_right, label_signatures, measured, of_groups, set_signatures
 from .contest_rows import Rows, Rules, model_axes
 from .intervals import closed_interval, grouped_interval, measure_of, resampled_interval
 
@@ -24,24 +26,7 @@ _NO_DRAWS = np.empty(0)
 
 def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
     axes, labels, options = model_axes(len(rows.answers)), rows.labels, rules.options
-    codes = {TRUTH: rows.truth, **dict(zip(axes, rows.answers.values(), strict=True))}
-    codes |= {} if rows.groups is None else {GROUP: rows.groups}
-
-    def summed(amounts: Array | None) -> Table:
-        table = Table.of_rows(codes, amounts)
-        return Table(table.codes, {(TRUTH, *axes): labels}, table.amounts)
-
-    joint, kind = summed(rows.amounts.counts), rows.amounts.kind
-    weighed = None if kind == "none" else summed(rows.amounts.weights)
-    fates = fate_of_cells(joint, options, rules.missing)
-    dropped, models = int(joint.amounts[fates == Fate.DROPPED].sum()), []
-    for axis in axes:
-        weights = weighed and _of_one_model(weighed, axis, fates)
-        tally = tally_cells(
-            _of_one_model(joint, axis, fates), weights, kind, options, rules.missing
-        )
-        models.append(Arranged(tally.compact(options), options).check_filled())
-    joint = joint.where(fates < Fate.DROPPED)
+    joint, weighed, models, dropped = _counted(rows, rules)
     places = [_places_in(model, labels) for model in models]
     draws: list[Array] | Array = [_NO_DRAWS] * len(models)
     if rows.groups is None:
@@ -51,7 +36,10 @@ def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
     entrants = {}
     for at, name in enumerate(rows.answers):
         pred, own = joint[axes[at]], places[at][:-1]
-        seen = _as_the_metric_sees(joint[TRUTH], pred, models[at], places[at], rules)
+        cells = joint if rows.groups is None else weighed
+        seen = label_signatures(cells[TRUTH], cells[axes[at]], models[at], places[at], rules)
+        if rows.groups is not None:
+            seen = of_groups(seen, cells.amounts, cells[GROUP], joint[GROUP])
         entrants[name] = _entrant(
             name, models[at], seen, pred == joint[TRUTH], own, draws[at], rules
         )
@@ -75,6 +63,56 @@ def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
     )
 
 
+def _counted(rows: Rows, rules: Rules) -> tuple[Table, Table, list[Arranged], int]:
+    """The joint cells that count, by number and by weight; each model's counts; and the number of
+    rows that were dropped."""
+    axes, labels = model_axes(len(rows.answers)), rows.labels
+    options = _with_named_class(rules, labels)
+    codes = {TRUTH: rows.truth, **dict(zip(axes, rows.answers.values(), strict=True))}
+    codes |= {} if rows.groups is None else {GROUP: rows.groups}
+
+    def summed(amounts: Array | None) -> Table:
+        table = Table.of_rows(codes, amounts)
+        return Table(table.codes, {(TRUTH, *axes): labels}, table.amounts)
+
+    joint, kind = summed(rows.amounts.counts), rows.amounts.kind
+    weighed = None if kind == "none" else summed(rows.amounts.weights)
+    fates = fate_of_cells(joint, options, rules.missing)
+    dropped, models = int(joint.amounts[fates == Fate.DROPPED].sum()), []
+    for axis in axes:
+        weights = weighed and _of_one_model(weighed, axis, fates)
+        tally = tally_cells(
+            _of_one_model(joint, axis, fates), weights, kind, options, rules.missing
+        )
+        models.append(Arranged(tally.compact(options), options).check_filled())
+    joint = joint.where(fates < Fate.DROPPED)
+    if weighed is None:
+        return joint, joint, models, dropped
+    kept = fate_of_cells(weighed, options, rules.missing) < Fate.DROPPED
+    return joint, weighed.where(kept), models, dropped
+
+
+def _with_named_class(rules: Rules, labels: Array) -> Options:
+    """The class in a metric's name stays a class in rows that lack it, as a binary one does."""
+    options, written = rules.options, rules.named.label
+    if written is None or (at := position(labels, label_from_text(written, labels))) < 0:
+        return options
+    return options._replace(labels=union([options.labels, labels[at : at + 1]])[0])
+
+
+def makes_no_mistake(rows: Rows, rules: Rules, name: str) -> bool:
+    """Whether the model has no miss and no false alarm in the classes that are measured."""
+    if rows.multilabel:
+        model = _counted_sets(rows, rules, name)
+    else:
+        try:
+            (model,) = _counted(rows._replace(answers={name: rows.answers[name]}), rules)[2]
+        except UndefinedMetricError:
+            return True
+    counts = model.counts.at(rules.named.places(model, rules.pos_label))
+    return not (counts.fp.any() or counts.fn.any())
+
+
 def _without_spans_of_others(model: Arranged) -> Arranged:
     """What only another model took for an entity keeps the pairs on the same sentences, but must
     not move this model's own interval."""
@@ -87,21 +125,6 @@ def _without_spans_of_others(model: Arranged) -> Arranged:
     ).check_filled()
 
 
-def _as_the_metric_sees(
-    truth: Array, pred: Array, model: Arranged, places: Array, rules: Rules
-) -> Array:
-    """Answers that add the same to one class's ratio are alike, as false alarms are to recall."""
-    named = rules.named
-    if named.metric.basis is not Basis.RATIO or not named.of_one_class:
-        return pred
-    positive = (places == named.places(model, rules.pos_label)) & (places >= 0)
-    t, p = positive[truth], positive[pred]
-    top, bottom = named.metric.formula.parts(
-        OutcomeArrays(*np.array([t & p, p > t, t > p, ~(t | p)], float))
-    )
-    return np.asarray(top + 1j * bottom)
-
-
 def _effective_rows(joint: Table, named: Named) -> float:
     """Where classes count equally, a row weighs the inverse of its class's size."""
     if named.average != "macro" and named.metric.basis is not Basis.CLASSES:
@@ -111,18 +134,26 @@ def _effective_rows(joint: Table, named: Named) -> float:
     return float(weights.sum() ** 2 / (weights**3).sum())
 
 
+def _counted_sets(rows: Rows, rules: Rules, name: str) -> Arranged:
+    assert rows.groups is not None
+    keys, answer = {GROUP: Column("groups", rows.groups)}, rows.answers[name]
+    tally, options = tally_matrices(rows.truth, answer, rows.amounts, rules.options, keys)
+    # A group must have the same code in every slice.
+    tally = tally.map(lambda table: table.with_axis(GROUP, table.values_on(GROUP)[table[GROUP]]))
+    return Arranged(tally, options).check_filled()
+
+
 def hold_on_label_sets(rows: Rows, rules: Rules) -> Contest:
     assert rows.groups is not None
-    keys, entrants = {GROUP: Column("groups", rows.groups)}, {}
+    entrants = {}
     for name, answer in rows.answers.items():
-        tally, options = tally_matrices(rows.truth, answer, rows.amounts, rules.options, keys)
-        # A group must have the same code in every slice.
-        tally = tally.map(
-            lambda table: table.with_axis(GROUP, table.values_on(GROUP)[table[GROUP]])
-        )
-        model = Arranged(tally, options).check_filled()
-        right, every = count_each_row(rows.truth, answer, None)[:, 1:].sum(axis=1) == 0, slice(None)
-        entrant = _entrant(name, model, fingerprints(answer), right, every, _NO_DRAWS, rules)
+        model = _counted_sets(rows, rules, name)
+        places = positions(model.labels, model.tally.cells.labels)  # by column
+        own = measured(model, rules)[places]
+        right = are_right(rows.truth, answer, None if own.all() else np.flatnonzero(own))
+        seen = set_signatures(rows.truth, answer, model, places, rules)
+        seen = of_groups(seen, rows.amounts.weights, rows.groups, rows.groups)
+        entrant = _entrant(name, model, seen, right, slice(None), _NO_DRAWS, rules)
         exact = rules.named.metric.interval is Method.SHARE_OF_ROWS and rows.amounts.kind == "none"
         entrants[name] = entrant._replace(is_share_of_rows=exact and rows.independent)
     named, confidence = rules.named, rules.resampling.confidence
@@ -153,7 +184,9 @@ def _entrant(
         closed = closed_interval(named, model, pos_label, confidence)
         interval = closed or resampled_interval(named, model, pos_label, draws, confidence)
     if np.isnan(interval.value):
-        raise ValueError(f"{named.name} is undefined for {shown(name)}, so it cannot be ranked")
+        raise UndefinedMetricError(
+            f"{named.name} is undefined for {shown(name)}, so it cannot be ranked"
+        )
     f1, is_share = (
         divide(*F1.parts(model.counts.at(places))),
         named.method(model) is Method.SHARE_OF_ROWS,

@@ -5,7 +5,7 @@ Each of these metrics errs by a sum over the rows, so the variance needs no resa
 
 import numpy as np
 
-from .._base.errors import shown
+from .._base.errors import UndefinedMetricError, shown
 from .._base.types import Array
 from .._counting.bins import Curves
 from .._counting.groups import Units
@@ -34,6 +34,13 @@ def check_comparable(named: Named) -> None:
             f"there is no sound paired test of {named.name} here, as its error is not a known sum "
             "over the rows; compare roc_auc, log_loss or brier_score, one class at a time"
         )
+
+
+def widest_difference(named: Named) -> float:
+    """That two models can have. A loss of one class is at most that of certainty in the other."""
+    if loss := _LOSSES.get(named.metric.formula):
+        return float(loss(np.ones(1, bool), np.zeros(1))[0])
+    return named.metric.bounds[1] - named.metric.bounds[0]
 
 
 def _auc(positive: Array, scores: Array, weights: Array) -> tuple[float, Array]:
@@ -90,7 +97,7 @@ def hold_on_scores(rows: Rows, rules: Rules) -> Contest:
     ranks = named.metric.formula is binned.roc_auc
     strata = (rows.truth & ranks).astype(np.intp)
     if not (sizes := np.bincount(strata, weights, 1 + ranks)).all():
-        raise ValueError(
+        raise UndefinedMetricError(
             f"{named.name} is undefined, as there is no positive row or no negative one"
         )
     for name, scores in rows.answers.items():
@@ -114,7 +121,8 @@ def hold_on_scores(rows: Rows, rules: Rules) -> Contest:
             reliable = is_reliable(sizes[0], sizes[0])
         interval = Interval(value, float(low), float(high), confidence, bool(reliable))
         nothing, never = np.empty(0), np.zeros(rows.size, bool)
-        entrants[name] = Entrant(scores, never, nothing, 0, interval, nothing, False, spread)
+        seen_scores = scores if weights.all() else np.where(weights > 0, scores, 0)
+        entrants[name] = Entrant(seen_scores, never, nothing, 0, interval, nothing, False, spread)
     return Contest(
         named, confidence, NO_LABELS, np.empty(0, bool), rows.counts, entrants, groups=rows.groups
     )

@@ -41,6 +41,10 @@ class Rows(NamedTuple):
     def counts(self) -> Array:
         return np.ones(self.size, np.int64) if self.amounts.counts is None else self.amounts.counts
 
+    @property
+    def multilabel(self) -> bool:
+        return not isinstance(self.truth, np.ndarray)
+
     def only(self, rows: Array) -> "Rows":
         """Given their numbers."""
         return self._replace(

@@ -2,11 +2,12 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.errors import UndefinedMetricError
 from .._counting.distinct import count_codes
 from .._counting.groups import bundles
 from .._inputs.targets import shape_of
@@ -17,6 +18,7 @@ from .contest_of_scores import check_comparable, hold_on_scores
 from .contest_rows import Rows, Rules
 
 Key = tuple[Any, ...]
+_NO_ROWS = "no row has been counted, so there is nothing to measure"
 
 
 class Standings(NamedTuple):
@@ -29,15 +31,6 @@ class Standings(NamedTuple):
     slices: dict[Key, Contest]
     undefined: list[Key]
     mean: Contest | None
-
-    def gate(self, margin: float) -> list[dict[str, Any]]:
-        """The verdicts on the whole, and then with their `key` those on each slice."""
-        contests = 1 + len(self.slices)
-        return self.whole.gate(margin, contests) + [
-            verdict | {"key": dict(zip(self.by, key, strict=True))}
-            for key, contest in self.slices.items()
-            for verdict in contest.gate(margin, contests)
-        ]
 
 
 def check_rules(rules: Rules) -> None:
@@ -59,20 +52,13 @@ def hold_contests(
 ) -> Standings:
     """`keys` has the key of each slice, with a value for each name in `by`."""
     check_rules(rules)
-    if (existing := rows.amounts.existing()) is not None:
-        rows = rows.only(np.flatnonzero(existing))._replace(numbers=None)
-    if not rows.size:
-        raise ValueError("no row has been counted, so there is nothing to measure")
+    rows = _existing(rows)
     n_groups = None if rows.groups is None else count_codes(rows.groups)
-    rows, hold = _prepared(rows, rules)
+    rows = prepared(rows, rules)
     whole, slices = hold(rows, rules), {}
-    if rows.slices is not None and keys:
-        order = np.argsort(rows.slices, kind="stable")
-        starts = rows.slices[order].searchsorted(np.arange(len(keys) + 1))
-        for key, (start, stop) in zip(keys, itertools.pairwise(starts), strict=True):
-            # The whole has passed every check, so this can only say that the metric is undefined.
-            with contextlib.suppress(ValueError):
-                slices[key] = hold(rows.only(order[start:stop]), rules)
+    for key, own in each_slice(rows, keys or []):
+        with contextlib.suppress(UndefinedMetricError):
+            slices[key] = hold(own, rules)
     adjust_together(list(slices.values()))
     mean = mean_contest(list(slices.values())) if slices else None
     moved = sorted(slices.items(), key=lambda item: min(item[1].p_values.values(), default=(1, 1)))
@@ -80,9 +66,39 @@ def hold_contests(
     return Standings(whole, rules.marks, n_groups, by, dict(moved), undefined, mean)
 
 
-def _prepared(rows: Rows, rules: Rules) -> tuple[Rows, Callable[[Rows, Rules], Contest]]:
+def hold(rows: Rows, rules: Rules) -> Contest:
+    """One contest, on rows that are `prepared`."""
+    if not rows.size:
+        raise UndefinedMetricError(_NO_ROWS)
+    if rules.named.metric.basis is Basis.SCORES:
+        return hold_on_scores(rows, rules)
+    return (hold_on_label_sets if rows.multilabel else hold_on_labels)(rows, rules)
+
+
+def each_slice(
+    rows: Rows, keys: list[Key], skipped: Container[Key] = ()
+) -> Iterator[tuple[Key, Rows]]:
+    if rows.slices is None:
+        return
+    order = np.argsort(rows.slices, kind="stable")
+    starts = rows.slices[order].searchsorted(np.arange(len(keys) + 1))
+    for key, (start, stop) in zip(keys, itertools.pairwise(starts), strict=True):
+        if key not in skipped:
+            yield key, rows.only(order[start:stop])
+
+
+def _existing(rows: Rows) -> Rows:
+    """Without those that stand for no row."""
+    existing = rows.amounts.existing()
+    return rows if existing is None else rows.only(np.flatnonzero(existing))._replace(numbers=None)
+
+
+def prepared(rows: Rows, rules: Rules) -> Rows:
     """Weighted and multilabel rows cannot be resampled by kind, so each becomes a group."""
-    multilabel, weights = not isinstance(rows.truth, np.ndarray), rows.amounts.weights
+    rows = _existing(rows)
+    if not rows.size:
+        raise UndefinedMetricError(_NO_ROWS)
+    multilabel, weights = rows.multilabel, rows.amounts.weights
     if weights is not None and weights.min() < 0:
         raise ValueError("models cannot be compared with a negative sample_weight")
     if weights is not None and not weights.any():
@@ -95,9 +111,9 @@ def _prepared(rows: Rows, rules: Rules) -> tuple[Rows, Callable[[Rows, Rules], C
             )
         rows = rows._replace(groups=np.arange(rows.size), independent=True)
     if rules.named.metric.basis is Basis.SCORES:
-        return rows, hold_on_scores
+        return rows
     if rows.groups is not None:  # once for all, so that a unit is the same in each model and slice
         width = shape_of(rows.truth)[1] if multilabel else rows.labels.size
         numbers = bundles(int(rows.groups.max()) + 1, width + rules.options.labels.size + 1)
         rows = rows._replace(groups=numbers[rows.groups])
-    return rows, hold_on_label_sets if multilabel else hold_on_labels
+    return rows

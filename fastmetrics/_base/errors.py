@@ -16,6 +16,10 @@ class InvalidParameterError(ValueError, TypeError):
     """An option has a wrong type or value. Like scikit-learn's, it is both kinds of error."""
 
 
+class UndefinedMetricError(ValueError):
+    """A metric has no value on these rows, though nothing is wrong with them."""
+
+
 class UndefinedMetricWarning(UserWarning):
     """A metric has no value on this input."""
 

@@ -28,8 +28,10 @@ from .job import Job, Progress
 from .joins import batches_of
 from .label_sets import is_multilabel
 from .label_types import label_single, type_keys
-from .model_sets import sets_of_models
+from .model_blanks import job_keeping_blanks, with_blanks_marked, with_blanks_restored
+from .model_sets import sets_of_models, with_one_label
 from .score_classes import classes_among, positive_label
+from .selection import BLANK
 from .stream import amounts_of, count_pieces, selected
 from .subtotals import Subtotal, refuse_gaps
 
@@ -37,11 +39,13 @@ _ROW = "row"  # an axis that keeps every row a cell of its own
 
 
 class Entries(NamedTuple):
-    """`keys` has each slice's key."""
+    """`keys` has each slice's key. Rows with a blank score or blank tags are dropped as they are
+    read, so if the gate needs them, `with_blanks` has the same entries with those rows."""
 
     rows: Rows
     options: Options
     keys: list[Key]
+    with_blanks: "Entries | None" = None
 
 
 def named_paths(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -91,9 +95,17 @@ def with_models(job: Job, names: list[str]) -> tuple[Job, list[str]]:
 
 
 def read_models(
-    names: list[str], paths: list[str], gold: Any, job: Job, progress: Progress | None
+    names: list[str],
+    paths: list[str],
+    gold: Any,
+    job: Job,
+    progress: Progress | None,
+    *,
+    label: str | None = None,
+    gated: bool = False,
 ) -> Entries:
-    """Labels are counted as they pass. Scores, weights and multilabel rows are held."""
+    """Labels are counted as they pass. Scores, weights and multilabel rows are held. `label` is the
+    one that the metric's name has, if any."""
     with ExitStack() as stack:
         measured: Source | None = None
         if paths[1:]:
@@ -105,14 +117,27 @@ def read_models(
             raise _no_rows(job)
         pieces = itertools.chain(as_pieces([first]), pieces)
         multilabel = job.form.multilabel or (not job.form.entities and is_multilabel(first, job))
-        if multilabel or job.weight is not None or not job.counts_predictions:
-            return _held(names, _whole(pieces), job, multilabel=multilabel)
 
         def report(rows: int) -> None:
             if progress:
                 progress(rows, measured.progress() if measured else None)
 
-        return _of_labels(names, count_pieces(pieces, job, report), job)
+        def read(pieces: Iterator[Piece], job: Job) -> Entries:
+            if multilabel or job.weight is not None or not job.counts_predictions:
+                return _held(names, _whole(pieces), job, label, multilabel=multilabel)
+            return _of_labels(names, count_pieces(pieces, job, report), job)
+
+        if not (gated and job.by and job.missing == "drop" and (job.score or job.form.entities)):
+            return read(pieces, job)
+        batches = list(batches_of(pieces))
+        entries = read(as_pieces(batches), job)
+        if not any(note.startswith(BLANK) for note in job.form.notes.rows):
+            return entries
+        keeping = job_keeping_blanks(job)
+        marked = (with_blanks_marked(batch, job, keeping) for batch in batches)
+        rows, options, keys, _ = read(as_pieces(marked), keeping)
+        rows, keys = with_blanks_restored(rows, keys, job)
+        return entries._replace(with_blanks=Entries(rows, options, keys))
 
 
 def _no_rows(job: Job) -> ValueError:
@@ -166,10 +191,13 @@ def _row_by_row(batch: Batch, axes: list[str], amounts: Amounts) -> Table:
     for axis in axes:
         column = batch.columns[axis].compact()
         table = table.with_axis(axis, column.values, column.dictionary)
+    Subtotal(numbers=table).within_limits()
     return table
 
 
-def _held(names: list[str], batch: Batch, job: Job, *, multilabel: bool) -> Entries:
+def _held(
+    names: list[str], batch: Batch, job: Job, label: str | None, *, multilabel: bool
+) -> Entries:
     found, batch, amounts = selected(batch, job, amounts_of(batch))
     if not batch.size:
         raise _no_rows(job)
@@ -179,13 +207,15 @@ def _held(names: list[str], batch: Batch, job: Job, *, multilabel: bool) -> Entr
         truth, answers, options = sets_of_models(names, batch, job)
         if job.spool:
             sides = [truth, *answers.values()]
+            if label is not None:  # as the report counts only its changes
+                sides = with_one_label(sides, options.labels, label)
             job.spool.add(set_candidates(batch, sides, values_of(options.labels), job))
         table, keys = _with_keys(_row_by_row(batch, list(job.key_columns()), amounts), job)
         return Entries(_rows(table, truth, answers, amounts), options, keys)
     if job.spool:
         job.spool.add(label_candidates(batch, job))
     numbers = _row_by_row(batch, [*job.key_columns(), *job.label_columns()], amounts)
-    rows, options, keys = _of_labels(names, found._replace(numbers=numbers), job)
+    rows, options, keys, _ = _of_labels(names, found._replace(numbers=numbers), job)
     rows = rows._replace(amounts=amounts)
     return Entries(
         rows if job.counts_predictions else _scored(names, rows, batch, options, job), options, keys

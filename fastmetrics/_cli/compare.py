@@ -4,21 +4,23 @@ from argparse import Namespace
 from typing import Any
 
 from .._analysis.comparison import Comparison
+from .._analysis.contest_of_scores import widest_difference
 from .._analysis.contest_rows import Rules
+from .._analysis.gate import gate_verdicts
 from .._analysis.intervals import Resampling
 from .._analysis.report import spelling_notes
 from .._analysis.standings import check_rules, hold_contests
 from .._base.errors import check_number
 from .._bulk.job import Job
 from .._bulk.model_sets import share_their_labels
-from .._bulk.models import named_paths, read_models, with_models
+from .._bulk.models import Entries, named_paths, read_models, with_models
 from .._counting.options import Options
 from .._inputs.spelling import option_label
 from .._metrics.named import Named, find_any_metric
 from .._metrics.registry import Basis
 from .._render.comparison import comparison_blocks
 from .._render.tidy import comparison_rows
-from .._render.verdicts import gate_reason
+from .._render.verdicts import gate_reason, untested_notes
 from .console import check_outputs, job_of, progress_bar, reading_summary
 from .errors_file import spooling, write_errors
 from .evaluated import evaluated
@@ -67,22 +69,52 @@ def compare(arguments: Namespace) -> list[str]:
         return _compare(arguments, job, names, rules, margin)
 
 
+def _rules_of(entries: Entries, rules: Rules, arguments: Namespace) -> Rules:
+    """With the options in the type that these rows' labels have."""
+    options, given = entries.options, arguments.pos_label
+    labels = options.labels if options.multilabel else entries.rows.labels
+    pos_label = None if given is None else option_label(given, labels, "--pos-label")
+    return rules._replace(options=options._replace(marks=False), pos_label=pos_label)
+
+
+def _margin_notes(margin: float, metric: Named) -> list[str]:
+    if margin < (widest := widest_difference(metric)):
+        return []
+    return [
+        f"No loss can exceed --margin {margin:g}, as two models differ in {metric.name} by at most "
+        f"{widest:.4g}. The margin is in the metric's units: write 5 points as 0.05."
+    ]
+
+
 def _compare(
     arguments: Namespace, job: Job, names: list[str], rules: Rules, margin: float
 ) -> list[str]:
     metric = rules.named
     with progress_bar() as progress:
-        rows, options, keys = read_models(names, arguments.files, arguments.gold, job, progress)
+        entries = read_models(
+            names,
+            arguments.files,
+            arguments.gold,
+            job,
+            progress,
+            label=metric.label,
+            gated=arguments.fail_if_worse,
+        )
+    rows, options, keys, with_blanks = entries
     if not (_ignores_absent_labels(metric) or share_their_labels(rows.truth, rows.answers)):
         raise ValueError(
             f"some labels are never true and only some models predict them, so one model would "
             f"change another's {metric.name}; compare f1_micro, f1_weighted or f1_samples, or give "
             "a 0/1 column for each label"
         )
-    labels, given = options.labels if options.multilabel else rows.labels, arguments.pos_label
-    pos_label = None if given is None else option_label(given, labels, "--pos-label")
-    rules = rules._replace(options=options._replace(marks=False), pos_label=pos_label)
-    standings = hold_contests(rows, rules, tuple(map(str, job.by)), keys)
+    labels = options.labels if options.multilabel else rows.labels
+    standings = hold_contests(
+        rows, _rules_of(entries, rules, arguments), tuple(map(str, job.by)), keys
+    )
+    if with_blanks:  # a slice that lost all of its rows is named too
+        spelled = {tuple(map(str, key)) for key in keys}
+        lost = [key for key in with_blanks.keys if tuple(map(str, key)) not in spelled]
+        standings = standings._replace(undefined=standings.undefined + lost)
     comparison = Comparison._of_standings(standings, tuples=True)
     reading = reading_summary(job.form.notes)
     notes = reading["notes"]
@@ -93,7 +125,12 @@ def _compare(
         notes += spelling_notes(sorted({each for each in values if isinstance(each, str)}), what)
     if options.ignore.size and not options.multilabel and options.place_of_ignored(labels) is None:
         notes.append(f"--ignore {options.ignore[0]} matches no row's true label.")
-    gate = standings.gate(margin) if arguments.fail_if_worse else []
+    gate = []
+    if arguments.fail_if_worse:
+        every = with_blanks or entries
+        own = _rules_of(every, rules, arguments)
+        gate = gate_verdicts(standings, every.rows, own, every.keys, margin)
+        notes += _margin_notes(margin, metric) + untested_notes(gate, metric.name)
     failures = [gate_reason(each, metric.name) for each in gate if each["verdict"] == "worse"]
     summary: dict[str, Any] = {"passed": not failures if gate else None, "gate": gate}
     summary |= comparison._summary() | reading | {"n_dropped": standings.whole.n_dropped}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._base.errors import listed, shown
+from .._base.errors import UndefinedMetricError, listed, shown
 from .._base.lazy import lazy
 from .._base.types import Array, Label
 from .._inputs.labels import object_array, position, union, values_of
@@ -105,11 +105,15 @@ class Arranged:
             why = f": all {numbers.n_ignored:,} were ignored" if numbers.n_ignored else ""
             why = f": {numbers.n_dropped:,} had no prediction" if numbers.n_dropped else why
             noun = "entity" if self.options.entities else "row"
-            raise ValueError(f"no {noun} has been counted{why}, so there is nothing to measure")
+            raise UndefinedMetricError(
+                f"no {noun} has been counted{why}, so there is nothing to measure"
+            )
         if self._margins is not None and self._margins.sums.any():
             return self
         if self.tally.weights != "none" and not self.tally.by_weight.amounts.any():
-            raise ValueError("sample_weight is zero in every row, which leaves nothing to measure")
+            raise UndefinedMetricError(
+                "sample_weight is zero in every row, which leaves nothing to measure"
+            )
         return self
 
     def positive_from_text(self, written: str | None) -> Label:

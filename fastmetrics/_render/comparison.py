@@ -71,8 +71,8 @@ def _undefined(summary: Record) -> list[str]:
         return []
     names = "; ".join(map(slice_name, keys[:3])) + "; ..." * bool(keys[3:])
     return [
-        f"{summary['metric']} is undefined in {counted(len(keys), 'slice')}, which the mean and "
-        f"the gate leave out: {names}"
+        f"{summary['metric']} is undefined in {counted(len(keys), 'slice')} for one model or "
+        f"more, which the tables and the mean leave out: {names}"
     ]
 
 

@@ -68,7 +68,7 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
 
     def add(scope: str, record: Record, key: Record) -> None:
         figures = {"value": record.get("difference"), **record}
-        figures |= {"value": differences[place(record, record)]} if "margin" in record else {}
+        figures |= {"value": differences.get(place(record, record))} if "margin" in record else {}
         figures |= dict.fromkeys(("fixed", "broken")) if summary["on_scores"] else {}
         names = record.get("name", record.get("model")), record.get("reference")
         rows.append([scope, *names, metric, *map(figures.get, columns), *map(key.get, by)])
@@ -80,6 +80,8 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
             for each in contest.get(name, ()):
                 own = "slice_gate" if "key" in each else prefix + scope
                 add(own, each, each.get("key", contest.get("key", {})))
+    for key in summary.get("undefined_slices", ()):
+        add("slice_undefined", {}, key)
     return rows
 
 

@@ -11,6 +11,16 @@ from .numbers import amount, format_share, signed_span
 Record = dict[str, Any]
 _MOST_NAMED = 12
 TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
+# By the reason why the gate has no interval for a model in a slice.
+_FAULTS = {
+    "unanswered": "it left rows there unanswered",
+    "undefined": "it is undefined there, and the model made mistakes",
+}
+_EXCUSES = {
+    "baseline undefined": "the baseline's {} is undefined",
+    "no shared rows": "the baseline's {} is undefined on the rows that both answered",
+    "no mistake": "its {} is undefined but it made no mistake",
+}
 
 
 def _value(value: float, bound: float) -> str:
@@ -95,12 +105,31 @@ def _loser(pair: Record) -> Any:
 def gate_reason(verdict: Record, metric: str) -> str:
     margin = f" by more than {verdict['margin']:g}" * bool(verdict["margin"])
     where = f" where {slice_name(verdict['key'])}" if "key" in verdict else ""
+    if verdict.get("reason") in _FAULTS:
+        return (
+            f"failed: {verdict['model']} has no {metric}{where}, though {verdict['reference']} has "
+            f"one; {_FAULTS[verdict['reason']]}"
+        )
     claim = {
         "worse": "failed: {} is worse than {}",
         "not worse": "passed: {} is not worse than {}",
         "inconclusive": "inconclusive: {} may or may not be worse than {}",
     }[verdict["verdict"]].format(verdict["model"], verdict["reference"])
     return f"{claim} in {metric}{margin}{where}; the difference lies in {signed_span(verdict)}"
+
+
+def untested_notes(gate: list[Record], metric: str) -> list[str]:
+    """They name the slices that pass with no test."""
+    slices: dict[tuple[str, str], list[str]] = {}
+    for each in gate:
+        if each.get("reason") in _EXCUSES:
+            slices.setdefault((each["model"], each["reason"]), []).append(slice_name(each["key"]))
+    return [
+        f"The gate did not test {model} in {counted(len(names), 'slice')}, where "
+        f"{_EXCUSES[why].format(metric)}: {'; '.join(names[:_MOST_NAMED])}"
+        f"{'; and more, which --format json lists' * (len(names) > _MOST_NAMED)}"
+        for (model, why), names in slices.items()
+    ]
 
 
 def gate_verdict(summary: Record) -> Verdict:
@@ -112,10 +141,11 @@ def gate_verdict(summary: Record) -> Verdict:
     if rest := len(failed) - len(reasons):
         reasons.append(f"and {counted(rest, 'more failure')}, which --format json lists")
     reasons += [gate_reason(each, summary["metric"]) for each in others]
-    if unsure := sum("key" in each and each["verdict"] == "inconclusive" for each in gate):
+    tests = [each for each in gate if "reason" not in each]
+    if unsure := sum("key" in each and each["verdict"] == "inconclusive" for each in tests):
         reasons.append(f"inconclusive: {counted(unsure, 'test')} of slices")
-    if gate[1:]:
-        reasons.append(f"These intervals are widened, as the gate makes {len(gate):,} tests.")
+    if tests[1:]:
+        reasons.append(f"These intervals are widened, as the gate makes {len(tests):,} tests.")
     baseline = f"the baseline, {gate[0]['reference']}"
     if failed:
         worse = list(dict.fromkeys(str(each["model"]) for each in failed))
