@@ -331,6 +331,32 @@ def merge_bins(const double[:, ::1] bins, order, starts, size_t limit):
     return first_rows(out, sizes.sum()), sizes
 
 
+def sums_before(amounts, starts):
+    """For each amount, the sum of the earlier ones in its segment. Each segment starts from zero,
+    so that a heavy one cannot round away a light one."""
+    cdef ArrayView view
+    cdef Amount spare[BLOCK]
+    pinned = open_view(&view, amounts)
+    cdef const int64_t[::1] borders = check_segments(starts, view.length)
+    out = np.zeros(view.length)
+    cdef double *sums = <double *>address(out)
+    cdef const Amount *block
+    cdef double total
+    cdef Py_ssize_t segment, start, n, i
+    with nogil:
+        for segment in range(borders.shape[0] - 1):
+            start, total = borders[segment], 0
+            while start < borders[segment + 1]:
+                n = min(BLOCK, borders[segment + 1] - start)
+                block = read_amounts(&view, start, n, True, spare)
+                for i in range(n):
+                    sums[start + i] = total
+                    total += block[i].real
+                start += n
+    del pinned
+    return out
+
+
 ctypedef fused item_t:
     uint8_t
     uint32_t

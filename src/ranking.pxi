@@ -78,8 +78,11 @@ def count_reached(
     return at + 1
 
 
-def rank_of_truth(const score_t[:, ::1] scores, const int64_t[::1] truth, int64_t[::1] out):
-    """How many columns beat each row's true one, later ones winning ties. False if not finite."""
+def rank_of_truth(
+    const score_t[:, ::1] scores, const int64_t[::1] truth, int64_t[::1] out, bint first_wins=False
+):
+    """How many columns beat each row's true one. Of tied columns the last wins, or the first.
+    False if a score is not finite."""
     cdef Py_ssize_t row, column, own, width = scores.shape[1]
     cdef const score_t *line
     cdef score_t mark
@@ -93,10 +96,11 @@ def rank_of_truth(const score_t[:, ::1] scores, const int64_t[::1] truth, int64_
                 unordered = True
                 break
             mark = line[own]
-            for column in range(own + 1):
+            # The columns that lose a tie with the true one, and then those that win it.
+            for column in range(own if first_wins else 0, width if first_wins else own + 1):
                 ahead += line[column] > mark
                 unordered |= line[column] - line[column] != 0
-            for column in range(own + 1, width):
+            for column in range(0 if first_wins else own + 1, own if first_wins else width):
                 ahead += line[column] >= mark
                 unordered |= line[column] - line[column] != 0
             out[row] = ahead

@@ -17,7 +17,7 @@ from .._render.numbers import NO_INTERVAL
 from .intervals import Resampling, class_intervals, intervals, is_reliable, why_not
 from .jackknife import spreads_over_groups
 from .report import CLASS_RATIOS, Record, records
-from .score_report import score_records, usual_score_metrics
+from .score_report import score_notes, score_records, usual_score_metrics
 
 
 def add_scores(
@@ -30,6 +30,12 @@ def add_scores(
     scoring, column = scoring_of(arranged), column_of(find_any_metric("roc_auc"), arranged)
     classes = values_of(scoring.columns if scoring.columns.size else scoring.positive)
     summary |= record | {"metrics": summary["metrics"] | record["metrics"]}
+    summary["notes"] += score_notes(arranged, list(metrics.values()))
+    if infinite := [name for name, value in record["metrics"].items() if value == np.inf]:
+        summary["infinite_metrics"] = infinite  # JSON has only null for them
+        summary["notes"].append(
+            f"{', '.join(infinite)} is infinite, as some row's true class has a logit of -inf."
+        )
     summary["scored_label"] = None if column is None else classes[column]
 
 

@@ -7,10 +7,12 @@ from .._counting.bins import COLUMN, Curves, curve_starts
 from .._counting.options import Scoring
 from .._counting.scores import RANKS, SUM, carried
 from .._counting.slicing import Snapshot, with_slice_axis
-from .._counting.table import SLICE, Table
+from .._counting.softmax import DIGITS
+from .._counting.table import SLICE, Table, add_tables
 from .fields import Record, field, label_list, label_records, number_columns, require, within
 
 _AMOUNTS = Curves._fields[1:]
+LARGE_LOSSES = "large_losses"  # a record with this key needs version 3: version 2 would skip them
 _NULL = type(None)
 _PLAIN_OPTIONS: dict[str, tuple[type, ...]] = {
     "logits": (bool,),
@@ -30,6 +32,7 @@ def scores_record(snapshot: Snapshot) -> Record:
     if tally.bins is None or tally.sums is None or not tally.bins.size:
         return record
     bins, sums = tally.bins.project(SLICE, COLUMN), carried(tally.sums).project(SLICE, SUM)
+    large, sums = sums.where(sums[SUM] < 0), sums.where(sums[SUM] >= 0)
     starts = curve_starts(bins)
     curves = {axis: bins[axis][starts[:-1]] for axis in (SLICE, COLUMN)} | {"size": np.diff(starts)}
     tables = {
@@ -37,6 +40,8 @@ def scores_record(snapshot: Snapshot) -> Record:
         "bins": dict(zip(_AMOUNTS, bins.amounts.T, strict=True)),
         "sums": sums.codes | {"amount": sums.amounts},
     }
+    if large.size:
+        tables[LARGE_LOSSES] = {SLICE: large[SLICE], "digit": -large[SUM], "amount": large.amounts}
     return record | {
         name: {key: values.tolist() for key, values in table.items()}
         for name, table in tables.items()
@@ -55,6 +60,8 @@ def with_scores(snapshot: Snapshot, record: Record) -> Snapshot:
     require(scoring.positive.size <= 1 <= width == scoring.width, "'width' does not fit the scores")
     weights = with_slice_axis(tally).by_weight.sums((SLICE, snapshot.slices or 1))
     bins, sums = _bins(record, weights, width), _sums(record, weights.size, width)
+    if LARGE_LOSSES in record:
+        sums = add_tables([sums, _large_losses(record, weights.size)])
     if not snapshot.by:
         bins, sums = bins.without(SLICE), sums.without(SLICE)
     tally = tally._replace(bins=bins, sums=sums, max_bins=scoring.max_bins)
@@ -89,3 +96,14 @@ def _sums(record: Record, slices: int, width: int) -> Table:
     in_range = within(owners, slices) and within(codes, RANKS + width)
     require(in_range and np.isfinite(amounts).all(), "a sum is out of range")
     return Table({SLICE: owners, SUM: codes}, {}, amounts)
+
+
+def _large_losses(record: Record, slices: int) -> Table:
+    owners, digits = number_columns(record, LARGE_LOSSES, (SLICE, "digit"), int)
+    (amounts,) = number_columns(record, LARGE_LOSSES, ("amount",), int, float)
+    require(amounts.size == digits.size, f"the lists in {LARGE_LOSSES!r} differ in length")
+    in_range = within(owners, slices) and within(digits - 1, DIGITS - 1)
+    require(
+        in_range and (np.isfinite(amounts) & (amounts >= 0)).all(), "a large loss is out of range"
+    )
+    return Table({SLICE: owners, SUM: -digits}, {}, amounts)

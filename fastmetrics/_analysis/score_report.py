@@ -8,10 +8,18 @@ from .._base.types import Array
 from .._counting.arranged import Arranged
 from .._counting.bins import COLUMN, Curves
 from .._counting.ranking import Curve
+from .._counting.table import SLICE
 from .._formulas import binned
 from .._formulas.ratios import FALSE_POSITIVE_RATE, PRECISION, RECALL, Ratio, divide
 from .._metrics.named import Named, find_score_metric
-from .._metrics.on_scores import column_of, score_figures, score_sums, scoring_of, why_unsuited
+from .._metrics.on_scores import (
+    absent_classes_note,
+    column_of,
+    score_figures,
+    score_sums,
+    scoring_of,
+    why_unsuited,
+)
 from .._metrics.registry import Summary
 from .._render.curves import Line
 from .report import Record
@@ -50,6 +58,18 @@ def score_records(
                 interval = {"low": low, "high": high, "reliable": bool(reliable)}
                 record.setdefault("intervals", {})[named.name] = interval
     return found
+
+
+def score_notes(arranged: Arranged, metrics: Sequence[Named]) -> list[str]:
+    """Of the classes that a mean counts though they have no positives: in the whole, or else in
+    some slice."""
+    fates, notes = arranged.tally.fates, []
+    for named in metrics:
+        note = absent_classes_note(named, arranged)
+        if not note and SLICE in fates.codes:
+            note = absent_classes_note(named, arranged, int(fates[SLICE].max()) + 1)
+        notes += [f"{note}."] if note else []
+    return notes
 
 
 def curves_of_column(arranged: Arranged, column: int) -> Curves:

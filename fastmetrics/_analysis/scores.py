@@ -7,13 +7,20 @@ import numpy as np
 
 from .._base.errors import check_choice, check_number, counted, listed, shown, warn_undefined
 from .._base.naming import public
-from .._base.types import ArrayLike, Label, MaxBins
+from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
 from .._counting.arranged import Arranged
 from .._counting.score_batches import read_score_options, tally_scores
 from .._counting.slicing import Snapshot
+from .._counting.softmax import MASKED
 from .._inputs.labels import position
 from .._metrics.named import find_score_metric
-from .._metrics.on_scores import check_positive, column_of, score_figures, scoring_of
+from .._metrics.on_scores import (
+    absent_classes_note,
+    check_positive,
+    column_of,
+    score_figures,
+    scoring_of,
+)
 from .._render.document import Block
 from .._render.figures import draw_chart
 from .._render.markup import as_html
@@ -44,6 +51,7 @@ class Scores(Counts):
         The axis of `y_score` that runs over the classes.
     logits
         Whether a sigmoid, or over exclusive classes a softmax, turns the scores into probabilities.
+        Log loss is then the cross-entropy of the logits, and -inf is a masked class.
     max_bins
         The distinct scores that each curve keeps apart; past that, `bounds` tells the error. By
         default it is 65,536, and less if there are more than 16 curves. None keeps all.
@@ -96,22 +104,30 @@ class Scores(Counts):
             check_positive(arranged)
         return arranged
 
-    def _figures(self, name: str) -> list[float]:
-        figures: list[float] = score_figures(find_score_metric(name), self._checked)[:, 0].tolist()
-        if math.isnan(figures[0]):
+    def _figures(self, name: str, zero_division: ZeroDivision = "warn") -> list[float]:
+        named, arranged = find_score_metric(name).filling(zero_division), self._checked
+        figures: list[float] = score_figures(named, arranged)[:, 0].tolist()
+        if math.isnan(figures[0]) and named.fill is None:
             warn_undefined(
                 f"{name} is undefined, as a class has no positive or no negative: it is nan"
             )
+        elif note := absent_classes_note(named, arranged):
+            warn_undefined(f"{note}; pass zero_division to choose the value and silence this")
         return figures
 
-    def score(self, name: str) -> float:
-        """A metric by name: "roc_auc", "average_precision[cat]", "top5_accuracy", ..."""
-        return self._figures(name)[0]
+    def score(self, name: str, *, zero_division: ZeroDivision = "warn") -> float:
+        """A metric by name: "roc_auc", "average_precision[cat]", "top5_accuracy", ...
 
-    def scores(self, *names: str) -> dict[str, float]:
+        `zero_division` stands in for the ROC AUC or average precision of a class that has none:
+        0, 1, or nan to leave the class out of a mean.
+        """
+        return self._figures(name, zero_division)[0]
+
+    def scores(self, *names: str, zero_division: ZeroDivision = "warn") -> dict[str, float]:
         """Several metrics by name, as loggers take them. With no name, those of a report."""
         usual = [] if names else score_report.usual_score_metrics(self._checked)
-        return {name: self.score(name) for name in names or [named.name for named in usual]}
+        names = names or tuple(named.name for named in usual)
+        return {name: self.score(name, zero_division=zero_division) for name in names}
 
     def bounds(self, name: str) -> tuple[float, float]:
         """The least and the most that the exact value of a named metric can be."""
@@ -158,7 +174,9 @@ class Scores(Counts):
         cells = np.array([each[at + 1] for each in (point.tn, point.fp, point.fn, point.tp)])
         amounts = cells if kind == "real" or cells.sum() >= 2**62 else cells.astype(np.int64)
         flagged = Confusion([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=amounts)
-        return measured(flagged, float(point.thresholds[at + 1]), objective, value)
+        threshold = float(point.thresholds[at + 1])
+        masked = threshold == MASKED and scoring_of(arranged).logits
+        return measured(flagged, -math.inf if masked else threshold, objective, value)
 
     def plot(
         self, kind: Literal["roc", "precision_recall", "calibration"] = "roc", *, ax: Any = None
@@ -172,8 +190,9 @@ class Scores(Counts):
             arranged = self._checked
         except ValueError as error:
             return [repr(self), str(error)]
-        (record,) = score_report.score_records(arranged, score_report.usual_score_metrics(arranged))
-        return scores_blocks(self._size(), record)
+        metrics = score_report.usual_score_metrics(arranged)
+        (record,) = score_report.score_records(arranged, metrics)
+        return [*scores_blocks(self._size(), record), *score_report.score_notes(arranged, metrics)]
 
     def _size(self) -> str:
         arranged = self._arranged

@@ -92,7 +92,7 @@ def _empty_row(parts: list[Any], key: str) -> Any:
     if key.startswith(("file", "line")):
         return blank(key, 1)
     if key.startswith("score"):
-        return np.full((1, *(parts[0].shape[1:] if parts else ())), np.nan, np.float32)
+        return np.full((1, *(parts[0].shape[1:] if parts else ())), np.nan, np.float16)
     if parts and isinstance(parts[0], LabelSets):
         return LabelSets(np.zeros(2, int), parts[0].members[:0], 0, np.ones(1, bool))
     return parts[0][:1] if parts and isinstance(parts[0], np.ndarray) else nothing(1)

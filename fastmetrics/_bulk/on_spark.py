@@ -13,6 +13,7 @@ from .._base.types import Array
 from .._counting.amounts import EXACT_LIMIT, Amounts, whole_counts
 from .._counting.bins import bin_limit, coarsened
 from .._counting.pairs import number_keys, with_key_axes
+from .._counting.softmax import ALL_MASKED
 from .._counting.table import SLICE
 from .._readers.batch import Batch, Role, Wanted, find_column, no_such_column
 from .._readers.sources import Source
@@ -30,7 +31,7 @@ _DIGITS = "0123456789"
 _WHOLE = ("byte", "short", "integer", "long", "boolean")
 _NUMBERS = (*_WHOLE, "float", "double", "decimal", "string", "void")
 # Spark's cast would also take Java's spellings, such as 1d.
-_WRITTEN_NUMBER = r"^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$"
+_WRITTEN_NUMBER = r"(?i)^\s*([+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|-inf(inity)?)\s*$"
 _NEEDS = {
     "count": "not a whole number of 0 or more, below 2**62",
     "weight": "not a finite number",
@@ -138,9 +139,10 @@ def _binned(
     in_bins = np.bincount(bins[SLICE], bins.amounts[:, 2:].sum(axis=1), weights.size)
     if not np.allclose(in_bins, weights * width, rtol=1e-9, atol=0):
         raise ValueError("the frame gave other rows when it was read again; cache or save it first")
+    losses = sums_on_spark(rows, width, least, logits=job.logits)
     bins, losses = (
         with_key_axes(each, keys, found, each[SLICE]).without(SLICE)
-        for each in (coarsened(bins, job.bin_limit), sums_on_spark(rows, width, least))
+        for each in (coarsened(bins, job.bin_limit), losses)
     )
     return Binned(bins, losses, job.bin_limit)
 
@@ -153,6 +155,10 @@ def _keys_and_sums(
     keys = {key: _uncollated(columns[key], types[key]) for key in columns if not _need_of(key)}
     reals = {key: _as_double(columns[key], types[key]) for key in columns if _need_of(key)}
     valid = {key: sql.abs(real) < math.inf for key, real in reals.items()}
+    masked = {
+        key: reals[key] == -math.inf for key in reals if job.logits and key.startswith("score")
+    }
+    valid |= {key: valid[key] | masked[key] for key in masked}
     if job.predicts_from_scores:
         keys["pred0"] = _reaches(columns["score0"], types["score0"], job.cut)
     repeats = sql.lit(1)
@@ -167,6 +173,8 @@ def _keys_and_sums(
         huge = [~columns[key].between(-(2**53), 2**53) for key in longs]
         sums["huge"] = sql.count_if(functools.reduce(operator.or_, huge, sql.lit(False)))
         sums["negative"] = sql.count_if(reals.get("weight", sql.lit(0)) * repeats < 0)
+    if len(masked) > 1:
+        sums["all_masked"] = sql.count_if(functools.reduce(operator.and_, masked.values()))
     sums["rows"] = sql.count("*")
     sums["count"] = sql.coalesce(sql.try_sum(repeats).try_cast("bigint"), sql.lit(EXACT_LIMIT))
     if kind != "none":
@@ -194,11 +202,12 @@ def _as_double(column: Any, kind: Any) -> Any:
 
 
 def _reaches(score: Any, kind: Any, threshold: Any) -> Any:
-    """In the precision in which NumPy compares such scores with this threshold."""
+    """In the scores' own precision, as on one machine."""
     if kind.typeName() == "long" and isinstance(threshold, int) and abs(threshold) < 2**63:
         return score >= threshold
     if kind.typeName() == "float":
-        threshold = np.result_type(np.float32, threshold).type(threshold)
+        with np.errstate(over="ignore"):
+            threshold = np.float32(threshold)
     return _as_double(score, kind) >= float(threshold)
 
 
@@ -210,6 +219,8 @@ def _count_cells(batch: Batch, job: Job, kind: str) -> Subtotal:
     for key, fault in _NEEDS_OF_BINS.items() if job.counts_scores else ():
         if bad := int(sums[key][wanted].sum()):
             raise ValueError(f"in {bad:,} of the rows, {fault}, which bins cannot hold")
+    if "all_masked" in sums and (bad := int(sums["all_masked"][wanted].sum())):
+        raise ValueError(f"in {bad:,} of the rows, --score has {ALL_MASKED}")
     counts = whole_counts(sums["count"], "--count")
     weights: Array = sums.get("weight", counts)
     if kind == "integer" and abs(weights).sum() < EXACT_LIMIT:

@@ -11,7 +11,9 @@ from .._counting.amounts import Amounts
 from .._counting.options import Scoring
 from .._counting.pairs import Keys
 from .._counting.scores import count_scores
+from .._counting.softmax import ALL_MASKED
 from .._inputs.column import Column, end_to_end
+from .._inputs.logits import HostScores
 from .._readers.batch import Batch
 from .job import Job
 from .score_classes import LEFT_OUT, role_by_entry
@@ -49,7 +51,8 @@ class Marked(NamedTuple):
 
 
 def rows_with_scores(batch: Batch, job: Job, amounts: Amounts) -> Array | None:
-    """Those that --missing drop leaves, or None for all. Any other score must be finite."""
+    """Those that --missing drop leaves, or None for all. Any other score must be finite, or a
+    masked logit."""
     lacking = None
     for key in filter(batch.columns.__contains__, job.score_columns()):
         scores = batch.columns[key]
@@ -57,13 +60,17 @@ def rows_with_scores(batch: Batch, job: Job, amounts: Amounts) -> Array | None:
             continue
         scores = scores.reshape(batch.size, -1)
         blank = np.isnan(scores).any(axis=1)
-        if (bad := np.isinf(scores).any(axis=1) | (blank & (job.missing is None))).any():
+        infinite = scores == np.inf if job.logits else np.isinf(scores)
+        if (bad := infinite.any(axis=1) | (blank & (job.missing is None))).any():
             row = int(bad.argmax())
             found = "an empty cell or NaN; --missing drop leaves out the rows that have no score"
+            found = str(next(iter(scores[row, infinite[row]]), found))
+            advice = "; with --logits, that is a masked class" if found == "-inf" else ""
             raise ValueError(
-                f"{batch.locate(key, row)}: --score needs a finite number, but has "
-                f"{next(filter(np.isinf, scores[row]), found)}"
+                f"{batch.locate(key, row)}: --score needs a finite number, but has {found}{advice}"
             )
+        if not blank.any():
+            continue
         lacking = blank if lacking is None else lacking | blank
     for key in job.pred_columns() if job.score and job.missing else ():  # so all figures share rows
         if (absent := batch.columns[key].absent) is not None:
@@ -90,11 +97,21 @@ def with_scores_read(batch: Batch, job: Job) -> Batch:
         raise ValueError("a threshold is for one score a row, but --score has one for each class")
     if job.form.class_axis is not None and columns[0].ndim == 1:
         raise ValueError("--class-axis is for a .npy array that has a score for each class")
+    masks = job.logits and scores.ndim > 1 and scores.min() == -np.inf
+    if masks and (empty := scores.max(axis=1) == -np.inf).any():
+        raise ValueError(f"{batch.locate('score0', int(empty.argmax()))}: --score has {ALL_MASKED}")
     more: dict[str, Any] = {SCORES: scores}
     if job.predicts_from_scores:
-        predicted = scores.argmax(axis=1) if scores.ndim > 1 else scores >= job.cut
+        predicted = scores.argmax(axis=1) if scores.ndim > 1 else _reaches(scores, job)
         more["pred0"] = Column("--threshold", predicted)
     return batch._replace(columns=batch.columns | more)
+
+
+def _reaches(scores: Array, job: Job) -> Array:
+    """Floats meet the threshold in their own precision, as they do in `Confusion`."""
+    if scores.dtype.kind != "f":
+        return scores >= job.cut
+    return HostScores(scores).marks(np.array([job.cut], np.float64), -1).view(bool)
 
 
 def _with_each_thresholded(batch: Batch, columns: list[Array], job: Job) -> Batch:
@@ -102,7 +119,7 @@ def _with_each_thresholded(batch: Batch, columns: list[Array], job: Job) -> Batc
     if any(each.ndim > 1 for each in columns):
         raise ValueError("compare takes one score a row from each model, not a list")
     cut = columns if job.predicts_from_scores else []
-    more = {f"pred{at}": Column("--threshold", each >= job.cut) for at, each in enumerate(cut)}
+    more = {f"pred{at}": Column("--threshold", _reaches(each, job)) for at, each in enumerate(cut)}
     return batch._replace(columns=batch.columns | more)
 
 

@@ -9,6 +9,7 @@ from .._base.errors import optional
 from .._base.types import Array
 from .._counting.bins import COLUMN
 from .._counting.scores import CHANCE_BINS, sum_slack, sums_of_groups
+from .._counting.softmax import MASKED
 from .._counting.table import SLICE, Table
 
 _BINADE, _HALF = 1 << 52, 0x3FE << 52
@@ -39,7 +40,8 @@ def with_chances(rows: Any, width: int, *, logits: bool) -> Any:
         return rows.withColumns({"chances": scores, "ranked": scores})
     if width == 1:
         sigmoid = sql.array(1 / (1 + sql.exp(-scores[0])))
-        return rows.withColumns({"chances": sigmoid, "ranked": scores})
+        finite = sql.array(sql.greatest(scores[0], sql.lit(MASKED)))
+        return rows.withColumns({"chances": sigmoid, "ranked": finite})
     rows = rows.withColumn("top", sql.array_max(scores))
     rows = rows.withColumn(
         "powers", sql.transform(scores, lambda each: sql.exp(each - rows["top"]))
@@ -96,8 +98,9 @@ def bins_on_spark(rows: Any, width: int, limit: int) -> Table:
     return Table.of_rows(codes, np.column_stack(list(arrays.values())))
 
 
-def sums_on_spark(rows: Any, width: int, least: float) -> Table:
-    """For its surprise, a probability is moved to within `least` of 0 and 1."""
+def sums_on_spark(rows: Any, width: int, least: float, *, logits: bool) -> Table:
+    """For its surprise, a probability is moved to within `least` of 0 and 1. Of logits, the
+    surprise is the top class's, and their gaps add the rest."""
     sql, role, chances, scores = sql_functions(), rows["role"], rows["chances"], rows["scores"]
 
     def clamped(value: Any, margin: float = 0.0) -> Any:
@@ -111,21 +114,26 @@ def sums_on_spark(rows: Any, width: int, least: float) -> Table:
     if width == 1:
         hit = role == 1
         of_truth, error = sql.when(hit, top).otherwise(1 - top), miss(top, hit)
+        of_top = sql.greatest(top, 1 - top)
+        gap = sql.greatest(sql.when(hit, -scores[0]).otherwise(scores[0]), sql.lit(0.0))
     else:
         hit, of_truth = sql.array_position(chances, top) == role + 1, sql.get(chances, role)
         error = _total(sql.transform(chances, lambda chance, at: miss(chance, at == role)))
         improper |= sql.abs(_total(chances) - 1) > sum_slack(width)
         own = sql.get(scores, role)
-        above = sql.filter(scores, lambda each, at: (each > own) | ((each == own) & (at > role)))
+        above = sql.filter(scores, lambda each, at: (each > own) | ((each == own) & (at < role)))
         groups["rank"] = sql.size(above)
+        of_top, gap = top, sql.array_max(scores) - own
     below_one = sql.floor(CHANCE_BINS - CHANCE_BINS * clamped(top))
     groups |= {"bin": sql.greatest(CHANCE_BINS - 1 - below_one, sql.lit(0)), "hit": hit}
     terms = {
         "weight": sql.lit(1),
-        "surprise": -sql.log(clamped(of_truth, least)),
+        "surprise": -sql.log(clamped(of_top if logits else of_truth, least)),
         "squared_error": error,
         "chance": clamped(top),
     }
     sums = [sql.sum(rows["weight"] * term).alias(name) for name, term in terms.items()]
+    if logits:
+        sums.append((sql.sum(rows["weight"] * gap) / sql.sum(rows["weight"])).alias("gap"))
     grouped = rows.groupBy(*(column.alias(name) for name, column in groups.items()))
     return sums_of_groups(_arrays(grouped.agg(*sums, sql.count_if(improper).alias("improper"))))

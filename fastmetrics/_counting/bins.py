@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._base.types import Array
 from .distinct import EXACT, merged_bins
 from .ranking import Curve
@@ -68,15 +69,7 @@ class Curves(NamedTuple):
 
     def below(self, amounts: Array) -> Array:
         """For each bin, the sum over the lower bins of its curve."""
-        scale: Array | float = 1.0
-        if self.starts.size > 2 and (amounts != np.rint(amounts)).any():
-            # One running sum serves all curves, so a heavy one must not drown a light one.
-            scale = self.spread(np.ldexp(1.0, np.frexp(self.sums(amounts))[1]))
-        running = np.zeros(amounts.size)
-        np.cumsum((amounts / scale)[:-1], out=running[1:])
-        running -= self.spread(running[self.starts[:-1]])  # in place, as there may be a bin a row
-        running *= scale
-        return running
+        return _core.sums_before(amounts, self.starts)
 
     def above(self, amounts: Array) -> Array:
         backwards = self._replace(starts=amounts.size - self.starts[::-1])

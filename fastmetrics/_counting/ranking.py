@@ -159,12 +159,14 @@ def by_blocks(function: Callable[[slice], Result], scores: Array) -> list[Result
     return parallel_map(function, [slice(at, at + step) for at in range(0, len(scores), step)])
 
 
-def ranks_of_truth(truth: Array, scores: Array) -> Array:
-    """How many classes are ranked above each row's true one."""
+def ranks_of_truth(truth: Array, scores: Array, *, first_wins: bool = False) -> Array:
+    """How many classes are ranked above each row's true one. Of tied classes the last wins, as in
+    scikit-learn's top-k, or the first, as in argmax."""
     ranks = np.empty(len(scores), np.int64)
 
     def rank(rows: slice) -> bool:
-        return _core.rank_of_truth(comparable(scores[rows]), comparable(truth[rows]), ranks[rows])
+        block, own = comparable(scores[rows]), comparable(truth[rows])
+        return _core.rank_of_truth(block, own, ranks[rows], first_wins)
 
     if not all(by_blocks(rank, scores)):
         check_finite(scores, "y_score")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._base.errors import listed, shown
+from .._base.errors import counted, listed, shown
 from .._base.types import Array
 from .._counting.arranged import Arranged
 from .._counting.bins import COLUMN, Curves
@@ -101,7 +101,10 @@ def why_unsuited(named: Named, arranged: Arranged) -> str | None:
 
 
 def score_figures(named: Named, arranged: Arranged, slices: int | None = None) -> Array:
-    """Three rows: the value, and the least and most that the exact value can be."""
+    """Three rows: the value, and the least and most that the exact value can be.
+
+    `named.fill` stands in for a curve that has no value, and NaN leaves it out of the mean.
+    """
     if reason := why_unsuited(named, arranged):
         raise ValueError(reason)
     if not arranged.tally.bins:
@@ -114,11 +117,43 @@ def score_figures(named: Named, arranged: Arranged, slices: int | None = None) -
     curves = Curves.of(bins)
     figures, owners = named.metric.formula(curves), bins[SLICE][curves.starts[:-1]]
     weights = curves.sums(curves.positives) if named.average == "weighted" else np.ones(owners.size)
-    if column_of(named, arranged) is None and named.average != "micro":
-        figures = np.where(np.isnan(figures), named.metric.absent_class, figures)
+    undefined = np.isnan(figures[0])
+    if named.skips_undefined:
+        weights = np.where(undefined, 0, weights)
+    elif named.fill is not None:
+        figures[:, undefined] = named.fill
+    elif _is_mean(named, arranged):
+        figures[:, undefined] = named.metric.absent_class
 
     def sums(values: Array) -> Array:
         return np.bincount(owners, values, slices or 1)
 
     weighted = [sums(np.where(weights == 0, 0, row * weights)) for row in figures]
-    return divide(np.array(weighted), sums(weights))
+    means = divide(np.array(weighted), sums(weights))
+    if named.fill is not None:  # a weighted mean of classes that all lack positives
+        means[:, (sums(weights) == 0) & (sums(undefined) > 0)] = named.fill
+    return means
+
+
+def _is_mean(named: Named, arranged: Arranged) -> bool:
+    return column_of(named, arranged) is None and named.average != "micro"
+
+
+def absent_classes_note(named: Named, arranged: Arranged, slices: int | None = None) -> str | None:
+    """If a mean of curves counts some class that has no positives, and the caller has not said how.
+    With `slices`, if that of any slice does."""
+    counts_as = named.metric.absent_class
+    if named.fill is not None or np.isnan(counts_as) or not arranged.tally.bins:
+        return None
+    if not _is_mean(named, arranged) or not (bins := bins_of(named, arranged, slices)).size:
+        return None
+    curves = Curves.of(bins)
+    absent = bins.where(curves.starts[:-1][curves.sums(curves.positives) == 0])
+    if not absent.size:
+        return None
+    classes = scoring_of(arranged).columns[np.unique(absent[COLUMN])]
+    where = "" if slices is None else f" in {counted(np.unique(absent[SLICE]).size, 'slice')}"
+    return (
+        f"{named.name} counts a label with no positives as {counts_as:g}, and there are none for "
+        f"{listed(classes)}{where}"
+    )

@@ -34,6 +34,19 @@ def by_row(name: str, first: int, size: int) -> tuple[Locate, Callable[[], Array
 
 
 def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
+    column = _converted(array, wanted, locate)
+    # Arrow needs halves widened, but a score meets a threshold in its own precision.
+    is_half = wanted.option == "--score" and _innermost(array.type) == pa.float16()
+    return column.astype(np.float16) if is_half else column
+
+
+def _innermost(kind: Any) -> Any:
+    """The type of the values within any lists, dictionaries and extension types."""
+    inner = getattr(kind, "storage_type", None) or getattr(kind, "value_type", None)
+    return kind if inner is None else _innermost(inner)
+
+
+def _converted(array: Any, wanted: Wanted, locate: Locate) -> Any:
     if isinstance(array, pa.ChunkedArray):
         chunks = array.chunks or [pa.nulls(0, array.type)]
         array = chunks[0] if len(chunks) == 1 else _joined([plain(each) for each in chunks])
