@@ -56,6 +56,16 @@ def test_a_class_that_was_never_predicted_warns_even_if_all_else_is_zero():
         assert slices.mean("precision_macro") == 0
 
 
+def test_a_label_with_no_positives_in_a_slice():
+    truth = np.array([[1, 0], [0, 1], [1, 0], [0, 0]])
+    slices = fm.Slices(truth, y_score=0.1 + 0.8 * truth, by=list("aabb"), multilabel=True)
+    with pytest.warns(UserWarning, match="1 slice.*zero_division"):
+        assert slices.mean("average_precision") == 0.75
+    assert slices.mean("average_precision", zero_division=0) == 0.75
+    assert slices.mean("average_precision", zero_division=np.nan) == 1
+    assert slices.mean("average_precision[1]") == slices.mean("roc_auc") == 1
+
+
 def test_the_interval_over_slices_is_students_on_their_values():
     truth, pred, ids = images()
     slices = fm.Slices(truth, pred, by=ids)

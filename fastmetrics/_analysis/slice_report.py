@@ -17,8 +17,8 @@ from .._counting.stacks import Stack, map_stacks
 from .._counting.table import GROUP, SLICE
 from .._formulas.inference import ends_of_mean
 from .._metrics.named import Named, find_metric
-from .._metrics.on_scores import check_positive, column_of, score_figures
-from .._metrics.registry import Basis, Method, Summary
+from .._metrics.on_scores import absent_classes_note, check_positive, score_figures
+from .._metrics.registry import Basis, Method
 from .intervals import (
     Interval,
     Resampling,
@@ -34,6 +34,7 @@ from .score_report import score_records, usual_score_metrics
 
 Measure = Callable[[Named, Stack, Array | slice], Any]
 _MOST_UNLISTED = 1000
+_CHOOSE = "pass zero_division to choose the value, or zero_division=np.nan to leave it out"
 _FEWEST_SLICES = 30  # a smaller sample too often lacks the few that fail outright
 
 
@@ -82,11 +83,14 @@ def warned_values(
     arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
 ) -> dict[str, Array]:
     """`slice_values` as a caller gets them: with a warning for each average in which an undefined
-    class counted as 0 by default. Those are the values that rise if it counts as 1."""
+    class counted as 0 by default."""
+    # An average of ratios has such a class if it rises when that counts as 1.
     raised = {
         named.name: named._replace(name=f"{named.name} at 1", fill=1.0)
         for named in metrics
-        if named.fill is None and _averages_in_zeros(named, arranged)
+        if named.metric.basis is Basis.RATIO
+        and named.average not in ("binary", "micro")
+        and named.fill is None
     }
     values = slice_values(arranged, slices, [*metrics, *raised.values()], pos_label)
     for name, twin in raised.items():
@@ -94,17 +98,12 @@ def warned_values(
             part = "row" if twin.average == "samples" else "class"
             warn_undefined(
                 f"{name} is undefined for some {part} in {lowered:,} of "
-                f"{counted(slices, 'slice')}, where that {part} counts as 0; pass zero_division "
-                "to choose the value, or zero_division=np.nan to leave it out"
+                f"{counted(slices, 'slice')}, where that {part} counts as 0; {_CHOOSE}"
             )
+    for named in metrics:
+        if note := absent_classes_note(named, arranged, slices):
+            warn_undefined(f"{note}; {_CHOOSE}")
     return values
-
-
-def _averages_in_zeros(named: Named, arranged: Arranged) -> bool:
-    if named.metric.summary is Summary.CURVES:
-        averages = named.average != "micro" and column_of(named, arranged) is None
-        return averages and named.metric.absent_class == 0
-    return named.metric.basis is Basis.RATIO and named.average not in ("binary", "micro")
 
 
 def mean_of_defined(values: Array) -> float:
