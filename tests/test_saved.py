@@ -31,7 +31,7 @@ def test_version_1_opens():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":3', "version 3.*install a newer"),
+        ('"version":1', '"version":4', "version 4.*install a newer"),
         ("fastmetrics counts", "other", "not a file of saved counts"),
         ("}\n", "", "damaged"),
         ('"n_samples":3', '"n_samples":4', "do not add up"),

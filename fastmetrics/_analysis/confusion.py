@@ -21,7 +21,7 @@ from .._counting.groups import group_keys
 from .._counting.options import read_options
 from .._counting.outcomes import ClassCounts, matrix_of
 from .._counting.renaming import Names, rename
-from .._counting.running import LOCK, Accumulator
+from .._counting.running import LOCK
 from .._counting.slicing import Snapshot, number_groups
 from .._formulas import tablewide
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
@@ -174,8 +174,7 @@ class Confusion(Counts):
         `names` is a dict from old labels to new ones, or a list of the names of 0, 1, 2 and so on.
         Labels given one name merge, and those given none stay as they are.
         """
-        options, tally, *_ = rename(self._snapshot(), names)
-        return self._of(Accumulator(options, tally))
+        return self._of_snapshot(rename(self._snapshot(), names))
 
     def interval(
         self,

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from .._base.files import StrPath
 from .._counting.arranged import Arranged
 from .._counting.options import Options
+from .._counting.origin import NO_ORIGIN, origin_of_sum
 from .._counting.running import LOCK, Accumulator
 from .._counting.slicing import Snapshot, with_images
 from .._counting.tallies import Tally
@@ -18,9 +19,11 @@ class Counts:
     # Set while this is a value of `Slices`, and reads its counts from their shared accumulator.
     _slice: int | None = None
     _declared: Options | None = None  # as they were before any batch settled some
+    _origin = NO_ORIGIN
 
     def _start(self, options: Options) -> None:
         self._accumulator, self._slice, self._declared = Accumulator(options), None, options
+        self._origin = NO_ORIGIN
 
     @classmethod
     def _of(cls: type[Own], accumulator: Accumulator, slice_: int | None = None) -> Own:
@@ -29,8 +32,11 @@ class Counts:
         return counts
 
     @classmethod
-    def _of_all_slices(cls: type[Own], options: Options, tally: Tally) -> Own:
-        return cls._of(Accumulator(with_images(options, ""), tally.whole()))
+    def _of_snapshot(cls: type[Own], snapshot: Snapshot) -> Own:
+        """Of sliced counts, their total."""
+        counts = cls._of(Accumulator(with_images(snapshot.options, ""), snapshot.tally.whole()))
+        counts._origin = snapshot.origin.whole()
+        return counts
 
     @staticmethod
     def _own_part(stored: Snapshot, name: str) -> Snapshot:
@@ -49,6 +55,8 @@ class Counts:
             self._accumulator.add(tally, options, name)
 
     def _plus(self: Own, *others: "Counts") -> Own:
+        operands: list[Counts] = [self, *others]
+        sides = [(each._origin, each._accumulator.options) for each in operands]
         if self._slice is None:
             result = self._of(self._accumulator.fork())
         else:
@@ -56,6 +64,7 @@ class Counts:
         for parts, options in (other._parts() for other in others):
             for part in parts or [Tally()]:
                 result._add(part, options, "the right side")
+        result._origin = origin_of_sum(sides)
         return result
 
     def __add__(self: Own, other: Own) -> Own:
@@ -89,8 +98,7 @@ class Counts:
     @classmethod
     def load(cls: type[Own], path: StrPath) -> Own:
         """Reads what `save` or `fastmetrics eval --save` wrote; of sliced counts, their total."""
-        stored = cls._own_part(loading.read(path), str(path))
-        return cls._of_all_slices(stored.options, stored.tally)
+        return cls._of_snapshot(cls._own_part(loading.read(path), str(path)))
 
     def reset(self) -> None:
         """Forgets all rows, and keeps the options."""
@@ -104,13 +112,13 @@ class Counts:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Takes the counts and the options of a `state_dict` in the place of its own."""
         stored = self._own_part(loading.decode(state, "the state"), "the state")
-        loaded = self._of_all_slices(stored.options, stored.tally)._accumulator
+        loaded = self._of_snapshot(stored)
         with LOCK:
-            self._accumulator, self._slice, self._declared = loaded, None, None
+            vars(self).update(vars(loaded), _declared=None)
 
     def _snapshot(self) -> Snapshot:
         arranged = self._arranged
-        return Snapshot(arranged.options, arranged.tally)
+        return Snapshot(arranged.options, arranged.tally, origin=self._origin)
 
     # Pickles hold the versioned form too, so they outlive changes to this class.
     def __getstate__(self) -> dict[str, Any]:
@@ -118,4 +126,4 @@ class Counts:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         stored = loading.decode(state, "the pickle")
-        self._accumulator = Accumulator(stored.options, stored.tally)
+        self._accumulator, self._origin = Accumulator(stored.options, stored.tally), stored.origin

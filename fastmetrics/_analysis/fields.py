@@ -11,6 +11,7 @@ from .._base.types import Array
 from .._inputs.labels import NO_LABELS, TEXT, is_whole, kind_of, label_array
 
 Record = dict[str, Any]
+KEY_TYPES = (str, int, float, bool, type(None))
 _LABEL_TYPES = {"text": str, "integer": int, "float": float, "boolean": bool}
 _TIME_TYPE = re.compile(r"(datetime|timedelta)64(\[[0-9]{0,6}([YMWDhms]|[munpfa]s)\])?")
 

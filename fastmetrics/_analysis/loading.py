@@ -23,9 +23,10 @@ from .._inputs.labels import (
     object_array,
     union,
 )
-from .fields import Record, field, label_list, lists_of, require
+from .fields import KEY_TYPES, Record, field, label_list, lists_of, require
 from .saved import FORMAT, VERSION
 from .saved_groups import with_groups
+from .saved_origin import with_origin
 from .saved_scores import with_scores
 
 
@@ -53,8 +54,8 @@ def decode(document: Any, name: str) -> Snapshot:
     try:
         require(field(document, "version", int) >= 1, "its version is unknown")
         snapshot = _decode(document)
-        additions = {"groups": with_groups, "scores": with_scores}
-        found = [key for key in additions if key in document and version >= 2]
+        additions = {"groups": with_groups, "scores": with_scores, "origin": with_origin}
+        found = [key for key in additions if key in document and version != 1]
         require(found or version != 2, "it has neither 'scores' nor 'groups'")
         for key in found:
             snapshot = additions[key](snapshot, field(document, key, dict))
@@ -89,7 +90,7 @@ def _decode(document: Record) -> Snapshot:
     require(set(options.listed.tolist()) in (set(), classes), "'listed' does not fit 'labels'")
     total = _tally([field(document, "total", dict)], options).whole()
     by, records = lists_of([document], "by", str)[0], lists_of([document], "slices", dict)[0]
-    values, owners = lists_of(records, "key", str, int, float, bool, type(None))
+    values, owners = lists_of(records, "key", *KEY_TYPES)
     fitting = np.array_equal(owners, np.arange(len(records)).repeat(len(by)))
     require(fitting and (by or not records), "a slice's key does not fit 'by'")
     if not by:

@@ -15,12 +15,12 @@ from .._counting.slicing import Snapshot, as_slice, with_slice_axis
 from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table
 from .._counting.tallies import OUTCOME, ROW_OUTCOMES, Tally
 from .._inputs.labels import plain
-from .fields import Record, label_records, split_lists
+from .fields import KEY_TYPES, Record, label_records, split_lists
 from .saved_groups import groups_record
-from .saved_scores import scores_record
+from .saved_origin import origin_record
+from .saved_scores import LARGE_LOSSES, scores_record
 
 FORMAT, VERSION = "fastmetrics counts", 3
-_KEY_TYPES = {str, int, float, bool, type(None)}
 
 
 def write(path: StrPath, snapshot: Snapshot) -> None:
@@ -33,7 +33,7 @@ def encode(snapshot: Snapshot, *, for_json: bool = False) -> Record:
     options, tally = snapshot.options, snapshot.tally.without_scores().without_groups()
     keys = zip(*(_plain_keys(column.tolist(), for_json) for column in snapshot.keys), strict=True)
     slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
-    document = {
+    document: Record = {
         "format": FORMAT,
         "version": 1,
         "labels": label_records(options.labels, [0, options.labels.size])[0],
@@ -58,20 +58,24 @@ def encode(snapshot: Snapshot, *, for_json: bool = False) -> Record:
         document |= {"version": 2, "scores": scores_record(snapshot)}
     if snapshot.tally.grouped and snapshot.tally.fates.size:
         document |= {"version": 2, "groups": groups_record(snapshot)}
+    if LARGE_LOSSES in document.get("scores", ()):
+        document["version"] = 3
     if options.images:
         document |= {"version": 3, "images": options.images}
     if options.positive.size:
         document |= {"version": 3, "positive": label_records(options.positive, [0, 1])[0]}
+    if any(snapshot.origin):
+        document |= {"version": 3, "origin": origin_record(snapshot.origin)}
     return document
 
 
 def _plain_keys(keys: list[Any], for_json: bool) -> list[Any]:
     """`Slices` is a dict, so its user may have put in keys that could not be read back."""
-    if set(map(type, keys)) <= _KEY_TYPES - {float}:
+    if set(map(type, keys)) <= {*KEY_TYPES} - {float}:
         return keys
     keys = list(map(plain, keys))
     for key in keys:
-        if type(key) not in _KEY_TYPES or (
+        if type(key) not in KEY_TYPES or (
             for_json and type(key) is float and not math.isfinite(key)
         ):
             raise ValueError(f"a saved key is text, a finite number or None, not {shown(key)}")

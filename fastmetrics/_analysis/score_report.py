@@ -15,6 +15,7 @@ from .._metrics.named import Named, find_score_metric
 from .._metrics.on_scores import (
     absent_classes_note,
     column_of,
+    other_scored_class,
     score_figures,
     score_sums,
     scoring_of,
@@ -31,7 +32,9 @@ _PLOTTED_CLASSES = 10
 def usual_score_metrics(arranged: Arranged) -> list[Named]:
     """Those of a report that these scores can give, with the AUC first."""
     several = column_of(find_score_metric("roc_auc"), arranged) is None
-    names = [name + "_macro" * several for name in ("roc_auc", "average_precision")]
+    scored = other_scored_class(arranged)
+    ending = "_macro" if several else "" if scored is None else f"[{scored}]"
+    names = [name + ending for name in ("roc_auc", "average_precision")]
     names += ["log_loss", "brier_score", "calibration_error"]
     if several:
         names += [f"top{k}_accuracy" for k in (1, 5) if k < scoring_of(arranged).columns.size]

@@ -14,6 +14,7 @@ from .._counting.arranged import Arranged
 from .._counting.batches import tally_batch
 from .._counting.groups import group_keys
 from .._counting.options import Options, merge_options, read_options
+from .._counting.origin import NO_ORIGIN, origin_of_sum
 from .._counting.running import LOCK, Accumulator, run_to_the_end
 from .._counting.score_batches import for_scores, read_score_options, tally_scores
 from .._counting.slicing import (
@@ -156,6 +157,7 @@ class Slices(dict[Any, Value]):
 
     # The keys that each time has had, from the first time that is looked up. Some may be gone.
     _times: dict[Any, set[Any]] | None = None
+    _origin = NO_ORIGIN
 
     @overload
     def __init__(
@@ -218,6 +220,7 @@ class Slices(dict[Any, Value]):
         slices = cls()
         slices._declared = with_images(snapshot.options, "")
         slices._add_snapshot(snapshot, tuples)
+        slices._origin = snapshot.origin
         return slices
 
     @overload  # type: ignore[override]
@@ -370,17 +373,19 @@ class Slices(dict[Any, Value]):
         keys, tally, options = self._tally()
         by = self._by or (_BARE_KEY,)
         if not self._tuples:
-            return Snapshot(options, tally, by, (object_array(keys),))
+            return Snapshot(options, tally, by, (object_array(keys),), self._origin)
         if odd := [key for key in keys if not isinstance(key, tuple) or len(key) != len(by)]:
             raise ValueError(f"the key {shown(odd[0])} is not a tuple of {listed(by)}")
         columns = (object_array([key[at] for key in keys]) for at in range(len(by)))
-        return Snapshot(options, tally, by, tuple(columns))
+        return Snapshot(options, tally, by, tuple(columns), self._origin)
 
     @property
     def total(self) -> Value:
         """The counts of all slices together."""
         _, tally, options = self._tally()
-        return cast(Value, _class_of(options)._of_all_slices(options, tally))
+        return cast(
+            Value, _class_of(options)._of_snapshot(Snapshot(options, tally, origin=self._origin))
+        )
 
     def table(
         self, *names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn"
@@ -460,6 +465,7 @@ class Slices(dict[Any, Value]):
         for side in sides:
             result._add(*side._tally(), side._by, side._tuples)
         result._sorted = False
+        result._origin = origin_of_sum([(each._origin, each._declared) for each in (self, other)])
         return result
 
     def __radd__(self, other: int) -> "Slices[Value]":
@@ -470,11 +476,13 @@ class Slices(dict[Any, Value]):
         """As for any dict, the copy shares its values."""
         twin = Slices(self)
         twin._declared, twin._by, twin._tuples = self._declared, self._by, self._tuples
+        twin._origin = self._origin
         return twin
 
     def clear(self) -> None:
         """Also lets go of the counts that the values shared."""
         dict.clear(self)
+        self._origin = NO_ORIGIN
         self._accumulator, self._numbered, self._times = Accumulator(self._declared), 0, None
 
     def save(self, path: StrPath) -> None:
@@ -517,13 +525,13 @@ class Slices(dict[Any, Value]):
             run_to_the_end(take_effect)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        blank = saved.encode(Snapshot(self._declared, Tally(), self._by))
+        blank = saved.encode(Snapshot(self._declared, Tally(), self._by, origin=self._origin))
         return Slices, (), {"counts": blank, "tuples": self._tuples}, None, iter(self.items())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         blank = loading.decode(state["counts"], "the pickle")
         self._declared, self._by, self._tuples = blank.options, blank.by, state["tuples"]
-        self._accumulator = Accumulator(blank.options)
+        self._accumulator, self._origin = Accumulator(blank.options), blank.origin
 
     def _blocks(self) -> Any:
         snapshot = self._snapshot()

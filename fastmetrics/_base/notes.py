@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 from .errors import counted
 
@@ -11,16 +12,24 @@ _MOST_NOTES = 20
 
 
 class Notes:
-    """Sentences for the report. Any thread may add one, and equal ones count as one."""
+    """Sentences for the report. Any thread may add one, and equal ones count as one.
+
+    Beside them are the numbers of rows with no truth, by the entries of their slices.
+    """
 
     def __init__(self) -> None:
         self.rows: Counter[str] = Counter()
+        self.unlabelled: Counter[tuple[Any, ...]] = Counter()
         self._lock = threading.Lock()
 
     def add(self, sentence: str, rows: int = 1) -> None:
         if rows:
             with self._lock:
                 self.rows[sentence] += rows
+
+    def add_unlabelled(self, by_slice: Mapping[tuple[Any, ...], int]) -> None:
+        with self._lock:
+            self.unlabelled.update(by_slice)
 
     def absorb(self, others: Mapping[str, int]) -> None:
         for sentence, rows in others.items():

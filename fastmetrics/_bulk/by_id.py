@@ -20,7 +20,15 @@ from .._readers.ids import is_int64
 from .._readers.sources import Source
 from .id_index import SEPARATOR, IdIndex, Ids, count_distinct
 from .job import Job
-from .selection import FILTERED, UNLABELLED, filtered_rows, rows_that_count, with_markers_emptied
+from .selection import (
+    FILTERED,
+    UNLABELLED,
+    filtered_rows,
+    note_slices_of_unlabelled,
+    rows_that_count,
+    unlabelled_rows,
+    with_markers_emptied,
+)
 
 _EXAMPLES = 5
 _FOR_ATTEMPTS = (
@@ -89,6 +97,10 @@ class Gold:
         if not kept:
             raise ValueError(" ".join([f"{self.name} has no rows.", *job.form.notes.sentences()]))
         self.size = sum(batch.size for batch in kept)
+        lacking = (unlabelled_rows(each, job) & ~filtered_rows(each, job) for each in left_out)
+        self._lacks_truth = np.concatenate(
+            [np.zeros(self.size * bool(job.unlabelled), bool), *lacking]
+        )
         if job.on[1:] and job.finds_intervals and job.groups is None:
             self._note_repeats(kept)
         self._index = index = IdIndex(list(job.id_columns()), kept, left_out)
@@ -149,6 +161,9 @@ class Gold:
         in_gold = (rows >= 0) & (rows < self.size)
         excused = rows[in_gold & filtered]
         odd = np.flatnonzero(((rows < 0) | ids.blank) & ~filtered)
+        if job.unlabelled:
+            lacking = (rows < 0) | self._lacks_truth[rows]
+            note_slices_of_unlabelled(batch, lacking & ~filtered, job)
         keys = job.id_columns()
         columns = {k: _narrowed(c) for k, c in batch.columns.items() if k not in keys}
         batch = batch._replace(columns=columns)

@@ -9,11 +9,12 @@ from .._analysis.scores import Scores
 from .._analysis.slices import Slices
 from .._base.errors import warn
 from .._base.naming import public
+from .._base.notes import Notes
 from .._base.types import ArrayLike, Label
-from .._counting.running import Accumulator
 from .._counting.slicing import Snapshot
 from .._readers.batch import Format
-from .._readers.files import is_paths
+from .._readers.files import expand, is_paths
+from .._readers.fingerprints import fingerprint
 from .conditions import conditions_of, texts_of
 from .dispatch import count, is_spread
 from .job import Job, Progress, refs
@@ -232,7 +233,7 @@ def evaluate(
     for note in job.form.notes.sentences():
         warn(note)
     if by is None:
-        return (Scores if scored else Confusion)._of(Accumulator(snapshot.options, snapshot.tally))
+        return (Scores if scored else Confusion)._of_snapshot(snapshot)
     return Slices._of(snapshot, tuples=isinstance(by, list | tuple))
 
 
@@ -247,4 +248,7 @@ def run(
     if job.counts_scores and job.max_bins is None and is_spread(source, dask):
         job = replace(job, max_bins="auto")
     from_files = is_paths(source) or is_paths(gold)
-    return snapshot_of(count(source, gold, job, dask, progress), job, from_files=from_files)
+    subtotal = count(source, gold, job, dask, progress)
+    paths = expand(source, Notes(), entities=job.form.entities) if is_paths(source) else []
+    sources = list(map(fingerprint, paths)) or [fingerprint()]
+    return snapshot_of(subtotal, job, sources, from_files=from_files)

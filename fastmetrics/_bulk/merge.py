@@ -1,6 +1,7 @@
 """Adds files of saved counts, whose labels were each typed without sight of the others."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,17 +10,24 @@ from .._base.errors import listed
 from .._base.notes import Notes
 from .._base.types import Array, Label
 from .._counting.options import Options, Scoring
+from .._counting.origin import Part, add_origins, misfits
 from .._counting.running import Accumulator
-from .._counting.slicing import Snapshot, number_slices, unnumbered
+from .._counting.slicing import Snapshot, number_slices, unnumbered, with_keys_repeated
 from .._counting.table import GROUP, TRUTH, Table
 from .._inputs.labels import NUMBERS, TEXT, kind_of, label_array, object_array, union
-from .._inputs.spelling import is_numeric, plain_whole, type_labels
+from .._inputs.spelling import as_text, is_numeric, plain_whole, type_labels
 from .label_types import type_keys
+from .provenance import keyed_like, note_emptied
 
 
 def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
     parts = _what_all_hold(paths, [loading.read(path) for path in paths], notes)
     _check_entity_groups(paths, parts)
+    for misfit in misfits(
+        [Part(p, c.origin, c.options) for p, c in zip(paths, parts, strict=True)]
+    ):
+        notes.add(misfit)
+    parts = _keys_as_written(paths, parts, notes)
     if all(map(_was_typed_by_its_truth, parts)):
         parts = _typed_together(parts)
     total, by = Accumulator(Options(), keys_typed_later=True), None
@@ -41,7 +49,51 @@ def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
     whole = number_slices(total.arranged().tally, total.options, by or (), _type_saved_keys)
     if parts[1:]:
         _note_shared_gold(whole, notes)
-    return whole._replace(tally=whole.tally.within_max_bins())
+    if whole.slices < sum(part.slices for part in parts):
+        whole = whole._replace(options=with_keys_repeated(whole.options))
+    origin = add_origins(part.origin for part in parts)
+    origin = origin._replace(unlabelled=keyed_like(origin.unlabelled, whole.keys, _type_saved_keys))
+    whole = whole._replace(tally=whole.tally.within_max_bins(), origin=origin)
+    note_emptied(whole, notes.add)
+    return whole
+
+
+def _keys_as_written(paths: Sequence[str], parts: list[Snapshot], notes: Notes) -> list[Snapshot]:
+    """A part whose keys were all numbers read 1.0 as 1. Beside another's text, one run over all
+    the rows would have kept each spelling apart."""
+    texts = {
+        name
+        for part in parts
+        for name, keys in zip(part.by, part.keys, strict=True)
+        if str in set(map(type, keys.tolist()))
+    }
+
+    def written(path: str, part: Snapshot, name: str, key: Any) -> Any:
+        if name not in texts or not isinstance(key, int):
+            return key
+        if not part.origin.sources:
+            notes.add(
+                f"Some parts have numbers for {name} and others have text, so keys such as 1 and "
+                "1.0 count as one. To keep them apart, evaluate the files together."
+            )
+            return key
+        first, *others = sorted(part.origin.spellings.get((name, key), [as_text(key)]))
+        if others:
+            notes.add(
+                f"{path} counted {listed([first, *others])} as one value of {name}, which one run "
+                "over all parts would keep apart, as others have text there. Spell the key one "
+                "way, or evaluate the files together."
+            )
+        return first
+
+    def restored(path: str, part: Snapshot) -> Snapshot:
+        columns = (
+            object_array([written(path, part, name, key) for key in keys.tolist()])
+            for name, keys in zip(part.by, part.keys, strict=True)
+        )
+        return part._replace(keys=tuple(columns))
+
+    return list(map(restored, paths, parts)) if texts else parts
 
 
 def _note_shared_gold(whole: Snapshot, notes: Notes) -> None:
@@ -97,9 +149,8 @@ def _what_all_hold(paths: Sequence[str], parts: list[Snapshot], notes: Notes) ->
 
 
 def _type_saved_keys(entries: Array) -> tuple[Array, Array]:
-    if {str, int} <= set(
-        map(type, keys := entries.tolist())
-    ):  # a part of only numbers read 1.0 as 1
+    keys = entries.tolist()
+    if {str, int} <= set(map(type, keys)):  # some part does not say how its numbers were written
         wholes = [None if key is None else plain_whole(key) for key in keys]
         entries = object_array([k if w is None else w for k, w in zip(keys, wholes, strict=True)])
     return type_keys(entries, from_files=False)
@@ -112,7 +163,8 @@ def _true_labels(part: Snapshot) -> list[Label]:
 
 def _all_labels(part: Snapshot) -> list[Array]:
     scoring = part.options.scoring or Scoring()
-    return [part.tally.cells.labels, part.options.labels, part.options.ignore, *scoring[:2]]
+    own = [part.options.labels, part.options.ignore, part.options.positive]
+    return [part.tally.cells.labels, *own, *scoring[:2]]
 
 
 def _was_typed_by_its_truth(part: Snapshot) -> bool:
@@ -135,14 +187,16 @@ def _typed_together(parts: list[Snapshot]) -> list[Snapshot]:
     typed = iter(type_labels(truth, others)[len(truth) :])
 
     def retyped(part: Snapshot) -> Snapshot:
-        seen, declared, ignore, positive, columns = (
+        seen, declared, ignore, remembered, positive, columns = (
             label_array([next(typed) for _ in each]) for each in _all_labels(part)
         )
         labels, (places,) = union([seen])
         cells: Table = part.tally.cells.relabel(TRUTH, labels, places)
         scoring = part.options.scoring
         scoring = scoring and scoring._replace(positive=positive, columns=columns)
-        options = part.options._replace(labels=declared, ignore=ignore, scoring=scoring)
+        options = part.options._replace(
+            labels=declared, ignore=ignore, positive=remembered, scoring=scoring
+        )
         return part._replace(options=options, tally=part.tally._replace(cells=cells))
 
     return list(map(retyped, parts))

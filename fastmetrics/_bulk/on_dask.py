@@ -67,7 +67,8 @@ def _count_on_a_worker(part: Any, job: Job) -> Subtotal:
     if not (isinstance(part, str) or job.form.entities):  # printed lists of tags can be read
         _refuse_converted(part, job)
     job = replace(job, form=replace(job.form, notes=Notes()))
-    return count_here(part, None, job)._replace(notes=job.form.notes.rows)
+    notes = job.form.notes
+    return count_here(part, None, job)._replace(notes=notes.rows, unlabelled=notes.unlabelled)
 
 
 def _add(*parts: Subtotal) -> Subtotal:
@@ -83,6 +84,7 @@ def _count_parts(parts: list[Any], job: Job, address: Any, progress: Progress | 
         level = [delayed(_add)(*level[start : start + _FAN_IN]) for start in groups]
     subtotal = _computed(level[0], address, progress)
     job.form.notes.absorb(subtotal.notes)
+    job.form.notes.add_unlabelled(subtotal.unlabelled)
     return subtotal
 
 

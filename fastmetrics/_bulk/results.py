@@ -3,23 +3,26 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from .._base.errors import listed, shown
 from .._base.types import Array
 from .._counting.options import Options, Scoring
 from .._counting.slicing import Snapshot, number_groups, number_slices
-from .._counting.table import PRED
-from .._counting.tallies import Tally, tally_cells
-from .._inputs.labels import NO_LABELS, label_array, position, union, values_of
-from .._inputs.spelling import as_text, option_label
+from .._counting.table import GROUP, NO_CELLS, PRED, Table, add_tables
+from .._counting.tallies import FATE, Tally, tally_cells
+from .._inputs.labels import NO_LABELS, label_array, plain, position, union, values_of
+from .._inputs.spelling import as_text, label_from_text, option_label
 from .job import Job
 from .label_types import Labelled, label_sets, label_single, options_of, type_keys
+from .provenance import note_emptied, origin_of
 from .score_classes import LEFT_OUT, check_roles, classes_among, positive_label
 from .scores import Marked, marked
 from .subtotals import Subtotal, refuse_gaps
 
 
 def snapshot_of(
-    subtotal: Subtotal, job: Job, *, from_files: bool
+    subtotal: Subtotal, job: Job, sources: list[str], *, from_files: bool
 ) -> tuple[Snapshot, Marked | None]:
     """Also the rows in the place of their bins, if the job keeps them or bins cannot hold them."""
     rows = None
@@ -41,12 +44,39 @@ def snapshot_of(
         )
     if job.counts_scores and not options.scoring and rows is None:
         options = _for_scores(options, Scoring(), job)
+    if subtotal.blank:
+        tally = _with_blank_rows(tally, subtotal.blank, job)
     typing = functools.partial(type_keys, from_files=from_files)
-    snapshot = number_slices(tally, options, list(map(str, job.by)), typing)
+    entries = [tally.fates.values_on(axis) for axis in job.slice_columns() if tally.fates.size]
+    snapshot = number_slices(
+        tally, _with_positive(options, tally, job), list(map(str, job.by)), typing
+    )
+    snapshot = snapshot._replace(origin=origin_of(job, sources, snapshot.keys, entries, typing))
+    note_emptied(snapshot, job.form.notes.add)
     tally = snapshot.tally.within_max_bins()
     if job.form.entities and job.groups is not None:
         tally = number_groups(tally, _as_text)
     return snapshot._replace(tally=tally), rows
+
+
+def _with_blank_rows(tally: Tally, blank: Table, job: Job) -> Tally:
+    if job.form.entities and job.groups is None:  # every row needs a sentence, and any will do
+        sentence = tally.fates.values_on(GROUP)[:1] if tally.grouped else np.zeros(1, np.int64)
+        blank = blank.with_axis(GROUP, np.zeros(blank.size, int), sentence)
+    if tally.fates.size:
+        return tally._replace(fates=add_tables([tally.fates, blank]))
+    keys = blank.where(slice(0)).without(FATE)
+    cells = Table(keys.codes | NO_CELLS.codes, keys.values | NO_CELLS.values, NO_LABELS)
+    return Tally(cells, blank)
+
+
+def _with_positive(options: Options, tally: Tally, job: Job) -> Options:
+    if job.pos_label is None or not options.has_predictions:
+        return options
+    labels = union([tally.cells.labels, options.labels])[0]
+    positive = label_from_text(as_text(plain(job.pos_label)), labels)
+    at = position(labels, positive)
+    return options._replace(positive=labels[[at]] if at >= 0 else label_array([positive]))
 
 
 def _as_text(keys: Array) -> tuple[Array, Array]:

@@ -1,11 +1,14 @@
 """Which rows of a batch count: `--na`, `--where` and `--unlabelled`."""
 
 import re
+from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from .._base.notes import ROWS
 from .._base.types import Array
+from .._counting.pairs import count_entries
 from .._inputs.column import Column
 from .._readers.batch import Batch
 from .conditions import rows_that_spell
@@ -55,6 +58,22 @@ def unlabelled_rows(batch: Batch, job: Job) -> Array:
     return lacking
 
 
+def note_slices_of_unlabelled(batch: Batch, rows: Array, job: Job) -> None:
+    """One side of a join may lack the slicing columns, and then says nothing."""
+    columns = [batch.columns.get(key) for key in job.slice_columns()]
+    keys = {str(at): each[rows] for at, each in enumerate(columns) if isinstance(each, Column)}
+    if not keys or len(keys) < len(columns) or not rows.any():
+        return
+    counts = batch.columns.get("count")
+    table = count_entries(keys, None if counts is None else counts[rows].astype(np.int64))
+    table = table.where(table.amounts > 0)
+    entries = zip(*(table.values_on(axis)[table[axis]].tolist() for axis in keys), strict=True)
+    by_slice = Counter[tuple[Any, ...]]()
+    for key, number in zip(entries, table.amounts.tolist(), strict=True):
+        by_slice[key] += number
+    job.form.notes.add_unlabelled(by_slice)
+
+
 def rows_that_count(batch: Batch, job: Job, counts: Array | None) -> Array | None:
     """None if all do. Notes how many do not."""
     if not (job.where or job.unlabelled):
@@ -63,4 +82,5 @@ def rows_that_count(batch: Batch, job: Job, counts: Array | None) -> Array | Non
     unlabelled = unlabelled_rows(batch, job) & ~filtered
     for note, rows in ((FILTERED, filtered), (UNLABELLED, unlabelled)):
         job.form.notes.add(note, int(rows.sum() if counts is None else counts[rows].sum()))
+    note_slices_of_unlabelled(batch, unlabelled, job)
     return ~(filtered | unlabelled) if filtered.any() or unlabelled.any() else None

@@ -13,7 +13,8 @@ from .._base.types import Array
 from .._counting.amounts import Amounts, combine, whole_counts
 from .._counting.pairs import count_entries
 from .._counting.running import RunningSum
-from .._counting.table import GROUP
+from .._counting.table import GROUP, Table
+from .._counting.tallies import FATE, Fate
 from .._inputs.column import Column
 from .._readers.batch import Batch, Piece, SmallPiece
 from .candidates import label_candidates, set_candidates
@@ -56,6 +57,19 @@ def _only(batch: Batch, amounts: Amounts, keep: Array | None) -> tuple[Batch, Am
     )
 
 
+def _by_key(batch: Batch, amounts: Amounts, job: Job) -> Table | None:
+    """The number of rows under each key. They keep their slices in being, with no figures."""
+    batch, amounts = _only(batch, amounts, amounts.existing())
+    if not batch.size:
+        return None
+    keys = {key: batch.columns[key] for key in job.key_columns()}
+    if GROUP in keys and keys[GROUP].absent is not None:  # such a row needs no group of its own
+        keys[GROUP] = keys[GROUP].mapped(lambda entry: "" if entry is None else entry)
+    fates = Column(FATE, np.full(batch.size, Fate.DROPPED, np.uint8))
+    table = count_entries(keys | {FATE: fates}, amounts.counts)
+    return table.without(FATE).with_axis(FATE, np.full(table.size, Fate.DROPPED))
+
+
 def selected(batch: Batch, job: Job, amounts: Amounts) -> tuple[Subtotal, Batch, Amounts]:
     """What is known before counting, and the rows that count, with their cells read."""
     for key, (_, _, option, _) in job.key_columns().items():
@@ -64,7 +78,9 @@ def selected(batch: Batch, job: Job, amounts: Amounts) -> tuple[Subtotal, Batch,
     subtotal = Subtotal(batch.size, amounts.kind)
     batch = with_markers_emptied(batch, job) if not job.on else batch  # a join has done so
     batch, amounts = _only(batch, amounts, rows_that_count(batch, job, amounts.counts))
-    batch, amounts = _only(batch, amounts, rows_with_scores(batch, job, amounts))
+    if (scored := rows_with_scores(batch, job, amounts)) is not None:
+        subtotal = subtotal._replace(blank=_by_key(*_only(batch, amounts, ~scored), job))
+        batch, amounts = _only(batch, amounts, scored)
     if not batch.size:
         return subtotal, batch, amounts
     batch = with_marks_read(with_lists_read(with_scores_read(batch, job), job), job)
@@ -84,6 +100,8 @@ def subtotal_of(batch: Batch, job: Job, amounts: Amounts | None = None) -> Subto
     subtotal, batch, amounts = selected(batch, job, amounts or amounts_of(batch))
     labelled, keys = job.label_columns(), list(job.key_columns())
     if job.form.entities and batch.size:
+        if job.missing == "drop" and (absent := batch.columns["pred0"].absent) is not None:
+            subtotal = subtotal._replace(blank=_by_key(*_only(batch, amounts, absent), job))
         batch, keys = entities_of(batch, job), list(dict.fromkeys([*keys, GROUP]))
         subtotal = subtotal._replace(by_sentence=job.groups is None)
     if not batch.size:

@@ -86,7 +86,10 @@ class Subtotal(NamedTuple):
     binned: Binned | None = None
     headings: tuple[str, ...] | None = None  # of the columns of scores; none for a single score
     by_sentence: bool = False  # whether a group is a row, under a number below `rows`
-    notes: Counter[str] = Counter()  # from a cluster's workers  # noqa: RUF012
+    blank: Table | None = None  # the rows that were dropped for having no score or tags, by key
+    # From a cluster's workers: what their `Notes` came to.
+    notes: Counter[str] = Counter()  # noqa: RUF012
+    unlabelled: Counter[tuple[Any, ...]] = Counter()  # noqa: RUF012
     candidates: dict[str, Any] | None = None  # of one batch, on their way to the job's spool
 
     @property
@@ -97,7 +100,7 @@ class Subtotal(NamedTuple):
 
     def within_limits(self) -> "Subtotal":
         tables = self.tally.tables[:2] if self.tally else [self.numbers] if self.numbers else []
-        for table in tables:
+        for table in [*tables, *filter(None, [self.blank])]:
             keys = {axes[0]: v.size for axes, v in table.values.items() if axes[0].startswith("by")}
             if math.prod(keys.values()) > MOST_SLICES < table.project(*keys).size:
                 raise ValueError(
@@ -148,6 +151,7 @@ def add_subtotals(parts: Sequence[Subtotal]) -> Subtotal:
     spellings = [part.spellings for part in parts if part.tally] or [Spellings()]
     if any(each.columns != spellings[0].columns for each in spellings):
         raise ValueError("the inputs differ in their multilabel columns")
+    blank = [part.blank for part in parts if part.blank]
     binned = [part.binned for part in parts if part.binned]
     headings = {part.headings for part in parts if part.headings is not None}
     if len(headings) > 1:
@@ -167,5 +171,7 @@ def add_subtotals(parts: Sequence[Subtotal]) -> Subtotal:
         add_binned(binned) if binned else None,
         next(iter(headings), None),
         any(part.by_sentence for part in parts),
+        add_tables(blank) if blank else None,
         sum((part.notes for part in parts), Counter()),
+        sum((part.unlabelled for part in parts), Counter()),
     ).within_limits()

@@ -1,5 +1,6 @@
 """`fastmetrics compare`."""
 
+import functools
 from argparse import Namespace
 from typing import Any
 
@@ -12,9 +13,12 @@ from .._analysis.report import spelling_notes
 from .._analysis.standings import check_rules, hold_contests
 from .._base.errors import check_number
 from .._bulk.job import Job
+from .._bulk.label_types import type_keys
 from .._bulk.model_sets import share_their_labels
 from .._bulk.models import Entries, named_paths, read_models, with_models
+from .._bulk.provenance import keyed_like, note_emptied_slices
 from .._counting.options import Options
+from .._inputs.labels import object_array
 from .._inputs.spelling import option_label
 from .._metrics.named import Named, find_any_metric
 from .._metrics.registry import Basis
@@ -115,6 +119,10 @@ def _compare(
         spelled = {tuple(map(str, key)) for key in keys}
         lost = [key for key in with_blanks.keys if tuple(map(str, key)) not in spelled]
         standings = standings._replace(undefined=standings.undefined + lost)
+    by, unlabelled = standings.by, job.form.notes.unlabelled
+    typing = functools.partial(type_keys, from_files=True)
+    columns = list(map(object_array, zip(*keys, strict=True)))
+    note_emptied_slices(by, keys, keyed_like(unlabelled, columns, typing), job.form.notes.add)
     comparison = Comparison._of_standings(standings, tuples=True)
     reading = reading_summary(job.form.notes)
     notes = reading["notes"]

@@ -17,6 +17,7 @@ from .._bulk.job import Job
 from .._bulk.merge import merge_files
 from .._counting.arranged import Arranged
 from .._counting.slicing import Snapshot
+from .._inputs.labels import label_array, plain, position
 from .._readers.files import expand
 from .._render.report import report_blocks
 from .._render.tidy import tidy_rows
@@ -103,16 +104,32 @@ def merge(arguments: Namespace) -> list[str]:
     requirements = _requirements(arguments)
     check_outputs(arguments, notes := Notes())
     snapshot = merge_files(expand(arguments.files, notes), notes)
+    if arguments.pos_label is not None:
+        snapshot = _with_positive(snapshot, arguments.pos_label)
     if arguments.require_each and not snapshot.by:
         raise ValueError("--require-each tests every slice, but these were saved without --by")
-    options = snapshot.options
+    options, (cut, where) = snapshot.options, map(snapshot.origin.setting, ("threshold", "where"))
     given = evaluated(arguments) | {
         "merged": True,
+        "threshold": cut and float(cut),
+        "where": [where] if where else [],
         "columns": {"by": list(snapshot.by)} if snapshot.by else {},
         "labels": list(map(str, options.labels)),
         "ignore": next(map(str, options.ignore), None),
     }
     return _report(snapshot, requirements, arguments, {}, notes, given)
+
+
+def _with_positive(snapshot: Snapshot, written: str) -> Snapshot:
+    """In the place of the one that was saved. Of several columns of scores, it chooses one."""
+    options, scoring = snapshot.options, snapshot.options.scoring
+    if options.entities or options.marks:
+        return snapshot
+    label = Arranged(snapshot.tally, options).positive_from_text(written)
+    options = options._replace(positive=label_array([plain(label)]))
+    if scoring and not options.multilabel and position(scoring.columns, label) >= 0:
+        options = options._replace(scoring=scoring._replace(positive=options.positive))
+    return snapshot._replace(options=options)
 
 
 def _report(
@@ -125,6 +142,7 @@ def _report(
     job: Job | None = None,
 ) -> list[str]:
     arranged, reading = Arranged(snapshot.tally, snapshot.options), reading_summary(notes)
+    reading["n_unlabelled"] = sum(snapshot.origin.unlabelled.values())
     numbers, entities = arranged.numbers, snapshot.options.entities
     left_out = any(numbers) or reading["n_filtered"] or reading["n_unlabelled"]
     if arguments.save and not requirements and not numbers.n_samples and (left_out or entities):
@@ -193,6 +211,8 @@ def _summary(
     if resampling:
         add_intervals(summary, arranged, chosen, resampling)
     summary |= summarise_slices(snapshot, arranged, summary["pos_label"], most, resampling)
+    for each in summary["slices"]:
+        each["n_unlabelled"] = snapshot.origin.unlabelled.get(tuple(each["key"].values()), 0)
     if resampling and snapshot.slices and "slice_mean_intervals" not in summary:
         notes.append("The mean over so many slices gets its interval with --format json or csv.")
     return summary

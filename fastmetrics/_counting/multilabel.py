@@ -113,14 +113,6 @@ def count_each_row(truth: Target, pred: Target, columns: Array | None) -> Array:
     return by_row
 
 
-def fingerprints(target: Target) -> Array:
-    """A number for each row, which all but surely differs if its labels do."""
-    rows = _sparse(target)
-    marks = np.random.default_rng(0).integers(2**64, size=rows.width, dtype=np.uint64)
-    running = np.cumsum(np.append(np.uint64(0), marks[rows.members.values]))
-    return np.diff(running[rows.starts])
-
-
 def _dense(column: Column) -> Array:
     values = column.decoded()
     if values.dtype.kind not in "biuf":

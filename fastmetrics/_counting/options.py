@@ -211,12 +211,13 @@ def _merge_scoring(first: Options, second: Options) -> Scoring | None:
     for name in ("logits", "max_bins", "predicted"):
         if getattr(one, name) != getattr(other, name):
             raise ValueError(f"these scores were counted with different values of {name}")
-    for name in ("positive", "columns"):
+    for name, option in (("positive", "pos_label"), ("columns", "labels (--labels)")):
         ours, theirs = getattr(one, name), getattr(other, name)
         comparable = (one.width and other.width) or (ours.size and theirs.size)
         if comparable and values_of(ours) != values_of(theirs):
             raise ValueError(
-                f"scores for [{listed(ours)}] do not add to scores for [{listed(theirs)}]"
+                f"scores for [{listed(ours)}] do not add to scores for [{listed(theirs)}]; count "
+                f"every part with the same {option}"
             )
     return (
         one

@@ -48,7 +48,9 @@ def rename(snapshot: Snapshot, names: Names) -> Snapshot:
     declared = label_array(list(dict.fromkeys(named(options.labels))))
     options = options._replace(labels=declared, ignore=label_array(named(options.ignore)))
     cells = cells.relabel(TRUTH, labels, places).merged()
-    return Snapshot(options, snapshot.tally._replace(cells=cells))
+    positive = label_array([new.get(label, label) for label in values_of(options.positive)])
+    options = options._replace(positive=positive)
+    return snapshot._replace(options=options, tally=snapshot.tally._replace(cells=cells))
 
 
 def _as_dict(names: Names, classes: Array) -> dict[Label, Label]:
@@ -124,4 +126,5 @@ def _renamed_columns(snapshot: Snapshot, new: dict[Label, Label]) -> Snapshot:
     else:
         labels, places = declared, positions(declared, labels)
     cells = cells.relabel(TRUTH, labels, places)
-    return Snapshot(options._replace(labels=declared), snapshot.tally._replace(cells=cells))
+    options = options._replace(labels=declared)
+    return snapshot._replace(options=options, tally=snapshot.tally._replace(cells=cells))

@@ -9,6 +9,7 @@ from .._base.types import Array
 from .._inputs.labels import NO_LABELS, union
 from .distinct import Folded
 from .options import Options
+from .origin import NO_ORIGIN, Origin
 from .table import GROUP, PRED, SLICE, TRUTH, Table, all_alike
 from .tallies import RowNumbers, Tally
 
@@ -24,6 +25,7 @@ class Snapshot(NamedTuple):
     tally: Tally
     by: tuple[str, ...] = ()
     keys: tuple[Array, ...] = ()
+    origin: Origin = NO_ORIGIN
 
     @property
     def slices(self) -> int:
@@ -66,6 +68,7 @@ def number_groups(tally: Tally, type_keys: TypeKeys = _sorted_keys) -> Tally:
     """With the groups in the order of their keys, each of which then stands once."""
     if not tally.grouped:
         return tally
+    tally = _on_the_keys_of_fates(tally, GROUP)
     values, places = type_keys(tally.fates.values_on(GROUP))
     check_groups(values)
     tally = _relabelled(tally, GROUP, values, places)
@@ -100,7 +103,7 @@ def number_slices(
 
 
 def _on_the_keys_of_fates(tally: Tally, axis: str) -> Tally:
-    """Scores lack the keys whose rows were all ignored."""
+    """The other tables may lack the keys whose rows were all left out."""
     entries = tally.fates.values_on(axis)
 
     def align(table: Table) -> Table:
@@ -111,7 +114,7 @@ def _on_the_keys_of_fates(tally: Tally, axis: str) -> Tally:
         places[every] = np.arange(entries.size)
         return table.relabel(axis, entries, places[ours])
 
-    return tally.map(align) if tally.bins else tally
+    return tally.map(align)
 
 
 def _relabelled(tally: Tally, axis: str, values: Array, places: Array) -> Tally:

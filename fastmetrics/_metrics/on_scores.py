@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._base.errors import counted, listed, shown
-from .._base.types import Array
+from .._base.types import Array, Label
 from .._counting.arranged import Arranged
 from .._counting.bins import COLUMN, Curves
 from .._counting.options import Scoring
@@ -12,7 +12,7 @@ from .._counting.slicing import as_slice
 from .._counting.table import SLICE, Table
 from .._counting.tallies import Tally
 from .._formulas.ratios import divide
-from .._inputs.labels import position
+from .._inputs.labels import position, values_of
 from .._inputs.spelling import label_from_text
 from .named import Named
 from .registry import Summary
@@ -26,6 +26,15 @@ def scoring_of(arranged: Arranged) -> Scoring:
 def _sliced(arranged: Arranged, slices: int | None) -> Tally:
     """The whole counts as one slice."""
     return as_slice(arranged.whole, 0) if slices is None else arranged.tally
+
+
+def other_scored_class(arranged: Arranged) -> Label:
+    """The class that a single score is for, if the positive class is now another; or else None."""
+    scoring, positive = scoring_of(arranged), arranged.options.positive
+    if scoring.columns.size or not (positive.size and scoring.positive.size):
+        return None
+    (scored,) = values_of(scoring.positive)
+    return None if position(positive, scored) == 0 else scored
 
 
 def column_of(named: Named, arranged: Arranged) -> int | None:
@@ -90,6 +99,12 @@ def why_unsuited(named: Named, arranged: Arranged) -> str | None:
         return f"{named.name} needs the rows themselves; use the function {metric.drop_in}"
     if not arranged.tally.bins:
         return None
+    scored = other_scored_class(arranged)
+    if metric.summary is Summary.CURVES and named.label is None and scored is not None:
+        return (
+            f"the scores are for {shown(scored)}, which is not the positive class; name that "
+            f"class, as in {metric.name}[{scored}]"
+        )
     if metric.summary is Summary.RANKS and (arranged.multilabel or not scoring.columns.size):
         return f"{named.name} needs one true class a row, and a column of scores for each class"
     if metric.summary is Summary.SUMS and has_improper(arranged.tally):

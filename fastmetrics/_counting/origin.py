@@ -1,0 +1,142 @@
+"""What counts remember of where they came from, so that a sum can tell parts that do not fit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar
+
+from .._base.errors import listed, warn
+from .._inputs.spelling import as_text, number_or_boolean
+from .options import Options
+
+Key = TypeVar("Key", bound=Hashable)
+_EMPTY: Mapping[Any, Any] = MappingProxyType({})
+_SETTINGS = {
+    "threshold": "thresholds",
+    "pos_label": "positive classes",
+    "where": "filters",
+    "missing": "rules for missing predictions",
+}
+_MOST_NAMED = 4
+
+
+class Origin(NamedTuple):
+    """Counts of arrays have an empty one.
+
+    sources
+        A fingerprint of each input, as it was counted.
+    settings
+        By option, the values that it had. There are several only in a sum of unlike parts.
+    unlabelled
+        The rows that were left out for having no truth, by their slice's key. The key is empty
+        where there are no slices, or where a row's slice is not known.
+    spellings
+        By slicing column and key, how a key that became a number was written, if not so.
+    """
+
+    sources: frozenset[str] = frozenset()
+    settings: Mapping[str, frozenset[str]] = _EMPTY
+    unlabelled: Mapping[tuple[Any, ...], int] = _EMPTY
+    spellings: Mapping[tuple[str, Any], frozenset[str]] = _EMPTY
+
+    def whole(self) -> "Origin":
+        """Of the sum over the slices."""
+        rows = sum(self.unlabelled.values())
+        return Origin(self.sources, self.settings, {(): rows} if rows else {})
+
+    def setting(self, option: str) -> str | None:
+        """The value that all parts had, if they had one."""
+        values = self.settings.get(option, ())
+        return next(iter(values)) or None if len(values) == 1 else None
+
+
+NO_ORIGIN = Origin()
+
+
+class Part(NamedTuple):
+    name: str
+    origin: Origin
+    options: Options
+
+
+def positive_setting(pos_label: Any) -> str:
+    number = 1 if pos_label is None else number_or_boolean(as_text(pos_label))
+    return as_text(pos_label) if number is None else str(int(number))
+
+
+def add_origins(origins: Iterable[Origin]) -> Origin:
+    filled = [origin for origin in origins if any(origin)]
+    if len(filled) <= 1:
+        return filled[0] if filled else NO_ORIGIN
+    unlabelled = Counter[tuple[Any, ...]]()
+    for origin in filled:
+        unlabelled.update(origin.unlabelled)
+    return Origin(
+        frozenset().union(*(origin.sources for origin in filled)),
+        _united(origin.settings for origin in filled),
+        unlabelled,
+        _united(origin.spellings for origin in filled),
+    )
+
+
+def _united(parts: Iterable[Mapping[Key, frozenset[str]]]) -> dict[Key, frozenset[str]]:
+    united: dict[Key, frozenset[str]] = defaultdict(frozenset)
+    for part in parts:
+        for key, values in part.items():
+            united[key] |= values
+    return dict(united)
+
+
+def origin_of_sum(sides: list[tuple[Origin, Options]]) -> Origin:
+    """Of `+`, which warns of sides that do not belong together."""
+    names = ("the left side", "the right side")
+    for misfit in misfits([Part(name, *side) for name, side in zip(names, sides, strict=False)]):
+        warn(misfit)
+    return add_origins(origin for origin, _ in sides)
+
+
+def misfits(parts: list[Part]) -> list[str]:
+    """A sentence for each way in which the parts of a sum do not belong together."""
+    return [*_unlike_settings(parts), *_repeats(parts)]
+
+
+def _settings_of(part: Part) -> Mapping[str, Iterable[str]]:
+    """Counts of arrays have theirs among their options."""
+    options, own = part.options, {}
+    if options.positive.size:
+        own["pos_label"] = [positive_setting(options.pos_label())]
+    if options.threshold.size == 1:
+        own["threshold"] = [repr(options.threshold.item())]
+    return {**own, **part.origin.settings}
+
+
+def _unlike_settings(parts: list[Part]) -> Iterable[str]:
+    first_with: dict[str, dict[str, str]] = defaultdict(dict)
+    for part in parts:
+        for option, values in _settings_of(part).items():
+            for value in sorted(values):
+                first_with[option].setdefault(value, part.name)
+    for option, noun in _SETTINGS.items():
+        if len(found := first_with[option]) > 1:
+            each = [f"{value or 'none'} in {name}" for value, name in found.items()]
+            yield (
+                f"The parts were counted with different {noun}, which their sum mixes: "
+                f"{'; '.join(each[:_MOST_NAMED])}{'; ...' if each[_MOST_NAMED:] else ''}."
+            )
+
+
+def _repeats(parts: list[Part]) -> Iterable[str]:
+    first_with: dict[str, int] = {}
+    repeats = []
+    for at, part in enumerate(parts):
+        earliest = min(
+            (first_with.setdefault(each, at) for each in part.origin.sources), default=at
+        )
+        if earliest < at:
+            repeats.append((part.name, parts[earliest].name))
+    if repeats:
+        (later, earlier), others = repeats[0], [name for name, _ in repeats[1:]]
+        yield (
+            f"Rows count twice: {later} was counted from an input that {earlier} has too, or is a "
+            f"copy of it.{f' The same goes for {listed(others)}.' if others else ''}"
+        )
