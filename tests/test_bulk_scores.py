@@ -139,7 +139,7 @@ def test_a_matrix_needs_its_axis(cli):
         (["a", "b"], [0, 1], [0, 1]),
         (["yes", "no"], ["no", "no"], ["yes", "no"]),
         (["dog", "other"], ["cat", "dog"], None),
-        (["Dog", "Cat"], ["cat", "dog"], None),
+        (["Dog", "Cat"], ["cat", "dog"], ["dog", "cat"]),
         (["a", "b"], ["cat", "cat"], None),
     ],
 )

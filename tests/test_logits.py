@@ -534,7 +534,7 @@ class OnDevice:
 
     def __array__(self, dtype=None, copy=None):
         self._copied.append(self._array.nbytes)
-        return self._array
+        return np.asarray(self._array)
 
 
 def _on_the_device(name):
@@ -561,6 +561,13 @@ def test_only_labels_leave_a_device():
     copied.clear()
     ours = fm.Confusion([1, 0], OnDevice(np.float32([0.7, 0.6]), copied), threshold=0.7)
     assert (ours.accuracy(), copied) == (1, [2])
+
+
+@pytest.mark.parametrize("logits", [[0.4, -3], [4, 0.2]])
+def test_a_half_on_logits_warns_on_a_device(logits):
+    with pytest.warns(UserWarning, match="cut them at 0"):
+        fm.Confusion([1, 0], OnDevice(np.float32(logits), copied := []), threshold=0.5)
+    assert copied == [1, 2]
 
 
 @pytest.mark.heavy

@@ -12,7 +12,9 @@ from .._counting.amounts import Amounts, check_sums
 from .._counting.batches import fitted_keys, read_amounts
 from .._counting.distinct import Folded
 from .._counting.groups import group_keys
+from .._counting.headings import headings_of
 from .._counting.pairs import count_classes, places_in, rows_of_class
+from .._counting.score_columns import check_label_columns
 from .._counting.slicing import check_groups
 from .._inputs.column import Column, first_position
 from .._inputs.containers import read_numbers
@@ -90,6 +92,9 @@ def read_labels(
             raise ValueError(
                 f"multilabel input is a 0/1 matrix with no ignore; y_true has shape {shape}"
             )
+        frames = {"y_true": y_true} | {_named(name): each for name, each in answers.items()}
+        headings = {name: headings_of(frame) for name, frame in frames.items()}
+        check_label_columns(headings, rules.options.labels)
         return Rows(
             sides[0], dict(zip(answers, sides[1:], strict=True)), _UNCOUNTED, shape[0]
         ), shape[:1]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._readers.batch import Batch, Piece, Wanted, find_column, number_of
+from .._readers.delimited import DelimitedReader
 from .._readers.sources import Source
 from .by_id import Gold, by_id
 from .job import GOLD, Job, Progress
@@ -73,11 +74,19 @@ def _open_answers(
     if job.unsplit_score and find_column(names, job.unsplit_score, opened.name) is not None:
         return opened, replace(job, score=(job.unsplit_score,), unsplit_score=None)
 
-    def heading(ref: Any) -> str:
-        place = None if number_of(ref) is None else opened.reader.find(ref)
-        return str(ref) if place is None else names[place]
+    return opened, replace(job, headings=_headings(opened, job)) if job.score[1:] else job
 
-    return opened, replace(job, headings=tuple(map(heading, job.score))) if job.score[1:] else job
+
+def _headings(source: Source, job: Job) -> tuple[str, ...]:
+    """Of the columns of scores. With no header they have only their places, as in a list."""
+    reader = source.reader
+    if isinstance(reader, DelimitedReader) and not reader.dialect.has_header:
+        return tuple(map(str, range(len(job.score))))
+    places = [None if number_of(ref) is None else reader.find(ref) for ref in job.score]
+    return tuple(
+        str(ref) if place is None else reader.columns[place]
+        for ref, place in zip(job.score, places, strict=True)
+    )
 
 
 def _check_class_axis(gold: Source, scores: Source, axis: int) -> None:

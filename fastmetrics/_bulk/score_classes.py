@@ -2,7 +2,6 @@
 stream that keeps no rows goes by each entry alone, and is checked then."""
 
 import functools
-import itertools
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,8 +10,25 @@ import numpy as np
 
 from .._base.errors import counted, listed, shown
 from .._base.types import Array, Label
+from .._counting import score_columns
+from .._counting.headings import (
+    are_places,
+    classes_named,
+    column_named,
+    name_another_order,
+    readings,
+)
 from .._counting.options import Options
-from .._inputs.labels import label_array, plain, position, union, values_of
+from .._inputs.labels import (
+    NUMBERS,
+    kind_of,
+    label_array,
+    plain,
+    position,
+    positions,
+    union,
+    values_of,
+)
 from .._inputs.spelling import (
     DECIMAL,
     as_text,
@@ -67,62 +83,86 @@ def thresholded_labels(job: Job, labels: Array, options: Options) -> tuple[Array
     return everything, old, np.array([position(everything, each) for each in (others[0], positive)])
 
 
-def _namings(job: Job, headings: Sequence[str]) -> list[Sequence[Any]]:
-    """What the columns may be for, the most certain first. A list's headings are its places."""
-    if job.labels is not None:
-        if len(job.labels) != len(headings):
-            raise ValueError(
-                f"--score has {counted(len(headings), 'column')}, but --labels names "
-                f"{len(job.labels):,}; {_NAME_THEM}"
-            )
-        return [list(map(plain, job.labels))]
-    # Headings such as p_cat and p_dog, or cat_score and dog_score, share a word.
-    words = [re.findall(r"[^\W_0-9]+|[0-9]+|.", each, re.DOTALL) for each in headings]
-    start, end = _shared(words), _shared([each[::-1] for each in words])
-    bare = ["".join(each[start : len(each) - end]) for each in words]
-    return [headings, bare, range(len(headings))]
+def _declared(job: Job, headings: Sequence[str]) -> list[Any]:
+    if len(job.labels) != len(headings):
+        raise ValueError(
+            f"--score has {counted(len(headings), 'column')}, but --labels names "
+            f"{len(job.labels):,}; {_NAME_THEM}"
+        )
+    return list(map(plain, job.labels))
 
 
-def _shared(lists: list[list[str]]) -> int:
-    """How many first items all have in common."""
-    alike = (len(set(items)) == 1 for items in zip(*lists, strict=False))
-    return len(list(itertools.takewhile(bool, alike)))
+def _places(headings: Sequence[str]) -> list[str]:
+    return list(map(str, range(len(headings))))
 
 
 def column_classes(job: Job, headings: Sequence[str], labels: Array, options: Options) -> Array:
     """The class of each column of scores. `labels` are the true ones."""
     classes = classes_among(labels, options._replace(labels=labels[:0]))
-    known = {label: label for label in values_of(labels)}
-    for at, naming in enumerate(namings := _namings(job, headings)):
-        named = [label_from_text(as_text(name), labels) for name in naming]
-        named = [known.get(label, label) for label in named]
-        strays = [label for label in values_of(classes) if label not in named]
-        one_kind = len({isinstance(label, str) for label in named}) == 1
-        if not strays and one_kind and len(set(named)) == len(named):
-            # Only a list's places, with the first class seen, leave no doubt.
-            in_doubt = at == 2 or (job.labels is None and not job.score[1:] and 0 not in known)
-            if in_doubt and classes.size:
-                job.form.notes.add(f"The columns of scores are taken to be for {listed(named)}.")
-            return label_array(named)
-        by_place = list(map(str, naming)) == list(map(str, range(len(headings))))
-        if not namings[1:] or (at and len(strays) < classes.size and not by_place):
-            break
-    else:
-        if classes.size == len(headings) and not _names_a_class(job, headings, classes):
-            job.form.notes.add(f"The columns of scores are taken to be for {listed(classes)}.")
-            return classes
-    names = job.labels if job.labels is not None else headings
-    raise ValueError(
-        f"the true classes are {listed(classes)}, but the {len(headings):,} columns of scores are "
-        f"for {listed(list(names))}; {_NAME_THEM}"
+    if job.labels is not None:
+        return _declared_classes(job, headings, labels, classes)
+    if not classes.size:  # every row is ignored, so any names of the labels' kind will do
+        places = np.arange(len(headings))
+        return places if kind_of(labels) == NUMBERS else label_array(_places(headings))
+    found = score_columns.column_classes(headings, len(headings), classes)
+    # A file may write the numbers of the columns as text, such as False and True.
+    numbered = found.classes[:0] if found.named else classes_named(_places(headings), classes)
+    columns = numbered if numbered.size else found.classes
+    if (
+        not columns.size
+        or (positions(columns, classes) < 0).any()
+        or (not found.named and _names_a_class(headings, classes, sorts=not numbered.size))
+    ):
+        raise _unmatched(classes, headings)
+    # Of the columns that only have places, the first class leaves no doubt.
+    assumed = not found.named or (are_places(headings) and position(labels, columns[0]) < 0)
+    if assumed or found.doubtful:
+        job.form.notes.add(
+            f"The columns of scores are taken to be for {listed(columns)}. If they are not, or if "
+            f"these rows lack a class, {_NAME_THEM}."
+        )
+    return columns
+
+
+def _declared_classes(job: Job, headings: Sequence[str], labels: Array, classes: Array) -> Array:
+    declared, known = _declared(job, headings), {label: label for label in values_of(labels)}
+    named = [label_from_text(as_text(name), labels) for name in declared]
+    named = [known.get(label, label) for label in named]
+    one_kind = len({isinstance(label, str) for label in named}) == 1
+    if not (one_kind and len(set(named)) == len(named) and set(named) >= set(values_of(classes))):
+        raise _unmatched(classes, declared)
+    if name_another_order(headings, named):
+        job.form.notes.add(
+            f"The columns of scores are taken to be for {listed(named)}, as --labels has it, but "
+            f"their headings are {listed(headings)}. Reorder one or the other."
+        )
+    return label_array(named)
+
+
+def _unmatched(classes: Array, names: Sequence[Any]) -> ValueError:
+    lacking = "these rows lack a class, so " if classes.size < len(names) else ""
+    mixed = kind_of(classes) == NUMBERS and lacking and not are_places(names)
+    return ValueError(
+        f"the true classes are {listed(classes)}, but the {len(names):,} columns of scores are "
+        f"for {listed(names)}; {lacking}{_NAME_THEM}"
+        + (", and pass --label-type text if a class is no number" if mixed else "")
     )
 
 
-def _names_a_class(job: Job, headings: Sequence[str], classes: Array) -> bool:
-    """Then the headings say something of the order, which sorting may contradict."""
-    words = {word for each in headings for word in [each, *re.split(r"[\W_]+", each)]}
-    folded = {word.casefold() for word in words}
-    return len(job.score) > 1 and any(str(each).casefold() in folded for each in values_of(classes))
+def _names_a_class(headings: Sequence[str], classes: Array, *, sorts: bool) -> bool:
+    """Whether the headings plainly name a class, so that no order can be assumed."""
+    if are_places(headings):
+        return False
+    numbers = [label for label in values_of(classes) if number_or_boolean(label) is not None]
+    if any(
+        reading.column_of(number) is not None
+        for reading in readings(headings)[-1:]
+        if not are_places(reading.names)
+        for number in numbers
+    ):
+        return True
+    words = {word.casefold() for each in headings for word in [each, *re.split(r"[\W_]+", each)]}
+    return sorts and any(str(each).casefold() in words for each in values_of(classes))
 
 
 def _meaning(entry: Any, label_type: str | None) -> Any:
@@ -137,15 +177,18 @@ def role_by_entry(job: Job, headings: Sequence[str]) -> Callable[[Any], int]:
     meaning = functools.partial(_meaning, label_type=job.label_type)
     roles = {meaning(1 if job.pos_label is None else job.pos_label): 1}
     if headings:
-        namings = _namings(job, headings)[::-1]
-        roles = {meaning(name): at for naming in namings for at, name in enumerate(naming)}
-    if job.ignore is not None:
-        roles[meaning(job.ignore)] = LEFT_OUT
+        names = _places(headings) if job.labels is None else _declared(job, headings)
+        roles = {meaning(name): at for at, name in enumerate(names)}
+    named = column_named(headings if job.labels is None else ())
+    ignored = None if job.ignore is None else meaning(job.ignore)
 
     def role(entry: Any) -> int:
-        if entry is None:  # reported with its place, once all are counted
+        # An empty cell is reported with its place, once all are counted.
+        if entry is None or meaning(entry) == ignored:
             return LEFT_OUT
-        if (found := roles.get(meaning(entry), None if headings else 0)) is None:
+        if (found := named(plain(entry))) is None:
+            found = roles.get(meaning(entry), None if headings else 0)
+        if found is None:
             raise ValueError(f"no column of scores is named for {shown(entry)}; {_NAME_THEM}")
         return found
 

@@ -9,15 +9,17 @@ from .. import _core
 from .._base.errors import counted
 from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, check_values
-from .._inputs.containers import check_finite, read_numbers
+from .._inputs.containers import check_finite, is_sparse, read_numbers
 from .._inputs.labels import NUMBERS, kind_of
 from .._inputs.logits import Decoded
 from .._inputs.targets import LabelSets, Target, is_matrix, read_both, shape_of
 from .amounts import Amounts, combine, whole_counts
 from .decoding import check_predictable, read_decoded, settled, warn_if_one_hot
+from .headings import headings_of
 from .multilabel import column_places, count_each_row, tally_multilabel
 from .options import Options
 from .pairs import NO_KEYS, Keys, count_cells
+from .score_columns import check_label_columns
 from .table import PRED, TRUTH, Table
 from .tallies import Tally, fates_of_answered, tally_cells
 
@@ -72,6 +74,8 @@ def tally_batch(
 ) -> tuple[Tally, Options]:
     """The batch's counts, and the options with what the batch has settled."""
     pred: Target
+    if options.multilabel or is_sparse(y_true) or is_sparse(y_pred):
+        _check_label_columns(y_true, y_pred, options)
     if options.decodes and not options.scoring:
         truth, pred = read_decoded(y_true, y_pred, options)
     else:
@@ -115,6 +119,12 @@ def tally_batch(
             )
         warn_if_one_hot(truth, options)
     return tally, options._replace(multilabel=False)
+
+
+def _check_label_columns(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> None:
+    if options.class_axis in (None, 1, -1):
+        sides = {"y_true": headings_of(y_true), "y_pred": headings_of(y_pred)}
+        check_label_columns(sides, options.labels)
 
 
 def _as_matrix(column: Column) -> Column:

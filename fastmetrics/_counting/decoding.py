@@ -9,23 +9,43 @@ from .._base.errors import counted, listed, shown, warn
 from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, first_position
 from .._inputs.containers import is_on_device, is_tensor, read_column
-from .._inputs.labels import NO_LABELS, NUMBERS, TEXT, kind_of, positions
-from .._inputs.logits import UNDECIDED, Decoded, DeviceScores, HostScores, is_numbering, read_scores
+from .._inputs.labels import (
+    NO_LABELS,
+    NUMBERS,
+    TEXT,
+    check_same_kind,
+    is_whole,
+    kind_of,
+    label_array,
+    positions,
+    union,
+)
+from .._inputs.logits import (
+    UNDECIDED,
+    Decoded,
+    DeviceScores,
+    HostScores,
+    is_numbering,
+    logits_warning,
+    read_scores,
+)
 from .._inputs.targets import LabelSets, Target, read_target, shape_of
-from .headings import check_order, classes_headed, headings_of
+from .headings import Headings, are_places, check_order, classes_headed, headings_of
 from .options import Options
-from .pairs import rows_of_class
+from .pairs import count_classes, rows_of_class
 from .score_columns import (
     check_class_axis,
     check_headings,
     check_strays,
     check_width,
     classes_of_one_hot,
+    column_classes,
     greater_of_pair,
 )
 
 # A larger batch repays the general way, which has threads.
 _ROWS_OF_A_SMALL_BATCH, _SCORES_OF_A_SMALL_BATCH = 1 << 14, 1 << 19
+_FIRST_ROWS = 1 << 10
 _FEWEST_ONE_HOT = 8  # with fewer rows, masks could look one-hot by chance
 
 
@@ -38,8 +58,7 @@ def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tupl
     if 0 in shape_of(truth) and 0 in scores.shape:
         return Column("y_true", NO_LABELS), Column("y_pred", NO_LABELS)
     across = options.class_axis in (None, 1, -1)
-    headings = [headings_of(side) if across else [] for side in (y_true, y_pred)]
-    check_order(headings[1], headings[0], "those of y_true", "y_pred")
+    headings = [headings_of(side) if across else () for side in (y_true, y_pred)]
     given = f"y_true has shape {shape_of(truth)} and y_pred has {scores.shape}"
     if isinstance(truth, Column) and (
         options.threshold.size or truth.values.ndim > len(scores.shape)
@@ -52,8 +71,11 @@ def read_decoded(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> tupl
                 "labels without it, and one score a row with threshold"
             )
         check_class_axis(options.class_axis, len(scores.shape), given)
+    if options.threshold.size and (warning := logits_warning(scores, options.threshold)):
+        warn(warning)
     if options.multilabel or isinstance(truth, LabelSets):
         return _by_label(truth, scores, options, given)
+    check_order(headings[1], headings[0], "those of y_true", "y_pred")
     if options.threshold.size:
         return _by_threshold(truth, scores, options, given)
     return _by_class(truth, scores, options, given, *headings)
@@ -72,7 +94,7 @@ def _one_hot_on_device(
     assert isinstance(marks, DeviceScores)
     if shape[axis] == 1 or (places := marks.places_of_ones(axis)).min() == UNDECIDED:
         return None
-    columns = _classes_of_columns(options, shape[axis], [], options.labels)
+    columns = _classes_of_columns(options, shape[axis], (), options.labels)
     return Column("y_true", places, columns), scores.argmax(axis, columns)
 
 
@@ -126,8 +148,8 @@ def _by_class(
     scores: HostScores | DeviceScores,
     options: Options,
     given: str,
-    true_headings: list[Any],
-    headings: list[Any],
+    true_headings: Headings,
+    headings: Headings,
 ) -> tuple[Column, Column]:
     assert options.class_axis is not None
     axis, shape = options.class_axis, truth.values.shape
@@ -137,7 +159,8 @@ def _by_class(
     if not width or not (one_hot or rows == (_without(shape, axis) if has_channel else shape)):
         raise ValueError(f"{given}; they must agree but for the classes, on axis {axis}")
     like = options.labels if one_hot else truth.example()
-    columns = _classes_of_columns(options, width, headings, like)
+    seen = like if one_hot or are_places(headings) else _true_classes(truth, options)
+    columns = _classes_of_columns(options, width, headings, seen if seen.size else like)
     if one_hot:
         check_headings(true_headings, columns, "y_true")
         moved = truth.with_values(np.moveaxis(truth.values, axis, -1))
@@ -151,18 +174,36 @@ def _by_class(
     return truth.with_values(truth.values.reshape(rows)), scores.argmax(axis, columns)
 
 
-def _classes_of_columns(options: Options, width: int, headings: list[Any], like: Array) -> Array:
+def _true_classes(truth: Column, options: Options) -> Array:
+    """With those in `labels`. Bad values are left to the count, which knows the rows to skip."""
+    options.check_kind(truth.example(), "y_true")
+    flat = truth.with_values(truth.values.ravel("K"))
+    if flat.values.dtype.kind == "f":
+        seen = label_array(list(filter(is_whole, np.unique(flat.values).tolist())))
+    else:
+        seen = count_classes(flat, flat).labels
+    seen = union([seen, options.labels])[0]
+    return seen[np.arange(seen.size) != options.place_of_ignored(seen)]
+
+
+def _classes_of_columns(options: Options, width: int, headings: Headings, seen: Array) -> Array:
     """`labels` if it names them all, a frame's own headings, or else the columns' numbers.
 
-    A batch's own classes never decide, as the next batch may have others.
+    The order of a batch's own classes never decides, as the next batch may have others.
     """
     labels = options.labels
     for named in (options.listed, labels):
         if named.size == width:
             check_headings(headings, named, "y_pred")
             return named
-    columns = classes_headed(headings, like) if headings else NO_LABELS
-    columns = columns if columns.size else np.arange(width)
+    columns = np.arange(width)
+    if headings and not (are_places(headings) and kind_of(seen) == NUMBERS and seen.size):
+        found = column_classes(headings, width, seen, may_sort=False)
+        if not found.named and (whole := classes_headed(headings, seen)).size:
+            columns = whole  # a class that they lack is refused once the rows are counted
+        elif found.classes.size and (positions(found.classes, seen) >= 0).all():
+            found.warn_if_doubtful(headings, "y_pred")
+            columns = found.classes
     if labels.size and (
         kind_of(labels) != kind_of(columns) or (positions(columns, labels) < 0).any()
     ):
@@ -191,16 +232,23 @@ def _by_threshold(
     if axis is not None and shape == scores.shape:
         shape = _without(shape, axis)
     shape = shape[:1] if shape[1:] == (1,) else shape
-    pred = scores.reaching(options.threshold, _two_classes(options, truth.example()))
+    pred = scores.reaching(options.threshold, _two_classes(options, truth))
     return truth.with_values(truth.values.reshape(shape)), pred.with_values(
         pred.values.reshape(shape)
     )
 
 
-def _two_classes(options: Options, like: Array) -> Array:
+def _two_classes(options: Options, truth: Column) -> Array:
     """The negative and the positive."""
-    labels = options.listed if options.listed.size == 2 else options.labels
+    labels, like = options.listed if options.listed.size == 2 else options.labels, truth.example()
     options.check_kind(like, "y_true")
+    if options.positive.size:
+        check_same_kind(options.positive, "pos_label", like, "y_true")
+        if labels.size != 2:  # the first rows usually show the other class, and spare a pass
+            labels = _true_classes(truth.with_values(truth.values.flat[:_FIRST_ROWS]), options)
+            if (positions(options.positive, labels) >= 0).all():
+                labels = _true_classes(truth, options)
+        return _with_other_class(options.positive, labels)
     if labels.size == 2:
         if greater_of_pair(labels)[0] == labels[1]:
             return labels
@@ -208,8 +256,8 @@ def _two_classes(options: Options, like: Array) -> Array:
             greater, lesser = map(shown, labels)
             warn(
                 f"a score that reaches the threshold predicts {greater}, which sorts last, in any "
-                f"order of labels; if the scores are for {lesser}, pass y_true == {lesser} and no "
-                "labels, and otherwise list the labels in sorted order"
+                f"order of labels; if the scores are for {lesser}, set pos_label={lesser} or pass "
+                f"y_true == {lesser}, and otherwise set pos_label={greater}"
             )
         return labels[::-1]
     if kind_of(like) != NUMBERS or labels.tolist() not in ([], [0], [1]):
@@ -217,10 +265,35 @@ def _two_classes(options: Options, like: Array) -> Array:
     return np.array([0, 1], bool if like.dtype.kind == "b" else np.int64)
 
 
+def _with_other_class(positive: Array, seen: Array) -> Array:
+    """The class of a score below the threshold, and then the positive class."""
+    classes, (_, (at,)) = union([seen, positive])
+    if classes.size == 1 and classes.tolist() in ([0], [1]):
+        classes, at = np.array([0, 1], classes.dtype), int(classes[0])
+    if classes.size == 1:
+        raise ValueError(
+            f"a score below the threshold predicts the class that is not {shown(positive[0])}, "
+            "but y_true has had no other so far; list both classes in labels"
+        )
+    if classes.size > 2:
+        raise _too_many_classes(positive, classes)
+    classes = classes.astype(bool) if seen.dtype.kind == "b" and set(classes) == {0, 1} else classes
+    return classes[[1 - at, at]]
+
+
+def _too_many_classes(positive: Array, classes: Array) -> ValueError:
+    others, label = classes[positions(positive, classes) < 0], shown(positive[0])
+    return ValueError(
+        f"a threshold chooses between pos_label={label} and one other class, but has met "
+        f"{listed(others)}; list the two classes in labels, or pass a truth such as "
+        f"y_true == {label} to set one class against the rest"
+    )
+
+
 def _not_two_classes(found: Array) -> ValueError:
     return ValueError(
         f"a threshold chooses between two classes, 0 and 1 by default, but there is "
-        f"{listed(found)}; list the two in labels, of which the greater is positive"
+        f"{listed(found)}; list the two in labels, and name the one that is scored with pos_label"
     )
 
 
@@ -230,6 +303,11 @@ def _by_label(
     axis, cuts = options.class_axis, options.threshold
     if shape_of(truth) != scores.shape:
         raise ValueError(f"{given}; multilabel input has a score for each label of each row")
+    if options.positive.tolist() not in ([], [1]):
+        raise ValueError(
+            f"pos_label={shown(options.positive[0])} does not apply to multilabel scores, where 1 "
+            "marks a label; name one column in the metric, as in f1[label]"
+        )
     if not cuts.size:
         raise ValueError("multilabel scores need a threshold, as any number of labels may be true")
     if axis is None and len(scores.shape) != 2:
@@ -280,6 +358,8 @@ def check_predictable(seen: Array, classes: Array, options: Options) -> None:
         return
     if options.threshold.size:
         if (strays := seen[positions(classes, seen) < 0]).size:
+            if options.positive.size:
+                raise _too_many_classes(options.positive, union([classes, strays])[0])
             raise _not_two_classes(strays)
     elif classes.size == 1 and seen.tolist() != classes.tolist():
         raise ValueError(

@@ -14,22 +14,23 @@ from .._inputs.labels import (
     check_same_kind,
     kind_of,
     position,
-    positions,
 )
 from .._inputs.targets import check_indicators, flattened
 from .amounts import Amounts
 from .batches import fitted_keys, read_amounts, tally_flat
 from .bins import AUTOMATIC
-from .headings import check_order, classes_headed, headings_of
+from .headings import Headings, check_order, classes_headed, headings_of
 from .multilabel import tally_multilabel
 from .options import Options, Scoring, read_options, read_positive
 from .pairs import NO_KEYS, Keys, places_in, rows_of_class
 from .score_columns import (
     check_class_axis,
     check_headings,
+    check_label_columns,
     check_strays,
     check_width,
     classes_of_one_hot,
+    column_classes,
     greater_of_pair,
 )
 from .scores import count_scores
@@ -82,7 +83,7 @@ def tally_scores(
     scores = read_numbers(y_score, "y_score")
     if not len(truth.values) and not len(scores):
         return Tally(), options
-    headings = headings_of(y_score) if options.class_axis in (None, 1, -1) else []
+    headings = headings_of(y_score) if options.class_axis in (None, 1, -1) else ()
     check_order(headings, headings_of(y_true), "those of y_true")
     truth, scores = _lined_up(truth, scores, options, sparse=is_sparse(y_true))
     multilabel = bool(options.multilabel) or is_sparse(y_true)
@@ -101,6 +102,9 @@ def tally_scores(
         return Tally(), options
     if multilabel:
         options = _with_labelled_columns(options, scores.shape[1], headings)
+        assert options.scoring is not None
+        if options.class_axis in (None, 1, -1):
+            check_label_columns({"y_true": headings_of(y_true)}, options.scoring.columns)
         check_indicators(truth)
         marks = truth.decoded() != 0
         tally = tally_multilabel(truth, truth, np.arange(scores.shape[1]), None, amounts, keys)
@@ -160,7 +164,7 @@ def _lined_up(
     return truth, scores
 
 
-def _with_labelled_columns(options: Options, width: int, headings: list[Any]) -> Options:
+def _with_labelled_columns(options: Options, width: int, headings: Headings) -> Options:
     assert options.scoring is not None
     if options.multilabel is False:
         raise ValueError("sparse input is multilabel, but these scores are of one label a row")
@@ -179,7 +183,7 @@ def _with_labelled_columns(options: Options, width: int, headings: list[Any]) ->
     return options._replace(multilabel=True, width=width, scoring=scoring)
 
 
-def _with_classes(options: Options, seen: Array, scores: Array, headings: list[Any]) -> Options:
+def _with_classes(options: Options, seen: Array, scores: Array, headings: Headings) -> Options:
     """Settles which class each score is for. `seen` has the batch's true classes."""
     assert options.scoring is not None
     positive, columns = options.scoring[:2]
@@ -199,8 +203,14 @@ def _with_classes(options: Options, seen: Array, scores: Array, headings: list[A
         )
         return options._replace(multilabel=False, scoring=scoring)
     width = scores.shape[1]
+    found = None
     if not columns.size and not settled:
-        columns = _default_columns(seen, width, headings)
+        found = column_classes(headings, width, seen)
+        if not (columns := found.classes).size:
+            raise ValueError(
+                f"y_score has {counted(width, 'column')}, but y_true holds {listed(seen)}; name "
+                "the class of each column with labels"
+            )
     check_width(columns, width, settled)
     check_headings(headings, columns)
     check_strays(seen, columns)
@@ -208,6 +218,8 @@ def _with_classes(options: Options, seen: Array, scores: Array, headings: list[A
         raise ValueError(
             f"pos_label={shown(positive[0])} is not one of the classes, {listed(columns)}"
         )
+    if found:
+        found.warn_if_doubtful(headings, "y_score")
     scoring = options.scoring._replace(columns=columns, width=width)
     return options._replace(multilabel=False, scoring=scoring)
 
@@ -222,18 +234,3 @@ def _default_positive(classes: Array) -> Array:
             f"y_true holds {listed(classes)}; set pos_label to the class that is scored"
         )
     return np.array([1])
-
-
-def _default_columns(seen: Array, width: int, headings: list[Any]) -> Array:
-    """A frame's own headings, the sorted classes if all are there, or else the columns' numbers."""
-    named = classes_headed(headings, seen)
-    if named.size and (positions(named, seen) >= 0).all():
-        return named
-    if seen.size == width:
-        return seen
-    if kind_of(seen) != NUMBERS:
-        raise ValueError(
-            f"y_score has {counted(width, 'column')}, but y_true holds {listed(seen)}; name the "
-            "class of each column with labels"
-        )
-    return np.arange(width)

@@ -1,16 +1,57 @@
-"""Which class each score is for. `Scores`, `class_axis` and `threshold` share these rules."""
+"""Which class each score is for. Arrays, frames and files share these rules."""
 
-from typing import Any
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import counted, listed
+from .._base.errors import counted, listed, warn
 from .._base.types import Array
 from .._inputs.column import Column, first_position
-from .._inputs.labels import positions, union
+from .._inputs.labels import NO_LABELS, NUMBERS, kind_of, positions, union, values_of
 from .._inputs.logits import HostScores
 from .._inputs.targets import check_indicators
-from .headings import check_order, classes_headed
+from .headings import (
+    Headings,
+    check_order,
+    classes_headed,
+    classes_named,
+    name_another_order,
+    seem_to_name,
+)
+
+
+class ColumnClasses(NamedTuple):
+    """What the columns of scores are taken to be for, where `labels` does not say."""
+
+    classes: Array  # empty if there is no telling
+    named: bool  # whether the headings gave them, and not the order
+    doubtful: bool  # whether the headings suggest something else
+
+    def warn_if_doubtful(self, headings: Sequence[Any], name: str) -> None:
+        if self.doubtful:
+            warn(
+                f"the columns of {name} are taken to be for {listed(self.classes)}, as their "
+                f"headings, {listed(headings)}, do not settle it; name the class of each column, "
+                "in order, with labels"
+            )
+
+
+def column_classes(
+    headings: Sequence[Any], width: int, seen: Array, *, may_sort: bool = True
+) -> ColumnClasses:
+    """The classes that the headings name; or else the sorted classes, if all were seen; or else
+    the columns' numbers. `seen` has the true classes, sorted."""
+    numbers, numeric = np.arange(width), kind_of(seen) == NUMBERS
+    if (named := classes_named(headings, seen)).size:
+        # Until the last class is seen, V1, V2, V3 may only number the columns of 0, 1 and 2.
+        counts_from_one = numeric and np.array_equal(named, numbers + 1) and width not in seen
+        return ColumnClasses(
+            named, True, counts_from_one and not classes_headed(headings, seen).size
+        )
+    classes = seen if may_sort and seen.size == width else numbers if numeric else NO_LABELS
+    return ColumnClasses(classes, False, seem_to_name(headings, seen))
 
 
 def check_class_axis(axis: int, ndim: int, given: str) -> None:
@@ -55,10 +96,27 @@ def check_width(columns: Array, width: int, settled: bool, name: str = "y_score"
         )
 
 
-def check_headings(headings: list[Any], columns: Array, name: str = "y_score") -> None:
-    if headings:
-        named = classes_headed(headings, columns).tolist()
-        check_order(named, columns.tolist(), "labels or earlier batches", name)
+def check_headings(headings: Sequence[Any], columns: Array, name: str = "y_score") -> None:
+    """Against the class of each column, which `labels` or an earlier batch has settled."""
+    if not headings:
+        return
+    named = classes_headed(headings, columns).tolist()
+    if set(named) == set(classes := values_of(columns)):
+        check_order(named, classes, "labels or earlier batches", name)
+    elif name_another_order(headings, classes):
+        warn(
+            f"the columns of {name} are taken to be for {listed(columns)}, as labels or earlier "
+            f"batches have it, but their headings are {listed(headings)}; reorder one or the other"
+        )
+
+
+def check_label_columns(sides: dict[str, Headings], labels: Array) -> None:
+    """Multilabel frames must agree in their order, with each other and with any named `labels`."""
+    frames = [(name, headings) for name, headings in sides.items() if headings]
+    for (first, expected), (name, headings) in itertools.combinations(frames, 2):
+        check_order(headings, expected, f"those of {first}", name)
+    for name, headings in frames if kind_of(labels) != NUMBERS else ():  # numbers pick columns
+        check_headings(headings, labels, name)
 
 
 def check_strays(seen: Array, columns: Array, name: str = "y_score") -> None:

@@ -14,6 +14,8 @@ from .containers import bfloat16_bits, is_on_device, is_tensor, read_numbers
 
 UNDECIDED = -1  # the prediction of scores that hold a NaN
 _SCORES_AT_ONCE = 1 << 16  # whose temporary arrays stay in cache
+_SAMPLED = 1 << 10  # scores that are enough to tell logits from probabilities
+_LOW, _HIGH = -0.5, 1.5  # a regression on 0 and 1 may overshoot them a little
 _ZERO = np.zeros((), np.int64)
 
 
@@ -79,6 +81,12 @@ class HostScores(NamedTuple):
         parallel_map(mark, split_rows(len(scores), scores[:1].nbytes))
         return np.moveaxis(marks, axis, -1)
 
+    def exceed_probabilities(self) -> bool:
+        """Judged by a sample, so that the scores are still read only once."""
+        sample = self._widened(self.values.flat[:: self.values.size // _SAMPLED | 1])
+        with np.errstate(invalid="ignore"):
+            return bool(np.count_nonzero((sample <= _LOW) | (sample >= _HIGH)))
+
     def _lazily(self, scores: Array, threshold: Array | None, classes: Array) -> Decoded:
         decoder = _core.Decoder(scores, self.bfloat16, threshold)
         return Decoded("y_pred", np.broadcast_to(_ZERO, scores.shape[:-1]), classes, False, decoder)
@@ -136,6 +144,23 @@ class DeviceScores(NamedTuple):
         with np.errstate(over="ignore"):
             cuts = scores.new_tensor(cuts) if is_tensor(scores) else cuts.astype(scores.dtype)
         return np.moveaxis(_copied(_narrowed(scores >= cuts, 1), scores != scores), axis, -1)
+
+    def exceed_probabilities(self) -> bool:
+        scores = self.tensor
+        if "float" not in str(scores.dtype):  # unsigned integers cannot be negated
+            return HostScores(read_numbers(scores, "y_pred")).exceed_probabilities()
+        found = ((scores >= _HIGH) | (-scores >= -_LOW)).any()
+        return bool(np.asarray(found.cpu() if is_tensor(found) else found))
+
+
+def logits_warning(scores: HostScores | DeviceScores, thresholds: ArrayLike) -> str | None:
+    """A threshold cuts scores as they are written, but 0.5 is usually meant for probabilities."""
+    if np.any(np.asarray(thresholds) != 0.5) or not scores.exceed_probabilities():
+        return None
+    return (
+        "The threshold 0.5 cuts the scores as they are written, and some lie far outside 0 to 1. "
+        "If they are logits, cut them at 0, which is a probability of 0.5."
+    )
 
 
 def _narrowed(codes: Any, most: int) -> Any:
