@@ -17,9 +17,10 @@ from .by_id import ANSWERS, Gold, blank, joined, nothing
 from .conditions import rows_that_spell
 from .id_index import SEPARATOR
 from .job import GOLD, Job
-from .joins import Side, by_position, check_tag_columns, with_conditions
+from .joins import Side, check_tag_columns, with_conditions
 from .list_cells import as_sets
 from .model_sets import pairs_of
+from .row_order import by_position_checked
 from .selection import FILTERED, filtered_rows
 
 _EXAMPLES = 5
@@ -50,7 +51,7 @@ def aligned(paths: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterator
         own |= job.origin_columns(f"@{at}")
     sides = with_conditions(sides, job)
     differences = [_Differences(paths, at, job) for at in range(1, 0 if gold else len(paths))]
-    for batch in [_by_id(sides, job)] if job.on else by_position(sides, job):
+    for batch in [_by_id(sides, job)] if job.on else by_position_checked(sides, job):
         for each in differences:
             each.note(batch)
         yield batch._replace(

@@ -21,6 +21,7 @@ class Role(enum.Enum):
     LABEL = enum.auto()  # read as a Column of entries, or as LabelSets
     NUMBER = enum.auto()  # as finite numbers; scores may be NaN, and lists of them are a matrix
     ID = enum.auto()  # as an Arrow array of strings or of int64
+    POSSIBLE_ID = enum.auto()  # nobody named it, so it is never an error: an Arrow array, or nulls
     FILE = enum.auto()  # no column, but each row's file: a Column that is named for the file's unit
     LINE = enum.auto()  # nor is this, but each row's number there, as messages give it
 
@@ -117,6 +118,17 @@ class Reader:
         if self._index is None or self._index.width != len(self.columns):  # JSON's keys can grow
             self._index = ColumnIndex(self.columns, self.name)
         return self._index.find(ref)
+
+    def could_be_id(self, name: str) -> bool:
+        """Whether just one column has this name, and it holds text, numbers or times."""
+        try:
+            place = self.find(name) if name in self.columns else None
+            return place is not None and self.columns[place] == name and self._is_scalar(place)
+        except ValueError:
+            return False
+
+    def _is_scalar(self, place: int) -> bool:
+        return False
 
     def places(self, wanted: dict[str, Wanted]) -> dict[str, int]:
         places = {}

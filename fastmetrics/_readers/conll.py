@@ -21,6 +21,7 @@ TOKEN_LINE = "line of a token"  # a row has that of its first, and the others fo
 _DOCUMENT = "-DOCSTART-"
 # The comments of CoNLL-U, and the "# id" of MultiCoNER. Any other # is a token.
 _COMMENT = r"^# +([^\s=]+( id)? =( |$)|id \S+\s+\S+=|(newdoc|newpar|id [\w-]{8,})$)"
+_TAG = re.compile(r"O|[BIELSUM](-.+)?|.+-[BIELSU]")
 _STEP_BYTES = 1 << 20  # lines are short, so their arrays take many times the text's memory
 _BLANKS = " \t\r\n"
 
@@ -43,16 +44,36 @@ class ConllReader(TextReader):
             raise ValueError(f"{self.name} is not text, Parquet, Arrow or .npy")
         self._delimiter = file.form.delimiter
         self._blanks = _BLANKS + (self._delimiter or "")
-        lines, _ = self._token_lines(file.sample)
+        lines, numbers = self._token_lines(file.sample)
         if not len(lines):
             raise ValueError(f"{self.name} has no tokens")
         widths = Counter(pc.list_value_length(self._split(lines[:1000])).to_pylist())
         self.columns = [str(at + 1) for at in range(widths.most_common(1)[0][0])]
+        self._is_ragged = len(widths) > 1
+        cells = self._split(lines[:1000]).flatten().unique().to_pylist()
+        self._has_no_tokens = max(widths) > 1 and all(_TAG.fullmatch(c.strip()) for c in cells)
+        adjoin = np.diff(numbers) == 1
+        self._has_sentence_breaks = adjoin.any() and not adjoin.all()
+
+    def _check_has_a_token_a_line(self, wanted: dict[str, Wanted]) -> None:
+        """Equally long sentences of tags would pass for columns, and only the last tags count."""
+        by_default = any(each.ref is None for each in wanted.values())
+        if not (self._has_no_tokens and (by_default or self._is_ragged)):
+            return
+        doubt = f"{self.name} has only tags, several a line, so each line may be a sentence"
+        advice = (
+            "if so, write one tag a line with a blank line after each sentence, and if each line "
+            "is a token, give the tags' column by number with --true or --pred"
+        )
+        if self._is_ragged or not self._has_sentence_breaks:
+            raise ValueError(f"{doubt}; {advice}")
+        self.file.form.notes.add(f"{doubt}, but only the last column was read; {advice}.")
 
     def find(self, ref: Ref) -> int | None:
         return len(self.columns) - 1 if ref is None else super().find(ref)
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+        self._check_has_a_token_a_line(wanted)
         places = self.places(wanted)
         for block in self._whole_sentences():
             yield functools.partial(self._read, block, wanted, places)

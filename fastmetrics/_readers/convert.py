@@ -18,6 +18,8 @@ from .ids import read_ids
 from .plain import is_list, members_of, plain, times_as_text
 
 Locate = Callable[[int], str]
+# A number as NumPy 2 and PyTorch print it in a list: np.float32(0.1), tensor(0.1, device='cpu').
+_SCALAR_REPR = r"(?:(?:np|numpy)\.\w+|tensor|[aA]rray)\('?([^(),']+)'?(?:,\s*\w+=[^()]*)?\)"
 
 
 def to_batch(
@@ -50,6 +52,8 @@ def _converted(array: Any, wanted: Wanted, locate: Locate) -> Any:
     if isinstance(array, pa.ChunkedArray):
         chunks = array.chunks or [pa.nulls(0, array.type)]
         array = chunks[0] if len(chunks) == 1 else _joined([plain(each) for each in chunks])
+    if wanted.role is Role.POSSIBLE_ID:
+        return plain(array)
     # The kernel reads the string views of labels as they are.
     if wanted.role is not Role.LABEL or array.type != pa.string_view() or array.null_count:
         array = plain(array)
@@ -59,7 +63,13 @@ def _converted(array: Any, wanted: Wanted, locate: Locate) -> Any:
         return _numbers(array, wanted, locate)
     try:
         return read_ids(array) if wanted.role is Role.ID else _labels(array, wanted.option)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, UnicodeDecodeError):
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, UnicodeDecodeError) as error:
+        if "timezone" in str(error).lower():
+            raise ValueError(
+                f"{locate(0)}: the time zone of the column for {wanted.option} ({array.type}) "
+                "cannot be looked up; if its name is right, install the time zone database "
+                "(tzdata), or else store the times without a zone"
+            ) from None
         raise ValueError(
             f"{locate(0)}: the column for {wanted.option} has type {array.type}, which cannot be "
             "read as text or whole numbers"
@@ -121,7 +131,10 @@ def _with_lists_read(array: Any) -> Any:
     """If its cells spell lists of scores, as Python, JSON and NumPy print them."""
     if not (is_text(array.type) and pc.any(pc.starts_with(array, "[")).as_py()):
         return array
-    inside = pc.ascii_trim(array.cast(pa.string()), "[] \t\r\n")
+    text = array.cast(pa.string())
+    if pc.any(pc.match_substring(text, "(")).as_py():
+        text = pc.replace_substring_regex(text, _SCALAR_REPR, r"\1")
+    inside = pc.ascii_trim(text, "[] \t\r\n")
     return pc.split_pattern_regex(pc.if_else(pc.equal(inside, ""), None, inside), r"\s*,\s*|\s+")
 
 

@@ -23,7 +23,8 @@ from .._inputs.arrow import read_bytes
 from .._inputs.column import Column
 from .batch import Batch, Format, Piece, Ref, Role, Wanted, number_of
 from .convert import Locate, convert
-from .dialect import Dialect, Row, cleaned, is_blank, rows_of, sniff
+from .dialect import BLANK_CELL_ADVICE, Dialect, Row, cleaned, is_blank, rows_of, sniff
+from .printed import is_total_row, last_line, total_heading, without_rules
 from .repeats import Repeats, spelling
 from .text import Block, TextFile, TextReader, decoded
 
@@ -52,6 +53,9 @@ class DelimitedReader(TextReader):
         number = number_of(ref)
         return super().find(ref if number is None or self._numbers_are_names else number)
 
+    def _is_scalar(self, place: int) -> bool:
+        return len(self.columns) > 1
+
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
         places, syntax = self.places(wanted), self._syntax
         labels = {place for key, place in places.items() if wanted[key].role is Role.LABEL}
@@ -59,8 +63,35 @@ class DelimitedReader(TextReader):
         blocks = self.file.blocks(
             self.dialect.skip_lines, syntax.delimiter if syntax.quoted else None, len(self.columns)
         )
+        if self.dialect.has_rules:
+            blocks = (Block(memoryview(without_rules(bytes(data))), at) for data, at in blocks)
+        read = {place for key, place in places.items() if wanted[key].role is not Role.POSSIBLE_ID}
+        blocks = self._without_total(blocks, read)
         for block in _without_last_blank_lines(blocks) if self._keeps_blanks else blocks:
             yield functools.partial(self._read, block, wanted, places, repeats)
+
+    def _without_total(self, blocks: Iterator[Block], read: set[int]) -> Iterator[Block]:
+        """Only a block that ends like a total waits, to see whether it is the last."""
+        block = next(blocks, None)
+        while block is not None:
+            foot = last_line(block)
+            cells = self._cleaned_rows(foot) if foot else []
+            if foot is None or not cells or (heading := total_heading(cells[-1])) is None:
+                yield block
+                block = next(blocks, None)
+                continue
+            if (following := next(blocks, None)) is None and (rows := self._cleaned_rows(block)):
+                where = f"{self.name}, line {self._numbered(foot.first_line):,}"
+                if is_total_row(rows, heading, read, where, self.file.form.notes):
+                    block = block._replace(data=block.data[: -len(foot.data)])
+            yield block
+            block = following
+
+    def _cleaned_rows(self, block: Block) -> list[list[str]]:
+        """The filled ones of the right width."""
+        quoted, width = self._syntax.quoted, len(self.columns)
+        rows = (row.cells for row in rows_of(block.data, self._syntax) if len(row.cells) == width)
+        return list(filter(any, ([cleaned(cell, quoted) for cell in row] for row in rows)))
 
     @property
     def _keeps_blanks(self) -> bool:
@@ -97,11 +128,14 @@ class DelimitedReader(TextReader):
         columns = {
             key: Column(wanted[key].option, labels[place].values, labels[place].dictionary)
             if wanted[key].role is Role.LABEL
-            else convert(self._text(cells[place]), wanted[key], locate)
+            else convert(self._cells_for(wanted[key], cells[place]), wanted[key], locate)
             for key, place in places.items()
         }
         size = parsed if kept is None else kept.size
         return Batch(size, columns, lambda _, row: locate(row), lines)
+
+    def _cells_for(self, wanted: Wanted, cells: Any) -> Any:
+        return cells if wanted.role is Role.POSSIBLE_ID else self._text(cells)
 
     def _locate(self, block: Block, row: int) -> str:
         found = next(itertools.islice(self._rows(block), row, None))
@@ -166,11 +200,13 @@ class DelimitedReader(TextReader):
             if len(row.cells) == width:
                 yield row
             elif not is_blank(row.cells, self._syntax.quoted):
+                is_short = self._syntax.aligned and len(row.cells) < width
                 text = self._syntax.delimiter.join(row.cells).encode(errors="surrogateescape")
                 raise ValueError(
                     f"{self.name}, line {block.first_line + row.first_line:,}: the row has "
                     f"{counted(len(row.cells), 'cell')} where {width} are expected: "
                     f"{shown(decoded(text))}{self.file.escape_advice(bytes(block.data))}"
+                    + (f"; {BLANK_CELL_ADVICE}" if is_short else "")
                 )
             elif self._keeps_blanks:
                 yield row._replace(cells=[""])
@@ -280,11 +316,35 @@ class DelimitedReader(TextReader):
 class SheetReader(DelimitedReader):
     """A sheet that has been written as CSV. Its lines are its rows, whatever their cells hold."""
 
-    def __init__(self, text: bytes, name: str, required: Sequence[Wanted], form: Format) -> None:
+    def __init__(
+        self, text: bytes, first_column: int, name: str, required: Sequence[Wanted], form: Format
+    ) -> None:
+        self._empty_columns, self.name = first_column - 1, name
         form = replace(form, delimiter=",", encoding=None, escape=None)
         stream = io.BufferedReader(io.BytesIO(text))
-        super().__init__(TextFile(stream, name, len(text), form), required, form)
+        # With --header a number may be a name, so `find` has to see to it.
+        shifted = [
+            each if form.header else each._replace(ref=self._in_text(each.ref)) for each in required
+        ]
+        super().__init__(TextFile(stream, name, len(text), form), shifted, form)
         self._whole = text
+        if not self.dialect.has_header:
+            self.columns = [str(first_column + at) for at in range(len(self.columns))]
+
+    def find(self, ref: Ref) -> int | None:
+        is_name = self._numbers_are_names and ref in self.columns
+        return super().find(ref if is_name else self._in_text(ref))
+
+    def _in_text(self, ref: Ref) -> Ref:
+        """Numbers count from column A, but the text starts at the first that is filled."""
+        if not (number := number_of(ref)) or not self._empty_columns:
+            return ref
+        if number <= self._empty_columns:
+            raise ValueError(
+                f"{self.name}: column {number} is empty; columns are numbered from A, so the first "
+                f"that is filled is {self._empty_columns + 1}"
+            )
+        return number - self._empty_columns
 
     @functools.cached_property
     def _starts(self) -> Array:

@@ -1,15 +1,18 @@
 """Works out from its start how a delimited file is laid out."""
 
+import contextlib
 import csv
 import io
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .._base.errors import counted, listed
+from .._base.errors import counted, listed, shown
 from .._base.notes import Notes
 from .batch import ColumnIndex, Format, Role, Wanted, folded, no_such_column, number_of
+from .printed import is_rule, is_short_rule, without_rules
 from .text import LONGEST_LINE
 
 # In order of trust: commas turn up inside cells far more often than tabs or semicolons do.
@@ -19,6 +22,10 @@ _MOST_TITLE_ROWS = 50
 _MOST_FULL_TITLES = 4
 _SAMPLE_ROWS = 1000
 _BYTES = bytes(range(256))
+_DASHES_COUNTED = "the dashes are counted as a row; if they only underline the header, delete them."
+BLANK_CELL_ADVICE = (
+    "spaces cannot set off a blank cell, so fill it in, or save the table with commas or tabs"
+)
 HEADER_WORDS = re.compile(
     r"(y|ids?|labels?|class|target|gold|actual|truth|true|pred\w*|answer|output|\w+_(true|pred|label))"
 )
@@ -59,6 +66,7 @@ class Dialect(NamedTuple):
     has_header: bool
     skip_lines: int
     body: Callable[[], list[list[str]]]  # the first rows under a header
+    has_rules: bool = False  # lines of dashes, as under the header of a printed table
 
 
 class Row(NamedTuple):
@@ -135,11 +143,71 @@ def _sample_rows(
     single = with_or_without_quotes(aligned=False)
     if delimiter == " " and ragged(single[0]):  # if rows are even, two spaces hold an empty cell
         aligned = with_or_without_quotes(aligned=True)
+        if ragged(aligned[0]) == ragged(single[0]) and text.startswith("  "):  # an indented header
+            return aligned
         return aligned if ragged(aligned[0]) < ragged(single[0]) else single
     return single
 
 
 def sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dialect:
+    """Lines of dashes are rules if one is right under the header, or on top of bare columns."""
+    lines = [line.encode() for line in text.split("\n", _MOST_TITLE_ROWS + 2)[:-1]]
+    if not any(map(is_rule, lines)):
+        dialect = _sniff(text, name, required, form)
+        return _past_short_rule(dialect, lines, name, form.notes)
+    notes = Notes()
+    unruled = without_rules(text.encode()).decode()
+    try:
+        dialect = _sniff(unruled, name, required, replace(form, notes=notes))
+    except ValueError:
+        with contextlib.suppress(ValueError):  # the dashes may be labels
+            if not any(b"|" in line or b"+" in line for line in filter(is_rule, lines)):
+                return _sniff(text, name, required, form)
+        raise
+    filled = [at for at, line in enumerate(lines) if line.strip() and at >= dialect.skip_lines]
+    rules = [at for at in filled[: 1 if dialect.has_header else 2] if is_rule(lines[at])]
+    if not rules:
+        return _sniff(text, name, required, form)
+    where = f"{name}, line {rules[-1] + 1}"
+    if _could_be_labels(lines[rules[-1]].decode(), unruled, dialect):
+        form.notes.add(f"{where}: {_DASHES_COUNTED}")
+        return _sniff(text, name, required, form)
+    if rules[-1] != filled[0] and form.header is None:
+        raise ValueError(
+            f"{where}: the rule makes the row above it look like a header; name the columns or "
+            "pass --header if it is one, and --no-header if it is not"
+        )
+    form.notes.absorb(notes.rows)
+    form.notes.add(f"{where}: this rule and any others are not counted as rows.")
+    return dialect._replace(has_rules=True)
+
+
+def _past_short_rule(dialect: Dialect, lines: list[bytes], name: str, notes: Notes) -> Dialect:
+    """Only Markdown's bars tell it from a row of labels such as + and -."""
+    at = dialect.skip_lines
+    if not (dialect.has_header and lines[at:] and is_short_rule(lines[at])):
+        return dialect
+    if any(cell.strip() in ("-", "--", "+") for row in dialect.body()[1:] for cell in row):
+        return dialect
+    if b"|" not in lines[at]:
+        notes.add(f"{name}, line {at + 1}: {_DASHES_COUNTED}")
+        return dialect
+    notes.add(f"{name}, line {at + 1}: this rule is not counted as a row.")
+    return dialect._replace(skip_lines=at + 1)
+
+
+def _could_be_labels(rule: str, unruled: str, dialect: Dialect) -> bool:
+    """If other rows have such a cell, as on a scale from --- to +++, or no header tells."""
+    if "|" in rule:
+        return False
+    if len(dialect.names) == 1:
+        return not dialect.has_header
+    cells = {cleaned(cell, False) for cell in rule.split(dialect.syntax.delimiter)} - {""}
+    rows = itertools.islice(rows_of(unruled.encode(), dialect.syntax), _SAMPLE_ROWS)
+    return any(cell.strip() in cells for row in rows for cell in row.cells)
+
+
+def _sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dialect:
     delimiter, header = form.delimiter, form.header
     if form.escape and form.escape in (delimiter or _DELIMITERS):
         raise ValueError(f"--escape cannot be {form.escape!r}, which is a delimiter")
@@ -298,14 +366,47 @@ def _with_header(
             f"{counted(len(above), 'full row')} above it; move it to the top"
         )
     _note_titles(name, rows, number, notes)
+    if delimiter == " " and (syntax.aligned or any(len(row.cells) != len(names) for row in body)):
+        _refuse_blank_cells(text, name, header, body)
     if body and all(len(row.cells) == len(names) + 1 for row in body):
         if not any(row.cells[-1].strip() for row in body):
             names = [*names, ""]  # each row ends with a delimiter
         elif _have_row_names(text, body):
             names = ["", *names]  # R writes row names with no heading
+        else:
+            raise ValueError(
+                f"{name}, line {body[0].first_line + 1}: the row has {len(names) + 1} cells where "
+                f"{len(names)} are expected, as have those after it. If the first are row names, "
+                "as R and pandas write them, add a heading for them at the start of line "
+                f"{header.first_line + 1}; if not, add the heading that is missing"
+            )
     elif body and not names[-1] and all(len(row.cells) == len(names) - 1 for row in body):
         names = names[:-1]
     return _headed(name, syntax, names, header, body)
+
+
+def _refuse_blank_cells(text: str, name: str, header: Row, body: list[Row]) -> None:
+    """Between runs of spaces a blank cell leaves no trace, and the next would take its place."""
+    lines = text.split("\n")
+    top, rows = lines[header.first_line], [lines[row.first_line] for row in body]
+    headings = list(re.finditer(r"\S+", top))
+    cuts = [0]
+    for left, right in itertools.pairwise(headings):
+        between = range(left.end(), right.start())
+        gap = next(
+            (at for at in between if not any(row[at : at + 1].strip() for row in rows)), None
+        )
+        if gap is None:  # the columns do not line up
+            return
+        cuts.append(gap)
+    for row, line in zip(body, rows, strict=True):
+        for heading, start, end in zip(headings, cuts, [*cuts[1:], len(line)], strict=True):
+            if not line[start:end].strip() and line.count('"') < 2:
+                raise ValueError(
+                    f"{name}, line {row.first_line + 1}: the row has "
+                    f"{counted(len(line.split()), 'cell')} and nothing under {shown(heading[0])}; "
+                    f"{BLANK_CELL_ADVICE}"
+                )
 
 
 def _have_row_names(text: str, body: list[Row]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._base.errors import shown
+from .json_layouts import layout_of
 from .text import LONGEST_LINE, TextFile, decoded
 
 _ARRAY_START = re.compile(rb'\s*\[\s*(\{\s*["}]|\]\s*$)')
@@ -25,6 +26,12 @@ class TextOrArrayFile(TextFile):
         chunks = itertools.chain([first], rest)
         return _as_lines(chunks, self.name) if self.is_array else chunks
 
+    def _check_length(self, unfinished: bytes, line: int) -> None:
+        is_too_long = line == 1 and len(unfinished) > LONGEST_LINE
+        if is_too_long and (layout := layout_of(decoded(unfinished[: 1 << 16]))):
+            raise ValueError(f"{self.name} has a line that is too long, and {layout}")
+        super()._check_length(unfinished, line)
+
 
 def _as_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Latin-1 finds where items end, and leaves their bytes as they were."""
@@ -41,6 +48,11 @@ def _as_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
         if len(text) > LONGEST_LINE:
             break
     rest = shown(decoded(text.strip()[:200].encode("latin-1")))
+    if not closed and len(text) > LONGEST_LINE:
+        raise ValueError(
+            f"{name}, item {done + 1:,}: it does not end within the limit of {LONGEST_LINE >> 20} "
+            f"MB, so it is too long or damaged, at {rest}"
+        )
     if not closed:
         raise ValueError(
             f"{name}, item {done + 1:,}: the array is truncated, or is not valid JSON, at {rest}"

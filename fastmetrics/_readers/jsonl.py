@@ -12,14 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from .._base.errors import shown
+from .._base.errors import listed, shown
 from .._base.types import Array
 from .batch import Batch, Piece, Ref, Role, Wanted, folded, number_of
 from .convert import entry_of, to_batch
+from .json_layouts import COLUMNS, layout_of
 from .text import Block, TextFile, TextReader, decoded
 
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 _MOST_BLOCKS_HELD = 32
+_NAMED_LINES = re.compile(
+    r"(?i)(\.jsonl|\.ndjson|\bpart-[^/\\]*\.json)(\.\w+)?$"
+)  # or Spark's part
 # The keys and list indices that lead from a record to a value.
 Steps = tuple[str | int, ...]
 
@@ -35,6 +39,49 @@ class JsonLinesReader(TextReader):
         self._sample = [record for _, record in self._records(Block(memoryview(file.sample), 1))]
         self.columns = list(dict.fromkeys(key for record in self._sample for key in record))
         self._fields: list[Steps] = [(key,) for key in self.columns]
+        self._is_one_object = unit == "line" and len(self._sample) == 1 and file.ends_with_sample()
+
+    def _is_scalar(self, place: int) -> bool:
+        """Of one type, too, or the quick parser would give up on the labels beside it."""
+        types = {type(_value_at(self._fields[place], record)) for record in self._sample[:1000]}
+        return types - {type(None)} in ({str}, {int}, {float})
+
+    def _check_is_a_row(self, wanted: dict[str, Wanted]) -> None:
+        """A file of one object may be a table, whose columns would pass for sets of labels."""
+        values = {}
+        for each in wanted.values():
+            place = self.find(each.ref)
+            value = {} if place is None else _value_at(self._fields[place], self._sample[0])
+            if isinstance(value, dict):
+                if (layout := layout_of(decoded(self.file.sample))) not in (None, COLUMNS):
+                    raise ValueError(f"{self.name}, with the keys {listed(self.columns)}, {layout}")
+                return
+            if each.option in ("--true", "--pred", "--score") or each.role is Role.ID:
+                values[each] = value
+        if not (values and all(isinstance(value, list) for value in values.values())):
+            return
+        if self._are_columns(values):
+            raise ValueError(f"{self.name} {COLUMNS}. If it is one row of lists, pass --multilabel")
+
+    def _are_columns(self, lists: dict[Wanted, list[Any]]) -> bool:
+        form = self.file.form
+        if any(each and all(isinstance(m, list) for m in each) for each in lists.values()):
+            return True
+        if form.entities or form.multilabel:
+            return False
+        labels = [members for each, members in lists.items() if each.role is Role.LABEL]
+        if any(len(set(map(repr, members))) < len(members) for members in labels):
+            return True  # a row has each of its labels once
+        if len(lengths := set(map(len, lists.values()))) > 1 or max(lengths) < 2:
+            return False
+        if not _NAMED_LINES.search(self.name):
+            return True
+        if labels:
+            form.notes.add(
+                f"{self.name} is one JSON object, counted as one row; if its lists are columns, "
+                "write an object for each row."
+            )
+        return False
 
     def find(self, ref: Ref) -> int | None:
         """Nested fields, and keys first seen late, take the places after those of the columns."""
@@ -60,6 +107,8 @@ class JsonLinesReader(TextReader):
                 yield from (record for _, record in self._records(block))
 
     def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+        if self._is_one_object:
+            self._check_is_a_row(wanted)
         fields = {key: self._fields[place] for key, place in self.places(wanted).items()}
         # Left to itself, pyarrow would turn text that looks like a date into one.
         types = {
@@ -77,10 +126,9 @@ class JsonLinesReader(TextReader):
             try:
                 record = json.loads(self.file.decoded(text).lstrip("\ufeff"))
             except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", "it cannot be read")
                 raise ValueError(
-                    f"{self.name}, {self.unit} {line:,}: not valid JSON ({cause}); JSON Lines "
-                    f"has one whole object on each line, not {shown(decoded(text))}"
+                    f"{self.name}, {self.unit} {line:,}: {_fault(error)}; JSON Lines has one "
+                    f"whole object on each line, not {shown(decoded(text))}"
                 ) from None
             if not isinstance(record, dict):
                 raise ValueError(
@@ -115,6 +163,9 @@ class JsonLinesReader(TextReader):
             try:
                 arrays[key] = _array_of(values)
             except (TypeError, UnicodeError):
+                if wanted[key].role is Role.POSSIBLE_ID:
+                    arrays[key] = pa.nulls(len(values))
+                    continue
                 lists = isinstance(next(value for value in values if value is not None), list)
                 row = next(row for row, value in enumerate(values) if not _is_plain(value, lists))
                 raise ValueError(
@@ -122,6 +173,12 @@ class JsonLinesReader(TextReader):
                     f"{'a list of labels, as in other rows' if lists else 'text or a number'}"
                 ) from None
         return to_batch(arrays, wanted, locate, lines)
+
+
+def _fault(error: Exception) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return "it nests too deeply, or has too long a number"
+    return f"not valid JSON on its own ({error.msg})"
 
 
 def _steps_to(name: str, value: Any) -> Steps | None:
@@ -175,7 +232,7 @@ def _schema_of(types: dict[Steps, Any]) -> Any:
 def _may_be_rounded(array: Any, role: Role) -> bool:
     """Among floats, pyarrow rounds a long integer, which would then be another label or id."""
     values = pc.list_flatten(array) if pa.types.is_list(array.type) else array
-    if role is Role.NUMBER or not pa.types.is_floating(values.type):
+    if role in (Role.NUMBER, Role.POSSIBLE_ID) or not pa.types.is_floating(values.type):
         return False
     return role is Role.ID or (pc.max(pc.abs(values)).as_py() or 0) >= 2**53
 

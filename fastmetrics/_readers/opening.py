@@ -19,8 +19,9 @@ from .conll import ConllReader, is_conll
 from .delimited import DelimitedReader, SheetReader
 from .files import STANDARD_INPUT
 from .json_array import TextOrArrayFile
+from .json_layouts import unreadable_layout
 from .jsonl import JsonLinesReader
-from .text import Block
+from .text import Block, decoded
 from .typed import ArrowFileReader, NpyReader, NpyScoresReader, ParquetReader
 from .workbook import Workbook
 
@@ -80,12 +81,20 @@ def open_file(
     if not file.sample.strip():
         raise ValueError(f"{name} is empty")
     named_json = re.search(r"(?i)\.(jsonl|ndjson|json)(\.gz|\.zstd?|\.bz2)?$", path)
-    if named_json or file.is_array or re.match(rb'\s*\{\s*"', file.sample):
+    is_json = named_json or file.is_array or re.match(rb'\s*\{\s*"', file.sample)
+    if (is_json and not file.is_array) or re.match(rb"\s*\[\s*\[", file.sample):
+        _check_json_layout(file)
+    if is_json:
         again = functools.partial(_blocks_of, on_disk, name, form) if on_disk else None
         return JsonLinesReader(file, again, "item" if file.is_array else "line")
     if is_conll(path, required, form):
         return ConllReader(file)
     return DelimitedReader(file, required, form)
+
+
+def _check_json_layout(file: TextOrArrayFile) -> None:
+    if layout := unreadable_layout(decoded(file.sample), is_whole=file.ends_with_sample()):
+        raise ValueError(f"{file.name} {layout}")
 
 
 def _blocks_of(path: Path, name: str, form: Format) -> Iterator[Block]:
@@ -99,13 +108,15 @@ def _blocks_of(path: Path, name: str, form: Format) -> Iterator[Block]:
 def _open_sheet(book: Workbook, name: str, required: Sequence[Wanted], form: Format) -> Reader:
     """The first sheet that has the columns."""
     errors = []
-    for title, text in book.sheets():
+    for title, text, first_column, error_note in book.sheets():
         sheet = f"{name}, sheet {title!r}" if book.titles[1:] else name
         try:
-            reader = SheetReader(text, sheet, required, form)
+            reader = SheetReader(text, first_column, sheet, required, form)
         except ValueError as error:
             errors.append(error)
             continue
+        if error_note:
+            form.notes.add(f"{sheet} {error_note}")
         if others := [each for each in book.titles if each != title]:
             form.notes.add(f"Read the sheet {title!r} of {name}, and left out {listed(others)}.")
         return reader

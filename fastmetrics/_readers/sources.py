@@ -121,6 +121,9 @@ class Source:
                 place = self._partition(column.ref, list(given))
                 if place is not None and not self._in_file(column.ref):
                     constants[key] = list(given.values())[place]
+                is_optional = at > 0 and column.role is Role.POSSIBLE_ID
+                if is_optional and not self.reader.could_be_id(str(column.ref)):
+                    constants[key] = None
             inside = {key: column for key, column in wanted.items() if key not in constants}
             deferred = SmallPiece if self.reader.is_small else functools.partial
             with self._unchanged(at):

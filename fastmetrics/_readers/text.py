@@ -18,6 +18,7 @@ BLOCK_BYTES = 4 << 20
 LONGEST_LINE = 32 << 20
 _SAMPLE_BYTES = 1 << 18
 _SMALL_BYTES = 1 << 16
+_BINARY_STARTS = (b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff", b"\x93NUMPY")
 _WIDE_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -74,6 +75,12 @@ class TextFile:
             )
             return decoded(data)
 
+    def ends_with_sample(self) -> bool:
+        """Whether only blanks follow it. To be asked before `blocks` is read."""
+        if not self._head[len(self.sample) :].strip():
+            self._head += next(filter(None, self._chunks), b"")
+        return not self._head[len(self.sample) :].strip()
+
     def escape_advice(self, text: bytes) -> str:
         if self.form.escape or b'\\"' not in text:
             return ""
@@ -86,6 +93,11 @@ class TextFile:
     def _read(self, stream: Any) -> Iterator[bytes]:
         try:
             first = stream.read(max(BLOCK_BYTES, 64))
+            if stream is not self.stream and first.startswith(_BINARY_STARTS):
+                raise ValueError(
+                    f"{self.name} is a Parquet, Arrow or .npy file that was compressed as a whole; "
+                    "decompress it first, or into standard input"
+                )
             chunks = itertools.chain([first], iter(lambda: stream.read(BLOCK_BYTES), b""))
             if encoding := _known(self.form.encoding) or _wide_encoding(first):
                 chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))  # type: ignore[assignment]
@@ -141,7 +153,7 @@ def _decompressed(stream: Any) -> Any:
     start = stream.peek(8)
     if start.startswith(b"\x1f\x8b"):
         return gzip.GzipFile(fileobj=stream)
-    if start.startswith(b"\x28\xb5\x2f\xfd"):
+    if re.match(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", start):  # a frame, or a skippable one
         return pa.CompressedInputStream(stream, "zstd")
     return (
         pa.CompressedInputStream(stream, "bz2")

@@ -3,10 +3,12 @@
 import contextlib
 import functools
 import math
+import mmap
+import re
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +18,7 @@ from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import is_null
 from .batch import BATCH_ROWS, Batch, Piece, Reader, Ref, Role, Wanted, find_column
-from .convert import by_row, to_batch
+from .convert import by_row, is_text, to_batch
 from .nested import Steps, field_at, leaves_at, splits, steps_into
 
 # By key, a column's place among those that are read, and the path into it.
@@ -34,6 +36,23 @@ def _as_damage(name: str, kind: str) -> Iterator[None]:
         raise ValueError(f"{name} is truncated, or is not valid {kind}: {cause}") from None
 
 
+def _joined_error(name: str, kind: str) -> ValueError:
+    return ValueError(
+        f"{name} holds more than one {kind}, as if joined by cat, and only one could be read; "
+        "pass the parts as separate files"
+    )
+
+
+def _refuse_joined(stream: IO[bytes], name: str, kind: str, magic: bytes, data_end: int) -> None:
+    """A reader goes by the last footer, whose offsets fall short by the length of what was put in
+    front. So the seam is within as many bytes of the start as lie after `data_end`, which in a
+    sound file are few. A footer's length, whose high byte is small, comes before the seam."""
+    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if re.compile(rb"[\0-\x08]" + magic * 2).search(data, 0, len(data) - data_end) is None:
+            return
+    raise _joined_error(name, f"{kind} file")
+
+
 class _ArrowReader(Reader):
     """Cuts Arrow record batches to size: short ones cost more to count than to join."""
 
@@ -49,6 +68,14 @@ class _ArrowReader(Reader):
 
     def _type_of(self, place: int) -> Any:
         return self._schema.field(place).type
+
+    def _is_scalar(self, place: int) -> bool:
+        kind = self._type_of(place)
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+        is_time = pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and not kind.tz)
+        is_uuid = getattr(kind, "extension_name", "") == "arrow.uuid"
+        return is_number or is_time or is_uuid or is_text(kind)
 
     def _locate(self, ref: Ref) -> tuple[int, Steps] | None:
         """A column with that very name wins over a path."""
@@ -99,6 +126,18 @@ class ParquetReader(_ArrowReader):
             file = pa.parquet.ParquetFile(stream)
             self._metadata, self._schema = file.metadata, file.schema_arrow
             self.columns, self._rows = self._schema.names, self._metadata.num_rows
+        with path.open("rb") as stream:
+            _refuse_joined(stream, name, "Parquet", b"PAR1", self._data_end())
+
+    def _data_end(self) -> int:
+        """Where the footer says that the last column of the last row group ends."""
+        groups, columns = self._metadata.num_row_groups, self._metadata.num_columns
+        if not (groups and columns):
+            return 0
+        last = self._metadata.row_group(groups - 1).column(columns - 1)
+        return (
+            int(last.dictionary_page_offset or last.data_page_offset) + last.total_compressed_size
+        )
 
     @contextlib.contextmanager
     def _opened(self, labels: list[int]) -> Iterator[Any]:
@@ -176,14 +215,44 @@ class ArrowFileReader(_ArrowReader):
         return self._cut(self._batches(chosen), wanted, places)
 
     def _batches(self, chosen: list[int]) -> Iterator[Any]:
-        reader = self._reader
-        with _as_damage(self.name, "Arrow"):
-            for batch in (
-                map(reader.get_batch, range(reader.num_record_batches)) if self._is_file else reader
-            ):
-                batch = batch.select(chosen)
-                batch.validate(full=True)  # reading checks no offset and no code
-                yield batch
+        data_end = 0
+        try:
+            with _as_damage(self.name, "Arrow"):
+                for batch in self._of_file() if self._is_file else self._of_streams():
+                    batch = batch.select(chosen)
+                    batch.validate(full=True)  # reading checks no offset and no code
+                    yield batch
+                    data_end = self._stream.tell() if self._is_file else 0
+        except ValueError:
+            self._refuse_joined(0)  # which is then the true cause
+            raise
+        self._refuse_joined(data_end)
+
+    def _refuse_joined(self, data_end: int) -> None:
+        if self._is_file:
+            _refuse_joined(self._stream, self.name, "Arrow", b"ARROW1", data_end)
+
+    def _of_file(self) -> Iterator[Any]:
+        return map(self._reader.get_batch, range(self._reader.num_record_batches))
+
+    def _of_streams(self) -> Iterator[Any]:
+        """A reader stops at the end of one stream, and another may follow."""
+        yield from self._reader
+        while following := self._stream.peek(1):
+            if not following.startswith(b"\xff"):
+                if self._stream.read(1 << 16).strip(b"\0 \r\n"):
+                    raise ValueError(
+                        f"{self.name} goes on after its Arrow stream ends; if files were joined by "
+                        "cat, pass the parts as separate files"
+                    )
+                continue
+            reader = pa.ipc.open_stream(self._stream)
+            if reader.schema != self._schema:
+                raise ValueError(
+                    f"{self.name} holds Arrow streams whose columns differ, as if joined by cat; "
+                    "pass the parts as separate files"
+                )
+            yield from reader
 
 
 class TableReader(_ArrowReader):
@@ -289,6 +358,10 @@ class NpyReader(Reader):
         array = self._mapped()
         self.shape = array.shape[:1] if array.shape[1:] == (1,) and not multilabel else array.shape
         self._matrix = bool(multilabel)
+        with path.open("rb") as stream:
+            stream.seek(array.offset + array.nbytes)  # type: ignore[attr-defined]
+            if stream.read(6) == b"\x93NUMPY":
+                raise _joined_error(name, ".npy array")
         if array.dtype.kind not in "biufUS" or (array.itemsize > 8 and array.dtype.kind == "f"):
             raise ValueError(f"{name} holds {array.dtype}, but labels are numbers or text")
         if multilabel and array.ndim != 2:
