@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
+import fastmetrics as fm
 from fastmetrics._readers import json_array, text
 
 FRAME = pd.DataFrame({"y": list("abab"), "p": list("abaa")})
@@ -74,6 +75,20 @@ def test_models_whose_ids_are_in_another_order(cli, blocks, kind, ids):
     assert note.startswith(f"moved.{kind} and a.csv are paired by position")
     assert "'item' has the same ids in another order: 4 rows" in note
     assert "--on" in note
+
+
+def test_predictions_and_gold_whose_ids_are_in_another_order(cli, monkeypatch):
+    gold = pd.DataFrame({"id": [1, 2, 3, 4], "y": [1, 0, 1, 0]})
+    answers = pd.DataFrame({"id": [2.0, 1.0, 4.0, 3.0], "y": [0, 1, 0, 1]})
+    with pytest.warns(UserWarning, match="'id' has the same ids in another order.*--on"):
+        assert fm.evaluate(answers, gold=gold, true="y", pred="y").accuracy() == 0
+    assert fm.evaluate(answers, gold=gold, true="y", pred="y", on="id").accuracy() == 1
+    assert fm.evaluate(answers[["y"]], gold=gold, true="y", pred="y").accuracy() == 0
+    save(gold, "gold.parquet")
+    for command in ("eval - --pred y", "threshold - --score y"):
+        pipe(monkeypatch, answers.to_csv(index=False).encode())
+        done = cli(f"{command} --gold gold.parquet --true y --format json")
+        assert "with --on" in done.err
 
 
 def test_labels_and_odd_columns_raise_no_alarm(cli):

@@ -188,3 +188,9 @@ def test_saved_scores_are_not_shown_as_another_class(cli):
     cli(f"{line} 0 --score s,rest --labels 0,1 --save two.json")
     expected = cli(f"{line} 1 --score s,rest --labels 0,1").json["metrics"]
     assert cli("merge two.json --pos-label 1 --format json").json["metrics"] == expected
+
+
+@pytest.mark.parametrize(("option", "warns"), [("", 1), ("--threshold .5", 1), ("--logits", 0)])
+def test_a_half_on_logits_is_pointed_out(cli, option, warns):
+    SCORED.assign(s=20 * SCORED.s - 10).to_csv("a.csv", index=False)
+    assert cli(f"eval a.csv --true y --score s {option}").err.count("cut them at 0") == warns

@@ -11,7 +11,8 @@ from .._readers.delimited import DelimitedReader
 from .._readers.sources import Source
 from .by_id import Gold, by_id
 from .job import GOLD, Job, Progress
-from .joins import by_position, check_tag_columns, with_conditions
+from .joins import check_tag_columns, with_conditions
+from .row_order import by_position_checked
 from .stream import count_pieces
 from .subtotals import Subtotal
 
@@ -62,7 +63,7 @@ def open_pieces(
     pred |= job.origin_columns()
     sides = with_conditions([(left, truth), (right, pred)], job)
     if not ids:
-        return as_pieces(by_position(sides, job)), right, job
+        return as_pieces(by_position_checked(sides, job)), right, job
     return as_pieces(by_id(Gold(*sides[0], job), *sides[1], job.form.notes)), right, job
 
 

@@ -13,7 +13,7 @@ from .._counting.pairs import Keys
 from .._counting.scores import count_scores
 from .._counting.softmax import ALL_MASKED
 from .._inputs.column import Column, end_to_end
-from .._inputs.logits import HostScores
+from .._inputs.logits import HostScores, logits_warning
 from .._readers.batch import Batch
 from .job import Job
 from .score_classes import LEFT_OUT, role_by_entry
@@ -111,6 +111,8 @@ def _reaches(scores: Array, job: Job) -> Array:
     """Floats meet the threshold in their own precision, as they do in `Confusion`."""
     if scores.dtype.kind != "f":
         return scores >= job.cut
+    if warning := logits_warning(HostScores(scores), job.cut):
+        job.form.notes.add(warning)
     return HostScores(scores).marks(np.array([job.cut], np.float64), -1).view(bool)
 
 
