@@ -1,5 +1,7 @@
 """Which class or label a column is for, through every door."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -206,3 +208,72 @@ def test_a_half_on_logits_warns(dtype, rows):
         assert fm.Confusion(truth, logits, threshold=0.5).accuracy() == 1
     assert fm.Confusion(truth, logits, threshold=0).accuracy() == 1
     assert fm.Confusion([0, 1], [-0.1, 1.2], threshold=0.5).accuracy() == 1
+
+
+def pickled(counts):
+    return pickle.loads(pickle.dumps(counts))
+
+
+@pytest.mark.parametrize("kind", [fm.Confusion, fm.Scores])
+def test_a_later_batch_in_another_order_is_refused(kind, frame_of):
+    ours, turned, plain = frame_of(MARKS), frame_of(TURNED), np.array(list(MARKS.values())).T
+    for first in [(ours, ours), (ours, plain), (plain, ours)]:
+        counts = pickled(kind(*first, multilabel=True))
+        for later in [(turned, turned), (turned, plain), (plain, turned)]:
+            with pytest.raises(ValueError, match="another order"):
+                counts.update(*later)
+        assert counts.update(ours, ours).n_samples == 6
+
+
+def test_slices_and_sums_notice_another_order():
+    ours, turned = pd.DataFrame(MARKS), pd.DataFrame(TURNED)
+    with pytest.raises(ValueError, match="another order"):
+        fm.Slices(ours, ours, by=[0] * 3, multilabel=True).update(turned, turned, by=[1] * 3)
+    one, other = (fm.Confusion(each, each, multilabel=True) for each in (ours, turned))
+    with pytest.warns(UserWarning, match="added by position"):
+        assert (one + other).n_samples == 6
+    truth, table = rows_of(["p_dog", "p_cat"], ["dog", "cat"])
+    with pytest.raises(ValueError, match="another order"):
+        fm.Scores(truth, table).update(truth, table[["p_cat", "p_dog"]])
+
+
+def test_the_first_frame_settles_the_classes_of_its_columns():
+    truth, table = rows_of(["V1", "V2", "V3"], [0, 1, 2])
+    with pytest.warns(UserWarning, match="taken to be for 0, 1, 2"):
+        counts = fm.Confusion(truth, table, class_axis=1)
+    assert pickled(counts).update(truth[2:], table[2:]).accuracy() == 1
+
+
+@pytest.mark.parametrize(("positive", "other"), [("fraud", "legit"), (1, 2), (0, -1)])
+def test_a_threshold_keeps_its_other_class(positive, other):
+    options = {"threshold": 0.5, "pos_label": positive}
+    counts = pickled(fm.Confusion([other], [0.1], **options)).update([positive] * 2, [0.9, 0.2])
+    assert (counts.labels, counts.recall()) == (sorted([positive, other]), 0.5)
+    sliced = fm.Slices([other], [0.1], by=["x"], **options)
+    sliced.update([positive] * 2, [0.9, 0.2], by=["z"] * 2)
+    assert sliced.total.matrix().tolist() == counts.matrix().tolist()
+
+
+CHANCES = {"a": [0.3, 0, 0.3], "b": [0.5, 0.9, 0]}
+
+
+@pytest.mark.parametrize("make", [dict, pd.Series])
+def test_thresholds_go_by_their_labels(make, frame_of):
+    cuts, frames = make({"b": 0.8, "a": 0.2}), (frame_of(MARKS), frame_of(CHANCES))
+    arrays = [pd.DataFrame(each).to_numpy() for each in (MARKS, CHANCES)]
+    prefixed = frame_of({f"p_{name}": each for name, each in CHANCES.items()})
+    for counts in (
+        pickled(fm.Confusion(threshold=cuts)).update(*frames),
+        pickled(fm.Confusion(*frames, threshold=cuts)).update(*arrays),
+        fm.Confusion(arrays[0], prefixed, threshold=cuts),
+        fm.Confusion(*arrays, threshold=cuts, labels=["a", "b"]),
+        fm.Confusion(*arrays, threshold=make({1: 0.8, 0: 0.2})),
+        fm.Confusion(*frames, threshold=pd.Series([0.2, 0.8])),
+        (fm.Confusion(threshold=cuts) + fm.Confusion(*frames, threshold=cuts)).update(*frames),
+        fm.Confusion(*frames, threshold=cuts) + fm.Confusion(*arrays, threshold=[0.2, 0.8]),
+        fm.Slices(*frames, by=[0, 0, 1], threshold=cuts).update(*frames, by=[2] * 3).total,
+    ):
+        assert counts.accuracy() == 1
+    for sides, given in [(arrays, cuts), (frames, make({"a": 0.2, "c": 0.8})), (frames, {"a": 1})]:
+        with pytest.raises(ValueError, match="threshold is for the labels"):
+            fm.Confusion(*sides, threshold=given)

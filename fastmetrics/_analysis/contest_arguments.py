@@ -13,8 +13,8 @@ from .._counting.batches import fitted_keys, read_amounts
 from .._counting.distinct import Folded
 from .._counting.groups import group_keys
 from .._counting.headings import headings_of
+from .._counting.label_columns import check_label_columns
 from .._counting.pairs import count_classes, places_in, rows_of_class
-from .._counting.score_columns import check_label_columns
 from .._counting.slicing import check_groups
 from .._inputs.column import Column, first_position
 from .._inputs.containers import read_numbers

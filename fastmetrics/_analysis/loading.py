@@ -76,6 +76,8 @@ def _decode(document: Record) -> Snapshot:
         listed=label_list(document, "listed") if "listed" in document else NO_LABELS,
         positive=label_list(document, "positive") if "positive" in document else NO_LABELS,
         images=field(document, "images", str) if "images" in document else "",
+        headings=tuple(lists_of([document], "headings", str)[0] if "headings" in document else ()),
+        classes=label_list(document, "classes") if "classes" in document else NO_LABELS,
     )
     require(options.images in ("", "one", "several"), "'images' is unknown")
     require(options.positive.size <= 1, "'positive' has too many values")
@@ -83,6 +85,10 @@ def _decode(document: Record) -> Snapshot:
         cuts = np.array(lists_of([document], "threshold", int, float)[0], np.float64)
         require(np.isfinite(cuts).all(), "'threshold' is not finite")
         options = options._replace(threshold=cuts)
+    if "threshold_labels" in document:
+        named = label_list(document, "threshold_labels")
+        require(named.size == options.threshold.size, "'threshold_labels' does not fit 'threshold'")
+        options = options._replace(threshold_labels=named)
     require(options.ignore.size <= (not options.multilabel), "'ignore' has too many values")
     check_same_kind(options.labels, "'labels'", options.ignore, "'ignore'")
     require(not set(options.ignore.tolist()) & set(options.labels.tolist()), "'ignore' is a class")

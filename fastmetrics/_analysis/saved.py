@@ -60,6 +60,12 @@ def encode(snapshot: Snapshot, *, for_json: bool = False) -> Record:
         document |= {"version": 2, "groups": groups_record(snapshot)}
     if LARGE_LOSSES in document.get("scores", ()):
         document["version"] = 3
+    if options.headings:
+        document["headings"] = list(options.headings)
+    if options.classes.size:
+        document["classes"] = label_records(options.classes, [0, options.classes.size])[0]
+    if (named := options.threshold_labels).size:
+        document |= {"version": 3, "threshold_labels": label_records(named, [0, named.size])[0]}
     if options.images:
         document |= {"version": 3, "images": options.images}
     if options.positive.size:

@@ -14,12 +14,17 @@ from .._inputs.labels import NUMBERS, kind_of
 from .._inputs.logits import Decoded
 from .._inputs.targets import LabelSets, Target, is_matrix, read_both, shape_of
 from .amounts import Amounts, combine, whole_counts
-from .decoding import check_predictable, read_decoded, settled, warn_if_one_hot
-from .headings import headings_of
+from .decoding import (
+    check_predictable,
+    read_decoded,
+    settled,
+    warn_if_one_hot,
+    with_classes_settled,
+)
+from .label_columns import with_label_columns
 from .multilabel import column_places, count_each_row, tally_multilabel
 from .options import Options
 from .pairs import NO_KEYS, Keys, count_cells
-from .score_columns import check_label_columns
 from .table import PRED, TRUTH, Table
 from .tallies import Tally, fates_of_answered, tally_cells
 
@@ -74,8 +79,9 @@ def tally_batch(
 ) -> tuple[Tally, Options]:
     """The batch's counts, and the options with what the batch has settled."""
     pred: Target
+    given = options
     if options.multilabel or is_sparse(y_true) or is_sparse(y_pred):
-        _check_label_columns(y_true, y_pred, options)
+        options = with_label_columns(y_true, y_pred, options)
     if options.decodes and not options.scoring:
         truth, pred = read_decoded(y_true, y_pred, options)
     else:
@@ -91,7 +97,7 @@ def tally_batch(
     existing = amounts.existing()
     keys = keys and fitted_keys(keys, shape, existing is not None or multilabel)
     if 0 in shape:
-        return Tally(), options
+        return Tally(), given
     if multilabel:
         if isinstance(pred, Decoded):
             pred = _as_matrix(settled(pred, truth, existing, options))
@@ -102,6 +108,7 @@ def tally_batch(
     assert isinstance(truth, Column) and isinstance(pred, Column)
     if isinstance(pred, Decoded):
         tally = _tally_decoded(truth, pred, amounts, options, keys)
+        options = with_classes_settled(options, y_pred, pred, tally)
     else:
         tally = _tally_elements(truth, pred, amounts, options, keys)
     # `ignore` rules out multilabel input, but does not say that masks are not one-hot.
@@ -119,12 +126,6 @@ def tally_batch(
             )
         warn_if_one_hot(truth, options)
     return tally, options._replace(multilabel=False)
-
-
-def _check_label_columns(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -> None:
-    if options.class_axis in (None, 1, -1):
-        sides = {"y_true": headings_of(y_true), "y_pred": headings_of(y_pred)}
-        check_label_columns(sides, options.labels)
 
 
 def _as_matrix(column: Column) -> Column:

@@ -42,6 +42,7 @@ from .score_columns import (
     column_classes,
     greater_of_pair,
 )
+from .tallies import Tally
 
 # A larger batch repays the general way, which has threads.
 _ROWS_OF_A_SMALL_BATCH, _SCORES_OF_A_SMALL_BATCH = 1 << 14, 1 << 19
@@ -159,8 +160,15 @@ def _by_class(
     if not width or not (one_hot or rows == (_without(shape, axis) if has_channel else shape)):
         raise ValueError(f"{given}; they must agree but for the classes, on axis {axis}")
     like = options.labels if one_hot else truth.example()
-    seen = like if one_hot or are_places(headings) else _true_classes(truth, options)
-    columns = _classes_of_columns(options, width, headings, seen if seen.size else like)
+    if (
+        options.classes.size == width
+        and options.headings == tuple(map(str, headings))
+        and not (like.size and kind_of(like) != kind_of(options.classes))
+    ):
+        columns = options.classes
+    else:
+        seen = like if one_hot or are_places(headings) else _true_classes(truth, options)
+        columns = _classes_of_columns(options, width, headings, seen if seen.size else like)
     if one_hot:
         check_headings(true_headings, columns, "y_true")
         moved = truth.with_values(np.moveaxis(truth.values, axis, -1))
@@ -244,6 +252,8 @@ def _two_classes(options: Options, truth: Column) -> Array:
     options.check_kind(like, "y_true")
     if options.positive.size:
         check_same_kind(options.positive, "pos_label", like, "y_true")
+        if labels.size != 2 and options.classes.size == 2:
+            labels = options.classes
         if labels.size != 2:  # the first rows usually show the other class, and spare a pass
             labels = _true_classes(truth.with_values(truth.values.flat[:_FIRST_ROWS]), options)
             if (positions(options.positive, labels) >= 0).all():
@@ -326,6 +336,20 @@ def _by_label(
             f"sparse y_true has a column for each label, so class_axis cannot be {axis}"
         )
     return truth, Decoded("y_pred", scores.marks(cuts, axis))
+
+
+def with_classes_settled(
+    options: Options, y_pred: ArrayLike, pred: Decoded, tally: Tally
+) -> Options:
+    """Keeps the classes that the truth has helped to find, as a later batch may lack some."""
+    if options.classes.size or pred.dictionary is None:
+        return options
+    by_threshold = options.threshold.size
+    headings = headings_of(y_pred) if options.class_axis in (1, -1) and not by_threshold else ()
+    from_truth = options.positive.size if by_threshold else not are_places(headings)
+    if not (from_truth and tally.row_numbers().n_samples):
+        return options
+    return options.with_headings(headings)._replace(classes=pred.dictionary)
 
 
 def settled(pred: Decoded, truth: Target, existing: Array | None, options: Options) -> Column:

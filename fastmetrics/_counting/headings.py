@@ -181,14 +181,16 @@ def check_order(
     headings: Sequence[Any], expected: Sequence[Any], source: str, name: str = "y_score"
 ) -> None:
     """Columns go by position, so the same names in another order would swap classes unnoticed."""
-    if not headings or len(headings) != len(expected) or tuple(headings) == tuple(expected):
+    if not headings or len(headings) != len(expected):
         return
     ours, theirs = list(map(str, headings)), list(map(str, expected))  # only pandas has numbers
+    if ours == theirs or tuple(headings) == tuple(expected):
+        return
     problem = (
         f"in another order than {source}; reorder its columns, or pass an array if they are meant "
         "to go by position"
     )
-    if set(headings) == set(expected) or (ours != theirs and set(ours) == set(theirs)):
+    if set(headings) == set(expected) or set(ours) == set(theirs):
         raise ValueError(f"the headings of {name} are {problem}")
     if not are_places(expected) and name_another_order(headings, expected):
         warn(f"the headings of {name} seem to name the labels {problem}")

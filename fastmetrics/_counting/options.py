@@ -1,13 +1,22 @@
 """The options that say how rows are counted, and which of them go together."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, check_flag, check_integer, listed, shown
+from .._base.errors import InvalidParameterError, check_flag, check_integer, listed, shown, warn
 from .._base.types import Array, ArrayLike, Label
 from .._inputs.containers import read_label_list, read_numbers
-from .._inputs.labels import NO_LABELS, check_same_kind, object_array, positions, values_of
+from .._inputs.labels import (
+    NO_LABELS,
+    NUMBERS,
+    check_same_kind,
+    kind_of,
+    object_array,
+    positions,
+    values_of,
+)
 
 # The truth of a spurious entity, and the prediction for a missed one.
 NO_ENTITY = "(none)"
@@ -40,6 +49,14 @@ class Options(NamedTuple):
     listed: Array = NO_LABELS  # `labels` as given, if `ignore` was among them: it may name a column
     positive: Array = NO_LABELS  # `pos_label`, which every metric of one class then falls back on
     images: str = ""  # if the keys of slices were given by image: "one" or "several" to a key
+    threshold_labels: Array = NO_LABELS  # the label of each threshold, if they came with labels
+    headings: tuple[str, ...] = ()  # of the first frame whose columns were classes or labels
+    classes: Array = NO_LABELS  # what those columns, or the two sides of a threshold, predict
+
+    def with_headings(self, headings: Sequence[Any]) -> "Options":
+        if self.headings or not headings:
+            return self
+        return self._replace(headings=tuple(map(str, headings)))
 
     def pos_label(self, given: Label = None) -> Label:
         """The caller's, or else the one that was remembered, or else None."""
@@ -92,15 +109,19 @@ def read_options(
     pos_label: Label = None,
 ) -> Options:
     axis = None if class_axis is None else check_integer("class_axis", class_axis, -64)
-    cuts = NO_LABELS if threshold is None else _read_thresholds(threshold)
-    if cuts.size > 1 and (ignore is not None or (multilabel is not None and not multilabel)):
+    cuts, keys = (NO_LABELS, NO_LABELS) if threshold is None else _read_thresholds(threshold)
+    by_label = cuts.size > 1 or isinstance(threshold, Mapping)
+    if by_label and (ignore is not None or (multilabel is not None and not multilabel)):
         raise InvalidParameterError(
             "a threshold for each label is for multilabel input; pass one number for binary scores"
         )
-    options = _read_labelling(
-        labels, ignore, True if cuts.size > 1 and not multilabel else multilabel
+    options = _read_labelling(labels, ignore, True if by_label and not multilabel else multilabel)
+    return options._replace(
+        class_axis=axis,
+        threshold=cuts,
+        threshold_labels=keys if options.multilabel else NO_LABELS,
+        positive=read_positive(pos_label),
     )
-    return options._replace(class_axis=axis, threshold=cuts, positive=read_positive(pos_label))
 
 
 def read_positive(pos_label: Label) -> Array:
@@ -109,13 +130,20 @@ def read_positive(pos_label: Label) -> Array:
     return NO_LABELS if pos_label is None else read_label_list([pos_label], "pos_label")
 
 
-def _read_thresholds(threshold: ArrayLike) -> Array:
+def _read_thresholds(threshold: ArrayLike) -> tuple[Array, Array]:
+    """Also their labels, if they are a dict or a Series with an index of its own."""
+    keys = list(threshold.keys()) if hasattr(threshold, "keys") else []
+    if isinstance(threshold, Mapping):
+        threshold = list(threshold.values())
+    elif keys == list(range(len(keys))):
+        keys = []
     cuts = read_numbers(threshold if np.ndim(threshold) else [threshold], "threshold")
     if cuts.ndim != 1 or not cuts.size or cuts.dtype.kind == "b" or not np.isfinite(cuts).all():
         raise InvalidParameterError(
             f"threshold must be a finite number, or one for each label, not {shown(threshold)}"
         )
-    return cuts.astype(np.float64)
+    labels = read_label_list(keys, "the labels of threshold") if keys else NO_LABELS
+    return cuts.astype(np.float64), labels
 
 
 def _read_labelling(labels: ArrayLike, ignore: Label, multilabel: bool | None) -> Options:
@@ -144,7 +172,16 @@ def merge_options(first: Options, second: Options) -> Options:
     if first is second:
         return first
     positive = first.positive if first.positive.size else second.positive
-    return _merged(first, second)._replace(positive=positive)
+    merged = _merged(first, second)
+    ours, theirs = first.headings, second.headings
+    by_position = merged.multilabel and kind_of(merged.labels) == NUMBERS
+    if by_position and ours != theirs and sorted(ours) == sorted(theirs):
+        warn(
+            f"counts of the columns {listed(theirs)} are added by position to counts of "
+            f"{listed(ours)}; count both with their columns in one order"
+        )
+    settled = first if ours or first.classes.size else second
+    return merged._replace(positive=positive, headings=settled.headings, classes=settled.classes)
 
 
 def _merged(first: Options, second: Options) -> Options:
@@ -188,6 +225,9 @@ def _merged(first: Options, second: Options) -> Options:
 def _with_decoding(options: Options, first: Options, second: Options) -> Options:
     """A sum goes on reading scores as its left side does, or else as its right side does."""
     one, other = first.threshold, second.threshold
+    keys = first.threshold_labels, second.threshold_labels
+    if keys[0].size and set(values_of(keys[0])) == set(values_of(keys[1])):
+        other = other[positions(keys[1], keys[0])]
     if one.size and other.size and not np.array_equal(one, other):
         raise ValueError(
             f"counts at threshold {listed(one)} do not add to counts at {listed(other)}; to pool "
@@ -196,7 +236,10 @@ def _with_decoding(options: Options, first: Options, second: Options) -> Options
     source = first if first.decodes else second
     if not source.decodes or options.entities:
         return options
-    cuts = NO_LABELS if options.scoring else source.threshold
+    # Only a side that has met its columns has the thresholds in their order.
+    cutting = second if other.size and source.threshold.size and not first.width else source
+    cuts = NO_LABELS if options.scoring else cutting.threshold
+    options = options._replace(threshold_labels=cutting.threshold_labels[: cuts.size])
     if source.labels.size:  # their order says which class each column is for
         options = options._replace(labels=source.labels, listed=source.listed)
     return options._replace(class_axis=source.class_axis, threshold=cuts)

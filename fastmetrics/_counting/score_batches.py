@@ -20,13 +20,13 @@ from .amounts import Amounts
 from .batches import fitted_keys, read_amounts, tally_flat
 from .bins import AUTOMATIC
 from .headings import Headings, check_order, classes_headed, headings_of
+from .label_columns import check_label_columns
 from .multilabel import tally_multilabel
 from .options import Options, Scoring, read_options, read_positive
 from .pairs import NO_KEYS, Keys, places_in, rows_of_class
 from .score_columns import (
     check_class_axis,
     check_headings,
-    check_label_columns,
     check_strays,
     check_width,
     classes_of_one_hot,
@@ -85,6 +85,7 @@ def tally_scores(
         return Tally(), options
     headings = headings_of(y_score) if options.class_axis in (None, 1, -1) else ()
     check_order(headings, headings_of(y_true), "those of y_true")
+    check_order(headings, options.headings, "those of earlier batches")
     truth, scores = _lined_up(truth, scores, options, sparse=is_sparse(y_true))
     multilabel = bool(options.multilabel) or is_sparse(y_true)
     shape = truth.values.shape[:-1] if multilabel else truth.values.shape
@@ -104,7 +105,9 @@ def tally_scores(
         options = _with_labelled_columns(options, scores.shape[1], headings)
         assert options.scoring is not None
         if options.class_axis in (None, 1, -1):
-            check_label_columns({"y_true": headings_of(y_true)}, options.scoring.columns)
+            sides = {"earlier batches": options.headings, "y_true": headings_of(y_true)}
+            check_label_columns(sides, options.scoring.columns)
+            headings = headings or sides["y_true"]
         check_indicators(truth)
         marks = truth.decoded() != 0
         tally = tally_multilabel(truth, truth, np.arange(scores.shape[1]), None, amounts, keys)
@@ -121,7 +124,8 @@ def tally_scores(
         marks = places_in(truth, columns) if columns.size else rows_of_class(truth, positive)
     assert options.scoring is not None
     bins, sums = count_scores(marks, scores, amounts.weights, options.scoring, keys)
-    return tally._replace(bins=bins, sums=sums, max_bins=options.scoring.max_bins), options
+    tally = tally._replace(bins=bins, sums=sums, max_bins=options.scoring.max_bins)
+    return tally, options.with_headings(headings)
 
 
 def _only(

@@ -1,6 +1,5 @@
 """Which class each score is for. Arrays, frames and files share these rules."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ from .._inputs.labels import NO_LABELS, NUMBERS, kind_of, positions, union, valu
 from .._inputs.logits import HostScores
 from .._inputs.targets import check_indicators
 from .headings import (
-    Headings,
     check_order,
     classes_headed,
     classes_named,
@@ -108,15 +106,6 @@ def check_headings(headings: Sequence[Any], columns: Array, name: str = "y_score
             f"the columns of {name} are taken to be for {listed(columns)}, as labels or earlier "
             f"batches have it, but their headings are {listed(headings)}; reorder one or the other"
         )
-
-
-def check_label_columns(sides: dict[str, Headings], labels: Array) -> None:
-    """Multilabel frames must agree in their order, with each other and with any named `labels`."""
-    frames = [(name, headings) for name, headings in sides.items() if headings]
-    for (first, expected), (name, headings) in itertools.combinations(frames, 2):
-        check_order(headings, expected, f"those of {first}", name)
-    for name, headings in frames if kind_of(labels) != NUMBERS else ():  # numbers pick columns
-        check_headings(headings, labels, name)
 
 
 def check_strays(seen: Array, columns: Array, name: str = "y_score") -> None:
