@@ -109,10 +109,10 @@ def with_scores_read(batch: Batch, job: Job) -> Batch:
 
 def _reaches(scores: Array, job: Job) -> Array:
     """Floats meet the threshold in their own precision, as they do in `Confusion`."""
-    if scores.dtype.kind != "f":
-        return scores >= job.cut
     if warning := logits_warning(HostScores(scores), job.cut):
         job.form.notes.add(warning)
+    if scores.dtype.kind != "f":
+        return scores >= job.cut
     return HostScores(scores).marks(np.array([job.cut], np.float64), -1).view(bool)
 
 
