@@ -35,16 +35,16 @@ from ._sklearn.ranking import average_precision_score, roc_auc_score, top_k_accu
 
 if _typing.TYPE_CHECKING:
     from . import entities as entities
-    from ._analysis.comparison import Comparison, compare
-    from ._analysis.confusion import Confusion
-    from ._analysis.contest import Pair
-    from ._analysis.intervals import Interval
-    from ._analysis.scores import Scores
-    from ._analysis.slices import Slices
-    from ._analysis.thresholds import Threshold, best_threshold
     from ._bulk.evaluate import evaluate
+    from ._results.comparison import Comparison, compare
+    from ._results.confusion import Confusion
+    from ._results.scores import Scores
+    from ._results.slices import Slices
+    from ._results.threshold import Threshold, best_threshold
     from ._sklearn.display import ConfusionMatrixDisplay
     from ._sklearn.scorer import scorer
+    from ._statistics.intervals import Interval
+    from ._statistics.paired import Pair
 
 __version__ = "0.1.0"
 
@@ -93,16 +93,16 @@ __all__ = [
 
 # These load on first use, which keeps the import short.
 _LAZY = {
-    "Comparison": "._analysis.comparison",
-    "Confusion": "._analysis.confusion",
-    "Interval": "._analysis.intervals",
-    "Pair": "._analysis.contest",
-    "Scores": "._analysis.scores",
-    "Slices": "._analysis.slices",
-    "Threshold": "._analysis.thresholds",
+    "Comparison": "._results.comparison",
+    "Confusion": "._results.confusion",
+    "Interval": "._statistics.intervals",
+    "Pair": "._statistics.paired",
+    "Scores": "._results.scores",
+    "Slices": "._results.slices",
+    "Threshold": "._results.threshold",
     "ConfusionMatrixDisplay": "._sklearn.display",
-    "best_threshold": "._analysis.thresholds",
-    "compare": "._analysis.comparison",
+    "best_threshold": "._results.threshold",
+    "compare": "._results.comparison",
     "evaluate": "._bulk.evaluate",
     "scorer": "._sklearn.scorer",
 }

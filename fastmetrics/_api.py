@@ -8,12 +8,12 @@ import sys
 import types
 from typing import Any
 
-from ._analysis.comparison import Comparison
-from ._analysis.contest import Contest, Entrant, Pair
-from ._analysis.intervals import Interval
-from ._analysis.thresholds import Threshold
 from ._metrics.named import find_metric
 from ._metrics.registry import Method
+from ._results.comparison import Comparison
+from ._results.threshold import Threshold
+from ._statistics.intervals import Interval
+from ._statistics.paired import Contest, Entrant, Pair
 
 
 class _Attributes:

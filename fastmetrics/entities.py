@@ -22,12 +22,12 @@ scheme
 
 from typing import Literal, TypeAlias, overload
 
-from ._analysis import tagging
-from ._analysis.confusion import Confusion
 from ._base.errors import check_flag, check_integer
 from ._base.types import Array, ArrayLike
 from ._formulas.ratios import F1, PRECISION, RECALL
 from ._inputs.tags import read_tagged
+from ._results import tagging
+from ._results.confusion import Confusion
 
 __all__ = [
     "accuracy_score",

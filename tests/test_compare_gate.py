@@ -140,7 +140,7 @@ def test_a_fault_in_a_slice_is_not_taken_for_an_undefined_value(monkeypatch):
             raise ValueError("a fault")
         return np.inf
 
-    monkeypatch.setattr("fastmetrics._analysis.contest_of_labels._effective_rows", faulty)
+    monkeypatch.setattr("fastmetrics._statistics.paired_labels._effective_rows", faulty)
     with pytest.raises(ValueError, match="a fault"):
         fm.compare([0, 1, 0, 1], {"a": [0, 1, 0, 1], "b": [0, 1, 1, 1]}, by=[0, 0, 1, 1])
 

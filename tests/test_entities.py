@@ -17,7 +17,7 @@ from support import SHARED, needs_shared
 
 import fastmetrics as fm
 from fastmetrics import _core, entities
-from fastmetrics._counting.entities import entity_rows
+from fastmetrics._counting.labels.entities import entity_rows
 from fastmetrics._inputs.schemes import steps_of
 from fastmetrics._inputs.tags import Rule, read_sentences
 

@@ -14,7 +14,7 @@ from fastmetrics._counting import running
 PACKAGE = Path(fm.__file__).parent
 # The other files compute from their arguments, and keep nothing.
 WITH_STATE = {
-    *(PACKAGE / "_analysis" / f"{name}.py" for name in ("counts", "slices", "confusion", "scores")),
+    *(PACKAGE / "_results" / f"{name}.py" for name in ("counted", "slices", "confusion", "scores")),
     PACKAGE / "_counting" / "running.py",
     PACKAGE / "_base" / "lazy.py",
 }

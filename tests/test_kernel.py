@@ -10,8 +10,8 @@ from support import DTYPES, EDGES, LAYOUTS, laid_out, naive_cells, pick, predict
 import fastmetrics as fm
 from fastmetrics import _core
 from fastmetrics._counting.distinct import distinct_rows
-from fastmetrics._counting.multilabel import count_each_row, count_multilabel
-from fastmetrics._counting.pairs import count_cells, count_classes
+from fastmetrics._counting.labels.multilabel import count_each_row, count_multilabel
+from fastmetrics._counting.labels.pairs import count_cells, count_classes
 from fastmetrics._counting.table import PRED, TRUTH
 from fastmetrics._inputs.column import Column
 from fastmetrics._inputs.targets import read_both

@@ -12,8 +12,8 @@ from support import DTYPES, LAYOUTS, counts_of, laid_out, pick
 
 import fastmetrics as fm
 from fastmetrics import _core
-from fastmetrics._counting import decoding
-from fastmetrics._counting.decoding import plain_batch
+from fastmetrics._counting.labels import decoding
+from fastmetrics._counting.labels.decoding import plain_batch
 from fastmetrics._counting.options import read_options
 from fastmetrics._inputs import logits as reading
 

@@ -14,25 +14,31 @@ LAYERS = [
     "_base",
     "_inputs",
     "_counting",
-    "_formulas",
     "_render",
+    "_formulas",
     "_metrics",
     "_sklearn",
-    "_analysis",
+    "_statistics",
+    "_storage",
+    "_summaries",
+    "_results",
     "_readers",
     "_bulk",
+    "_reports",
     "_cli",
 ]
 
 
 def test_imports_point_down():
-    files = sorted(Path(fm.__file__).parent.glob("_*/*.py"))
+    root = Path(fm.__file__).parent
+    files = sorted(root.glob("_*/**/*.py"))
     assert len(files) > 20
     for path in files:
+        parts = path.relative_to(root).parts
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == 2:
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
                 layer = (node.module or node.names[0].name).partition(".")[0]
-                assert LAYERS.index(layer) < LAYERS.index(path.parent.name), path
+                assert LAYERS.index(layer) < LAYERS.index(parts[0]), path
 
 
 def test_only_the_listed_names_are_public():

@@ -344,7 +344,7 @@ def test_a_list_of_names_is_refused_clearly(s):
 @pytest.mark.parametrize("options", [{}, {"ignore": 0}, {"labels": [3, 99, 1]}])
 @pytest.mark.parametrize("room", [8, 1 << 18], ids=["packed", "dense"])
 def test_the_table_has_what_each_slice_gives_alone(monkeypatch, room, options):
-    monkeypatch.setattr("fastmetrics._counting.stacks._STACK_CELLS", room)
+    monkeypatch.setattr("fastmetrics._counting.labels.stacks._STACK_CELLS", room)
     rng = np.random.default_rng(0)
     truth, by = rng.integers(1, 30, 120), np.arange(120) % 20
     pred = np.where(rng.random(120) < 0.5, truth, rng.integers(30, size=120))
@@ -411,7 +411,7 @@ def test_a_grid_that_is_listed_and_measured_on_threads(eager_threads, weighted):
 def test_a_new_time_is_found_without_reading_the_others(monkeypatch):
     read = []
     monkeypatch.setattr(
-        "fastmetrics._analysis.slices.instant_of", lambda key: read.append(key) or instant_of(key)
+        "fastmetrics._results.slices.instant_of", lambda key: read.append(key) or instant_of(key)
     )
     slices = fm.Slices()
     for hour in np.arange(100).astype("M8[h]"):

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from .._base.types import Array
-from .._counting.multilabel import count_each_row
+from .._counting.labels.multilabel import count_each_row
 from .._counting.table import GROUP
 from .._inputs.column import Column
 from .._inputs.targets import LabelSets, Target
 from .._readers.batch import Batch
 from .job import Job
-from .scores import SCORES
+from .score_cells import SCORES
 from .spool import Part
 
 OF_ENTITIES: Sequence[str] = ("first_token", "last_token", "text")

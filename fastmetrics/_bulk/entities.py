@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from .._base.errors import counted, shown
 from .._base.notes import ROWS
 from .._base.types import Array
-from .._counting.entities import EntityRows, entity_rows
+from .._counting.labels.entities import EntityRows, entity_rows
 from .._counting.options import NO_ENTITY
 from .._counting.table import GROUP
 from .._inputs.column import Column, in_one_dictionary

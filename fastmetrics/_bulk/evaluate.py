@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack, overload
 
-from .._analysis.confusion import Confusion
-from .._analysis.scores import Scores
-from .._analysis.slices import Slices
 from .._base.errors import warn
 from .._base.naming import public
 from .._base.notes import Notes
 from .._base.types import ArrayLike, Label
-from .._counting.slicing import Snapshot
+from .._counting.counts import Counts
 from .._readers.batch import Format
 from .._readers.files import expand, is_paths
 from .._readers.fingerprints import fingerprint
+from .._results.confusion import Confusion
+from .._results.scores import Scores
+from .._results.slices import Slices
 from .conditions import conditions_of, texts_of
 from .dispatch import count, is_spread
 from .job import Job, Progress, refs
 from .results import snapshot_of
-from .scores import Marked
+from .score_cells import Marked
 
 Scheme = Literal["IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"]
 Named = str | int | list[str] | list[int] | tuple[str | int, ...]
@@ -239,7 +239,7 @@ def evaluate(
 
 def run(
     source: Any, gold: Any, job: Job, dask: Any = None, progress: Progress | None = None
-) -> tuple[Snapshot, Marked | None]:
+) -> tuple[Counts, Marked | None]:
     """Also the rows of scores, if they are not in the snapshot's bins."""
     if job.correct[1:]:
         raise ValueError("--correct takes one column here; for several models, use compare")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import InvalidParameterError, check_choice, check_flag, check_number, shown
-from .._counting.score_batches import read_max_bins
+from .._counting.scores.batches import read_max_bins
 from .._counting.table import GROUP
 from .._inputs.schemes import scheme_name
 from .._inputs.tags import Rule

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.errors import counted, listed, shown
 from .._counting.amounts import Amounts
-from .._counting.multilabel import tally_multilabel
+from .._counting.labels.multilabel import tally_multilabel
 from .._counting.tallies import Tally
 from .._inputs.column import Column, in_one_dictionary
 from .._inputs.labels import object_array, plain

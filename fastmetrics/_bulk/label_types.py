@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.errors import listed
 from .._base.types import Array, Label
-from .._counting.multilabel import OUTCOMES
+from .._counting.labels.multilabel import OUTCOMES
 from .._counting.options import Options, read_options
 from .._counting.table import NOTHING, TRUTH, Table
 from .._counting.tallies import OUTCOME, Fate, Tally, fate_of_cells

@@ -5,22 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from .._analysis import loading
 from .._base.errors import listed
 from .._base.notes import Notes
 from .._base.types import Array, Label
+from .._counting.counts import Counts
 from .._counting.options import Options, Scoring
 from .._counting.origin import Part, add_origins, misfits
 from .._counting.running import Accumulator
-from .._counting.slicing import Snapshot, number_slices, unnumbered, with_keys_repeated
+from .._counting.slicing import number_slices, unnumbered, with_keys_repeated
 from .._counting.table import GROUP, TRUTH, Table
 from .._inputs.labels import NUMBERS, TEXT, kind_of, label_array, object_array, union
 from .._inputs.spelling import as_text, is_numeric, plain_whole, type_labels
+from .._storage import loading
 from .label_types import type_keys
 from .provenance import keyed_like, note_emptied
 
 
-def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
+def merge_files(paths: Sequence[str], notes: Notes) -> Counts:
     parts = _what_all_hold(paths, [loading.read(path) for path in paths], notes)
     _check_entity_groups(paths, parts)
     for misfit in misfits(
@@ -58,7 +59,7 @@ def merge_files(paths: Sequence[str], notes: Notes) -> Snapshot:
     return whole
 
 
-def _keys_as_written(paths: Sequence[str], parts: list[Snapshot], notes: Notes) -> list[Snapshot]:
+def _keys_as_written(paths: Sequence[str], parts: list[Counts], notes: Notes) -> list[Counts]:
     """A part whose keys were all numbers read 1.0 as 1. Beside another's text, one run over all
     the rows would have kept each spelling apart."""
     texts = {
@@ -68,7 +69,7 @@ def _keys_as_written(paths: Sequence[str], parts: list[Snapshot], notes: Notes) 
         if str in set(map(type, keys.tolist()))
     }
 
-    def written(path: str, part: Snapshot, name: str, key: Any) -> Any:
+    def written(path: str, part: Counts, name: str, key: Any) -> Any:
         if name not in texts or not isinstance(key, int):
             return key
         if not part.origin.sources:
@@ -86,7 +87,7 @@ def _keys_as_written(paths: Sequence[str], parts: list[Snapshot], notes: Notes) 
             )
         return first
 
-    def restored(path: str, part: Snapshot) -> Snapshot:
+    def restored(path: str, part: Counts) -> Counts:
         columns = (
             object_array([written(path, part, name, key) for key in keys.tolist()])
             for name, keys in zip(part.by, part.keys, strict=True)
@@ -96,7 +97,7 @@ def _keys_as_written(paths: Sequence[str], parts: list[Snapshot], notes: Notes) 
     return list(map(restored, paths, parts)) if texts else parts
 
 
-def _note_shared_gold(whole: Snapshot, notes: Notes) -> None:
+def _note_shared_gold(whole: Counts, notes: Notes) -> None:
     """Shards that were each joined to all of one gold file leave half the rows missing, or more."""
     rows = whole.tally.row_numbers()
     missing, total = rows.n_unanswered + rows.n_dropped, rows.n_samples + rows.n_dropped
@@ -108,7 +109,7 @@ def _note_shared_gold(whole: Snapshot, notes: Notes) -> None:
         )
 
 
-def _check_entity_groups(paths: Sequence[str], parts: list[Snapshot]) -> None:
+def _check_entity_groups(paths: Sequence[str], parts: list[Counts]) -> None:
     """Their keys are numbers for sentences, and text for --groups."""
     kinds = {
         kind_of(part.tally.fates.values_on(GROUP)): path
@@ -122,7 +123,7 @@ def _check_entity_groups(paths: Sequence[str], parts: list[Snapshot]) -> None:
         )
 
 
-def _what_all_hold(paths: Sequence[str], parts: list[Snapshot], notes: Notes) -> list[Snapshot]:
+def _what_all_hold(paths: Sequence[str], parts: list[Counts], notes: Notes) -> list[Counts]:
     """Predictions, scores or both; and exact scores go into the bins that the others have."""
     named = list(zip(paths, parts, strict=True))
     unscored = [path for path, part in named if not part.options.scoring]
@@ -139,7 +140,7 @@ def _what_all_hold(paths: Sequence[str], parts: list[Snapshot], notes: Notes) ->
     limits = (part.options.scoring.max_bins for part in parts if part.options.scoring)
     limit = next((each for each in limits if each is not None), None)
 
-    def limited(part: Snapshot) -> Snapshot:
+    def limited(part: Counts) -> Counts:
         if not (scoring := part.options.scoring) or scoring.max_bins is not None:
             return part
         options = part.options._replace(scoring=scoring._replace(max_bins=limit))
@@ -156,18 +157,18 @@ def _type_saved_keys(entries: Array) -> tuple[Array, Array]:
     return type_keys(entries, from_files=False)
 
 
-def _true_labels(part: Snapshot) -> list[Label]:
+def _true_labels(part: Counts) -> list[Label]:
     cells = part.tally.cells
     return cells.labels[np.unique(cells[TRUTH])].tolist()
 
 
-def _all_labels(part: Snapshot) -> list[Array]:
+def _all_labels(part: Counts) -> list[Array]:
     scoring = part.options.scoring or Scoring()
     own = [part.options.labels, part.options.ignore, part.options.positive]
     return [part.tally.cells.labels, *own, *scoring[:2]]
 
 
-def _was_typed_by_its_truth(part: Snapshot) -> bool:
+def _was_typed_by_its_truth(part: Counts) -> bool:
     """Whether it is numeric, and was not made text on purpose."""
     labels = [label for each in _all_labels(part) for label in each.tolist()]
     if part.options.entities:
@@ -178,7 +179,7 @@ def _was_typed_by_its_truth(part: Snapshot) -> bool:
     return is_numeric(truth, None) and type_labels(truth, labels, ignore=ignore) == truth + labels
 
 
-def _typed_together(parts: list[Snapshot]) -> list[Snapshot]:
+def _typed_together(parts: list[Counts]) -> list[Counts]:
     """As if the rows of all parts had been read at once."""
     if all(kind_of(each) == NUMBERS for part in parts for each in _all_labels(part)):
         return parts
@@ -186,7 +187,7 @@ def _typed_together(parts: list[Snapshot]) -> list[Snapshot]:
     others = [label for part in parts for each in _all_labels(part) for label in each.tolist()]
     typed = iter(type_labels(truth, others)[len(truth) :])
 
-    def retyped(part: Snapshot) -> Snapshot:
+    def retyped(part: Counts) -> Counts:
         seen, declared, ignore, remembered, positive, columns = (
             label_array([next(typed) for _ in each]) for each in _all_labels(part)
         )

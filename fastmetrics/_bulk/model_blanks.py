@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._analysis.contest_rows import Rows
-from .._analysis.standings import Key
 from .._base.notes import Notes
 from .._counting.table import NOTHING
 from .._inputs.column import Column
 from .._readers.batch import Batch
+from .._statistics.contest_rows import Rows
+from .._statistics.paired_slices import Key
 from .job import Job
 from .selection import with_markers_emptied
 

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._analysis.contest_rows import Rows, model_axes
-from .._analysis.standings import Key
 from .._counting.amounts import Amounts, check_sums, combine
+from .._counting.counts import model_axes
 from .._counting.options import Options
 from .._counting.slicing import number_slices
 from .._counting.table import GROUP, PRED, SLICE, TRUTH, Table
@@ -20,6 +19,8 @@ from .._counting.tallies import Tally
 from .._inputs.labels import position, values_of
 from .._readers.batch import Batch, Piece
 from .._readers.sources import Source
+from .._statistics.contest_rows import Rows
+from .._statistics.paired_slices import Key
 from .aligned import aligned
 from .by_id import joined
 from .candidates import label_candidates, set_candidates

@@ -11,17 +11,17 @@ import numpy as np
 from .._base.notes import Notes
 from .._base.types import Array
 from .._counting.amounts import EXACT_LIMIT, Amounts, whole_counts
-from .._counting.bins import bin_limit, coarsened
-from .._counting.pairs import number_keys, with_key_axes
-from .._counting.softmax import ALL_MASKED
+from .._counting.labels.pairs import number_keys, with_key_axes
+from .._counting.scores.bins import bin_limit, coarsened
+from .._counting.scores.softmax import ALL_MASKED
 from .._counting.table import SLICE
 from .._readers.batch import Batch, Role, Wanted, find_column, no_such_column
 from .._readers.sources import Source
 from .by_id import joined
 from .conditions import rows_that_spell
 from .job import Job
+from .score_cells import roles_of_rows
 from .score_classes import LEFT_OUT, role_by_entry
-from .scores import roles_of_rows
 from .selection import filtered_rows, rows_that_count, with_markers_emptied
 from .spark_scores import bins_on_spark, sql_functions, sums_on_spark, with_chances
 from .stream import subtotal_of

@@ -7,8 +7,9 @@ from typing import Any
 
 from .._base.errors import counted
 from .._base.types import Array
+from .._counting.counts import Counts
 from .._counting.origin import Origin, positive_setting
-from .._counting.slicing import Snapshot, TypeKeys
+from .._counting.slicing import TypeKeys
 from .._inputs.labels import object_array
 from .._inputs.spelling import as_text
 from .._render.names import slice_name
@@ -92,6 +93,6 @@ def note_emptied_slices(
         )
 
 
-def note_emptied(snapshot: Snapshot, note: Callable[[str], None]) -> None:
+def note_emptied(snapshot: Counts, note: Callable[[str], None]) -> None:
     keys = zip(*(column.tolist() for column in snapshot.keys), strict=True)
     note_emptied_slices(snapshot.by, keys, snapshot.origin.unlabelled, note)

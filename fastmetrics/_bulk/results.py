@@ -7,8 +7,9 @@ import numpy as np
 
 from .._base.errors import listed, shown
 from .._base.types import Array
+from .._counting.counts import Counts
 from .._counting.options import Options, Scoring
-from .._counting.slicing import Snapshot, number_groups, number_slices
+from .._counting.slicing import number_groups, number_slices
 from .._counting.table import GROUP, NO_CELLS, PRED, Table, add_tables
 from .._counting.tallies import FATE, Tally, tally_cells
 from .._inputs.labels import NO_LABELS, label_array, plain, position, union, values_of
@@ -16,14 +17,14 @@ from .._inputs.spelling import as_text, label_from_text, option_label
 from .job import Job
 from .label_types import Labelled, label_sets, label_single, options_of, type_keys
 from .provenance import note_emptied, origin_of
+from .score_cells import Marked, marked
 from .score_classes import LEFT_OUT, check_roles, classes_among, positive_label
-from .scores import Marked, marked
 from .subtotals import Subtotal, refuse_gaps
 
 
 def snapshot_of(
     subtotal: Subtotal, job: Job, sources: list[str], *, from_files: bool
-) -> tuple[Snapshot, Marked | None]:
+) -> tuple[Counts, Marked | None]:
     """Also the rows in the place of their bins, if the job keeps them or bins cannot hold them."""
     rows = None
     if subtotal.numbers:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.notes import ROWS
 from .._base.types import Array
-from .._counting.pairs import count_entries
+from .._counting.labels.pairs import count_entries
 from .._inputs.column import Column
 from .._readers.batch import Batch
 from .conditions import rows_that_spell

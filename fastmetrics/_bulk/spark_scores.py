@@ -7,9 +7,9 @@ import numpy as np
 
 from .._base.errors import optional
 from .._base.types import Array
-from .._counting.bins import COLUMN
-from .._counting.scores import CHANCE_BINS, sum_slack, sums_of_groups
-from .._counting.softmax import MASKED
+from .._counting.scores.bins import COLUMN
+from .._counting.scores.softmax import MASKED
+from .._counting.scores.tables import CHANCE_BINS, sum_slack, sums_of_groups
 from .._counting.table import SLICE, Table
 
 _BINADE, _HALF = 1 << 52, 0x3FE << 52

@@ -11,7 +11,7 @@ from .._base.errors import shown
 from .._base.threads import streamed_map
 from .._base.types import Array
 from .._counting.amounts import Amounts, combine, whole_counts
-from .._counting.pairs import count_entries
+from .._counting.labels.pairs import count_entries
 from .._counting.running import RunningSum
 from .._counting.table import GROUP, Table
 from .._counting.tallies import FATE, Fate
@@ -24,7 +24,7 @@ from .label_sets import is_multilabel, read_label_sets, tally_label_sets
 from .list_cells import with_lists_read
 from .marks import with_marks_read
 from .plausible import MOST_FRACTIONS, refuse_floats
-from .scores import SCORES, rows_with_scores, with_scores_counted, with_scores_read
+from .score_cells import SCORES, rows_with_scores, with_scores_counted, with_scores_read
 from .selection import rows_that_count, with_markers_emptied
 from .subtotals import EXAMPLES, Gaps, Subtotal, add_gaps, add_subtotals
 

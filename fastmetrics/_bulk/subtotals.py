@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from .._base.errors import counted, listed
 from .._base.types import Array
 from .._counting.amounts import WEIGHT_KINDS
-from .._counting.bins import coarsened
-from .._counting.pairs import Keys
+from .._counting.labels.pairs import Keys
+from .._counting.scores.bins import coarsened
 from .._counting.table import GROUP, Table, add_tables
 from .._counting.tallies import Tally, add_tallies
 from .._inputs.column import Column

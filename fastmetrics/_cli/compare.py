@@ -4,13 +4,6 @@ import functools
 from argparse import Namespace
 from typing import Any
 
-from .._analysis.comparison import Comparison
-from .._analysis.contest_of_scores import widest_difference
-from .._analysis.contest_rows import Rules
-from .._analysis.gate import gate_verdicts
-from .._analysis.intervals import Resampling
-from .._analysis.report import spelling_notes
-from .._analysis.standings import check_rules, hold_contests
 from .._base.errors import check_number
 from .._bulk.job import Job
 from .._bulk.label_types import type_keys
@@ -25,6 +18,13 @@ from .._metrics.registry import Basis
 from .._render.comparison import comparison_blocks
 from .._render.tidy import comparison_rows
 from .._render.verdicts import gate_reason, untested_notes
+from .._results.comparison import Comparison
+from .._statistics.contest_rows import Rules
+from .._statistics.intervals import Resampling
+from .._statistics.paired_gate import gate_verdicts
+from .._statistics.paired_scores import widest_difference
+from .._statistics.paired_slices import check_rules, hold_contests
+from .._summaries.labels import spelling_notes
 from .console import check_outputs, job_of, progress_bar, reading_summary
 from .errors_file import spooling, write_errors
 from .evaluated import evaluated

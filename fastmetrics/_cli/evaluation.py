@@ -3,12 +3,6 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from .._analysis import saved
-from .._analysis.charts import report_charts
-from .._analysis.intervals import Resampling
-from .._analysis.report import Record, spelling_notes, summarise
-from .._analysis.report_intervals import add_intervals, add_scores
-from .._analysis.slice_report import summarise_slices
 from .._base.errors import counted, warn
 from .._base.notes import Notes
 from .._base.types import Label
@@ -16,13 +10,19 @@ from .._bulk.evaluate import run
 from .._bulk.job import Job
 from .._bulk.merge import merge_files
 from .._counting.arranged import Arranged
-from .._counting.slicing import Snapshot
+from .._counting.counts import Counts
 from .._inputs.labels import label_array, plain, position
 from .._readers.files import expand
 from .._render.report import report_blocks
 from .._render.tidy import tidy_rows
 from .._render.verdicts import reason
 from .._sklearn.ranking import areas
+from .._statistics.intervals import Resampling
+from .._storage import saving
+from .._summaries.charts import report_charts
+from .._summaries.intervals import add_intervals, add_scores
+from .._summaries.labels import Record, spelling_notes, summarise
+from .._summaries.slices import summarise_slices
 from .arguments import split_list
 from .console import check_outputs, job_of, progress_bar, reading_summary
 from .errors_file import spooling, write_errors
@@ -120,7 +120,7 @@ def merge(arguments: Namespace) -> list[str]:
     return _report(snapshot, requirements, arguments, {}, notes, given)
 
 
-def _with_positive(snapshot: Snapshot, written: str) -> Snapshot:
+def _with_positive(snapshot: Counts, written: str) -> Counts:
     """In the place of the one that was saved. Of several columns of scores, it chooses one."""
     options, scoring = snapshot.options, snapshot.options.scoring
     if options.entities or options.marks:
@@ -133,7 +133,7 @@ def _with_positive(snapshot: Snapshot, written: str) -> Snapshot:
 
 
 def _report(
-    snapshot: Snapshot,
+    snapshot: Counts,
     requirements: list[Requirement],
     arguments: Namespace,
     more: dict[str, float],
@@ -146,7 +146,7 @@ def _report(
     numbers, entities = arranged.numbers, snapshot.options.entities
     left_out = any(numbers) or reading["n_filtered"] or reading["n_unlabelled"]
     if arguments.save and not requirements and not numbers.n_samples and (left_out or entities):
-        saved.write(arguments.save, snapshot)  # such a shard must not stop the others' merge
+        saving.write(arguments.save, snapshot)  # such a shard must not stop the others' merge
         write_errors(arguments, job)
         why = "no entity was found" if entities else "every row was ignored or dropped"
         warn(f"{why}, so there is no report; the counts are saved")
@@ -159,7 +159,7 @@ def _report(
     failures = [reason(each) for each in outcomes if not each["passed"]]
     charts = report_charts(snapshot, arranged, summary, _resampling(arguments) or _CHARTED)
     if arguments.save:
-        saved.write(arguments.save, snapshot)
+        saving.write(arguments.save, snapshot)
     write_errors(arguments, job)
     publish(
         arguments,
@@ -172,7 +172,7 @@ def _report(
 
 
 def _summary(
-    snapshot: Snapshot,
+    snapshot: Counts,
     arranged: Arranged,
     requirements: list[Requirement],
     arguments: Namespace,

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._analysis.slice_report import slice_values
 from .._base.errors import shown
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
-from .._counting.slicing import Snapshot
+from .._counting.counts import Counts
 from .._metrics.named import Named, find_any_metric
 from .._metrics.on_scores import score_figures
 from .._metrics.registry import Basis
+from .._summaries.slices import slice_values
 
 ROWS = "n_samples"
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -86,7 +86,7 @@ class Requirement(NamedTuple):
             bounds = {"low": value, "high": worst.value(arranged, pos_label)}
         return self._record(self._judged(value, bounds))
 
-    def on_slices(self, snapshot: Snapshot, arranged: Arranged, pos_label: Label) -> Record:
+    def on_slices(self, snapshot: Counts, arranged: Arranged, pos_label: Label) -> Record:
         """Its value is the worst slice's, and the failed slices come worst first."""
         sizes = snapshot.row_numbers().n_samples
         values, low, high = self._figures(snapshot, arranged, pos_label)
@@ -101,7 +101,7 @@ class Requirement(NamedTuple):
         outcome = {"value": worst, "passed": not failed, "n_slices": snapshot.slices}
         return self._record(outcome) | {"failed_slices": failed}
 
-    def _figures(self, snapshot: Snapshot, arranged: Arranged, pos_label: Label) -> Array:
+    def _figures(self, snapshot: Counts, arranged: Arranged, pos_label: Label) -> Array:
         """By slice: the value, and the least and most that the exact value can be."""
         if self.named is None:
             return np.tile(snapshot.row_numbers().n_samples, (3, 1))

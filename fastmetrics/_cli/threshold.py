@@ -3,11 +3,11 @@
 from argparse import Namespace
 from typing import Any
 
-from .._analysis.thresholds import best_threshold, figures_of
 from .._bulk.evaluate import run
 from .._counting.arranged import Arranged
 from .._render.curves import Line
 from .._render.threshold import threshold_blocks
+from .._results.threshold import best_threshold, figures_of
 from .._sklearn.curves import precision_recall_curve, roc_curve
 from .._sklearn.ranking import areas
 from .console import check_outputs, job_of, progress_bar, reading_summary

@@ -9,10 +9,10 @@ from .._base.lazy import lazy
 from .._base.types import Array, Label
 from .._inputs.labels import object_array, position, union, values_of
 from .._inputs.spelling import label_from_text
-from .margins import Margins
-from .multilabel import column_outcomes
+from .labels.margins import Margins
+from .labels.multilabel import column_outcomes
+from .labels.outcomes import CellCounts, ClassCounts, outcomes_of
 from .options import Options
-from .outcomes import CellCounts, ClassCounts, outcomes_of
 from .table import GROUP, NOTHING, PRED, SLICE, TRUTH, Table
 from .tallies import Tally
 
@@ -104,7 +104,7 @@ class Arranged:
         if not numbers.n_samples:
             why = f": all {numbers.n_ignored:,} were ignored" if numbers.n_ignored else ""
             why = f": {numbers.n_dropped:,} had no prediction" if numbers.n_dropped else why
-            noun = "entity" if self.options.entities else "row"
+            noun = self.options.task.row_nouns[0]
             raise UndefinedMetricError(
                 f"no {noun} has been counted{why}, so there is nothing to measure"
             )
@@ -126,7 +126,7 @@ class Arranged:
 
     def binary_positive(self, pos_label: Label = None) -> Label:
         """The positive class, if this is a problem of two classes; otherwise None."""
-        if self.multilabel or self.options.entities or self.classes > 2:
+        if not self.options.task.can_be_binary or self.classes > 2:
             return None
         pos_label = self.options.pos_label(pos_label)
         place = position(self.labels, 1 if pos_label is None else pos_label)

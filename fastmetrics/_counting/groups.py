@@ -10,10 +10,10 @@ from .._base.types import Array, ArrayLike
 from .._inputs.keys import instant_of, read_keys
 from .arranged import Arranged
 from .distinct import count_codes
-from .multilabel import OUTCOMES
-from .outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
-from .pairs import Keys
-from .stacks import stacked_outcomes
+from .labels.multilabel import OUTCOMES
+from .labels.outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
+from .labels.pairs import Keys
+from .labels.stacks import stacked_outcomes
 from .table import GROUP, SLICE, TRUTH, Table, sum_by
 from .tallies import OUTCOME, ROW_OUTCOMES, Tally
 

@@ -17,6 +17,7 @@ from .._inputs.labels import (
     positions,
     values_of,
 )
+from .tasks import ENTITIES, MARKS, MULTILABEL, SINGLE_LABEL, Task
 
 # The truth of a spurious entity, and the prediction for a missed one.
 NO_ENTITY = "(none)"
@@ -71,21 +72,16 @@ class Options(NamedTuple):
     def has_predictions(self) -> bool:
         return self.scoring is None or self.scoring.predicted
 
-    def check_classes(self, wanted: str) -> None:
-        if self.marks:
-            raise ValueError(f"right/wrong marks give accuracy alone; {wanted} needs the labels")
+    @property
+    def task(self) -> Task:
+        if self.marks or self.entities:
+            return MARKS if self.marks else ENTITIES
+        return MULTILABEL if self.multilabel else SINGLE_LABEL
 
     def check_kind(self, seen: Array, name: str) -> None:
         """Raises if `labels` or `ignore` could match none of the labels seen."""
         check_same_kind(self.labels, "labels", seen, name)
         check_same_kind(self.ignore, "ignore", seen, name)
-
-    def check_negatives(self, wanted: str) -> None:
-        if self.entities:
-            raise ValueError(
-                f"{wanted} needs true negatives, and nothing counts the spans that are rightly no "
-                "entity; use precision, recall or an F-score, such as f1_micro"
-            )
 
     def place_of_ignored(self, labels: Array) -> int | None:
         return _place(labels, self.ignore)

@@ -16,14 +16,14 @@ from .. import _core
 from .._inputs.labels import NO_LABELS, NUMBERS, check_same_kind, kind_of
 from .amounts import EXACT_LIMIT
 from .arranged import Arranged
-from .batches import tally_counter
-from .decoding import plain_batch
 from .groups import with_new_groups
-from .margins import Margins, add_margins, margins_of
+from .labels.batches import tally_counter
+from .labels.decoding import plain_batch
+from .labels.margins import Margins, add_margins, margins_of
 from .options import Options, merge_options
-from .slicing import Parts, with_images, with_keys_repeated, with_slice_axis
+from .slicing import Parts, with_images, with_keys_repeated
 from .table import GROUP
-from .tallies import FATE, Tally, add_tallies
+from .tallies import FATE, Tally, add_tallies, with_slice_axis
 
 # Small parts wait to be merged until they outweigh the running total, which spreads the cost.
 _WAITING_CELLS = 1 << 14

@@ -1,53 +1,20 @@
 """The SLICE axis: numbering the keys, and taking some slices out of a tally."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from .._base.types import Array
-from .._inputs.labels import NO_LABELS, union
+from .._inputs.column import Column
+from .._inputs.labels import object_array, union
+from .counts import Counts, Rows
 from .distinct import Folded
 from .options import Options
-from .origin import NO_ORIGIN, Origin
-from .table import GROUP, PRED, SLICE, TRUTH, Table, all_alike
-from .tallies import RowNumbers, Tally
+from .table import GROUP, SLICE, Table, all_alike
+from .tallies import Tally
 
 # From the entries of a key column: its sorted values, and each entry's place among them.
 TypeKeys = Callable[[Array], tuple[Array, Array]]
-
-
-class Snapshot(NamedTuple):
-    """All that counting came to. If it is sliced, `keys` has a column for each name in `by`, and
-    the tally's SLICE axis holds places in those columns."""
-
-    options: Options
-    tally: Tally
-    by: tuple[str, ...] = ()
-    keys: tuple[Array, ...] = ()
-    origin: Origin = NO_ORIGIN
-
-    @property
-    def slices(self) -> int:
-        return self.keys[0].size if self.keys else 0
-
-    def without_scores(self) -> "Snapshot":
-        options = self.options._replace(scoring=None, class_axis=None)
-        return self._replace(options=options, tally=self.tally.without_scores())
-
-    def without_predictions(self) -> "Snapshot":
-        """Of scores, as `Scores` counts them: each row's prediction is its own truth."""
-        scoring, cells = self.options.scoring, self.tally.cells
-        if scoring is None or not scoring.predicted:
-            return self
-        options = self.options._replace(labels=NO_LABELS, scoring=scoring._replace(predicted=False))
-        if PRED in cells.codes and cells.size:
-            cells = cells.with_axis(PRED, cells[TRUTH]).merged().compact(TRUTH)
-        return self._replace(options=options, tally=self.tally._replace(cells=cells))
-
-    def row_numbers(self) -> RowNumbers:
-        """Of each slice."""
-        return with_slice_axis(self.tally).row_numbers(self.slices)
 
 
 def key_axes(count: int) -> list[str]:
@@ -77,14 +44,14 @@ def number_groups(tally: Tally, type_keys: TypeKeys = _sorted_keys) -> Tally:
 
 def number_slices(
     tally: Tally, options: Options, by: Sequence[str], type_keys: TypeKeys = _sorted_keys
-) -> Snapshot:
+) -> Counts:
     """Turns the key axes into one, on which the slices are numbered in the order of their keys."""
     axes, coincide = key_axes(len(by)), False
     tally = number_groups(tally, type_keys)
     if not axes:
-        return Snapshot(options, tally)
+        return Counts(options, tally)
     if not tally.fates.size:
-        return Snapshot(options, Tally(), tuple(by), (np.empty(0, object),) * len(by))
+        return Counts(options, Tally(), tuple(by), (np.empty(0, object),) * len(by))
     for axis in axes:
         tally = _on_the_keys_of_fates(tally, axis)
         values, places = type_keys(tally.fates.values_on(axis))
@@ -99,7 +66,33 @@ def number_slices(
         slices = np.split(numbers, np.cumsum([table.size for table in tally.tables[:-1]]))
     by_table = dict(zip(map(id, tally.tables), slices, strict=True))
     tally = tally.map(lambda table: table.with_axis(SLICE, by_table[id(table)]).without(*axes))
-    return Snapshot(options, tally.map(Table.merged) if coincide else tally, tuple(by), keys)
+    return Counts(options, tally.map(Table.merged) if coincide else tally, tuple(by), keys)
+
+
+def number_rows(
+    rows: Rows, options: Options, by: Sequence[str], type_keys: TypeKeys = _sorted_keys
+) -> Counts:
+    """`number_slices` for rows that are kept. Their keys become numbers on SLICE and GROUP."""
+
+    def numbered(column: Column) -> tuple[Array, Array]:
+        column = column.compact()
+        values, places = type_keys(object_array(column.entries))
+        return values, places[column.values]
+
+    keys, columns = {}, [numbered(rows.keys[axis]) for axis in key_axes(len(by))]
+    if GROUP in rows.keys:
+        names, numbers = numbered(rows.keys[GROUP])
+        check_groups(names)
+        keys[GROUP] = Column("groups", numbers)
+    by_slice: list[Array] = []
+    if columns:
+        folded = Folded([numbers for _, numbers in columns])
+        seen, slices = np.unique(folded.keys, return_inverse=True)
+        by_slice = [
+            values[at] for (values, _), at in zip(columns, folded.unfold(seen), strict=True)
+        ]
+        keys[SLICE] = Column("by", slices)
+    return Counts(options, Tally(), tuple(by), tuple(by_slice), rows=rows._replace(keys=keys))
 
 
 def _on_the_keys_of_fates(tally: Tally, axis: str) -> Tally:
@@ -123,7 +116,7 @@ def _relabelled(tally: Tally, axis: str, values: Array, places: Array) -> Tally:
     return tally.map(lambda table: table.relabel(axis, values, places))
 
 
-def unnumbered(snapshot: Snapshot) -> Tally:
+def unnumbered(snapshot: Counts) -> Tally:
     """Undoes `number_slices`, so that tallies add by key."""
 
     def spread(table: Table) -> Table:
@@ -153,15 +146,6 @@ def moved_slices(tally: Tally, places: Array, options: Options) -> Tally:
         return table.where(table[SLICE] >= 0)
 
     return tally.map(move).compact(options)
-
-
-def with_slice_axis(tally: Tally) -> Tally:
-    """A tally of no rows has no key axes."""
-    return tally if SLICE in tally.fates.codes else as_slice(tally, 0)
-
-
-def as_slice(tally: Tally, number: int) -> Tally:
-    return tally.map(lambda table: table.with_axis(SLICE, np.full(table.size, number)))
 
 
 class Parts:

@@ -9,8 +9,8 @@ import numpy as np
 from .._base.types import Array
 from .._inputs.labels import NO_LABELS
 from .amounts import WEIGHT_KINDS
-from .bins import coarsened
 from .options import Options
+from .scores.bins import coarsened
 from .table import GROUP, NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables, sum_by
 
 FATE, OUTCOME = "fate", "outcome"
@@ -126,6 +126,15 @@ def add_tallies(parts: Sequence[Tally]) -> Tally:
         add([part.sums for part in parts]),
         next((part.max_bins for part in parts if part.bins), None),
     ).within_max_bins()
+
+
+def with_slice_axis(tally: Tally) -> Tally:
+    """A tally of no rows has no key axes."""
+    return tally if SLICE in tally.fates.codes else as_slice(tally, 0)
+
+
+def as_slice(tally: Tally, number: int) -> Tally:
+    return tally.map(lambda table: table.with_axis(SLICE, np.full(table.size, number)))
 
 
 def fates_of_answered(rows: int) -> Table:

@@ -6,8 +6,8 @@ A ranking metric gives three rows: its value, and the least and most that the ex
 import numpy as np
 
 from .._base.types import Array
-from .._counting.bins import Curves
-from .._counting.scores import SUM, ScoreSums
+from .._counting.scores.bins import Curves
+from .._counting.scores.tables import SUM, ScoreSums
 from .._counting.table import SLICE
 from .ratios import divide, total
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._base.types import Array
-from .._counting.outcomes import ClassCounts, MultilabelCounts, others, outcomes_of
+from .._counting.labels.outcomes import ClassCounts, MultilabelCounts, others, outcomes_of
 from .._counting.table import PRED, TRUTH, Table
 from .ratios import (
     FALSE_NEGATIVE_RATE,

@@ -15,7 +15,7 @@ from .._base.errors import (
     warn_undefined,
 )
 from .._base.types import Array, Label
-from .._counting.outcomes import ClassCounts, MultilabelCounts
+from .._counting.labels.outcomes import ClassCounts, MultilabelCounts
 from .._formulas.ratios import OutcomeArrays, Outcomes, Ratio, averaged, has_zero, total
 from .._inputs.labels import position
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.errors import InvalidParameterError, shown, warn_undefined
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
-from .._counting.outcomes import ClassCounts
+from .._counting.labels.outcomes import ClassCounts
 from .._formulas.ratios import averaged
 from .averaging import fill_value, positive_place, ratio_value, select
 from .registry import METRICS, Basis, Method, Metric, Summary, f_score_metric, top_k_metric
@@ -57,9 +57,9 @@ class Named(NamedTuple):
         """The classes that it runs over. Raises if it does not suit the counts."""
         classes, pos_label = arranged.classes, arranged.options.pos_label(pos_label)
         if self.name != "accuracy":
-            arranged.options.check_classes(self.name)
+            arranged.options.task.check_classes(self.name)
         if self.metric.needs_negatives or self.metric.basis is Basis.TABLE:
-            arranged.options.check_negatives(self.name)
+            arranged.options.task.check_negatives(self.name)
         if arranged.multilabel and not self.metric.multilabel:
             raise multilabel_error(self.name)
         if not self.of_one_class:

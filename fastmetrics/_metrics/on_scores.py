@@ -5,12 +5,11 @@ import numpy as np
 from .._base.errors import counted, listed, shown
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
-from .._counting.bins import COLUMN, Curves
 from .._counting.options import Scoring
-from .._counting.scores import ScoreSums, has_improper
-from .._counting.slicing import as_slice
+from .._counting.scores.bins import COLUMN, Curves
+from .._counting.scores.tables import ScoreSums, has_improper
 from .._counting.table import SLICE, Table
-from .._counting.tallies import Tally
+from .._counting.tallies import Tally, as_slice
 from .._formulas.ratios import divide
 from .._inputs.labels import position, values_of
 from .._inputs.spelling import label_from_text

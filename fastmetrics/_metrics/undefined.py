@@ -6,7 +6,7 @@ from typing import Any
 
 from .._base.errors import InvalidParameterError, check_number, shown, warn, warn_undefined
 from .._base.types import Array
-from .._counting.outcomes import ClassCounts, outcomes_of
+from .._counting.labels.outcomes import ClassCounts, outcomes_of
 from .._counting.table import Table
 from .._formulas import tablewide
 from .._formulas.ratios import Outcomes

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._base.errors import counted
+from .._counting.tasks import TASKS
 from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
 from .names import key_cells, name_of
@@ -64,7 +65,7 @@ def _n_counted(summary: Record) -> int:
 
 
 def _size(summary: Record) -> str:
-    nouns = ("label", "labels") if summary["multilabel"] else ("class", "classes")
+    nouns = TASKS[summary["task"]].class_nouns
     text = counted(summary["n_samples"], "row")
     if "n_groups" in summary:
         text += f" in {counted(summary['n_groups'], 'group')}"
@@ -94,14 +95,8 @@ def _size(summary: Record) -> str:
 
 def _headline_names(summary: Record) -> list[str]:
     """The few figures that matter for this kind of problem."""
-    if "entities" in summary:
-        names = ["f1_micro", "precision_micro", "recall_micro", "f1_macro"]
-    elif summary["multilabel"]:
-        names = ["f1_micro", "f1_macro", "accuracy"]
-    elif summary["pos_label"] is not None:
-        names = [*_RATIOS, "accuracy"]
-    else:
-        names = ["accuracy", "f1_macro", "balanced_accuracy"]
+    binary = summary["pos_label"] is not None
+    names = [*_RATIOS, "accuracy"] if binary else TASKS[summary["task"]].headline
     return [name for name in [*names, "roc_auc", "roc_auc_macro"] if name in summary["metrics"]]
 
 

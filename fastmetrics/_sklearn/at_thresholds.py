@@ -9,7 +9,7 @@ import numpy as np
 from .._base.errors import InvalidParameterError, shown
 from .._base.naming import public
 from .._base.types import Array, ArrayLike
-from .._counting.ranking import Curve, Ranking
+from .._counting.scores.ranking import Curve, Ranking
 from .._formulas import tablewide
 from .._formulas.ratios import Ratio, averaged
 from .._inputs.containers import read_label_list

@@ -19,8 +19,8 @@ from .._base.errors import (
 )
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Average, KappaWeights, Label, Normalize, ZeroDivision
-from .._counting.multilabel import count_each_row
-from .._counting.outcomes import matrix_of, outcomes_of
+from .._counting.labels.multilabel import count_each_row
+from .._counting.labels.outcomes import matrix_of, outcomes_of
 from .._formulas import tablewide
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, OutcomeArrays, Ratio, f_score
 from .._inputs.targets import check_weights

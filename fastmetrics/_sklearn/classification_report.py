@@ -8,7 +8,7 @@ import numpy as np
 from .._base.errors import InvalidParameterError, check_flag, check_integer, listed, shown, warn
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, ZeroDivision
-from .._counting.outcomes import ClassCounts
+from .._counting.labels.outcomes import ClassCounts
 from .._formulas.ratios import F1, PRECISION, RECALL
 from .._inputs.column import Column
 from .._inputs.labels import values_of

@@ -8,9 +8,9 @@ import numpy as np
 from .._base.errors import check_flag, listed, warn, warn_undefined
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Label
-from .._counting.ranking import Curve
+from .._counting.scores.ranking import Curve
+from .._formulas.ranked import area
 from .._formulas.ratios import PRECISION, divide
-from .._formulas.scores import area
 from .._inputs.containers import read_numbers
 from .score_arguments import ScoreArguments
 

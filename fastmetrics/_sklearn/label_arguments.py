@@ -4,9 +4,9 @@ import numpy as np
 
 from .._base.errors import warn
 from .._base.types import Array, ArrayLike
-from .._counting.multilabel import column_places, count_multilabel
-from .._counting.outcomes import ClassCounts
-from .._counting.pairs import count_cells, count_classes
+from .._counting.labels.multilabel import column_places, count_multilabel
+from .._counting.labels.outcomes import ClassCounts
+from .._counting.labels.pairs import count_cells, count_classes
 from .._counting.table import NOTHING, PRED, TRUTH, Table
 from .._inputs.column import Column
 from .._inputs.containers import read_label_list

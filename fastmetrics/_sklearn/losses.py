@@ -8,9 +8,9 @@ import numpy as np
 from .._base.errors import check_choice, check_flag, listed, shown, warn
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Label
-from .._counting.ranking import by_blocks
+from .._counting.scores.ranking import by_blocks
+from .._formulas.ranked import squared_error, surprise
 from .._formulas.ratios import divide
-from .._formulas.scores import squared_error, surprise
 from .._inputs.column import first_position
 from .._inputs.labels import NUMBERS, kind_of
 from .._metrics import undefined

@@ -19,8 +19,8 @@ from .._base.errors import (
 from .._base.naming import public
 from .._base.threads import parallel_map
 from .._base.types import Array, ArrayLike, Label
-from .._counting.ranking import Ranking, ranks_of_truth
-from .._formulas import scores as formulas
+from .._counting.scores.ranking import Ranking, ranks_of_truth
+from .._formulas import ranked as formulas
 from .._formulas.ratios import divide
 from .._inputs.containers import check_finite
 from .._metrics import undefined

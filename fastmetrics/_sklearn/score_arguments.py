@@ -5,8 +5,8 @@ import numpy as np
 from .._base.errors import InvalidParameterError, counted, listed, shown, warn
 from .._base.types import Array, ArrayLike, Label
 from .._counting.amounts import check_sums
-from .._counting.pairs import count_classes, places_in, rows_of_class
-from .._counting.ranking import Ranking
+from .._counting.labels.pairs import count_classes, places_in, rows_of_class
+from .._counting.scores.ranking import Ranking
 from .._inputs.containers import coarseness, is_sparse, read_column, read_label_list, read_numbers
 from .._inputs.labels import NUMBERS, check_same_kind, kind_of, position, positions, union
 from .._inputs.targets import check_indicators, check_weights, flattened, read_weights

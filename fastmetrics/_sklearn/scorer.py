@@ -15,7 +15,7 @@ from .._base.errors import listed, warn
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, ZeroDivision
 from .._counting.arranged import Arranged
-from .._counting.batches import tally_batch
+from .._counting.labels.batches import tally_batch
 from .._counting.options import Options
 from .._inputs.labels import position
 from .._inputs.targets import is_matrix, read_target

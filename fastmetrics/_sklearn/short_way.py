@@ -9,7 +9,7 @@ from numpy import ndarray
 from .._base.threads import parallel_map, split_rows
 from .._base.types import Array, ArrayLike, Label
 from .._core import count_equal, count_plain
-from .._counting.outcomes import ClassCounts
+from .._counting.labels.outcomes import ClassCounts
 from .._inputs.containers import unwrapped
 from .._metrics.averaging import EVERY_CLASS, Selection, select
 

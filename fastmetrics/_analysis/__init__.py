@@ -1,1 +1,0 @@
-"""What users do with counts: keep, slice, save, compare and report them."""

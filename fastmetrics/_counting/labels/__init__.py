@@ -1,0 +1,1 @@
+"""Counts true against predicted labels."""

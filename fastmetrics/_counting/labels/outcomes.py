@@ -1,0 +1,163 @@
+"""True and false positives and negatives by class, which every metric is computed from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ... import _core
+from ..._base.machine import memory_limit
+from ..._base.types import Array
+from ..table import PRED, TRUTH, Table
+
+# A difference of float sums that is below this share of them has lost too many digits.
+CANCELLED = 2.0**-8
+# And one below this share is nothing but rounding.
+_NOISE = 2.0**-44
+
+
+def difference(whole: Array, part: Array) -> Array:
+    rest = whole - part
+    return np.where(abs(rest) > _NOISE * abs(part), rest, 0) if rest.dtype.kind == "f" else rest
+
+
+def others(values: Array) -> Array:
+    """For each class, the sum over all the others. Subtracting from the total could lose it."""
+    if values.dtype.kind != "f":
+        return values.sum(axis=-1, keepdims=True) - values
+    sums = np.zeros_like(values)
+    sums[..., 1:] = np.cumsum(values[..., :-1], axis=-1)
+    sums[..., :-1] += np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
+    return sums
+
+
+@dataclass(slots=True)
+class ClassCounts:
+    """Outcomes per class, along the last axis. Leading axes are thresholds, slices or resamples."""
+
+    labels: Array
+    tp: Array
+    fp: Array
+    fn: Array
+    # Which classes each table has, where tables that differ in that share the arrays.
+    present: Array | None = field(default=None, kw_only=True)
+
+    @property
+    def tn(self) -> Array:
+        """With float weights, only as exact as the total. `CellCounts` does better."""
+        return others(self.tp) + difference(others(self.fn), self.fp)
+
+    @property
+    def support(self) -> Array:
+        return self.tp + self.fn
+
+    @property
+    def predicted(self) -> Array:
+        return self.tp + self.fp
+
+    @property
+    def total(self) -> Any:
+        return self.support.sum(axis=-1)
+
+    def present_at(self, places: Array | slice) -> Array | None:
+        return None if self.present is None else self.present[..., places]
+
+    def width(self, places: Array | slice) -> Array:
+        """How many of these classes each table has."""
+        present = self.present_at(places)
+        return np.array(self.labels[places].size) if present is None else present.sum(axis=-1)
+
+    def at(self, places: Array | slice) -> "BinaryCounts":
+        """Some classes, each against the rest. Place -1 is a class that never occurred."""
+        return BinaryCounts(self, places)
+
+
+class BinaryCounts:
+    """Chosen classes of a table. True negatives cost a few passes, so they wait to be asked for."""
+
+    __slots__ = ("_places", "_whole", "fn", "fp", "tp")
+
+    def __init__(self, whole: ClassCounts, places: Array | slice) -> None:
+        self._whole, self._places = whole, places
+        self.tp, self.fp, self.fn = self._pick(whole.tp), self._pick(whole.fp), self._pick(whole.fn)
+
+    def _pick(self, values: Array, absent: Any = 0) -> Array:
+        if isinstance(self._places, slice):
+            return values[..., self._places]
+        return np.where(self._places < 0, absent, values[..., self._places])
+
+    @property
+    def tn(self) -> Array:
+        return self._pick(self._whole.tn, np.expand_dims(self._whole.total, -1))
+
+
+@dataclass(slots=True)
+class RowCounts:
+    """The distinct outcomes of multilabel rows, and the weight of the rows that had each.
+
+    The three counts run over the averaged columns; `exact` tells if all columns were right.
+    """
+
+    tp: Array
+    fp: Array
+    fn: Array
+    exact: Array
+    amounts: Array
+
+
+@dataclass(slots=True)
+class MultilabelCounts(ClassCounts):
+    """Outcomes per column. Columns share rows, so the rest cannot be derived from them."""
+
+    negatives: Array
+    row_total: Any
+    rows: RowCounts | None
+
+    @property
+    def tn(self) -> Array:
+        return self.negatives
+
+    @property
+    def total(self) -> Any:
+        return self.row_total
+
+
+@dataclass(slots=True)
+class CellCounts(ClassCounts):
+    """Outcomes per class that can still get at their cells, which may take a merge."""
+
+    find_cells: Callable[[], Table]
+
+    @property
+    def tn(self) -> Array:
+        other_misses = others(self.fn) - self.fp
+        if other_misses.dtype.kind == "f":
+            # A miss involves two classes, so hardly more than two can hold nearly all the misses.
+            for place in np.flatnonzero(abs(other_misses) < CANCELLED * abs(self.fp)):
+                cells = self.find_cells()
+                truth, pred = cells[TRUTH], cells[PRED]
+                other_misses[place] = cells.amounts[
+                    (truth != pred) & (truth != place) & (pred != place)
+                ].sum()
+        return others(self.tp) + other_misses
+
+
+def outcomes_of(cells: Table) -> CellCounts:
+    sums, _ = _core.sum_outcomes(
+        None, cells[TRUTH], cells[PRED], cells.amounts, 1, cells.labels.size
+    )
+    return CellCounts(cells.labels, sums[0, 0], sums[1, 0], sums[2, 0], lambda: cells)
+
+
+def matrix_of(cells: Table) -> Array:
+    size = cells.labels.size
+    if 8 * size * size > max(1 << 26, memory_limit() // 2):
+        raise MemoryError(
+            f"a matrix of {size:,} classes takes {8 * size * size / 2**30:,.0f} GiB; pass labels= "
+            "to choose fewer, or use Confusion's per_class() and top_confusions(), which need no "
+            "matrix"
+        )
+    matrix = np.zeros(size * size, cells.amounts.dtype)
+    matrix[np.multiply(cells[TRUTH], size, dtype=np.int64) + cells[PRED]] = cells.amounts
+    return matrix.reshape(size, size)

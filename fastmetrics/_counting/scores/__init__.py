@@ -1,0 +1,1 @@
+"""Counts scores, into bins and sums."""

@@ -1,0 +1,174 @@
+"""Counts on scores: the confusion counts at every threshold, and the pairs that are in order."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ... import _core
+from ..._base.threads import parallel_map
+from ..._base.types import Array
+from ..._inputs.containers import check_finite
+from ..labels.outcomes import ClassCounts
+
+Result = TypeVar("Result")
+_ROWS_WORTH_A_THREAD = 50_000
+_BLOCK_VALUES = 1 << 16  # a block's temporaries stay in cache
+
+
+class Curve(NamedTuple):
+    """What `score >= threshold` catches, from the highest threshold down."""
+
+    thresholds: Array
+    fp: Array
+    tp: Array
+
+    @property
+    def fn(self) -> Array:
+        return self.tp[-1] - self.tp
+
+    @property
+    def tn(self) -> Array:
+        return self.fp[-1] - self.fp
+
+    def only(self, keep: Array | slice) -> "Curve":
+        """`keep` must include the last point, which holds the totals."""
+        return Curve(self.thresholds[keep], self.fp[keep], self.tp[keep])
+
+    def from_nothing(self) -> "Curve":
+        """With a first threshold that no score reaches."""
+        return Curve(
+            *(
+                np.concatenate([[first], rest])
+                for first, rest in zip((np.inf, 0.0, 0.0), self, strict=True)
+            )
+        )
+
+    def by_class(self) -> ClassCounts:
+        """A table for each threshold, of the classes 0 and 1. The class axis is the slow one in
+        memory, so that sums over it run along whole arrays."""
+        tp, misses = np.array([self.tn, self.tp]).T, np.array([self.fn, self.fp]).T
+        return ClassCounts(np.arange(2), tp, misses, misses[:, ::-1])
+
+
+def comparable(scores: Array) -> Array:
+    """Adjacent, and in a type that the loops take and that holds each score exactly."""
+    kind, size = scores.dtype.kind, scores.itemsize
+    dtype = f"f{max(size, 4)}" if kind == "f" else "u8" if (kind, size) == ("u", 8) else "i8"
+    return np.require(scores, dtype, ["C", "A"])
+
+
+def _both(function: Callable[[int], Result], rows: int) -> list[Result]:
+    return (
+        parallel_map(function, (0, 1))
+        if rows > _ROWS_WORTH_A_THREAD
+        else [function(0), function(1)]
+    )
+
+
+def _split(values: Array, positive: Array) -> list[Array]:
+    out, words = np.empty_like(values), f"u{values.itemsize}"
+    border = _core.split_by_class(values.view(words), positive.view(np.uint8), out.view(words))
+    return [out[:border], out[border:]]
+
+
+def _sorted_with(scores: Array, weights: Array) -> tuple[Array, Array]:
+    """`argsort` is several times slower than a sort of the scores' top bits with the row's number
+    in the rest. The few rows that this leaves out of order take one nearly idle pass."""
+    keys = scores.astype(np.float64).view(np.int64)
+    keys ^= (keys >> 63) & np.int64(2**63 - 1)  # negative floats order backwards as integers
+    low_bits = (1 << scores.size.bit_length()) - 1
+    keys &= ~low_bits
+    keys |= np.arange(scores.size)
+    keys.sort()
+    keys &= low_bits
+    scores, weights = scores.take(keys), weights.take(keys)
+    if (scores[1:] < scores[:-1]).any():
+        order = np.argsort(scores, kind="stable")
+        scores, weights = scores[order], weights[order]
+    return scores, weights
+
+
+class Ranking:
+    """The sorted scores of the negatives and of the positives. Rows of no weight are left out."""
+
+    def __init__(self, positive: Array, scores: Array, weights: Array | None = None) -> None:
+        self._dtype, given = scores.dtype.newbyteorder("="), scores
+        if weights is not None and not weights.all():
+            check_finite(scores, "y_score")
+            positive, scores, weights = (each[weights != 0] for each in (positive, scores, weights))
+        positive = np.ascontiguousarray(positive)
+        self._scores, self._weights = _split(comparable(scores), positive), list[Array]()
+        if weights is not None:
+            self._weights = _split(np.require(weights, np.float64, ["C", "A"]), positive)
+        _both(self._sort, scores.size)
+        if not all(np.isfinite(side[[0, -1]]).all() for side in self._scores if side.size):
+            check_finite(given, "y_score")  # whatever is not finite has sorted to an end
+
+    def _sort(self, side: int) -> None:
+        if self._weights:
+            self._scores[side], self._weights[side] = _sorted_with(
+                self._scores[side], self._weights[side]
+            )
+        else:
+            self._scores[side].sort()
+
+    def curve(self) -> Curve:
+        negatives, positives = self._scores
+        size = negatives.size + positives.size
+        curve = Curve(np.empty(size, negatives.dtype), np.empty(size), np.empty(size))
+        curve = curve.only(slice(_core.count_reached(negatives, positives, *curve)))
+        reached = [curve.fp, curve.tp]
+        for side, weights in enumerate(self._weights):
+            reached[side] = _running_sums(weights[::-1]).take(reached[side].astype(np.intp))
+        return Curve(curve.thresholds.astype(self._dtype, copy=False), *reached)
+
+    def share_in_order(self) -> float:
+        """Of the (negative, positive) pairs, by weight; a tie counts half. NaN if there is none."""
+        negatives, positives = self._scores
+        rows = negatives.size + positives.size
+        if not negatives.size or not positives.size:
+            return np.nan
+        if not self._weights:
+            pairs = _both(
+                lambda ties: _core.count_passed(negatives, positives, bool(ties), None), rows
+            )
+            return sum(pairs) / (2 * negatives.size * positives.size)
+        below, weights = _running_sums(self._weights[0]), self._weights[1]
+        if not below[-1] or not weights.sum():
+            return np.nan
+        below /= below[-1]
+
+        def weighted_pairs(ties: int) -> float:
+            passed = np.empty(positives.size, np.int64)
+            _core.count_passed(negatives, positives, bool(ties), passed)
+            return float((below.take(passed) * weights).sum())
+
+        return float(sum(_both(weighted_pairs, rows)) / 2 / weights.sum())
+
+
+def _running_sums(weights: Array) -> Array:
+    sums = np.zeros(weights.size + 1)
+    np.cumsum(weights, out=sums[1:])
+    return sums
+
+
+def by_blocks(function: Callable[[slice], Result], scores: Array) -> list[Result]:
+    """Runs on ranges of rows that depend on the shape alone, so sums do not depend on threads."""
+    step = max(_BLOCK_VALUES * len(scores) // scores.size, 1)
+    return parallel_map(function, [slice(at, at + step) for at in range(0, len(scores), step)])
+
+
+def ranks_of_truth(truth: Array, scores: Array, *, first_wins: bool = False) -> Array:
+    """How many classes are ranked above each row's true one. Of tied classes the last wins, as in
+    scikit-learn's top-k, or the first, as in argmax."""
+    ranks = np.empty(len(scores), np.int64)
+
+    def rank(rows: slice) -> bool:
+        block, own = comparable(scores[rows]), comparable(truth[rows])
+        return _core.rank_of_truth(block, own, ranks[rows], first_wins)
+
+    if not all(by_blocks(rank, scores)):
+        check_finite(scores, "y_score")
+        raise ValueError("y_true or y_score changed while it was being read")
+    return ranks

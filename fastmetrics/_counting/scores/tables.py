@@ -1,0 +1,336 @@
+"""Counts scores: into the bins of each curve, and into the sums that losses need."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import _core
+from ..._base.threads import parallel_map, split_rows
+from ..._base.types import Array
+from ..._inputs.containers import check_finite
+from ..distinct import EXACT, merged_bins
+from ..labels.pairs import NO_KEYS, Keys, number_keys, with_key_axes
+from ..options import Scoring
+from ..table import SLICE, Table, add_tables
+from ..tallies import Tally
+from .bins import COLUMN, bin_limit
+from .ranking import Ranking, ranks_of_truth
+from .softmax import (
+    INFINITE,
+    check_logits,
+    digits_of,
+    far_off,
+    finite_logits,
+    probabilities,
+    unit_of,
+)
+
+# The codes on the SUM axis. The kernel's come first, two limbs each; then the weight of the rows
+# whose true class has each rank. Those below zero are for large losses: see softmax.py.
+SUM = "sum"
+CHANCE_BINS = _core.LOSS_LAYOUT["bins"]
+_SURPRISE, _SQUARED_ERROR, _IMPROPER, _CHANCES = range(4)
+_OUTCOMES = _CHANCES + CHANCE_BINS
+_LOSSES = _OUTCOMES + 2 * CHANCE_BINS
+RANKS = 2 * _LOSSES
+_VALUES_AT_ONCE = 1 << 22  # of a matrix, whose columns are copied to lie end to end
+_LOSSES_AT_ONCE = 1 << 18  # scores; a float sum depends on its cuts, so threads have no say in them
+_BYTES_A_SCORE = 64  # in time, against a plain read
+
+
+class _Rows(NamedTuple):
+    """Flat arrays, cut into segments that are each one curve."""
+
+    scores: Array
+    positive: Array
+    weights: Array | None
+    starts: Array
+
+    def _on_threads(self, limit: int) -> list[tuple[Array, Array]]:
+        parts = split_rows(self.scores.size, _BYTES_A_SCORE, fixed=self.weights is not None)
+        cuts = np.array([start for start, _ in parts] + [self.scores.size])
+        # A cut between curves spares merging their halves, which is dear if all scores are kept.
+        if limit == EXACT or self.starts.size > 8 * cuts.size:
+            cuts = np.unique(self.starts[self.starts.searchsorted(cuts)])
+        flags = self.positive.view(np.uint8)
+
+        def run(ends: tuple[int, int]) -> tuple[Array, Array]:
+            starts = self.starts.clip(*ends)
+            return _core.bin_scores(self.scores, flags, self.weights, starts, limit)
+
+        return parallel_map(run, list(itertools.pairwise(cuts.tolist())))
+
+    def bins(self, limit: int) -> tuple[Array, Array]:
+        """The number of each bin's segment, and the bins."""
+        if limit == EXACT and self.weights is None and self.starts.size == 2:
+            return self._every_score()
+        parts = self._on_threads(limit)
+        segments = np.arange(self.starts.size - 1, dtype=np.int32)
+        numbers = np.concatenate([segments.repeat(sizes) for _, sizes in parts])
+        bins = np.concatenate([bins for bins, _ in parts]) if parts[1:] else parts[0][0]
+        if np.count_nonzero([sizes for _, sizes in parts], axis=0).max() > 1:
+            (numbers,), bins = merged_bins([numbers], bins, limit)
+        return numbers, bins
+
+    def _every_score(self) -> tuple[Array, Array]:
+        """One exact curve is a sort of its rows, which NumPy does twice as fast as the kernel."""
+        scores, *reached = Ranking(self.positive, self.scores).curve()
+        bins = np.empty((scores.size, 4), order="F")[::-1]
+        bins[:, 0] = bins[:, 1] = scores + 0.0  # -0.0 ties with 0.0
+        for side, sums in enumerate(reached, 2):
+            bins[0, side] = sums[0]
+            np.subtract(sums[1:], sums[:-1], out=bins[1:, side])
+        return np.zeros(scores.size, np.int32), bins[::-1]
+
+
+def _grouped(values: Array, slices: Array, starts: Array) -> Array:
+    values = np.require(values, requirements=["C", "A"])
+    out, words = np.empty_like(values), f"u{values.itemsize}"
+    _core.group_rows(values.view(words), slices, starts, out.view(words))
+    return out
+
+
+def count_scores(
+    truth: Array, scores: Array, weights: Array | None, scoring: Scoring, keys: Keys = NO_KEYS
+) -> tuple[Table, Table]:
+    """The bins and the sums. `truth` marks the positive scores, or has each row's true column."""
+    if scores.dtype.kind != "f" and max(int(scores.max()), -int(scores.min())) > 2**53:
+        raise ValueError("y_score has integers beyond 2**53, which would tie; use roc_auc_score")
+    least = float(np.finfo(scores.dtype if scores.dtype.kind == "f" else "f8").eps)
+    scores = scores.astype(np.promote_types(scores.dtype, np.float32).newbyteorder("="), copy=False)
+    given, starts, found = scores, np.array([0, len(scores)]), list[Array]()
+    if weights is not None:
+        weights = np.require(weights, np.float64, ["C", "A"])
+        if weights.min() < 0:
+            raise ValueError("sample_weight is negative in some rows; use the drop-in functions")
+    if keys:
+        slices, found, sizes = number_keys(keys)
+        starts = np.cumsum([0, *sizes.tolist()])
+        order = _grouped(np.arange(len(scores)), slices, starts) if scores.ndim > 1 else None
+
+        def arrange(values: Array) -> Array:
+            return _grouped(values, slices, starts) if order is None else values[order]
+
+        arrays = [each for each in (scores, truth, weights) if each is not None]
+        scores, truth, *rest = parallel_map(arrange, arrays)
+        weights = rest[0] if rest else None
+    try:
+        tables = _count_segments(truth, scores, weights, starts, scoring, least)
+    except ValueError:  # these say where, in the caller's order
+        if scoring.logits:
+            check_logits(given, exclusive=truth.ndim < given.ndim)
+        else:
+            check_finite(given, "y_score")
+        raise
+    bins, sums = (with_key_axes(each, keys, found, each[SLICE]).without(SLICE) for each in tables)
+    return bins, sums
+
+
+def _count_segments(
+    truth: Array,
+    scores: Array,
+    weights: Array | None,
+    starts: Array,
+    scoring: Scoring,
+    least: float,
+) -> tuple[Table, Table]:
+    exclusive, ordered, chances = truth.ndim < scores.ndim, scores, scores
+    if scoring.logits:
+        ordered = finite_logits(scores, exclusive=exclusive)
+        chances, least = probabilities(scores, exclusive=exclusive), float(np.finfo("f8").eps)
+    # A sigmoid keeps the order, and would only add ties. A softmax changes it.
+    bins = _bins(truth, chances if exclusive else ordered, weights, starts, scoring.max_bins)
+    losses, sums = _losses(truth, chances, weights, starts, least), list[Table]()
+    if exclusive:
+        top, rows = chances.argmax(axis=1), _Rows(chances, truth, weights, starts)
+        _judge_whole_rows(losses, rows, top, least, logits=scoring.logits)
+        slices = np.arange(starts.size - 1).repeat(np.diff(starts))
+        ranks = {SLICE: slices, SUM: RANKS + ranks_of_truth(truth, ordered, first_wins=True)}
+        sums.append(Table.of_rows(ranks, weights))
+        if scoring.logits:
+            highest, own = (scores[np.arange(len(scores)), each] for each in (top, truth))
+            with np.errstate(over="ignore"):
+                gaps = np.subtract(highest, own, dtype=np.float64).clip(0)
+            sums += _sums_of_gaps(gaps, slices, weights)
+    elif scoring.logits and (far := far_off(truth, scores)).size:
+        at = far // scores[0].size
+        rows = _Rows(
+            chances.take(far),
+            truth.take(far),
+            None if weights is None else weights[at],
+            at.searchsorted(starts),
+        )
+        # These give the surprise of the top class in the place of the true one's, and their gaps.
+        for marks, sign in ((rows.positive, -1), (~rows.positive, 1)):
+            again = _losses(marks, rows.scores, rows.weights, rows.starts, least)
+            losses[:, _SURPRISE] += sign * again[:, _SURPRISE]
+        slices = np.arange(starts.size - 1).repeat(np.diff(rows.starts))
+        sums += _sums_of_gaps(np.abs(scores.take(far), dtype=np.float64), slices, rows.weights)
+    owner, code = np.nonzero(losses := losses.reshape(starts.size - 1, -1))
+    sums.append(Table({SLICE: owner, SUM: code}, {}, losses[owner, code]))
+    return bins, add_tables(sums)
+
+
+def _bins(
+    truth: Array, scores: Array, weights: Array | None, starts: Array, max_bins: int | None
+) -> Table:
+    n, slices, width = len(scores), starts.size - 1, scores[0].size
+    limit, step = bin_limit(max_bins, slices * width), max(_VALUES_AT_ONCE // n, 1)
+
+    def count(first: int) -> tuple[Array, Array]:
+        columns = np.arange(first, min(first + step, width))
+
+        def flat(values: Array) -> Array:
+            return values.reshape(n, -1)[:, first : first + step].T.ravel()
+
+        rows = _Rows(
+            flat(scores),
+            (truth == columns[:, None]).ravel() if truth.ndim < scores.ndim else flat(truth),
+            weights if weights is None or columns.size == 1 else np.tile(weights, columns.size),
+            np.append(starts[:-1] + n * (columns - first)[:, None], n * columns.size),
+        )
+        numbers, bins = rows.bins(limit)
+        return numbers + first * slices, bins
+
+    parts = parallel_map(count, range(0, width, step))
+    numbers, bins = (
+        np.concatenate(each) if parts[1:] else each[0] for each in zip(*parts, strict=True)
+    )
+    column, slice_ = np.divmod(numbers, np.int32(slices)) if width > 1 else (numbers * 0, numbers)
+    return Table({SLICE: slice_, COLUMN: column}, {}, bins)
+
+
+def _losses(
+    truth: Array, chances: Array, weights: Array | None, starts: Array, least: float
+) -> Array:
+    """The kernel's sums for each slice, over all of its columns."""
+    n, width = len(chances), chances[0].size
+    step = max(_LOSSES_AT_ONCE // width, 1)
+
+    def count(start: int) -> tuple[slice, Array]:
+        rows = slice(start, min(start + step, n))
+        first, last = starts.searchsorted([rows.start + 1, rows.stop])
+        borders = (starts[first - 1 : last + 1].clip(rows.start, rows.stop) - start) * width
+        marks = truth[rows, None] == np.arange(width) if truth.ndim < chances.ndim else truth[rows]
+        own = None if weights is None else weights[rows]
+        own = own if own is None or width == 1 else own.repeat(width)
+        sums = _core.sum_losses(
+            chances[rows].ravel(), marks.ravel().view("u1"), own, borders, least
+        )
+        return slice(first - 1, last), sums
+
+    losses = np.zeros((starts.size - 1, _LOSSES, 2), np.int64 if weights is None else np.float64)
+    for slices, sums in parallel_map(count, range(0, n, step)):
+        losses[slices] += sums
+    return losses
+
+
+def _judge_whole_rows(
+    losses: Array, rows: _Rows, top: Array, least: float, *, logits: bool
+) -> None:
+    """Where classes exclude each other, the true one gives surprise and the top one calibration.
+    Of logits, the top one gives surprise too, and the gaps add the rest."""
+    chances, truth, weights, starts = rows
+    each = np.arange(len(chances))
+    of_top, hits = chances[each, top], np.ones(each.size, bool)
+    judged = of_top if logits else chances[each, truth]
+    losses[:, _SURPRISE] = _losses(hits, judged, weights, starts, least)[:, _SURPRISE]
+    losses[:, _CHANCES:] = _losses(top == truth, of_top, weights, starts, least)[:, _CHANCES:]
+    strays = abs(chances.sum(axis=1, dtype=np.float64) - 1) > sum_slack(chances.shape[1])
+    losses[:, _IMPROPER, 1] += np.add.reduceat(strays, starts[:-1], dtype=np.int64)
+
+
+def _sums_of_gaps(gaps: Array, slices: Array, weights: Array | None) -> list[Table]:
+    tables = []
+    for code, at, digits in digits_of(gaps):
+        if at.size:
+            sums = Table.of_rows(
+                {SLICE: slices[at]}, digits * (1 if weights is None else weights[at])
+            )
+            tables.append(sums.with_axis(SUM, np.full(sums.size, code)))
+    return tables
+
+
+def sum_slack(width: int) -> float:
+    """How far from 1 a row's probabilities may sum. Files round them, often to two digits."""
+    return 0.02 + width * 1e-4
+
+
+def sums_of_groups(groups: dict[str, Array]) -> Table:
+    """The table of sums that were made elsewhere, for groups of rows that agree in their slice,
+    their `bin` of calibration, whether they are a `hit`, and any `rank` of their true class.
+    Those of logits have a `gap`, which is the mean of their rows'."""
+    layout, at = _core.LOSS_LAYOUT, groups["bin"]
+    losses: list[tuple[Array | int, str]] = [
+        (_SURPRISE, "surprise"),
+        (_SQUARED_ERROR, "squared_error"),
+        (_IMPROPER, "improper"),
+        (_CHANCES + at, "chance"),
+        (_OUTCOMES + 2 * at + groups["hit"], "weight"),
+    ]
+    unit = 2.0 ** (layout["fraction_bits"] - layout["limb_bits"])  # of the high limb
+    parts = [(2 * loss + 1 + 0 * at, groups[name] * unit) for loss, name in losses]
+    if "rank" in groups:
+        parts.append((RANKS + groups["rank"], groups["weight"]))
+    codes, amounts = map(np.concatenate, zip(*parts, strict=True))
+    sums = [Table.of_rows({SLICE: np.tile(groups[SLICE], len(parts)), SUM: codes}, amounts)]
+    if "gap" in groups:
+        sums += _sums_of_gaps(groups["gap"], groups[SLICE], groups["weight"])
+    return add_tables(sums)
+
+
+def carried(sums: Table) -> Table:
+    """With what has outgrown each low limb moved to its high one, so that equal sums look alike."""
+    is_low = (sums[SUM] >= 0) & (sums[SUM] < RANKS) & (sums[SUM] % 2 == 0)
+    limb = 1 << _core.LOSS_LAYOUT["limb_bits"]
+    carry = np.where(is_low, sums.amounts // limb, 0)
+    raised = Table(sums.codes | {SUM: sums[SUM] + 1}, sums.values, carry)
+    total = add_tables([Table(sums.codes, sums.values, sums.amounts - carry * limb), raised])
+    return total.where(total.amounts != 0)
+
+
+def _large_losses(table: Table, slices: int) -> Array:
+    table = table.where(table.amounts != 0).project(SLICE, SUM)
+    units = np.where(table[SUM] == INFINITE, np.inf, unit_of(-table[SUM]))
+    with np.errstate(over="ignore"):
+        return np.bincount(table[SLICE], table.amounts * units, slices)
+
+
+class ScoreSums(NamedTuple):
+    """Each has a first axis for the slices. Calibration goes by bin of probability."""
+
+    weight: Array
+    judged: Array  # the weight of the probabilities that log loss is a mean of
+    surprise: Array
+    squared_error: Array  # as the Brier score scales it
+    improper: Array
+    chances: Array
+    negatives: Array
+    positives: Array
+    ranks: Table
+
+    @classmethod
+    def of(cls, table: Table, weight: Array, columns: int, *, exclusive: bool) -> "ScoreSums":
+        is_rank, is_large, layout = table[SUM] >= RANKS, table[SUM] < 0, _core.LOSS_LAYOUT
+        limbs = carried(table.where(~is_rank & ~is_large)).sums((SLICE, weight.size), (SUM, RANKS))
+        whole = np.ldexp(limbs[:, 1::2], layout["limb_bits"]) + limbs[:, ::2]
+        sums = np.ldexp(whole, -layout["fraction_bits"])
+        ranks = table.where(is_rank)
+        return cls(
+            weight,
+            weight * (1.0 if exclusive else columns),
+            sums[:, _SURPRISE] + _large_losses(table.where(is_large), weight.size),
+            sums[:, _SQUARED_ERROR] / (2 if exclusive and columns == 2 else 1),
+            sums[:, _IMPROPER],
+            sums[:, _CHANCES:_OUTCOMES],
+            sums[:, _OUTCOMES::2],
+            sums[:, _OUTCOMES + 1 :: 2],
+            ranks.with_axis(SUM, ranks[SUM] - RANKS),
+        )
+
+
+def has_improper(tally: Tally) -> bool:
+    """Whether any score is not a probability."""
+    sums = tally.sums
+    return sums is not None and bool(sums.amounts[sums[SUM] // 2 == _IMPROPER].any())

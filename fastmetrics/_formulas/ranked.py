@@ -1,0 +1,43 @@
+"""Metrics of a curve, and losses of probabilities."""
+
+import numpy as np
+
+from .._base.types import Array
+from .._counting.scores.ranking import Curve
+from .ratios import PRECISION, divide
+
+
+def area(x: Array, y: Array) -> float:
+    return float((np.diff(x) * (y[1:] + y[:-1])).sum() / 2)
+
+
+def average_precision(curve: Curve) -> float:
+    """The precision at which each positive is found, on average. Needs some positive."""
+    found = divide(*PRECISION.parts(curve), 0.0)
+    found[0] *= curve.tp[0]
+    found[1:] *= np.diff(curve.tp)
+    return max(0.0, float(found.sum() / curve.tp[-1]))
+
+
+def partial_auc(curve: Curve, max_fpr: float) -> float:
+    """The ROC area up to `max_fpr`, rescaled so that chance is 0.5 and perfection 1."""
+    if not curve.fp[-1] or not curve.tp[-1]:
+        return np.nan
+    start = curve.only(slice(int(curve.fp.searchsorted(max_fpr * curve.fp[-1], "right")) + 1))
+    _, fp, tp = start.from_nothing()
+    fpr, tpr = fp / curve.fp[-1], tp / curve.tp[-1]
+    tpr[-1], fpr[-1] = np.interp(max_fpr, fpr[-2:], tpr[-2:]), max_fpr
+    chance = max_fpr**2 / 2
+    return (1 + (area(fpr, tpr) - chance) / (max_fpr - chance)) / 2
+
+
+def surprise(chances: Array) -> Array:
+    """Minus the logarithm, with certainty moved in by the precision of the chances' own type."""
+    least = np.finfo(chances.dtype).eps
+    return -np.log(np.clip(chances, least, 1 - least), dtype=np.float64)
+
+
+def squared_error(outcomes: Array, chances: Array) -> Array:
+    errors = chances.astype(np.float64)
+    errors -= outcomes
+    return np.square(errors, out=errors)

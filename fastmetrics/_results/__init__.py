@@ -1,0 +1,1 @@
+"""The public faces: `Confusion`, `Scores`, `Slices`, `Comparison` and `Threshold`."""

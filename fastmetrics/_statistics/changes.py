@@ -1,0 +1,94 @@
+"""Which of a model's answers a metric can see, and so which changes between models count.
+
+A signature is a number for some answers, such as a row's. Two models' signatures all but surely
+differ if those answers add differently to the metric, and otherwise are equal. The signature of a
+group is the weighted sum of its rows', so changes that cancel within it do not count.
+"""
+
+import numpy as np
+
+from .._base.types import Array
+from .._counting.arranged import Arranged
+from .._counting.labels.multilabel import count_each_row
+from .._formulas.ratios import RECALL, OutcomeArrays, divide
+from .._inputs.targets import LabelSets, Target, shape_of
+from .._metrics.registry import Basis, Method
+from .contest_rows import Rules
+
+_LARGEST_WORTH = 2**30  # so that sums of floats stay exact
+
+
+def measured(model: Arranged, rules: Rules) -> Array:
+    """Marks the model's labels whose outcomes the metric reads."""
+    places = rules.named.places(model, rules.pos_label)
+    marks = np.full(model.labels.size, rules.named.metric.basis is Basis.TABLE)
+    marks[places if isinstance(places, slice) else places[places >= 0]] = True
+    return marks
+
+
+def _worths(model: Arranged, rules: Rules, places: Array) -> Array:
+    """What a hit and what a false alarm add to a signature, for the labels at these places among
+    the model's. A place of -1 is a label that it lacks."""
+    named, metric = rules.named, rules.named.metric
+    if metric.interval is Method.SHARE_OF_LABELS or metric.interval is Method.SHARE_OF_ROWS:
+        return np.outer([1, -1 if model.multilabel else 0], np.ones(places.size))
+    own = np.append(measured(model, rules), False)
+    size = 1 if named.average == "micro" else places.size  # pooled labels are all alike
+    worths = np.random.default_rng(0).integers(1, _LARGEST_WORTH, (2, size)) * own[places]
+    if metric.basis is Basis.TABLE:
+        return worths
+    ratio = metric.formula if metric.basis is Basis.RATIO else RECALL
+    tp, fp, fn, tn = np.transpose(ratio.parts(OutcomeArrays(*np.eye(4))))
+    worths[0] *= (tp != fn).any()
+    if (fp == tn).all():
+        # Even so, predicting a class that is never true brings it into a macro average.
+        joins = named.average == "macro" and not (model.declared or model.multilabel)
+        worths[1] *= joins & (np.append(model.counts.support, 1)[places] == 0)
+    return worths
+
+
+def label_signatures(
+    truth: Array, pred: Array, model: Arranged, places: Array, rules: Rules
+) -> Array:
+    """`places` says where each code of the truth and the predictions is among the model's."""
+    hits, false_alarms = _worths(model, rules, places)
+    return np.where(pred == truth, hits[pred], false_alarms[pred])
+
+
+def set_signatures(
+    truth: Target, pred: Target, model: Arranged, places: Array, rules: Rules
+) -> Array:
+    """Of multilabel rows. `places` says where each column is among the model's labels."""
+    named, (size, width) = rules.named, shape_of(truth)
+    if named.metric.interval is Method.SHARE_OF_ROWS:
+        return are_right(truth, pred, None) + 0.0
+    if named.average == "samples":
+        columns = np.flatnonzero(measured(model, rules)[places])
+        tp, fp, fn = count_each_row(truth, pred, columns).T
+        outcomes = OutcomeArrays(tp, fp, fn, columns.size - tp - fp - fn)
+        top, bottom = named.metric.formula.parts(outcomes)
+        return divide(top, bottom, 0.0)
+    hits, false_alarms = _worths(model, rules, places)
+    rows, columns = np.divmod(predicted := _ones(pred), width)
+    worths = np.where(np.isin(predicted, _ones(truth)), hits[columns], false_alarms[columns])
+    return np.bincount(rows, worths, size)
+
+
+def _ones(target: Target) -> Array:
+    """Where they lie in the flattened matrix."""
+    if not isinstance(target, LabelSets):
+        return np.flatnonzero(target.decoded())
+    rows = np.arange(target.starts.size - 1).repeat(np.diff(target.starts))
+    return rows * target.width + target.members.values[target.starts[0] : target.starts[-1]]
+
+
+def are_right(truth: Target, pred: Target, columns: Array | None) -> Array:
+    """Marks the multilabel rows that have no mistake in some columns, or in all."""
+    return count_each_row(truth, pred, columns)[:, 1:].sum(axis=1) == 0
+
+
+def of_groups(signatures: Array, weights: Array | None, groups: Array, wanted: Array) -> Array:
+    """The signature of each wanted group, from the signatures, weights and groups of rows."""
+    codes, places = np.unique(np.concatenate([groups, wanted]), return_inverse=True)
+    amounts = signatures if weights is None else signatures * weights.astype(np.float64)
+    return np.bincount(places[: groups.size], amounts, codes.size)[places[groups.size :]]

@@ -1,0 +1,86 @@
+"""The spread of a metric over groups, by leaving each out. docs/statistics.md explains it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.types import Array
+from .._counting.arranged import Arranged
+from .._counting.groups import Units, leave_out
+from .._counting.labels.outcomes import ClassCounts, difference
+from .._formulas import inference
+
+Measure = Callable[[ClassCounts], Array]
+FEWEST_GROUPS = 10
+_FEWEST_EFFECTIVE = 5
+_MOST_BIAS = 0.5  # in standard errors; past it, coverage falls below 92%
+
+
+class Spread(NamedTuple):
+    """`deviations` has a row for each unit, and their squares sum to the variance. A unit's size
+    is its part in what the statistic rests on, and may be 0."""
+
+    units: Units
+    deviations: Array
+    bias: Array | float = 0.0
+
+    @property
+    def variance(self) -> Array:
+        return np.square(self.deviations).sum(axis=0)
+
+    @property
+    def reliable(self) -> Array:
+        in_play = np.count_nonzero(self.units.sizes)
+        enough = in_play >= FEWEST_GROUPS and self.units.effective >= _FEWEST_EFFECTIVE
+        return enough & (np.abs(self.bias) <= _MOST_BIAS * np.sqrt(self.variance) + 1e-9)
+
+    def ends(
+        self, value: Array | float, bounds: tuple[float, float], confidence: float
+    ) -> tuple[Array, Array]:
+        low, high = inference.within_bounds(
+            value, self.variance, self.units.effective, bounds, confidence
+        )
+        return np.fmin(low, value), np.fmax(high, value)
+
+
+def spread_over_groups(measure: Measure, footing: Measure, arranged: Arranged) -> Spread:
+    """`footing` says how much of what `measure` rests on a table holds."""
+    return spreads_over_groups(
+        lambda c: np.stack([measure(c), footing(c)], -1)[..., None, :], arranged
+    )[0]
+
+
+def spreads_over_groups(measure: Measure, arranged: Arranged) -> list[Spread]:
+    """Of several statistics in one pass. `measure` gives a row for each: its value and footing."""
+    units, without = leave_out(measure, arranged)
+    return [
+        _spread(units, *whole, *without[:, at].T)
+        for at, whole in enumerate(measure(arranged.counts))
+    ]
+
+
+def _spread(units: Units, value: Array, footing: Array, values: Array, footings: Array) -> Spread:
+    sizes = difference(footing, footings)
+    count, centre = len(values), values.mean(axis=0)
+    scale = np.sqrt(1 - 1 / count) if count > 1 else np.nan
+    bias = (1 - units.sizes / units.sizes.sum()) @ (values - value)
+    return Spread(
+        Units(units.codes, sizes) if sizes.any() else units, (values - centre) * scale, bias
+    )
+
+
+def spread_of_sums(units: Units, sums: Array) -> Spread:
+    """Of a statistic whose error is a sum over the units."""
+    count = len(sums)
+    return Spread(units, sums * (np.sqrt(count / (count - 1)) if count > 1 else np.nan))
+
+
+def spread_of_mean(parts: Sequence[Spread]) -> Spread:
+    """Of the mean of several statistics. A group may take part in any of them."""
+    codes = np.concatenate([part.units.codes for part in parts])
+    shares = np.concatenate([part.units.sizes / part.units.sizes.sum() for part in parts])
+    codes, places = np.unique(codes, return_inverse=True)
+    units = Units(codes, np.bincount(places, shares))
+    summed = np.bincount(places, np.concatenate([part.deviations for part in parts])) / len(parts)
+    return Spread(units, summed, sum(float(part.bias) for part in parts) / len(parts))

@@ -1,0 +1,141 @@
+"""Writes saved counts: versioned JSON. See docs/saved-counts.md."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import shown
+from .._base.files import StrPath, write_atomically
+from .._base.types import Array
+from .._counting.counts import Counts
+from .._counting.labels.multilabel import OUTCOMES, with_all_negatives
+from .._counting.options import Options
+from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table
+from .._counting.tallies import OUTCOME, ROW_OUTCOMES, Tally, as_slice, with_slice_axis
+from .._inputs.labels import plain
+from .fields import KEY_TYPES, Record, label_records, split_lists
+from .saved_groups import groups_record
+from .saved_origin import origin_record
+from .saved_scores import LARGE_LOSSES, scores_record
+
+FORMAT, VERSION = "fastmetrics counts", 3
+
+
+def write(path: StrPath, snapshot: Counts) -> None:
+    text = json.dumps(encode(snapshot, for_json=True), separators=(",", ":"), allow_nan=False)
+    write_atomically(path, text.encode() + b"\n")
+
+
+def encode(snapshot: Counts, *, for_json: bool = False) -> Record:
+    """In the earliest version that can hold it, which older releases read too."""
+    options, tally = snapshot.options, snapshot.tally.without_scores().without_groups()
+    keys = zip(*(_plain_keys(column.tolist(), for_json) for column in snapshot.keys), strict=True)
+    slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
+    document: Record = {
+        "format": FORMAT,
+        "version": 1,
+        "labels": label_records(options.labels, [0, options.labels.size])[0],
+        "ignore": label_records(options.ignore, [0, options.ignore.size])[0],
+        "multilabel": options.multilabel,
+        "width": options.width,
+        "total": _tallies(as_slice(tally.whole(), 0), options, 1)[0],
+        "by": list(snapshot.by),
+        "slices": [{"key": list(key), **each} for key, each in zip(keys, slices, strict=True)],
+    }
+    if options.marks:
+        document["marks"] = True
+    if options.entities:
+        document["entities"] = options.entities
+    if options.listed.size:
+        document["listed"] = label_records(options.listed, [0, options.listed.size])[0]
+    if options.threshold.size:
+        document["threshold"] = options.threshold.tolist()
+    if options.class_axis is not None and options.scoring is None:
+        document["class_axis"] = options.class_axis
+    if options.scoring is not None:
+        document |= {"version": 2, "scores": scores_record(snapshot)}
+    if snapshot.tally.grouped and snapshot.tally.fates.size:
+        document |= {"version": 2, "groups": groups_record(snapshot)}
+    if LARGE_LOSSES in document.get("scores", ()):
+        document["version"] = 3
+    if options.headings:
+        document["headings"] = list(options.headings)
+    if options.classes.size:
+        document["classes"] = label_records(options.classes, [0, options.classes.size])[0]
+    if (named := options.threshold_labels).size:
+        document |= {"version": 3, "threshold_labels": label_records(named, [0, named.size])[0]}
+    if options.images:
+        document |= {"version": 3, "images": options.images}
+    if options.positive.size:
+        document |= {"version": 3, "positive": label_records(options.positive, [0, 1])[0]}
+    if any(snapshot.origin):
+        document |= {"version": 3, "origin": origin_record(snapshot.origin)}
+    return document
+
+
+def _plain_keys(keys: list[Any], for_json: bool) -> list[Any]:
+    """`Slices` is a dict, so its user may have put in keys that could not be read back."""
+    if set(map(type, keys)) <= {*KEY_TYPES} - {float}:
+        return keys
+    keys = list(map(plain, keys))
+    for key in keys:
+        if type(key) not in KEY_TYPES or (
+            for_json and type(key) is float and not math.isfinite(key)
+        ):
+            raise ValueError(f"a saved key is text, a finite number or None, not {shown(key)}")
+    return keys
+
+
+def _records(**columns: list[Any]) -> list[Record]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _tallies(tally: Tally, options: Options, slices: int) -> list[Record]:
+    numbers = {
+        name: list(map(int, values.tolist()))
+        for name, values in tally.row_numbers(slices)._asdict().items()
+    }
+    totals, cells = tally.by_weight.sums((SLICE, slices)), tally.cells
+    if tally.rows is None:
+        absent = cells[PRED] == NOTHING
+        on_diagonal = cells.with_axis(PRED, cells[TRUTH]).where(absent)
+        tables = {"cells": _cells(cells.where(~absent), slices)}
+        tables["unanswered"] = _cells(on_diagonal, slices)
+    else:
+        rows, starts = tally.rows.project(SLICE, *ROW_OUTCOMES).sorted_by(SLICE, slices)
+        outcomes = {name: split_lists(rows[name], starts) for name in ROW_OUTCOMES}
+        tables = {"columns": _columns(cells, totals, every=bool(options.width))}
+        tables["rows"] = _records(**outcomes, amount=split_lists(rows.amounts, starts))
+    weights = [tally.weights] * slices
+    return _records(**numbers, weights=weights, total_weight=totals.tolist(), **tables)
+
+
+def _own_labels(cells: Table, slices: int, every: bool = False) -> tuple[Array, Array, list[Array]]:
+    """The labels of one slice after another, where each slice's start, and for each axis of labels
+    the cells' places in that list."""
+    size = max(cells.labels.size, 1)
+    pairs = [cells[SLICE].astype(np.int64) * size + cells[axis] for axis in cells.sharing(TRUTH)]
+    seen = np.arange(slices * size) if every else np.unique(np.concatenate(pairs))
+    starts = seen.searchsorted(np.arange(slices + 1) * size)
+    return cells.labels[seen % size], starts, [seen.searchsorted(each) for each in pairs]
+
+
+def _cells(cells: Table, slices: int) -> list[Record]:
+    cells, starts = cells.project(SLICE, TRUTH, PRED).sorted_by(SLICE, slices)
+    labels, firsts, (truth, pred) = _own_labels(cells, slices)
+    return _records(
+        labels=label_records(labels, firsts),
+        true=split_lists(truth - firsts[cells[SLICE]], starts),
+        predicted=split_lists(pred - firsts[cells[SLICE]], starts),
+        amount=split_lists(cells.amounts, starts),
+    )
+
+
+def _columns(cells: Table, totals: Array, *, every: bool) -> list[Record]:
+    labels, firsts, (places,) = _own_labels(cells, totals.size, every)
+    listed = cells.with_axis(TRUTH, places).sums((OUTCOME, len(OUTCOMES)), (TRUTH, labels.size))
+    sums = with_all_negatives(listed, totals.repeat(np.diff(firsts)))
+    outcomes = {name: split_lists(each, firsts) for name, each in zip(OUTCOMES, sums, strict=True)}
+    return _records(labels=label_records(labels, firsts), **outcomes)

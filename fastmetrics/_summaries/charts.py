@@ -1,0 +1,124 @@
+"""Chooses the charts of a report, and finds what they show."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .._base.types import Label
+from .._counting.arranged import Arranged
+from .._counting.counts import Counts
+from .._metrics.named import Named, find_any_metric
+from .._metrics.on_scores import score_figures, scoring_of
+from .._metrics.registry import Basis
+from .._render.curves import calibration_chart, ranking_chart
+from .._render.document import Chart, Charts
+from .._render.dots import Dot, Rule, dot_chart
+from .._render.heatmap import heat_chart
+from .._render.names import key_cells
+from .._render.numbers import percent
+from .._statistics.intervals import Resampling
+from .curves import calibration_line, ranking_figures, ranking_lines, usual_score_metrics
+from .heat import heat_of
+from .labels import Record
+from .slices import intervals_of_slices, slice_values, usual_slice_metrics
+
+CURVES = ("roc", "precision_recall", "calibration")
+_MOST_CLASSES, _WEAKEST_CLASSES = 30, 20
+_MOST_SLICES, _MOST_SLICE_CHARTS = 25, 2
+
+
+def curve_chart(arranged: Arranged, kind: str) -> Chart:
+    if kind != "calibration":
+        return ranking_chart(kind, *ranking_lines(arranged, kind))
+    exclusive = bool(scoring_of(arranged).columns.size) and not arranged.multilabel
+    return calibration_chart(*calibration_line(arranged), of_top_class=exclusive)
+
+
+def report_charts(
+    snapshot: Counts, arranged: Arranged, summary: Record, resampling: Resampling
+) -> Mapping[str, Charts]:
+    options, charts = snapshot.options, {}
+    if options.has_predictions and not options.marks:
+        most = _MOST_CLASSES if arranged.labels.size <= _MOST_CLASSES else _WEAKEST_CLASSES
+        charts["matrix"] = Charts(
+            "Outcomes of each label" if arranged.multilabel else "Confusion matrix",
+            "",
+            lambda: [heat_chart(heat_of(arranged, most))],
+        )
+    if options.scoring:
+        charts["curves"] = Charts("Curves of the scores", "", lambda: _curves(arranged, summary))
+    if snapshot.slices:
+        caption = (
+            f"The lines are {percent(resampling.confidence)} intervals, dotted where they are "
+            "rough, as with few rows or few mistakes."
+        )
+        charts["slices"] = Charts(
+            "Slices",
+            caption * _has_intervals(arranged),
+            lambda: _slices(snapshot, arranged, summary, resampling),
+        )
+    return charts
+
+
+def _curves(arranged: Arranged, summary: Record) -> list[Chart]:
+    """Those that these scores can give."""
+    kinds = CURVES[:2] * bool(ranking_figures(arranged, "roc")[2].size)
+    kinds += CURVES[2:] * ("calibration_error" in summary["metrics"])
+    return [curve_chart(arranged, kind) for kind in kinds]
+
+
+def _has_intervals(arranged: Arranged) -> bool:
+    weights = arranged.tally.by_weight.amounts
+    return arranged.tally.weights == "none" or (arranged.grouped and bool((weights >= 0).all()))
+
+
+def _slices(
+    snapshot: Counts, arranged: Arranged, summary: Record, resampling: Resampling
+) -> list[Chart]:
+    """Of the metrics that every slice is held to, or else of the main ones."""
+    pos_label, tests = summary["pos_label"], dict[str, Record]()
+    for each in sorted(summary["requirements"], key=lambda each: each["passed"]):
+        if "failed_slices" in each and each["metric"] != "n_samples":
+            tests.setdefault(each["metric"], each)
+    usual = usual_slice_metrics(snapshot.options, pos_label)[-1:]
+    usual += usual_score_metrics(arranged)[:1] if snapshot.options.scoring else []
+    metrics = list(map(find_any_metric, tests)) or usual
+    charts = (
+        _slice_chart(snapshot, arranged, named, pos_label, resampling, tests.get(named.name))
+        for named in metrics[:_MOST_SLICE_CHARTS]
+    )
+    return [chart for chart in charts if chart]
+
+
+def _slice_chart(
+    snapshot: Counts,
+    arranged: Arranged,
+    named: Named,
+    pos_label: Label,
+    resampling: Resampling,
+    test: Record | None,
+) -> Chart | None:
+    values = slice_values(arranged, snapshot.slices, [named], pos_label)[named.name]
+    defined = np.count_nonzero(~np.isnan(values))
+    if not defined:
+        return None
+    ranked = np.argsort(values if named.metric.higher_is_better else -values, kind="stable")
+    chosen = ranked[: min(defined, _MOST_SLICES)]
+    ends: Sequence[Record | None] = [None] * chosen.size
+    if _has_intervals(arranged):
+        ends = intervals_of_slices(snapshot, arranged, chosen, named, pos_label, resampling) or ends
+    failed = [each["key"] for each in test["failed_slices"]] if test else []
+    dots = []
+    for at, interval in zip(chosen, ends, strict=True):
+        key = {name: keys[at] for name, keys in zip(snapshot.by, snapshot.keys, strict=True)}
+        dots.append(
+            Dot(", ".join(key_cells(key)), values[at], interval, "bad" if key in failed else "")
+        )
+    on_scores = named.metric.basis is Basis.SCORES
+    whole = score_figures(named, arranged)[0, 0] if on_scores else named.value(arranged, pos_label)
+    rules = [Rule("all rows", whole), *([Rule("required", test["bound"], "bad")] if test else [])]
+    axis = f"{named.name} by {', '.join(snapshot.by)}"
+    if chosen.size < snapshot.slices:
+        some = f"the {chosen.size} weakest" if chosen.size < defined else f"defined in {defined}"
+        axis += f": {some} of {snapshot.slices:,}"
+    return dot_chart(dots, axis, rules)

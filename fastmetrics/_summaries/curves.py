@@ -1,0 +1,129 @@
+"""What reports and plots say about counted scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._base.types import Array
+from .._counting.arranged import Arranged
+from .._counting.scores.bins import COLUMN, Curves
+from .._counting.scores.ranking import Curve
+from .._counting.table import SLICE
+from .._formulas import binned
+from .._formulas.ratios import FALSE_POSITIVE_RATE, PRECISION, RECALL, Ratio, divide
+from .._metrics.named import Named, find_score_metric
+from .._metrics.on_scores import (
+    absent_classes_note,
+    column_of,
+    other_scored_class,
+    score_figures,
+    score_sums,
+    scoring_of,
+    why_unsuited,
+)
+from .._metrics.registry import Summary
+from .._render.curves import Line
+from .._statistics.score_intervals import score_intervals, why_no_interval
+from .labels import Record
+
+_PLOTTED_CLASSES = 10
+
+
+def usual_score_metrics(arranged: Arranged) -> list[Named]:
+    """Those of a report that these scores can give, with the AUC first."""
+    several = column_of(find_score_metric("roc_auc"), arranged) is None
+    scored = other_scored_class(arranged)
+    ending = "_macro" if several else "" if scored is None else f"[{scored}]"
+    names = [name + ending for name in ("roc_auc", "average_precision")]
+    names += ["log_loss", "brier_score", "calibration_error"]
+    if several:
+        names += [f"top{k}_accuracy" for k in (1, 5) if k < scoring_of(arranged).columns.size]
+    return [named for named in map(find_score_metric, names) if not why_unsuited(named, arranged)]
+
+
+def score_records(
+    arranged: Arranged,
+    metrics: Sequence[Named],
+    confidence: float | None = None,
+    slices: int | None = None,
+) -> list[Record]:
+    """For the whole, or for each slice: `metrics`, `bounds`, and with a confidence `intervals`."""
+    found: list[Record] = [{"metrics": {}, "bounds": {}} for _ in range(slices or 1)]
+    for named in metrics:
+        figures = score_figures(named, arranged, slices).T.tolist()
+        for record, (value, low, high) in zip(found, figures, strict=True):
+            record["metrics"][named.name] = value
+            if named.metric.summary is Summary.CURVES:
+                record["bounds"][named.name] = {"low": low, "high": high}
+        if confidence is not None and not why_no_interval(named, arranged):
+            ends = score_intervals(named, arranged, confidence, slices).T.tolist()
+            for record, (_, low, high, reliable) in zip(found, ends, strict=True):
+                interval = {"low": low, "high": high, "reliable": bool(reliable)}
+                record.setdefault("intervals", {})[named.name] = interval
+    return found
+
+
+def score_notes(arranged: Arranged, metrics: Sequence[Named]) -> list[str]:
+    """Of the classes that a mean counts though they have no positives: in the whole, or else in
+    some slice."""
+    fates, notes = arranged.tally.fates, []
+    for named in metrics:
+        note = absent_classes_note(named, arranged)
+        if not note and SLICE in fates.codes:
+            note = absent_classes_note(named, arranged, int(fates[SLICE].max()) + 1)
+        notes += [f"{note}."] if note else []
+    return notes
+
+
+def curves_of_column(arranged: Arranged, column: int) -> Curves:
+    bins = arranged.whole.bins
+    assert bins is not None
+    return Curves.of(bins.where(bins[COLUMN] == column))
+
+
+def ranking_figures(arranged: Arranged, kind: str) -> tuple[Array, Array, Array]:
+    """Each curve's column, and its metric with the bounds; and the places of those to draw."""
+    bins = arranged.whole.bins
+    assert bins is not None
+    formula = binned.roc_auc if kind == "roc" else binned.average_precision
+    curves, one = Curves.of(bins), column_of(find_score_metric("roc_auc"), arranged)
+    columns, figures = bins[COLUMN][curves.starts[:-1]], formula(curves)
+    return columns, figures, np.flatnonzero(~np.isnan(figures[0]) & (one is None or columns == one))
+
+
+def ranking_lines(arranged: Arranged, kind: str) -> tuple[list[Line], int]:
+    """The curves of the weakest classes, and how many classes have a curve."""
+    scoring, (columns, figures, defined) = scoring_of(arranged), ranking_figures(arranged, kind)
+    if not defined.size:
+        raise ValueError("y_true needs both positives and negatives for there to be a curve")
+    names = scoring.columns if scoring.columns.size else scoring.positive
+
+    def line(at: int) -> Line:
+        curve = curves_of_column(arranged, columns[at]).at_thresholds()
+        return Line(str(names[columns[at]]), *_points(curve, kind), tuple(figures[:, at]))
+
+    weakest = defined[np.argsort(figures[0, defined], kind="stable")[:_PLOTTED_CLASSES]]
+    return [line(at) for at in weakest], defined.size
+
+
+def _points(curve: Curve, kind: str) -> tuple[Array, Array]:
+    whole = curve.from_nothing()
+
+    def ratio(of: Ratio) -> Array:
+        top, bottom = of.parts(whole)
+        return divide(top, bottom, 1.0)
+
+    if kind == "roc":
+        return ratio(FALSE_POSITIVE_RATE), ratio(RECALL)
+    return ratio(RECALL)[::-1], ratio(PRECISION)[::-1]
+
+
+def calibration_line(arranged: Arranged) -> tuple[Line, Array]:
+    """Also the share of the rows behind each point."""
+    error = score_figures(find_score_metric("calibration_error"), arranged)[:, 0]
+    sums = score_sums(arranged)
+    weight = (sums.negatives + sums.positives)[0]
+    mean, share = (
+        each[0][weight > 0] / weight[weight > 0] for each in (sums.chances, sums.positives)
+    )
+    return Line("", mean, share, tuple(error)), weight[weight > 0] / weight.sum()

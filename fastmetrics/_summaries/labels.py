@@ -1,0 +1,169 @@
+"""What a report says about counts, as plain data: the object that `--format json` prints."""
+
+import unicodedata
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import listed, shown
+from .._base.types import Array, Label
+from .._counting.arranged import Arranged
+from .._counting.groups import count_groups
+from .._counting.table import PRED, TRUTH
+from .._formulas.ratios import F1, PRECISION, RECALL, divide
+from .._formulas.tablewide import majority_accuracy
+from .._inputs.labels import TEXT, kind_of, values_of
+from .._inputs.spelling import number_or_boolean
+from .._metrics.averaging import ratio_value, select
+from .._metrics.named import find_metric
+
+Record = dict[str, Any]
+_MARKERS = {"na", "n/a", "nan", "null", "none", "<na>", "\\n", "#n/a"}
+CLASS_RATIOS = (PRECISION, RECALL, F1)
+
+
+def records(columns: dict[str, Array]) -> list[Record]:
+    rows = zip(*map(values_of, columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def class_records(
+    arranged: Arranged, places: Array | slice, fill: float, warns: bool
+) -> list[Record]:
+    selection = select(arranged.counts, places, None)
+    c = selection.outcomes
+    counts = {"tp": c.tp, "fp": c.fp, "fn": c.fn, "tn": c.tn, "support": c.tp + c.fn}
+    if arranged.options.entities:
+        counts["tn"] = np.full(c.tp.size, None)
+    ratios = {each.name: ratio_value(each, selection, fill, warns=warns) for each in CLASS_RATIOS}
+    return records({"label": arranged.labels[places], **counts, **ratios})
+
+
+def top_confusions(arranged: Arranged, n: int) -> list[Record]:
+    cells = arranged.cells
+    at = np.flatnonzero((cells[TRUTH] != cells[PRED]) & (cells.amounts != 0))
+    if 0 < n < at.size:
+        at = at[cells.amounts[at] >= np.partition(cells.amounts[at], -n)[-n]]
+    at = at[np.lexsort((cells[PRED][at], cells[TRUTH][at], -cells.amounts[at]))[:n]]
+    truth, pred = arranged.labels[cells[TRUTH][at]], arranged.labels[cells[PRED][at]]
+    return records({"true": truth, "predicted": pred, "count": cells.amounts[at]})
+
+
+def weakest_first(arranged: Arranged) -> Array:
+    """The averaged classes by rising F1, and at equal F1 by falling number of mistakes."""
+    classes = arranged.counts.at(slice(arranged.averaged))
+    return np.lexsort((-(classes.fp + classes.fn), divide(*F1.parts(classes))))
+
+
+def metric_names(arranged: Arranged, pos_label: Label) -> list[str]:
+    """The metrics that a report gives for this kind of counts."""
+    task, ratios = arranged.options.task, [ratio.name for ratio in CLASS_RATIOS]
+    binary = [] if arranged.binary_positive(pos_label) is None else [*ratios, "specificity"]
+    averages = [f"{ratio}_{average}" for average in task.averages for ratio in ratios]
+    return [*task.table_metrics, *binary, *averages]
+
+
+def summarise(
+    arranged: Arranged, most_classes: int | None = None, pos_label: Label = None
+) -> Record:
+    """Undefined values are NaN. Past `most_classes`, only the weakest classes are listed."""
+    numbers, counts = arranged.numbers, arranged.counts
+    places: Array | slice = slice(arranged.averaged)
+    if most_classes is not None and arranged.averaged > most_classes:
+        places = weakest_first(arranged)[:most_classes]
+    never = ((counts.predicted == 0) & (counts.support != 0))[: arranged.classes]
+    names = metric_names(arranged, pos_label)
+    summary = {
+        "n_samples": numbers.n_samples,
+        "total_weight": arranged.tally.total_weight,
+        "n_ignored": numbers.n_ignored,
+        "n_missing": numbers.n_unanswered + numbers.n_dropped,
+        "n_dropped": numbers.n_dropped,
+        "n_classes": arranged.averaged,
+        "task": arranged.options.task.name,
+        "multilabel": arranged.multilabel,
+        "pos_label": arranged.binary_positive(pos_label),
+        "metrics": {name: find_metric(name).value(arranged, pos_label) for name in names},
+        "baseline": None,
+        "classes": class_records(arranged, places, np.nan, warns=False),
+        "never_predicted": values_of(arranged.labels[: arranged.classes][never]),
+        "top_confusions": [] if arranged.multilabel else top_confusions(arranged, 10),
+    }
+    if arranged.grouped:
+        summary["n_groups"] = count_groups(arranged.tally)
+    if arranged.averaged < arranged.classes:
+        summary["n_unaveraged"] = arranged.classes - arranged.averaged
+    if arranged.options.marks:
+        classless: Record = {
+            key: [] for key in ("classes", "never_predicted", "top_confusions", "notes")
+        }
+        return summary | classless | {"n_classes": 0, "pos_label": None}
+    if not arranged.options.has_predictions:  # the cells hold only the truth
+        return summary | {"metrics": {}, "classes": [], "notes": []}
+    if arranged.options.entities:
+        types = counts.at(slice(arranged.averaged))
+        sizes = {"n_true": types.tp + types.fn, "n_predicted": types.tp + types.fp}
+        sizes["n_right"] = types.tp
+        summary["entities"] = {"rule": arranged.options.entities}
+        summary["entities"] |= {name: each.sum().item() for name, each in sizes.items()}
+    elif not arranged.multilabel:
+        largest = values_of(arranged.labels[[np.argmax(counts.support)]])[0]
+        summary["baseline"] = {"label": largest, "accuracy": float(majority_accuracy(counts))}
+    return summary | {"notes": _class_notes(arranged)}
+
+
+def _class_notes(arranged: Arranged) -> list[str]:
+    labels, classes = (
+        arranged.labels[: arranged.classes],
+        arranged.counts.at(slice(arranged.classes)),
+    )
+    true, predicted = classes.tp + classes.fn != 0, classes.tp + classes.fp != 0
+    averaged, notes = np.arange(labels.size) < arranged.averaged, []
+    if (never_predicted := labels[averaged & true & ~predicted]).size:
+        notes.append(
+            f"Never predicted: {listed(never_predicted, 10)}. An undefined precision counts as 0 "
+            "in averages."
+        )
+    if (never_true := labels[averaged & ~true]).size:
+        notes.append(
+            f"Never in the truth: {listed(never_true, 10)}. An undefined recall counts as 0 in "
+            "averages."
+        )
+    if arranged.averaged < arranged.classes:
+        notes.append(
+            f"Counted, but left out of averages: {listed(labels[arranged.averaged :], 10)}."
+        )
+    if true.any() and predicted.any() and not (true & predicted).any():
+        notes.append(
+            f"The truth and the predictions share no label: one has {shown(labels[true][0])}, "
+            f"the other {shown(labels[predicted][0])}. Are they written the same way?"
+        )
+    if kind_of(labels) == TEXT and not arranged.options.entities:
+        if lists := [label for label in labels[:100] if label[:2] in ('["', "['")]:
+            notes.append(
+                f"Labels such as {shown(lists[0])} are compared as whole texts. If they are lists "
+                "of labels, read the file with --multilabel, or in Python pass real lists."
+            )
+        words = [label for label in labels[true] if number_or_boolean(label) is None]
+        if 0 < len(words) < true.sum() and {word.lower() for word in words} <= _MARKERS:
+            notes.append(
+                f"The truth has {listed(words)} among numbers, so all labels are compared as text. "
+                "If that marks a missing value, pass it to --na or --ignore."
+            )
+    if kind_of(labels) == TEXT:
+        notes += spelling_notes(labels.tolist(), "Labels")
+    return notes
+
+
+def spelling_notes(texts: list[str], what: str) -> list[str]:
+    spellings = defaultdict(list)
+    for text in texts:
+        spellings[unicodedata.normalize("NFKC", text).casefold().strip()].append(text)
+    if not (alike := [group for group in spellings.values() if len(group) > 1]):
+        return []
+    examples = "; ".join(" and ".join(map(ascii, group[:3])) for group in alike[:3])
+    return [
+        f"{what} that differ only in case, Unicode form or outer spaces are counted apart: "
+        f"{examples}{' and more' if len(alike) > 3 else ''}."
+    ]
