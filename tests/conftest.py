@@ -33,6 +33,7 @@ def eager_threads(monkeypatch):
 def cli(capsys, tmp_path, monkeypatch):
     """Runs a command line in `tmp_path`, for its status, output and errors."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COLUMNS", raising=False)  # it would wrap the warnings
 
     def run(line):
         status = main(shlex.split(line))

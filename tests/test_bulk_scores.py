@@ -246,7 +246,7 @@ def test_merge_keeps_what_all_files_hold(cli, tmp_path):
     )
     assert counts["n_samples"] == scores["n_samples"] == 600
     assert "roc_auc" not in counts["metrics"]
-    assert "scores are left out" in counts["notes"][0]
+    assert "scores are left out" in counts["notes"][-1]
     assert list(scores["metrics"]) == ON_ONE
     assert scores["metrics"]["roc_auc"] == pytest.approx(fm.roc_auc_score(rows.t, rows.dog))
     assert "accuracy" not in cli("merge scores.json --ci --format html").out
