@@ -13,7 +13,7 @@ from ._metrics.registry import Method
 from ._results.comparison import Comparison
 from ._results.threshold import Threshold
 from ._statistics.intervals import Interval
-from ._statistics.paired import Contest, Entrant, Pair
+from ._statistics.paired import ModelResult, Pair, PairedTest
 
 
 class _Attributes:
@@ -35,8 +35,8 @@ class _Comparison(Comparison):
         named, n_unanswered = find_metric(state["metric"]), 4  # its place in the old Tally
         # That release could pickle no ratio, and compared single labels only.
         is_share = named.metric.interval in (Method.SHARE_OF_ROWS, Method.SHARE_OF_LABELS)
-        entrants = {
-            name: Entrant(
+        results = {
+            name: ModelResult(
                 *(old.pred, old.right, old.f1, old.table.tally[n_unanswered]),
                 *(state["models"][name], state["_draws"][name], is_share),
             )
@@ -44,10 +44,10 @@ class _Comparison(Comparison):
         }
         given = (state[name] for name in ("_confidence", "_labels", "_in_truth", "_counts"))
         confidence, labels, in_truth, counts = given
-        contest = Contest(
-            named, confidence, labels, in_truth, counts, entrants, 0, state["_p_values"]
+        test = PairedTest(
+            named, confidence, labels, in_truth, counts, results, 0, state["_p_values"]
         )
-        vars(self).update(vars(Comparison._of(contest)))
+        vars(self).update(vars(Comparison._of(test)))
         self.__class__ = Comparison  # type: ignore[assignment]
 
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._base.notes import Notes
-from .._counting.table import NOTHING
+from .._counting.counts import Counts, Key
+from .._counting.table import NOTHING, SLICE
 from .._inputs.column import Column
+from .._inputs.labels import object_array
 from .._readers.batch import Batch
-from .._statistics.contest_rows import Rows
-from .._statistics.paired_slices import Key
 from .job import Job
 from .selection import with_markers_emptied
 
@@ -45,15 +45,18 @@ def with_blanks_marked(batch: Batch, job: Job, keeping: Job) -> Batch:
     return batch._replace(columns=columns)
 
 
-def with_blanks_restored(rows: Rows, keys: list[Key], job: Job) -> tuple[Rows, list[Key]]:
-    """The rows with NOTHING or NaN for each stand-in, and the keys of the job's own slices."""
-    width = len(job.by)
+def with_blanks_restored(counts: Counts, job: Job) -> Counts:
+    """With NOTHING or NaN for each stand-in, and with the job's own slices."""
+    width, keys, rows = len(job.by), counts.slice_keys, counts.joint
     numbers: dict[Key, int] = {}
     slices = np.array([numbers.setdefault(key[:width], len(numbers)) for key in keys])
-    blanks = np.array([key[width:] for key in keys], bool)[rows.slices].T
-    nothing = np.int8(NOTHING) if job.counts_predictions else np.nan
-    answers = {
-        name: np.where(blank, nothing, answer)
-        for (name, answer), blank in zip(rows.answers.items(), blanks, strict=True)
-    }
-    return rows._replace(answers=answers, slices=slices[rows.slices]), list(numbers)
+    blanks = np.array([key[width:] for key in keys], bool)[rows.keys[SLICE].values].T
+    answers = tuple(
+        answer.with_values(np.where(blank, np.int8(NOTHING), answer.values))
+        if job.counts_predictions
+        else np.where(blank, np.nan, answer)
+        for answer, blank in zip(rows.answers, blanks, strict=True)
+    )
+    rows = rows._replace(answers=answers).with_axis(SLICE, slices[rows.keys[SLICE].values])
+    columns = tuple(map(object_array, zip(*numbers, strict=True)))
+    return counts.with_rows(rows)._replace(by=counts.by[:width], keys=columns, missing="drop")

@@ -9,8 +9,6 @@ from .._base.types import Array
 from .._counting.amounts import combine
 from .._counting.options import Options, read_options
 from .._inputs.column import Column, in_one_dictionary
-from .._inputs.labels import position
-from .._inputs.spelling import label_from_text
 from .._inputs.targets import LabelSets, Target
 from .._readers.batch import Batch
 from .job import Job
@@ -62,23 +60,3 @@ def _in_order(sets: LabelSets, members: Column, width: int) -> LabelSets:
     rows, codes = np.divmod(pairs_of(sets, members.values, width), max(width, 1))
     starts = rows.searchsorted(np.arange(sets.starts.size))
     return LabelSets(starts, Column(sets.name, codes), width)
-
-
-def with_one_label(sides: list[Target], labels: Array, written: str) -> list[Target]:
-    """The same rows, without any label but the one that a metric's name spells so."""
-    column = position(labels, label_from_text(written, labels))
-    return [
-        side.keeping(side.members.values == column)
-        if isinstance(side, LabelSets)
-        else Column(side.name, side.decoded() * (np.arange(labels.size) == column))
-        for side in sides
-    ]
-
-
-def share_their_labels(truth: Target, answers: dict[str, Target]) -> bool:
-    """False if some label is in neither the true lists nor one model's, but only in another's."""
-    return not isinstance(truth, LabelSets) or all(
-        np.union1d(truth.members.values, each.members.values).size == truth.width
-        for each in answers.values()
-        if isinstance(each, LabelSets)
-    )

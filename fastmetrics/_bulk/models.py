@@ -1,4 +1,4 @@
-"""Reads several models' answers, from one file or from one each, into the rows of a contest."""
+"""Reads several models' answers, from one file or from one each, into their joint counts."""
 
 import glob
 import itertools
@@ -11,16 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._counting.amounts import Amounts, check_sums, combine
-from .._counting.counts import model_axes
-from .._counting.options import Options
+from .._counting.counts import Counts, Rows, model_axes
+from .._counting.options import Options, Scoring, read_positive
 from .._counting.slicing import number_slices
 from .._counting.table import GROUP, PRED, SLICE, TRUTH, Table
 from .._counting.tallies import Tally
-from .._inputs.labels import position, values_of
+from .._inputs.column import Column
+from .._inputs.labels import values_of
+from .._inputs.spelling import option_label
 from .._readers.batch import Batch, Piece
 from .._readers.sources import Source
-from .._statistics.contest_rows import Rows
-from .._statistics.paired_slices import Key
+from .._statistics.changes import with_one_label
 from .aligned import aligned
 from .by_id import joined
 from .candidates import label_candidates, set_candidates
@@ -30,7 +31,7 @@ from .joins import batches_of
 from .label_sets import is_multilabel
 from .label_types import label_single, type_keys
 from .model_blanks import job_keeping_blanks, with_blanks_marked, with_blanks_restored
-from .model_sets import sets_of_models, with_one_label
+from .model_sets import sets_of_models
 from .score_classes import classes_among, positive_label
 from .selection import BLANK
 from .stream import amounts_of, count_pieces, selected
@@ -40,13 +41,11 @@ _ROW = "row"  # an axis that keeps every row a cell of its own
 
 
 class Entries(NamedTuple):
-    """`keys` has each slice's key. Rows with a blank score or blank tags are dropped as they are
-    read, so if the gate needs them, `with_blanks` has the same entries with those rows."""
+    """Rows with a blank score or blank tags are dropped as they are read, so if the gate needs
+    them, `with_blanks` has the same counts with those rows."""
 
-    rows: Rows
-    options: Options
-    keys: list[Key]
-    with_blanks: "Entries | None" = None
+    counts: Counts
+    with_blanks: Counts | None = None
 
 
 def named_paths(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -123,22 +122,21 @@ def read_models(
             if progress:
                 progress(rows, measured.progress() if measured else None)
 
-        def read(pieces: Iterator[Piece], job: Job) -> Entries:
+        def read(pieces: Iterator[Piece], job: Job) -> Counts:
             if multilabel or job.weight is not None or not job.counts_predictions:
                 return _held(names, _whole(pieces), job, label, multilabel=multilabel)
             return _of_labels(names, count_pieces(pieces, job, report), job)
 
         if not (gated and job.by and job.missing == "drop" and (job.score or job.form.entities)):
-            return read(pieces, job)
+            return Entries(read(pieces, job))
         batches = list(batches_of(pieces))
-        entries = read(as_pieces(batches), job)
+        entries = Entries(read(as_pieces(batches), job))
         if not any(note.startswith(BLANK) for note in job.form.notes.rows):
             return entries
         keeping = job_keeping_blanks(job)
         marked = (with_blanks_marked(batch, job, keeping) for batch in batches)
-        rows, options, keys, _ = read(as_pieces(marked), keeping)
-        rows, keys = with_blanks_restored(rows, keys, job)
-        return entries._replace(with_blanks=Entries(rows, options, keys))
+        with_blanks = with_blanks_restored(read(as_pieces(marked), keeping), job)
+        return entries._replace(with_blanks=with_blanks)
 
 
 def _no_rows(job: Job) -> ValueError:
@@ -160,30 +158,41 @@ def _whole(pieces: Iterator[Piece]) -> Batch:
     return Batch(int(starts[-1]), columns, locate)
 
 
-def _with_keys(table: Table, job: Job) -> tuple[Table, list[Key]]:
+def _counts(
+    names: list[str],
+    table: Table,
+    sides: list[Any],
+    amounts: Amounts | None,
+    options: Options,
+    job: Job,
+) -> Counts:
+    """`sides` has the truth and the answers, or else the table's axes that hold them."""
     by = list(map(str, job.by))
     found = number_slices(
         Tally(table, table), Options(), by, lambda entries: type_keys(entries, from_files=True)
     )
-    table, keys = found.tally.cells, zip(*(each.tolist() for each in found.keys), strict=True)
-    return table.where(np.argsort(table[_ROW])) if _ROW in table.codes else table, list(keys)
+    table = found.tally.cells
+    table = table.where(np.argsort(table[_ROW])) if _ROW in table.codes else table
+    if not options.multilabel:
+        sides = [Column(axis, table[axis], table.labels) for axis in sides]
+    keys = {axis: Column(axis, table[axis]) for axis in (SLICE, GROUP) if axis in table.codes}
+    rows = Rows(sides[0], tuple(sides[1:]), amounts or combine(table.amounts, None), keys)
+    if job.pos_label is not None:
+        labels = options.labels if options.multilabel else table.labels
+        positive = read_positive(option_label(job.pos_label, labels, "--pos-label"))
+        options = options._replace(positive=positive)
+    return found.with_rows(rows)._replace(options=options, models=tuple(names), missing=job.missing)
 
 
-def _rows(table: Table, truth: Any, answers: dict[str, Any], amounts: Amounts) -> Rows:
-    groups, slices = table.codes.get(GROUP), table.codes.get(SLICE)
-    return Rows(truth, answers, amounts, table.size, groups=groups, slices=slices)
-
-
-def _of_labels(names: list[str], found: Subtotal, job: Job) -> Entries:
+def _of_labels(
+    names: list[str], found: Subtotal, job: Job, amounts: Amounts | None = None
+) -> Counts:
     if found.numbers is None:
         refuse_gaps(found)
         raise _no_rows(job)
     axes = model_axes(len(names)) if job.counts_predictions else [PRED]
     labelled = label_single(found, job, axes, from_files=True)
-    table, keys = _with_keys(labelled.numbers, job)
-    answers = {name: table[axis] for name, axis in zip(names, axes, strict=False)}
-    rows = _rows(table, table[TRUTH], answers, combine(table.amounts, None))
-    return Entries(rows._replace(labels=table.labels), labelled.options, keys)
+    return _counts(names, labelled.numbers, [TRUTH, *axes], amounts, labelled.options, job)
 
 
 def _row_by_row(batch: Batch, axes: list[str], amounts: Amounts) -> Table:
@@ -198,7 +207,7 @@ def _row_by_row(batch: Batch, axes: list[str], amounts: Amounts) -> Table:
 
 def _held(
     names: list[str], batch: Batch, job: Job, label: str | None, *, multilabel: bool
-) -> Entries:
+) -> Counts:
     found, batch, amounts = selected(batch, job, amounts_of(batch))
     if not batch.size:
         raise _no_rows(job)
@@ -211,25 +220,20 @@ def _held(
             if label is not None:  # as the report counts only its changes
                 sides = with_one_label(sides, options.labels, label)
             job.spool.add(set_candidates(batch, sides, values_of(options.labels), job))
-        table, keys = _with_keys(_row_by_row(batch, list(job.key_columns()), amounts), job)
-        return Entries(_rows(table, truth, answers, amounts), options, keys)
+        table = _row_by_row(batch, list(job.key_columns()), amounts)
+        if isinstance(truth, Column):
+            options = options._replace(width=options.labels.size)
+        return _counts(names, table, [truth, *answers.values()], amounts, options, job)
     if job.spool:
         job.spool.add(label_candidates(batch, job))
     numbers = _row_by_row(batch, [*job.key_columns(), *job.label_columns()], amounts)
-    rows, options, keys, _ = _of_labels(names, found._replace(numbers=numbers), job)
-    rows = rows._replace(amounts=amounts)
-    return Entries(
-        rows if job.counts_predictions else _scored(names, rows, batch, options, job), options, keys
-    )
+    counts = _of_labels(names, found._replace(numbers=numbers), job, amounts)
+    return counts if job.counts_predictions else _scored(counts, batch, job)
 
 
-def _scored(names: list[str], rows: Rows, batch: Batch, options: Options, job: Job) -> Rows:
-    positive = position(rows.labels, positive_label(job, classes_among(rows.labels, options)))
-    ignored = options.place_of_ignored(rows.labels)
-    scores = {
-        name: batch.columns[key] for name, key in zip(names, job.score_columns(), strict=True)
-    }
-    marked = rows._replace(truth=rows.truth == positive, answers=scores)
-    if ignored is None:
-        return marked
-    return marked.only(np.flatnonzero(rows.truth != ignored))._replace(numbers=None)
+def _scored(counts: Counts, batch: Batch, job: Job) -> Counts:
+    rows, options = counts.joint, counts.options
+    positive = positive_label(job, classes_among(rows.truth.dictionary, options))
+    options = options._replace(scoring=Scoring(read_positive(positive), width=1))
+    scores = tuple(batch.columns[key] for key in job.score_columns())
+    return counts.with_rows(rows._replace(answers=scores))._replace(options=options)

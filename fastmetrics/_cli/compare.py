@@ -7,23 +7,19 @@ from typing import Any
 from .._base.errors import check_number
 from .._bulk.job import Job
 from .._bulk.label_types import type_keys
-from .._bulk.model_sets import share_their_labels
-from .._bulk.models import Entries, named_paths, read_models, with_models
+from .._bulk.models import named_paths, read_models, with_models
 from .._bulk.provenance import keyed_like, note_emptied_slices
-from .._counting.options import Options
+from .._counting.tasks import MARKS, SINGLE_LABEL
 from .._inputs.labels import object_array
-from .._inputs.spelling import option_label
 from .._metrics.named import Named, find_any_metric
 from .._metrics.registry import Basis
 from .._render.comparison import comparison_blocks
 from .._render.tidy import comparison_rows
 from .._render.verdicts import gate_reason, untested_notes
 from .._results.comparison import Comparison
-from .._statistics.contest_rows import Rules
 from .._statistics.intervals import Resampling
-from .._statistics.paired_gate import gate_verdicts
-from .._statistics.paired_scores import widest_difference
-from .._statistics.paired_slices import check_rules, hold_contests
+from .._statistics.paired_gate import gate_verdicts, margin_notes
+from .._statistics.paired_slices import check_metric, run_paired_tests
 from .._summaries.labels import spelling_notes
 from .console import check_outputs, job_of, progress_bar, reading_summary
 from .errors_file import spooling, write_errors
@@ -49,16 +45,9 @@ def _metric(arguments: Namespace) -> Named:
     return metric
 
 
-def _ignores_absent_labels(named: Named) -> bool:
-    if named.name == "accuracy" or named.label is not None:
-        return True
-    return named.average in ("micro", "weighted", "samples") and not named.metric.needs_negatives
-
-
 def compare(arguments: Namespace) -> list[str]:
     metric = _metric(arguments)
     resampling = Resampling.checked(arguments.confidence, arguments.resamples, arguments.seed)
-    rules = Rules(metric, Options(), None, resampling, arguments.missing, bool(arguments.correct))
     margin = check_number("--margin", arguments.margin or 0, 0)
     if arguments.margin is not None and not arguments.fail_if_worse:
         raise ValueError("--margin goes with --fail-if-worse")
@@ -66,36 +55,23 @@ def compare(arguments: Namespace) -> list[str]:
     on_labels = metric.metric.basis is not Basis.SCORES
     scores = tuple(arguments.scores or ())
     job = job_of(arguments, score=scores, counts_predictions=on_labels, finds_intervals=True)
-    check_rules(rules)
+    check_metric(metric, MARKS if arguments.correct else SINGLE_LABEL)
     job, names = with_models(job, names)
     check_outputs(arguments, job.form.notes)
     with spooling(arguments, job) as job:
-        return _compare(arguments, job, names, rules, margin)
-
-
-def _rules_of(entries: Entries, rules: Rules, arguments: Namespace) -> Rules:
-    """With the options in the type that these rows' labels have."""
-    options, given = entries.options, arguments.pos_label
-    labels = options.labels if options.multilabel else entries.rows.labels
-    pos_label = None if given is None else option_label(given, labels, "--pos-label")
-    return rules._replace(options=options._replace(marks=False), pos_label=pos_label)
-
-
-def _margin_notes(margin: float, metric: Named) -> list[str]:
-    if margin < (widest := widest_difference(metric)):
-        return []
-    return [
-        f"No loss can exceed --margin {margin:g}, as two models differ in {metric.name} by at most "
-        f"{widest:.4g}. The margin is in the metric's units: write 5 points as 0.05."
-    ]
+        return _compare(arguments, job, names, metric, resampling, margin)
 
 
 def _compare(
-    arguments: Namespace, job: Job, names: list[str], rules: Rules, margin: float
+    arguments: Namespace,
+    job: Job,
+    names: list[str],
+    metric: Named,
+    resampling: Resampling,
+    margin: float,
 ) -> list[str]:
-    metric = rules.named
     with progress_bar() as progress:
-        entries = read_models(
+        counts, with_blanks = read_models(
             names,
             arguments.files,
             arguments.gold,
@@ -104,26 +80,18 @@ def _compare(
             label=metric.label,
             gated=arguments.fail_if_worse,
         )
-    rows, options, keys, with_blanks = entries
-    if not (_ignores_absent_labels(metric) or share_their_labels(rows.truth, rows.answers)):
-        raise ValueError(
-            f"some labels are never true and only some models predict them, so one model would "
-            f"change another's {metric.name}; compare f1_micro, f1_weighted or f1_samples, or give "
-            "a 0/1 column for each label"
-        )
-    labels = options.labels if options.multilabel else rows.labels
-    standings = hold_contests(
-        rows, _rules_of(entries, rules, arguments), tuple(map(str, job.by)), keys
-    )
+    options, keys = counts.options, counts.slice_keys
+    labels = options.labels if options.multilabel else counts.joint.truth.dictionary
+    tests = run_paired_tests(counts, metric, resampling)
     if with_blanks:  # a slice that lost all of its rows is named too
         spelled = {tuple(map(str, key)) for key in keys}
-        lost = [key for key in with_blanks.keys if tuple(map(str, key)) not in spelled]
-        standings = standings._replace(undefined=standings.undefined + lost)
-    by, unlabelled = standings.by, job.form.notes.unlabelled
+        lost = [key for key in with_blanks.slice_keys if tuple(map(str, key)) not in spelled]
+        tests = tests._replace(counts=with_blanks, undefined=tests.undefined + lost)
+    by, unlabelled = counts.by, job.form.notes.unlabelled
     typing = functools.partial(type_keys, from_files=True)
     columns = list(map(object_array, zip(*keys, strict=True)))
     note_emptied_slices(by, keys, keyed_like(unlabelled, columns, typing), job.form.notes.add)
-    comparison = Comparison._of_standings(standings, tuples=True)
+    comparison = Comparison._of_tests(tests)
     reading = reading_summary(job.form.notes)
     notes = reading["notes"]
     for what, values in (
@@ -135,13 +103,11 @@ def _compare(
         notes.append(f"--ignore {options.ignore[0]} matches no row's true label.")
     gate = []
     if arguments.fail_if_worse:
-        every = with_blanks or entries
-        own = _rules_of(every, rules, arguments)
-        gate = gate_verdicts(standings, every.rows, own, every.keys, margin)
-        notes += _margin_notes(margin, metric) + untested_notes(gate, metric.name)
+        gate = gate_verdicts(tests, margin)
+        notes += margin_notes(tests, margin) + untested_notes(gate, metric.name)
     failures = [gate_reason(each, metric.name) for each in gate if each["verdict"] == "worse"]
     summary: dict[str, Any] = {"passed": not failures if gate else None, "gate": gate}
-    summary |= comparison._summary() | reading | {"n_dropped": standings.whole.n_dropped}
+    summary |= comparison._summary() | reading | {"n_dropped": tests.whole.n_dropped}
     summary["evaluated"] = evaluated(arguments)
     if len(arguments.files) > 1 and names != arguments.files:
         summary["evaluated"]["models"] = dict(zip(names, arguments.files, strict=True))

@@ -1,19 +1,23 @@
 """`Counts`: what every way of counting ends in, and what is saved, merged and reported."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import NO_LABELS
-from .._inputs.targets import shape_of
-from .amounts import Amounts
+from .._inputs.targets import LabelSets, shape_of
+from .amounts import Amounts, combine
 from .options import Options
 from .origin import NO_ORIGIN, Origin
-from .table import PRED, TRUTH
+from .table import GROUP, NOTHING, PRED, SLICE, TRUTH
 from .tallies import RowNumbers, Tally, with_slice_axis
 
 Key = tuple[Any, ...]
+ROW = "row"  # an axis that numbers kept rows, where they are independent
 
 
 def model_axes(count: int) -> list[str]:
@@ -24,7 +28,8 @@ class Rows(NamedTuple):
     """Rows that are kept as they are, where counting would lose what a metric needs.
 
     One label a row is a Column with the labels as its dictionary; the code of a prediction that
-    was not made is NOTHING. Multilabel rows are targets. Scores are arrays, with NaN for a blank.
+    was not made is NOTHING. Multilabel rows are targets: a blank is `absent` from label sets, or
+    a row of NOTHING in a matrix. Scores are arrays, with NaN for a blank.
     Each of `keys` is the column behind one axis, such as SLICE or GROUP.
     """
 
@@ -36,6 +41,25 @@ class Rows(NamedTuple):
     @property
     def size(self) -> int:
         return shape_of(self.truth)[0]
+
+    @property
+    def repeats(self) -> Array:
+        """How many rows each stands for."""
+        return np.ones(self.size, np.int64) if self.amounts.counts is None else self.amounts.counts
+
+    def codes(self, axis: str) -> Array | None:
+        return self.keys[axis].values if axis in self.keys else None
+
+    def with_axis(self, axis: str, codes: Array) -> "Rows":
+        return self._replace(keys={**self.keys, axis: Column(axis, codes)})
+
+    def blank(self, model: int) -> Array:
+        """Marks the rows that the model at this place left without an answer."""
+        answer = self.answers[model]
+        if isinstance(answer, LabelSets):
+            return np.zeros(self.size, bool) if answer.absent is None else answer.absent
+        blank = answer.values == NOTHING if isinstance(answer, Column) else np.isnan(answer)
+        return blank if blank.ndim == 1 else blank.any(axis=1)
 
     def only(self, rows: Array) -> "Rows":
         """Given their numbers."""
@@ -87,3 +111,55 @@ class Counts(NamedTuple):
     def row_numbers(self) -> RowNumbers:
         """Of each slice."""
         return with_slice_axis(self.tally).row_numbers(self.slices)
+
+    # The methods below are for several models.
+
+    @property
+    def joint(self) -> Rows:
+        """The rows that were kept, or else a row for each cell, which stands for all of its own."""
+        if self.rows is not None:
+            return self.rows
+        cells = self.tally.cells
+        truth, *answers = (
+            Column(axis, cells[axis] if cells.size else NO_LABELS, cells.labels)
+            for axis in (TRUTH, *model_axes(len(self.models)))
+        )
+        keys = {axis: Column(axis, cells[axis]) for axis in (SLICE, GROUP) if axis in cells.codes}
+        return Rows(truth, tuple(answers), combine(cells.amounts, None), keys)
+
+    def with_rows(self, rows: Rows) -> "Counts":
+        return self._replace(tally=Tally(), rows=rows)
+
+    def where(self, keep: Array) -> "Counts":
+        """Only the joint rows that a mask marks."""
+        return self if keep.all() else self.with_rows(self.joint.only(np.flatnonzero(keep)))
+
+    def of_models(self, *names: str) -> "Counts":
+        rows = self.joint
+        answers = tuple(rows.answers[self.models.index(name)] for name in names)
+        return self.with_rows(rows._replace(answers=answers))._replace(models=names)
+
+    def answered(self) -> "Counts":
+        """Without the rows that `missing` drops, which are those that any model left blank."""
+        if self.missing != "drop":
+            return self
+        rows = self.joint
+        return self.where(~np.any([rows.blank(at) for at in range(len(self.models))], axis=0))
+
+    def each_slice(self, skipped: Container[Key] = ()) -> Iterator[tuple[Key, "Counts"]]:
+        rows = self.joint
+        if (slices := rows.codes(SLICE)) is None:
+            return
+        order = np.argsort(slices, kind="stable")
+        starts = slices[order].searchsorted(np.arange(self.slices + 1))
+        unsliced = self.summed_over(SLICE)
+        for key, (start, stop) in zip(self.slice_keys, itertools.pairwise(starts), strict=True):
+            if key not in skipped:
+                yield key, unsliced.with_rows(unsliced.joint.only(order[start:stop]))
+
+    def summed_over(self, axis: str) -> "Counts":
+        """Rows that become equal stay apart until they are counted."""
+        rows = self.joint
+        keys = {other: column for other, column in rows.keys.items() if other != axis}
+        counts = self.with_rows(rows._replace(keys=keys))
+        return counts._replace(by=(), keys=()) if axis == SLICE else counts

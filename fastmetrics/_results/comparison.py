@@ -6,31 +6,23 @@ from dataclasses import asdict
 from types import MappingProxyType
 from typing import Any
 
-import numpy as np
-
 from .._base.errors import InvalidParameterError, listed, shown
 from .._base.naming import public
 from .._base.types import ArrayLike, Label
+from .._counting.counts import Counts, Key
 from .._counting.options import read_options
 from .._inputs.keys import has_columns
-from .._metrics.named import find_any_metric
+from .._metrics.named import Named, find_any_metric
 from .._metrics.registry import Basis
 from .._render.comparison import comparison_blocks
 from .._render.comparison_charts import models_chart
 from .._render.figures import draw_chart
 from .._render.markup import as_html
 from .._render.terminal import as_plain_text
-from .._statistics.contest_rows import Rules
 from .._statistics.intervals import Interval, Resampling
-from .._statistics.paired import Contest, Pair
-from .._statistics.paired_slices import Key, Standings, check_rules, hold_contests
-from .compare_arguments import (
-    read_labels,
-    read_marks,
-    read_scores,
-    warn_of_shuffled_rows,
-    with_row_options,
-)
+from .._statistics.paired import Pair, PairedTest
+from .._statistics.paired_slices import PairedTests, check_metric, run_paired_tests
+from .compare_arguments import read_models
 
 
 @public
@@ -56,27 +48,33 @@ class Comparison:
     _on_scores = False
 
     @classmethod
-    def _of_standings(cls, standings: Standings, *, tuples: bool) -> "Comparison":
-        result = cls._of(standings.whole)
+    def _of_counts(
+        cls, counts: Counts, metric: Named, resampling: Resampling, *, tuples: bool = True
+    ) -> "Comparison":
+        return cls._of_tests(run_paired_tests(counts, metric, resampling), tuples=tuples)
+
+    @classmethod
+    def _of_tests(cls, tests: PairedTests, *, tuples: bool = True) -> "Comparison":
+        result = cls._of(tests.whole)
         result.slices = {
-            key if tuples else key[0]: cls._of(each) for key, each in standings.slices.items()
+            key if tuples else key[0]: cls._of(each) for key, each in tests.slices.items()
         }
-        result.slice_mean = cls._of(standings.mean) if standings.mean else None
-        result._by, result._keys = standings.by, tuple(standings.slices)
-        result._undefined, result._n_groups = tuple(standings.undefined), standings.n_groups
+        result.slice_mean = cls._of(tests.mean) if tests.mean else None
+        result._by, result._keys = tests.counts.by, tuple(tests.slices)
+        result._undefined, result._n_groups = tuple(tests.undefined), tests.n_groups
         return result
 
     @classmethod
-    def _of(cls, contest: Contest) -> "Comparison":
-        result, entrants = cls(), contest.entrants
-        result.metric, result.n_samples = contest.named.name, contest.n_samples
-        result.models = {name: each.interval for name, each in entrants.items()}
-        result._confidence = contest.confidence
-        result._higher_is_better = contest.named.metric.higher_is_better
-        result._on_scores = contest.named.metric.basis is Basis.SCORES
-        result._n_missing = {name: each.n_missing for name, each in entrants.items()}
-        pairs = itertools.combinations(entrants, 2)
-        result._pairs = {(new, old): contest.pair(new, old) for old, new in pairs}
+    def _of(cls, test: PairedTest) -> "Comparison":
+        result, results = cls(), test.results
+        result.metric, result.n_samples = test.named.name, test.n_samples
+        result.models = {name: each.interval for name, each in results.items()}
+        result._confidence = test.confidence
+        result._higher_is_better = test.named.metric.higher_is_better
+        result._on_scores = test.named.metric.basis is Basis.SCORES
+        result._n_missing = {name: each.n_missing for name, each in results.items()}
+        pairs = itertools.combinations(results, 2)
+        result._pairs = {(new, old): test.pair(new, old) for old, new in pairs}
         return result
 
     def pair(self, model: str, reference: str) -> Pair:
@@ -177,28 +175,15 @@ def compare(
     in `Slices`, and the other options on rows are as in `Confusion`.
     """
     resampling, named = Resampling.checked(confidence, resamples, seed), find_any_metric(metric)
-    options = read_options(labels, ignore, multilabel)
-    check_rules(rules := Rules(named, options, pos_label, resampling, marks=y_true is None))
+    options = read_options(labels, ignore, multilabel, pos_label=pos_label)
+    options = options._replace(marks=y_true is None)
+    check_metric(named, options.task)
     if not hasattr(predictions, "items") or not (answers := dict(predictions.items())):
         raise InvalidParameterError(
             "predictions must be a dict from each model's name to its labels"
         )
-    warn_of_shuffled_rows(y_true, answers)
-    kept = None
-    if rules.marks:
-        if labels is not None or ignore is not None or multilabel:
-            raise ValueError("marks have no classes, so labels, ignore and multilabel do not apply")
-        rows, shape = read_marks(answers)
-    elif named.metric.basis is Basis.SCORES:
-        rows, shape, kept = read_scores(y_true, answers, rules)
-    else:
-        rows, shape = read_labels(y_true, answers, rules, grouped=groups is not None)
-    if len(shape) > 1 and groups is None:
-        raise ValueError(
-            f"the input has shape {shape}, whose elements are seldom independent; pass groups, "
-            "such as a number for each image or question, or flatten the input if they are"
-        )
-    rows, names, keys = with_row_options(rows, shape, sample_weight, counts, groups, by)
-    if kept is not None and not kept.all():
-        rows = rows.only(np.flatnonzero(kept))
-    return Comparison._of_standings(hold_contests(rows, rules, names, keys), tuples=has_columns(by))
+    if options.marks and (labels is not None or ignore is not None or multilabel):
+        raise ValueError("marks have no classes, so labels, ignore and multilabel do not apply")
+    on_scores = named.metric.basis is Basis.SCORES
+    found = read_models(y_true, answers, options, on_scores, sample_weight, counts, groups, by)
+    return Comparison._of_counts(found, named, resampling, tuples=has_columns(by))

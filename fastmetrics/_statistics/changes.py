@@ -11,28 +11,31 @@ from .._base.types import Array
 from .._counting.arranged import Arranged
 from .._counting.labels.multilabel import count_each_row
 from .._formulas.ratios import RECALL, OutcomeArrays, divide
+from .._inputs.column import Column
+from .._inputs.labels import position
+from .._inputs.spelling import label_from_text
 from .._inputs.targets import LabelSets, Target, shape_of
+from .._metrics.named import Named
 from .._metrics.registry import Basis, Method
-from .contest_rows import Rules
 
 _LARGEST_WORTH = 2**30  # so that sums of floats stay exact
 
 
-def measured(model: Arranged, rules: Rules) -> Array:
+def measured(model: Arranged, named: Named) -> Array:
     """Marks the model's labels whose outcomes the metric reads."""
-    places = rules.named.places(model, rules.pos_label)
-    marks = np.full(model.labels.size, rules.named.metric.basis is Basis.TABLE)
+    places = named.places(model, None)
+    marks = np.full(model.labels.size, named.metric.basis is Basis.TABLE)
     marks[places if isinstance(places, slice) else places[places >= 0]] = True
     return marks
 
 
-def _worths(model: Arranged, rules: Rules, places: Array) -> Array:
+def _worths(model: Arranged, named: Named, places: Array) -> Array:
     """What a hit and what a false alarm add to a signature, for the labels at these places among
     the model's. A place of -1 is a label that it lacks."""
-    named, metric = rules.named, rules.named.metric
+    metric = named.metric
     if metric.interval is Method.SHARE_OF_LABELS or metric.interval is Method.SHARE_OF_ROWS:
         return np.outer([1, -1 if model.multilabel else 0], np.ones(places.size))
-    own = np.append(measured(model, rules), False)
+    own = np.append(measured(model, named), False)
     size = 1 if named.average == "micro" else places.size  # pooled labels are all alike
     worths = np.random.default_rng(0).integers(1, _LARGEST_WORTH, (2, size)) * own[places]
     if metric.basis is Basis.TABLE:
@@ -48,27 +51,25 @@ def _worths(model: Arranged, rules: Rules, places: Array) -> Array:
 
 
 def label_signatures(
-    truth: Array, pred: Array, model: Arranged, places: Array, rules: Rules
+    truth: Array, pred: Array, model: Arranged, places: Array, named: Named
 ) -> Array:
     """`places` says where each code of the truth and the predictions is among the model's."""
-    hits, false_alarms = _worths(model, rules, places)
+    hits, false_alarms = _worths(model, named, places)
     return np.where(pred == truth, hits[pred], false_alarms[pred])
 
 
 def set_signatures(
-    truth: Target, pred: Target, model: Arranged, places: Array, rules: Rules
+    truth: Target, pred: Target, model: Arranged, places: Array, named: Named
 ) -> Array:
     """Of multilabel rows. `places` says where each column is among the model's labels."""
-    named, (size, width) = rules.named, shape_of(truth)
-    if named.metric.interval is Method.SHARE_OF_ROWS:
-        return are_right(truth, pred, None) + 0.0
+    size, width = shape_of(truth)
     if named.average == "samples":
-        columns = np.flatnonzero(measured(model, rules)[places])
+        columns = np.flatnonzero(measured(model, named)[places])
         tp, fp, fn = count_each_row(truth, pred, columns).T
         outcomes = OutcomeArrays(tp, fp, fn, columns.size - tp - fp - fn)
         top, bottom = named.metric.formula.parts(outcomes)
         return divide(top, bottom, 0.0)
-    hits, false_alarms = _worths(model, rules, places)
+    hits, false_alarms = _worths(model, named, places)
     rows, columns = np.divmod(predicted := _ones(pred), width)
     worths = np.where(np.isin(predicted, _ones(truth)), hits[columns], false_alarms[columns])
     return np.bincount(rows, worths, size)
@@ -85,6 +86,18 @@ def _ones(target: Target) -> Array:
 def are_right(truth: Target, pred: Target, columns: Array | None) -> Array:
     """Marks the multilabel rows that have no mistake in some columns, or in all."""
     return count_each_row(truth, pred, columns)[:, 1:].sum(axis=1) == 0
+
+
+def with_one_label(sides: list[Target], labels: Array, written: str) -> list[Target]:
+    """The same rows, without any label but the one that a metric's name spells so. Its changes
+    are the only ones that such a metric counts as fixed or broken."""
+    column = position(labels, label_from_text(written, labels))
+    return [
+        side.keeping(side.members.values == column)
+        if isinstance(side, LabelSets)
+        else Column(side.name, side.decoded() * (np.arange(labels.size) == column))
+        for side in sides
+    ]
 
 
 def of_groups(signatures: Array, weights: Array | None, groups: Array, wanted: Array) -> Array:

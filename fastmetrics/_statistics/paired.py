@@ -39,7 +39,7 @@ class Pair:
     moved: list[dict[str, Any]]
 
 
-class Entrant(NamedTuple):
+class ModelResult(NamedTuple):
     """What one model did. `pred` and `right` go by joint cell, and `f1` by label. `pred` differs
     between models only where the metric can tell their answers apart.
 
@@ -56,39 +56,41 @@ class Entrant(NamedTuple):
     spread: Spread | None = None
 
 
-def _effective(*entrants: Entrant) -> float:
-    return min(each.spread.units.effective for each in entrants if each.spread)
+def _effective(*results: ModelResult) -> float:
+    return min(each.spread.units.effective for each in results if each.spread)
 
 
 @dataclass
-class Contest:
+class PairedTest:
+    """Each model against each other, on one set of rows."""
+
     named: Named
     confidence: float
     labels: Array
     in_truth: Array  # by label
     counts: Array  # by joint cell
-    entrants: dict[str, Entrant]
+    results: dict[str, ModelResult]
     n_dropped: int = 0
     # For each pair, its p-value and Holm's. They are found here unless they are known.
     p_values: dict[frozenset[str], tuple[float, float]] = field(default_factory=dict)
     groups: Array | None = None  # by joint cell
-    parts: Sequence["Contest"] = ()  # the slices, if this is on their mean
+    parts: Sequence["PairedTest"] = ()  # the slices, if this is on their mean
     effective_rows: float = math.inf  # fewer than the rows, if those of small classes count more
 
     def __post_init__(self) -> None:
         self.n_samples = int(self.counts.sum())
         if self.p_values:
             return
-        pairs = list(itertools.combinations(self.entrants, 2))
+        pairs = list(itertools.combinations(self.results, 2))
         p_values = np.array([self._p_value(*pair) for pair in pairs])
         both = zip(p_values.tolist(), inference.holm(p_values).tolist(), strict=True)
         self.p_values = dict(zip(map(frozenset, pairs), both, strict=True))
 
-    def _changes(self, new: Entrant, old: Entrant) -> tuple[int, int]:
+    def _changes(self, new: ModelResult, old: ModelResult) -> tuple[int, int]:
         fixed, broken = new.right & ~old.right, old.right & ~new.right
         return int(self.counts @ fixed), int(self.counts @ broken)
 
-    def _differing(self, new: Entrant, old: Entrant) -> int:
+    def _differing(self, new: ModelResult, old: ModelResult) -> int:
         """The independent units, rows or groups, in which the models' answers differ."""
         differ = new.pred != old.pred
         return (
@@ -97,7 +99,7 @@ class Contest:
 
     def _error(self, model: str, reference: str) -> tuple[float, float]:
         """The standard error of the difference, and its degrees of freedom."""
-        new, old = self.entrants[model], self.entrants[reference]
+        new, old = self.results[model], self.results[reference]
         if new.spread is None or old.spread is None:
             draws, freedom = self._differences(new, old), math.inf
             error = float(draws.std()) if draws.size else math.nan
@@ -111,20 +113,20 @@ class Contest:
         mean in full, so it gets the variance that it would have if each unit fell either way."""
         variance = 0.0
         for part in self.parts:
-            new, old = part.entrants[model], part.entrants[reference]
+            new, old = part.results[model], part.results[reference]
             difference = new.interval.value - old.interval.value
             if difference and part._error(model, reference)[0] < _FLAT:
                 variance += (difference / len(self.parts)) ** 2 / max(part._differing(new, old), 1)
         return math.sqrt(variance)
 
-    def _differences(self, new: Entrant, old: Entrant) -> Array:
+    def _differences(self, new: ModelResult, old: ModelResult) -> Array:
         return inference.unbiased(new.draws - old.draws, new.interval.value - old.interval.value)
 
     def _by_resamples(self, model: str, reference: str) -> bool:
-        return self.entrants[model].spread is None and not self._hidden_error(model, reference)
+        return self.results[model].spread is None and not self._hidden_error(model, reference)
 
     def _p_value(self, model: str, reference: str) -> float:
-        new, old = self.entrants[model], self.entrants[reference]
+        new, old = self.results[model], self.results[reference]
         if new.is_share_of_rows and old.is_share_of_rows:
             return inference.mcnemar_p(*self._changes(new, old))
         differing = self._differing(new, old)
@@ -136,7 +138,7 @@ class Contest:
         return inference.paired_p(difference, *self._error(model, reference), differing)
 
     def _ends(self, model: str, reference: str, confidence: float) -> tuple[float, float]:
-        new, old = self.entrants[model], self.entrants[reference]
+        new, old = self.results[model], self.results[reference]
         widest = self.named.metric.bounds[1] - self.named.metric.bounds[0]
         difference, differing = new.interval.value - old.interval.value, self._differing(new, old)
         if self._by_resamples(model, reference):
@@ -160,7 +162,7 @@ class Contest:
         return min(ends), max(ends)
 
     def pair(self, model: str, reference: str) -> Pair:
-        new, old = self.entrants[model], self.entrants[reference]
+        new, old = self.results[model], self.results[reference]
         change = np.nan_to_num(new.f1 - old.f1) * self.in_truth
         most = [at for at in np.argsort(-abs(change), kind="stable")[:_MOVED_CLASSES] if change[at]]
         moved = zip(values_of(self.labels[most]), change[most].tolist(), strict=True)
@@ -178,30 +180,28 @@ class Contest:
         """The interval of the difference, and whether it shows a loss beyond the margin."""
         low, high = self._ends(model, reference, confidence)
         worst, best = (low, high) if self.named.metric.higher_is_better else (-high, -low)
-        enough = all(self.entrants[each].interval.reliable for each in (model, reference))
+        enough = all(self.results[each].interval.reliable for each in (model, reference))
         verdict = "not worse" if worst >= -margin and enough else "inconclusive"
         return {"low": low, "high": high, "verdict": "worse" if best < -margin else verdict}
 
 
-def adjust_together(contests: Sequence[Contest]) -> None:
-    """Holm's adjustment, over all pairs of all the contests."""
-    pairs = [(contest, pair) for contest in contests for pair in contest.p_values]
-    p_values = np.array([contest.p_values[pair][0] for contest, pair in pairs])
-    for (contest, pair), own, adjusted in zip(
-        pairs, p_values, inference.holm(p_values), strict=True
-    ):
-        contest.p_values[pair] = float(own), float(adjusted)
+def adjust_together(tests: Sequence[PairedTest]) -> None:
+    """Holm's adjustment, over all pairs of all the tests."""
+    pairs = [(test, pair) for test in tests for pair in test.p_values]
+    p_values = np.array([test.p_values[pair][0] for test, pair in pairs])
+    for (test, pair), own, adjusted in zip(pairs, p_values, inference.holm(p_values), strict=True):
+        test.p_values[pair] = float(own), float(adjusted)
 
 
-def mean_contest(contests: Sequence[Contest]) -> Contest:
-    """On the mean of the metric over slices, each of which has held its own contest."""
-    first, size = contests[0], next(iter(contests[0].entrants.values())).draws.size
+def mean_over_slices(tests: Sequence[PairedTest]) -> PairedTest:
+    """On the mean of the metric over slices, each of which has had its own test."""
+    first, size = tests[0], next(iter(tests[0].results.values())).draws.size
     # Every slice drew from the same seed. Shuffling makes their draws independent.
-    orders = [np.random.default_rng(at).permutation(size) for at in range(len(contests))]
+    orders = [np.random.default_rng(at).permutation(size) for at in range(len(tests))]
     bounds, confidence = first.named.metric.bounds, first.confidence
 
-    def entrant(name: str) -> Entrant:
-        parts = [contest.entrants[name] for contest in contests]
+    def mean_of(name: str) -> ModelResult:
+        parts = [test.results[name] for test in tests]
         value = float(np.mean([part.interval.value for part in parts]))
         draws = np.mean([part.draws[order] for part, order in zip(parts, orders, strict=True)], 0)
         spreads = [part.spread for part in parts if part.spread]
@@ -212,20 +212,21 @@ def mean_contest(contests: Sequence[Contest]) -> Contest:
         else:
             reliable = all(part.interval.reliable for part in parts)
             low, high = inference.ends_of_mean([astuple(part.interval)[:3] for part in parts])
-        pred, right = (np.concatenate(each) for each in list(zip(*parts, strict=True))[:2])
+        pred = np.concatenate([part.pred for part in parts])
+        right = np.concatenate([part.right for part in parts])
         interval = Interval(value, low, high, confidence, reliable)
         missing = sum(part.n_missing for part in parts)
-        return Entrant(pred, right, np.empty(0), missing, interval, draws, False, spread)
+        return ModelResult(pred, right, np.empty(0), missing, interval, draws, False, spread)
 
-    groups = [contest.groups for contest in contests if contest.groups is not None]
-    return Contest(
+    groups = [test.groups for test in tests if test.groups is not None]
+    return PairedTest(
         first.named,
         confidence,
         NO_LABELS,
         np.empty(0, bool),
-        np.concatenate([contest.counts for contest in contests]),
-        {name: entrant(name) for name in first.entrants},
+        np.concatenate([test.counts for test in tests]),
+        {name: mean_of(name) for name in first.results},
         groups=np.concatenate(groups) if groups else None,
-        parts=contests,
-        effective_rows=sum(contest.effective_rows for contest in contests),
+        parts=tests,
+        effective_rows=sum(test.effective_rows for test in tests),
     )

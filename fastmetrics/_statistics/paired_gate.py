@@ -2,16 +2,14 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._base.errors import UndefinedMetricError
-from .._base.types import Array
-from .._counting.table import NOTHING
-from .._metrics.registry import Basis
-from .contest_rows import Rows, Rules
-from .paired import Contest
+from .._counting.counts import Counts, Key
+from .._metrics.named import Named
+from .intervals import Resampling
+from .paired import PairedTest
 from .paired_labels import makes_no_mistake
-from .paired_slices import Key, Standings, each_slice, hold, prepared
+from .paired_scores import widest_difference
+from .paired_slices import PairedTests, paired_test, with_units
 
 
 class Untested(NamedTuple):
@@ -28,85 +26,81 @@ _UNDEFINED = Untested("worse", "undefined")
 _NO_MISTAKE = Untested("not worse", "no mistake")
 
 
-def gate_verdicts(
-    standings: Standings, rows: Rows, rules: Rules, keys: list[Key], margin: float
-) -> list[dict[str, Any]]:
-    """Those on the whole, and then with their `key` those on each slice.
-
-    `rows` still has the rows that some model left blank, with NOTHING or NaN for its answer.
-    """
-    first, *later = rows.answers
-    cases: list[tuple[Key | None, str, Contest | Untested]] = [
-        (None, name, standings.whole) for name in later
+def gate_verdicts(tests: PairedTests, margin: float) -> list[dict[str, Any]]:
+    """Those on the whole, and then with their `key` those on each slice."""
+    counts, named, resampling = tests.counts, tests.whole.named, tests.resampling
+    first, *later = counts.models
+    cases: list[tuple[Key | None, str, PairedTest | Untested]] = [
+        (None, name, tests.whole) for name in later
     ]
-    held = set(keys).intersection(standings.slices)
+    tested = set(counts.slice_keys).intersection(tests.slices)
     cases += [
-        (key, name, contest)
-        for key, contest in standings.slices.items()
-        if key in held
-        for name in later
+        (key, name, test) for key, test in tests.slices.items() if key in tested for name in later
     ]
-    if len(held) < len(keys):
-        for key, own in each_slice(prepared(rows, rules), keys, held):
-            cases += [(key, name, found) for name, found in _pair_by_pair(own, rules).items()]
+    if len(tested) < counts.slices:
+        for key, own in with_units(counts, named).each_slice(skipped=tested):
+            by_model = _pair_by_pair(own, named, resampling)
+            cases += [(key, name, found) for name, found in by_model.items()]
     # The tests share the risk of a false alarm equally.
-    risk = (1 - rules.resampling.confidence) / sum(isinstance(case[2], Contest) for case in cases)
+    risk = (1 - resampling.confidence) / sum(isinstance(case[2], PairedTest) for case in cases)
     verdicts = []
     for place, name, found in cases:
         verdict: dict[str, Any] = {"model": name, "reference": first, "margin": margin}
-        if isinstance(found, Contest):
+        if isinstance(found, PairedTest):
             verdict |= found.gate(name, first, margin, 1 - risk)
         else:
             verdict |= {"low": None, "high": None, **found._asdict()}
         if place is not None:
-            verdict["key"] = dict(zip(standings.by, place, strict=True))
+            verdict["key"] = dict(zip(counts.by, place, strict=True))
         verdicts.append(verdict)
     return verdicts
 
 
-def _pair_by_pair(rows: Rows, rules: Rules) -> dict[str, Contest | Untested]:
-    """By later model, in a slice where the models have no contest together. A model is left out if
+def margin_notes(tests: PairedTests, margin: float) -> list[str]:
+    """A warning, if no loss could fail the gate."""
+    named = tests.whole.named
+    if margin < (widest := widest_difference(named)):
+        return []
+    return [
+        f"No loss can exceed --margin {margin:g}, as two models differ in {named.name} by at most "
+        f"{widest:.4g}. The margin is in the metric's units: write 5 points as 0.05."
+    ]
+
+
+def _pair_by_pair(
+    counts: Counts, named: Named, resampling: Resampling
+) -> dict[str, PairedTest | Untested]:
+    """By later model, in a slice where the models have no test together. A model is left out if
     neither it nor the baseline has a value."""
-    first, *later = rows.answers
-    if not _contest(rows, rules, first):
-        return {name: _NO_BASELINE for name in later if _contest(rows, rules, name)}
-    rows = _answered(rows, rules, first)
+
+    def tested(own: Counts) -> PairedTest | None:
+        try:
+            return paired_test(own.answered(), named, resampling)
+        except UndefinedMetricError:
+            return None
+
+    def untested(alone: Counts) -> Untested:
+        if tested(alone):
+            return _NO_SHARED_VALUE
+        if _left_rows_blank(alone):
+            return _UNANSWERED
+        return _NO_MISTAKE if makes_no_mistake(alone, named) else _UNDEFINED
+
+    first, *later = counts.models
+    if not tested(counts.of_models(first)):
+        return {name: _NO_BASELINE for name in later if tested(counts.of_models(name))}
+    if counts.missing == "drop":
+        counts = counts.where(~counts.joint.blank(0))
     return {
-        name: _contest(rows, rules, first, name) or _untested(rows, rules, name) for name in later
+        name: tested(counts.of_models(first, name)) or untested(counts.of_models(name))
+        for name in later
     }
 
 
-def _untested(rows: Rows, rules: Rules, name: str) -> Untested:
-    """On rows where the baseline has a value, but the two together have no contest."""
-    if _contest(rows, rules, name):
-        return _NO_SHARED_VALUE
-    ignored = rules.options.place_of_ignored(rows.labels)
-    blank = _blank(rows, rules, name)
-    if (blank if ignored is None else blank & (rows.truth != ignored)).any():
-        return _UNANSWERED
-    return _NO_MISTAKE if makes_no_mistake(rows, rules, name) else _UNDEFINED
-
-
-def _contest(rows: Rows, rules: Rules, *names: str) -> Contest | None:
-    """Among these models alone; None if one of them has no value."""
-    rows = _answered(rows, rules, *names)
-    try:
-        own = rows._replace(answers={name: rows.answers[name] for name in names})
-        return hold(own, rules)
-    except UndefinedMetricError:
-        return None
-
-
-def _answered(rows: Rows, rules: Rules, *names: str) -> Rows:
-    """The rows that --missing leaves to these models."""
-    if rules.missing != "drop":
-        return rows
-    blank = np.any([_blank(rows, rules, name) for name in names], axis=0)
-    return rows.only(np.flatnonzero(~blank))
-
-
-def _blank(rows: Rows, rules: Rules, name: str) -> Array:
-    if rows.multilabel:
-        return np.zeros(rows.size, bool)
-    answer = rows.answers[name]
-    return np.isnan(answer) if rules.named.metric.basis is Basis.SCORES else answer == NOTHING
+def _left_rows_blank(alone: Counts) -> bool:
+    """Whether the one model lacks an answer in a row that is not ignored."""
+    rows = alone.joint
+    blank = rows.blank(0)
+    if alone.options.ignore.size:
+        blank = blank & (rows.truth.values != alone.options.place_of_ignored(rows.truth.dictionary))
+    return bool(blank.any())

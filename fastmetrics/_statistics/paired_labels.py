@@ -1,76 +1,89 @@
-"""Holds a contest between models that predict labels, one a row or several."""
+"""The paired test of models that predict labels, one a row or several."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from .._base.errors import UndefinedMetricError, shown
 from .._base.types import Array
 from .._counting.arranged import Arranged
-from .._counting.counts import model_axes
+from .._counting.counts import ROW, Counts, model_axes
 from .._counting.labels.batches import tally_matrices
 from .._counting.labels.bootstrap import Tabulator, resample
 from .._counting.options import Options
 from .._counting.table import GROUP, NOTHING, PRED, TRUTH, Table
 from .._counting.tallies import Fate, fate_of_cells, tally_cells
 from .._formulas.ratios import F1, divide
-from .._inputs.column import Column
 from .._inputs.labels import position, positions, union, values_of
 from .._inputs.spelling import label_from_text
+from .._inputs.targets import LabelSets, Target
 from .._metrics.named import Named
 from .._metrics.registry import Basis, Method
 from .changes import are_right, label_signatures, measured, of_groups, set_signatures
-from .contest_rows import Rows, Rules
-from .intervals import closed_interval, grouped_interval, measure_of, resampled_interval
-from .paired import Contest, Entrant
+from .intervals import (
+    Resampling,
+    closed_interval,
+    grouped_interval,
+    measure_of,
+    resampled_interval,
+)
+from .paired import ModelResult, PairedTest
 
 _NO_DRAWS = np.empty(0)
 
 
-def hold_on_labels(rows: Rows, rules: Rules) -> Contest:
-    axes, labels, options = model_axes(len(rows.answers)), rows.labels, rules.options
-    joint, weighed, models, dropped = _counted(rows, rules)
+def paired_on_labels(counts: Counts, named: Named, resampling: Resampling) -> PairedTest:
+    axes, options, confidence = (
+        model_axes(len(counts.models)),
+        counts.options,
+        resampling.confidence,
+    )
+    joint, weighed, models, dropped = _counted(counts, named)
+    labels, grouped = joint.labels, GROUP in joint.codes
     places = [_places_in(model, labels) for model in models]
     draws: list[Array] | Array = [_NO_DRAWS] * len(models)
-    if rows.groups is None:
+    if not grouped:
         # The order of the cells decides what a seed draws. NOTHING comes last, as in a report.
         order = np.lexsort([joint[axis] % (labels.size + 1) for axis in [TRUTH, *axes][::-1]])
-        draws = _draws(joint := joint.where(order), models, places, rules)
-    entrants = {}
-    for at, name in enumerate(rows.answers):
-        pred, own = joint[axes[at]], places[at][:-1]
-        cells = joint if rows.groups is None else weighed
-        seen = label_signatures(cells[TRUTH], cells[axes[at]], models[at], places[at], rules)
-        if rows.groups is not None:
+        joint = joint.where(order)
+        draws = _draws(joint, models, places, named, resampling, labels.size + options.labels.size)
+    results, cells = {}, weighed if grouped else joint
+    for at, name in enumerate(counts.models):
+        right, own = joint[axes[at]] == joint[TRUTH], places[at][:-1]
+        seen = label_signatures(cells[TRUTH], cells[axes[at]], models[at], places[at], named)
+        if grouped:
             seen = of_groups(seen, cells.amounts, cells[GROUP], joint[GROUP])
-        entrants[name] = _entrant(
-            name, models[at], seen, pred == joint[TRUTH], own, draws[at], rules
-        )
+        results[name] = _result(name, models[at], seen, right, own, draws[at], named, confidence)
         if options.entities:
             alone = _without_spans_of_others(models[at])
-            interval, _ = grouped_interval(rules.named, alone, None, rules.resampling.confidence)
-            entrants[name] = entrants[name]._replace(interval=interval)
+            interval, _ = grouped_interval(named, alone, None, confidence)
+            results[name] = results[name]._replace(interval=interval)
     in_truth = np.bincount(joint[TRUTH], minlength=labels.size) > 0
     if (non_class := options.place_of_non_class(labels)) is not None:
         in_truth[non_class] = False
-    return Contest(
-        rules.named,
-        rules.resampling.confidence,
+    return PairedTest(
+        named,
+        confidence,
         labels,
-        in_truth & (not rules.marks),
+        in_truth & options.task.has_classes,
         joint.amounts,
-        entrants,
+        results,
         dropped,
         groups=joint.codes.get(GROUP),
-        effective_rows=_effective_rows(joint, rules.named),
+        effective_rows=_effective_rows(joint, named),
     )
 
 
-def _counted(rows: Rows, rules: Rules) -> tuple[Table, Table, list[Arranged], int]:
+def _counted(counts: Counts, named: Named) -> tuple[Table, Table, list[Arranged], int]:
     """The joint cells that count, by number and by weight; each model's counts; and the number of
     rows that were dropped."""
-    axes, labels = model_axes(len(rows.answers)), rows.labels
-    options = _with_named_class(rules, labels)
-    codes = {TRUTH: rows.truth, **dict(zip(axes, rows.answers.values(), strict=True))}
-    codes |= {} if rows.groups is None else {GROUP: rows.groups}
+    rows, axes, missing = counts.joint, model_axes(len(counts.models)), counts.missing
+    labels = rows.truth.dictionary
+    options = _with_named_class(counts.options, named, labels)
+    sides = zip((TRUTH, *axes), (rows.truth, *rows.answers), strict=True)
+    codes = {axis: side.values for axis, side in sides}
+    if GROUP in rows.keys:
+        codes[GROUP] = rows.keys[GROUP].values
 
     def summed(amounts: Array | None) -> Table:
         table = Table.of_rows(codes, amounts)
@@ -78,39 +91,35 @@ def _counted(rows: Rows, rules: Rules) -> tuple[Table, Table, list[Arranged], in
 
     joint, kind = summed(rows.amounts.counts), rows.amounts.kind
     weighed = None if kind == "none" else summed(rows.amounts.weights)
-    fates = fate_of_cells(joint, options, rules.missing)
+    fates = fate_of_cells(joint, options, missing)
     dropped, models = int(joint.amounts[fates == Fate.DROPPED].sum()), []
     for axis in axes:
         weights = weighed and _of_one_model(weighed, axis, fates)
-        tally = tally_cells(
-            _of_one_model(joint, axis, fates), weights, kind, options, rules.missing
-        )
+        tally = tally_cells(_of_one_model(joint, axis, fates), weights, kind, options, missing)
         models.append(Arranged(tally.compact(options), options).check_filled())
     joint = joint.where(fates < Fate.DROPPED)
     if weighed is None:
         return joint, joint, models, dropped
-    kept = fate_of_cells(weighed, options, rules.missing) < Fate.DROPPED
+    kept = fate_of_cells(weighed, options, missing) < Fate.DROPPED
     return joint, weighed.where(kept), models, dropped
 
 
-def _with_named_class(rules: Rules, labels: Array) -> Options:
+def _with_named_class(options: Options, named: Named, labels: Array) -> Options:
     """The class in a metric's name stays a class in rows that lack it, as a binary one does."""
-    options, written = rules.options, rules.named.label
-    if written is None or (at := position(labels, label_from_text(written, labels))) < 0:
+    if named.label is None or (at := position(labels, label_from_text(named.label, labels))) < 0:
         return options
     return options._replace(labels=union([options.labels, labels[at : at + 1]])[0])
 
 
-def makes_no_mistake(rows: Rows, rules: Rules, name: str) -> bool:
-    """Whether the model has no miss and no false alarm in the classes that are measured."""
-    if rows.multilabel:
-        model = _counted_sets(rows, rules, name)
-    else:
-        try:
-            (model,) = _counted(rows._replace(answers={name: rows.answers[name]}), rules)[2]
-        except UndefinedMetricError:
-            return True
-    counts = model.counts.at(rules.named.places(model, rules.pos_label))
+def makes_no_mistake(alone: Counts, named: Named) -> bool:
+    """Whether the one model has no miss and no false alarm in the classes that are measured."""
+    try:
+        model = (
+            _counted_sets(alone, 0) if alone.options.multilabel else _counted(alone, named)[2][0]
+        )
+    except UndefinedMetricError:
+        return True
+    counts = model.counts.at(named.places(model, None))
     return not (counts.fp.any() or counts.fn.any())
 
 
@@ -135,80 +144,129 @@ def _effective_rows(joint: Table, named: Named) -> float:
     return float(weights.sum() ** 2 / (weights**3).sum())
 
 
-def _counted_sets(rows: Rows, rules: Rules, name: str) -> Arranged:
-    assert rows.groups is not None
-    keys, answer = {GROUP: Column("groups", rows.groups)}, rows.answers[name]
-    tally, options = tally_matrices(rows.truth, answer, rows.amounts, rules.options, keys)
+def _sets_given(counts: Counts, at: int) -> tuple[Target, Array | None]:
+    """A model's labels, with none in the rows that it left blank; and those rows, if any."""
+    answer = counts.joint.answers[at]
+    if counts.missing is None or not (blank := counts.joint.blank(at)).any():
+        return answer, None
+    if isinstance(answer, LabelSets):
+        return answer, blank
+    return answer.with_values(np.where(blank[:, None], 0, answer.values)), blank
+
+
+def _counted_sets(counts: Counts, at: int) -> Arranged:
+    rows, (answer, blank) = counts.joint, _sets_given(counts, at)
+    keys = {GROUP: rows.keys[GROUP]}
+    tally, options = tally_matrices(rows.truth, answer, rows.amounts, counts.options, keys, blank)
     # A group must have the same code in every slice.
     tally = tally.map(lambda table: table.with_axis(GROUP, table.values_on(GROUP)[table[GROUP]]))
     return Arranged(tally, options).check_filled()
 
 
-def hold_on_label_sets(rows: Rows, rules: Rules) -> Contest:
-    assert rows.groups is not None
-    entrants = {}
-    for name, answer in rows.answers.items():
-        model = _counted_sets(rows, rules, name)
+def paired_on_label_sets(given: Counts, named: Named, resampling: Resampling) -> PairedTest:
+    counts, confidence, results = given.answered(), resampling.confidence, {}
+    rows = counts.joint
+    if not rows.size:
+        raise UndefinedMetricError("every row lacks a prediction, so there is nothing to measure")
+    groups, of_whole_rows = rows.keys[GROUP].values, named.metric.interval is Method.SHARE_OF_ROWS
+    is_share = of_whole_rows and rows.amounts.kind == "none" and ROW in rows.keys
+    for at, name in enumerate(counts.models):
+        model, (answer, blank) = _counted_sets(counts, at), _sets_given(counts, at)
         places = positions(model.labels, model.tally.cells.labels)  # by column
-        own = measured(model, rules)[places]
+        own = measured(model, named)[places]
         right = are_right(rows.truth, answer, None if own.all() else np.flatnonzero(own))
-        seen = set_signatures(rows.truth, answer, model, places, rules)
-        seen = of_groups(seen, rows.amounts.weights, rows.groups, rows.groups)
-        entrant = _entrant(name, model, seen, right, slice(None), _NO_DRAWS, rules)
-        exact = rules.named.metric.interval is Method.SHARE_OF_ROWS and rows.amounts.kind == "none"
-        entrants[name] = entrant._replace(is_share_of_rows=exact and rows.independent)
-    named, confidence = rules.named, rules.resampling.confidence
-    in_truth = model.counts.support > 0
-    return Contest(
-        named, confidence, model.labels, in_truth, rows.counts, entrants, groups=rows.groups
+        if blank is not None and own.all():  # it is wrong even where the truth has no label
+            right &= ~blank
+        seen = right if of_whole_rows else set_signatures(rows.truth, answer, model, places, named)
+        seen = of_groups(seen, rows.amounts.weights, groups, groups)
+        result = _result(name, model, seen, right, slice(None), _NO_DRAWS, named, confidence)
+        results[name] = result._replace(is_share_of_rows=is_share)
+    in_truth, repeats = model.counts.support > 0, rows.repeats
+    dropped = int(given.joint.repeats.sum() - repeats.sum())
+    return PairedTest(
+        named, confidence, model.labels, in_truth, repeats, results, dropped, groups=groups
     )
 
 
-def _entrant(
+def with_shared_labels(counts: Counts, named: Named) -> Counts:
+    """Lists of labels have no columns of their own: each model is measured on the labels of all.
+    Those that only dropped rows have are left out. Raises if one model would change another."""
+    if not isinstance(counts.joint.truth, LabelSets) or counts.options.width is not None:
+        return counts
+    answered = counts.answered().joint
+    truth = answered.truth.members.values
+    own = [np.union1d(truth, each.members.values) for each in answered.answers]
+    used = np.unique(np.concatenate(own))
+    if not _ignores_absent_labels(named) and any(each.size < used.size for each in own):
+        raise ValueError(
+            f"some labels are never true and only some models predict them, so one model would "
+            f"change another's {named.name}; compare f1_micro, f1_weighted or f1_samples, or give "
+            "a 0/1 column for each label"
+        )
+    if used.size in (0, answered.truth.width):
+        return counts
+
+    def narrowed(sets: LabelSets) -> LabelSets:
+        sets = sets.keeping(np.isin(sets.members.values, used))
+        members = sets.members.with_values(used.searchsorted(sets.members.values))
+        return replace(sets, members=members, width=used.size)
+
+    rows, options = counts.joint, counts.options
+    rows = rows._replace(truth=narrowed(rows.truth), answers=tuple(map(narrowed, rows.answers)))
+    return counts.with_rows(rows)._replace(options=options._replace(labels=options.labels[used]))
+
+
+def _ignores_absent_labels(named: Named) -> bool:
+    if named.metric.interval is Method.SHARE_OF_ROWS or named.label is not None:
+        return True
+    return named.average in ("micro", "weighted", "samples") and not named.metric.needs_negatives
+
+
+def _result(
     name: str,
     model: Arranged,
     pred: Array,
     right: Array,
     places: Array | slice,
     draws: Array,
-    rules: Rules,
-) -> Entrant:
-    named, pos_label, confidence, spread = (
-        rules.named,
-        rules.pos_label,
-        rules.resampling.confidence,
-        None,
-    )
+    named: Named,
+    confidence: float,
+) -> ModelResult:
+    spread = None
     if model.grouped:
-        interval, spread = grouped_interval(named, model, pos_label, confidence)
+        interval, spread = grouped_interval(named, model, None, confidence)
     else:
-        closed = closed_interval(named, model, pos_label, confidence)
-        interval = closed or resampled_interval(named, model, pos_label, draws, confidence)
+        closed = closed_interval(named, model, None, confidence)
+        interval = closed or resampled_interval(named, model, None, draws, confidence)
     if np.isnan(interval.value):
         raise UndefinedMetricError(
             f"{named.name} is undefined for {shown(name)}, so it cannot be ranked"
         )
-    f1, is_share = (
-        divide(*F1.parts(model.counts.at(places))),
-        named.method(model) is Method.SHARE_OF_ROWS,
-    )
-    return Entrant(pred, right, f1, model.numbers.n_unanswered, interval, draws, is_share, spread)
+    f1, missing = divide(*F1.parts(model.counts.at(places))), model.numbers.n_unanswered
+    is_share = named.method(model) is Method.SHARE_OF_ROWS
+    return ModelResult(pred, right, f1, missing, interval, draws, is_share, spread)
 
 
-def _draws(joint: Table, models: list[Arranged], places: list[Array], rules: Rules) -> Array:
+def _draws(
+    joint: Table,
+    models: list[Arranged],
+    places: list[Array],
+    named: Named,
+    resampling: Resampling,
+    width: int,
+) -> Array:
     tabulators = [
         Tabulator(model.labels, own[joint[TRUTH]], own[joint[axis]])
         for model, own, axis in zip(models, places, model_axes(len(models)), strict=True)
     ]
-    measures = [measure_of(rules.named, model, rules.pos_label) for model in models]
+    measures = [measure_of(named, model, None) for model in models]
 
     def measure(drawn: Array) -> Array:
         return np.array(
             [m(tabulate(drawn)) for m, tabulate in zip(measures, tabulators, strict=True)]
         )
 
-    width, (_, resamples, seed) = joint.labels.size + rules.options.labels.size, rules.resampling
-    return resample(joint.amounts, measure, resamples, seed, width)
+    return resample(joint.amounts, measure, resampling.resamples, resampling.seed, width)
 
 
 def _of_one_model(joint: Table, axis: str, fates: Array) -> Table:

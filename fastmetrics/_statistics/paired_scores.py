@@ -1,4 +1,4 @@
-"""Holds a contest between models that give each row a score.
+"""The paired test of models that give each row a score.
 
 Each of these metrics errs by a sum over the rows, so the variance needs no resamples.
 """
@@ -7,18 +7,20 @@ import numpy as np
 
 from .._base.errors import UndefinedMetricError, shown
 from .._base.types import Array
+from .._counting.counts import ROW, Counts, Rows
 from .._counting.groups import Units
+from .._counting.labels.pairs import rows_of_class
 from .._counting.scores.bins import Curves
+from .._counting.table import GROUP
 from .._formulas import binned
 from .._formulas.inference import within_bounds
 from .._formulas.ranked import squared_error, surprise
 from .._inputs.containers import check_finite
 from .._inputs.labels import NO_LABELS
 from .._metrics.named import Named
-from .contest_rows import Rows, Rules
-from .intervals import Interval, is_reliable
+from .intervals import Interval, Resampling, is_reliable
 from .jackknife import FEWEST_GROUPS, Spread, spread_of_sums
-from .paired import Contest, Entrant
+from .paired import ModelResult, PairedTest
 from .score_intervals import auc_ends
 
 _LOSSES = {
@@ -52,23 +54,26 @@ def _auc(positive: Array, scores: Array, weights: Array) -> tuple[float, Array]:
     return float(value), np.where(positive, of_positives[places], of_negatives[places]) - value
 
 
-def _loss(name: str, rows: Rows, weights: Array, named: Named) -> tuple[float, Array]:
-    chances = rows.answers[name]
+def _loss(
+    name: str, chances: Array, rows: Rows, weights: Array, named: Named
+) -> tuple[float, Array]:
     if chances.min() < 0 or chances.max() > 1:
         raise ValueError(
             f"{named.name} needs probabilities, but the scores of {shown(name)} run from "
             f"{chances.min():g} to {chances.max():g}; apply a sigmoid to logits"
         )
     # Log loss clips at the precision of its input, which must be the same for all models.
-    shared = np.result_type(*(each[:0] + 0.0 for each in rows.answers.values()))
+    shared = np.result_type(*(each[:0] + 0.0 for each in rows.answers))
     losses = _LOSSES[named.metric.formula](rows.truth, chances.astype(shared, copy=False))
     value = float(np.average(losses, weights=weights))
     return value, losses - value
 
 
 def _fewest_groups(rows: Rows, weights: Array, strata: Array) -> int:
-    assert rows.groups is not None
-    own = (rows.groups[(strata == each) & (weights > 0)] for each in range(strata.max() + 1))
+    own = (
+        rows.keys[GROUP].values[(strata == each) & (weights > 0)]
+        for each in range(strata.max() + 1)
+    )
     return min(np.unique(groups).size for groups in own)
 
 
@@ -76,9 +81,9 @@ def _spread(rows: Rows, residuals: Array, weights: Array, strata: Array) -> Spre
     """Each stratum has a mean of its own: for AUC, the positives and the negatives."""
     sizes = np.bincount(strata, weights)[strata]
     errors = residuals * weights / sizes
-    if rows.groups is not None:
-        units = Units.of(rows.groups, weights / sizes)
-        own = units.codes.searchsorted(rows.groups[weights > 0])
+    if GROUP in rows.keys:
+        units = Units.of(rows.keys[GROUP].values, weights / sizes)
+        own = units.codes.searchsorted(rows.keys[GROUP].values[weights > 0])
         sums = np.bincount(own, errors[weights > 0])
         # Errors cancel within a stratum, so one that lies in a single group hides its variance.
         return spread_of_sums(
@@ -86,27 +91,38 @@ def _spread(rows: Rows, residuals: Array, weights: Array, strata: Array) -> Spre
         )
     with np.errstate(divide="ignore", invalid="ignore"):  # a single row has no variance
         deviations = errors * np.sqrt(sizes / (sizes - 1) / weights)
-    return Spread(
-        Units(np.arange(rows.size) if rows.numbers is None else rows.numbers, weights), deviations
+    return Spread(Units(rows.keys[ROW].values, weights), deviations)
+
+
+def paired_on_scores(counts: Counts, named: Named, resampling: Resampling) -> PairedTest:
+    rows, scoring, confidence = (
+        counts.answered().joint,
+        counts.options.scoring,
+        resampling.confidence,
     )
-
-
-def hold_on_scores(rows: Rows, rules: Rules) -> Contest:
-    named, confidence, entrants = rules.named, rules.resampling.confidence, {}
-    weights = np.ones(rows.size) if rows.amounts.weights is None else rows.amounts.weights + 0.0
+    assert scoring is not None
+    if not rows.size:
+        raise UndefinedMetricError("every row lacks a score, so there is nothing to measure")
+    n_samples, results = rows.repeats, {}
+    rows = rows._replace(truth=rows_of_class(rows.truth, scoring.positive))
+    weights = (
+        np.ones(n_samples.size) if rows.amounts.weights is None else rows.amounts.weights + 0.0
+    )
     ranks = named.metric.formula is binned.roc_auc
     strata = (rows.truth & ranks).astype(np.intp)
     if not (sizes := np.bincount(strata, weights, 1 + ranks)).all():
         raise UndefinedMetricError(
             f"{named.name} is undefined, as there is no positive row or no negative one"
         )
-    for name, scores in rows.answers.items():
+    for name, scores in zip(counts.models, rows.answers, strict=True):
         check_finite(scores, f"the scores of {shown(name)}")
         value, residuals = (
-            _auc(rows.truth, scores, weights) if ranks else _loss(name, rows, weights, named)
+            _auc(rows.truth, scores, weights)
+            if ranks
+            else _loss(name, scores, rows, weights, named)
         )
         spread = _spread(rows, residuals, weights, strata)
-        if rows.groups is not None:
+        if GROUP in rows.keys:
             seen = _fewest_groups(rows, weights, strata)
             low, high = spread.ends(value, named.metric.bounds, confidence)
             reliable = spread.reliable & (seen >= FEWEST_GROUPS)
@@ -120,9 +136,17 @@ def hold_on_scores(rows: Rows, rules: Rules) -> Contest:
             )
             reliable = is_reliable(sizes[0], sizes[0])
         interval = Interval(value, float(low), float(high), confidence, bool(reliable))
-        nothing, never = np.empty(0), np.zeros(rows.size, bool)
+        nothing, never = np.empty(0), np.zeros(n_samples.size, bool)
         seen_scores = scores if weights.all() else np.where(weights > 0, scores, 0)
-        entrants[name] = Entrant(seen_scores, never, nothing, 0, interval, nothing, False, spread)
-    return Contest(
-        named, confidence, NO_LABELS, np.empty(0, bool), rows.counts, entrants, groups=rows.groups
+        results[name] = ModelResult(
+            seen_scores, never, nothing, 0, interval, nothing, False, spread
+        )
+    return PairedTest(
+        named,
+        confidence,
+        NO_LABELS,
+        np.empty(0, bool),
+        n_samples,
+        results,
+        groups=rows.codes(GROUP),
     )

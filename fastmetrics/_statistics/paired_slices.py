@@ -1,43 +1,43 @@
-"""A comparison as a whole: the contest on all rows, and one in each slice."""
+"""A comparison as a whole: the paired test on all rows, and one in each slice."""
 
 import contextlib
-import itertools
-from collections.abc import Container, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.errors import UndefinedMetricError
+from .._counting.counts import ROW, Counts, Key
 from .._counting.distinct import count_codes
 from .._counting.groups import bundles
+from .._counting.table import GROUP
+from .._counting.tasks import Task
 from .._inputs.targets import shape_of
+from .._metrics.named import Named
 from .._metrics.registry import Basis
-from .contest_rows import Rows, Rules
-from .paired import Contest, adjust_together, mean_contest
-from .paired_labels import hold_on_label_sets, hold_on_labels
-from .paired_scores import check_comparable, hold_on_scores
+from .intervals import Resampling
+from .paired import PairedTest, adjust_together, mean_over_slices
+from .paired_labels import paired_on_label_sets, paired_on_labels, with_shared_labels
+from .paired_scores import check_comparable, paired_on_scores
 
-Key = tuple[Any, ...]
 _NO_ROWS = "no row has been counted, so there is nothing to measure"
 
 
-class Standings(NamedTuple):
+class PairedTests(NamedTuple):
     """`slices` has those that moved first, and lacks the `undefined` ones."""
 
-    whole: Contest
-    marks: bool
+    counts: Counts  # as they were given, with the rows that some model left blank
+    resampling: Resampling
+    whole: PairedTest
     n_groups: int | None
-    by: tuple[str, ...]
-    slices: dict[Key, Contest]
+    slices: dict[Key, PairedTest]
     undefined: list[Key]
-    mean: Contest | None
+    mean: PairedTest | None
 
 
-def check_rules(rules: Rules) -> None:
-    """Raises if no rows could be compared so."""
-    named = rules.named
-    if rules.marks and named.name != "accuracy":
-        raise ValueError(f"right/wrong marks give accuracy alone; {named.name} needs the labels")
+def check_metric(named: Named, task: Task) -> None:
+    """Raises if no rows could be compared on it."""
+    if named.name != task.main_metric:
+        task.check_classes(named.name)
     if named.metric.basis is Basis.SCORES:
         check_comparable(named)
     elif named.metric.bounds[1] == np.inf:
@@ -47,73 +47,71 @@ def check_rules(rules: Rules) -> None:
         )
 
 
-def hold_contests(
-    rows: Rows, rules: Rules, by: tuple[str, ...] = (), keys: list[Key] | None = None
-) -> Standings:
-    """`keys` has the key of each slice, with a value for each name in `by`."""
-    check_rules(rules)
-    rows = _existing(rows)
-    n_groups = None if rows.groups is None else count_codes(rows.groups)
-    rows = prepared(rows, rules)
-    whole, slices = hold(rows, rules), {}
-    for key, own in each_slice(rows, keys or []):
+def run_paired_tests(given: Counts, named: Named, resampling: Resampling) -> PairedTests:
+    check_metric(named, given.options.task)
+    counts = given.answered() if named.metric.basis is Basis.SCORES else given
+    counts = with_shared_labels(_rows_that_count(counts, named), named)
+    groups = counts.joint.codes(GROUP)
+    n_groups = None if groups is None else count_codes(groups)
+    counts = with_units(counts, named)
+    whole, slices = paired_test(counts, named, resampling), {}
+    for key, own in counts.each_slice():
         with contextlib.suppress(UndefinedMetricError):
-            slices[key] = hold(own, rules)
+            slices[key] = paired_test(own, named, resampling)
     adjust_together(list(slices.values()))
-    mean = mean_contest(list(slices.values())) if slices else None
+    mean = mean_over_slices(list(slices.values())) if slices else None
     moved = sorted(slices.items(), key=lambda item: min(item[1].p_values.values(), default=(1, 1)))
-    undefined = [key for key in keys or () if key not in slices]
-    return Standings(whole, rules.marks, n_groups, by, dict(moved), undefined, mean)
+    undefined = [key for key in counts.slice_keys if key not in slices]
+    return PairedTests(given, resampling, whole, n_groups, dict(moved), undefined, mean)
 
 
-def hold(rows: Rows, rules: Rules) -> Contest:
-    """One contest, on rows that are `prepared`."""
+def paired_test(counts: Counts, named: Named, resampling: Resampling) -> PairedTest:
+    """On counts that have been through `with_units`."""
+    if not counts.joint.size:
+        raise UndefinedMetricError(_NO_ROWS)
+    if named.metric.basis is Basis.SCORES:
+        return paired_on_scores(counts, named, resampling)
+    if counts.options.multilabel:
+        return paired_on_label_sets(counts, named, resampling)
+    return paired_on_labels(counts, named, resampling)
+
+
+def _rows_that_count(counts: Counts, named: Named) -> Counts:
+    """Without those that stand for no row. Ignored labels stay until their cells are counted."""
+    if (existing := counts.joint.amounts.existing()) is not None:
+        counts = counts.where(existing)
+    if named.metric.basis is not Basis.SCORES or not counts.options.ignore.size:
+        return counts
+    truth = counts.joint.truth
+    return counts.where(truth.values != counts.options.place_of_ignored(truth.dictionary))
+
+
+def with_units(counts: Counts, named: Named) -> Counts:
+    """With the independent units numbered once, so that each is the same in every model and slice.
+
+    Weighted and multilabel rows cannot be resampled by kind, so each becomes a group.
+    """
+    rows, options = _rows_that_count(counts, named).joint, counts.options
     if not rows.size:
         raise UndefinedMetricError(_NO_ROWS)
-    if rules.named.metric.basis is Basis.SCORES:
-        return hold_on_scores(rows, rules)
-    return (hold_on_label_sets if rows.multilabel else hold_on_labels)(rows, rules)
-
-
-def each_slice(
-    rows: Rows, keys: list[Key], skipped: Container[Key] = ()
-) -> Iterator[tuple[Key, Rows]]:
-    if rows.slices is None:
-        return
-    order = np.argsort(rows.slices, kind="stable")
-    starts = rows.slices[order].searchsorted(np.arange(len(keys) + 1))
-    for key, (start, stop) in zip(keys, itertools.pairwise(starts), strict=True):
-        if key not in skipped:
-            yield key, rows.only(order[start:stop])
-
-
-def _existing(rows: Rows) -> Rows:
-    """Without those that stand for no row."""
-    existing = rows.amounts.existing()
-    return rows if existing is None else rows.only(np.flatnonzero(existing))._replace(numbers=None)
-
-
-def prepared(rows: Rows, rules: Rules) -> Rows:
-    """Weighted and multilabel rows cannot be resampled by kind, so each becomes a group."""
-    rows = _existing(rows)
-    if not rows.size:
-        raise UndefinedMetricError(_NO_ROWS)
-    multilabel, weights = rows.multilabel, rows.amounts.weights
+    weights, on_scores = rows.amounts.weights, named.metric.basis is Basis.SCORES
     if weights is not None and weights.min() < 0:
         raise ValueError("models cannot be compared with a negative sample_weight")
     if weights is not None and not weights.any():
         raise ValueError("sample_weight is zero in every row, which leaves nothing to measure")
-    if rows.groups is None and (multilabel or rows.amounts.kind != "none"):
-        if rows.counts.max() > 1:
-            raise ValueError(
-                "counts with weights or with multilabel rows have no paired test here; repeat the "
-                "rows, or name their groups"
-            )
-        rows = rows._replace(groups=np.arange(rows.size), independent=True)
-    if rules.named.metric.basis is Basis.SCORES:
-        return rows
-    if rows.groups is not None:  # once for all, so that a unit is the same in each model and slice
-        width = shape_of(rows.truth)[1] if multilabel else rows.labels.size
-        numbers = bundles(int(rows.groups.max()) + 1, width + rules.options.labels.size + 1)
-        rows = rows._replace(groups=numbers[rows.groups])
-    return rows
+    if GROUP not in rows.keys:
+        numbers = np.arange(rows.size)
+        if options.multilabel or rows.amounts.kind != "none":
+            if rows.repeats.max() > 1:
+                raise ValueError(
+                    "counts with weights or with multilabel rows have no paired test here; repeat "
+                    "the rows, or name their groups"
+                )
+            rows = rows.with_axis(ROW, numbers).with_axis(GROUP, numbers)
+        elif on_scores:
+            rows = rows.with_axis(ROW, numbers)
+    if not on_scores and (groups := rows.codes(GROUP)) is not None:
+        width = shape_of(rows.truth)[1] if options.multilabel else rows.truth.dictionary.size
+        numbers = bundles(int(groups.max()) + 1, width + options.labels.size + 1)
+        rows = rows.with_axis(GROUP, numbers[groups])
+    return counts.with_rows(rows)

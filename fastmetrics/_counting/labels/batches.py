@@ -162,7 +162,12 @@ def tally_counter(counter: _core.RunningCounter, options: Options) -> Tally:
 
 
 def tally_matrices(
-    truth: Target, pred: Target, amounts: Amounts, options: Options, keys: Keys
+    truth: Target,
+    pred: Target,
+    amounts: Amounts,
+    options: Options,
+    keys: Keys,
+    unanswered: Array | None = None,
 ) -> tuple[Tally, Options]:
     shape, declared = shape_of(truth), options.labels
     if len(shape) != 2 or not shape[1]:
@@ -180,8 +185,9 @@ def tally_matrices(
         count_each_row(truth, pred, None)  # checks the structure, before rows are taken from it
         truth, pred, amounts = truth[existing], pred[existing], amounts.only(existing)
         keys = {axis: column[existing] for axis, column in keys.items()}
+        unanswered = None if unanswered is None else unanswered[existing]
     labels = declared if named else np.arange(width)
-    tally = tally_multilabel(truth, pred, labels, averaged, amounts, keys)
+    tally = tally_multilabel(truth, pred, labels, averaged, amounts, keys, unanswered)
     return tally, options._replace(multilabel=True, width=width)
 
 
