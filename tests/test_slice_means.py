@@ -152,8 +152,6 @@ def test_scores_have_an_interval_over_slices(name):
     found, error = slices.interval(name), scipy.stats.sem(slices.table(name)[name])
     assert found.low < slices.mean(name) == found.value < found.high
     assert found.high - found.low == pytest.approx(2 * 2.023 * error, rel=0.02)
-    with pytest.raises(ValueError, match="over='slices'"):
-        slices.interval(name, over="rows")
 
 
 def test_few_slices_are_unreliable():

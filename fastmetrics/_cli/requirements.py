@@ -14,7 +14,7 @@ from .._counting.counts import Counts
 from .._metrics.named import Named, find_any_metric
 from .._metrics.on_scores import score_figures
 from .._metrics.registry import Basis
-from .._summaries.slices import slice_values
+from .._statistics.slices import slice_values
 
 ROWS = "n_samples"
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}

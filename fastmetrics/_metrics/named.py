@@ -33,6 +33,16 @@ class Named(NamedTuple):
         return basis is Basis.POSITIVE or (basis is Basis.RATIO and self.average == "binary")
 
     @property
+    def on_scores(self) -> bool:
+        return self.metric.basis is Basis.SCORES
+
+    @property
+    def zeroes_undefined_classes(self) -> bool:
+        """Whether it is an average of ratios in which an undefined one counts as 0 by default."""
+        is_mean = self.metric.basis is Basis.RATIO and self.average not in ("binary", "micro")
+        return is_mean and self.fill is None
+
+    @property
     def skips_undefined(self) -> bool:
         return self.fill is not None and math.isnan(self.fill)
 

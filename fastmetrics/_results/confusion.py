@@ -34,7 +34,8 @@ from .._render.heatmap import draw_shares
 from .._render.markup import as_html
 from .._render.report import report_blocks
 from .._render.terminal import as_plain_text
-from .._statistics.intervals import Interval, Resampling, intervals
+from .._statistics.estimate import estimate
+from .._statistics.intervals import Interval, Resampling
 from .._summaries import labels as report
 from .._summaries.heat import heat_of
 from .counted import Counted
@@ -193,7 +194,8 @@ class Confusion(Counted):
         """
         resampling = Resampling.checked(confidence, resamples, seed)
         named = find_metric(name).filling(zero_division)
-        return intervals(self._arranged, [named], pos_label, resampling)[name]
+        arranged = self._arranged.check_filled()
+        return estimate([named], arranged, pos_label=pos_label, resampling=resampling)[0].interval()
 
     def accuracy(self) -> float:
         """The share of rows predicted right. A multilabel row needs all of its labels right."""

@@ -26,8 +26,8 @@ from .._render.figures import draw_chart
 from .._render.markup import as_html
 from .._render.report import scores_blocks
 from .._render.terminal import as_plain_text
-from .._statistics.intervals import Interval
-from .._statistics.score_intervals import score_intervals
+from .._statistics.estimate import estimate
+from .._statistics.intervals import Interval, Resampling
 from .._summaries import curves as score_report
 from .._summaries.charts import CURVES, curve_chart
 from .confusion import Confusion
@@ -140,9 +140,8 @@ class Scores(Counted):
         It assumes independent rows. `reliable` is false where they are too few to judge by.
         """
         level = check_number("confidence", confidence, 0, 1, strict=True)
-        found = score_intervals(find_score_metric(name), self._checked, level)
-        value, low, high, reliable = found[:, 0].tolist()
-        return Interval(value, low, high, level, bool(reliable))
+        named, resampling = find_score_metric(name), Resampling(level, resamples=0, seed=0)
+        return estimate([named], self._checked, resampling=resampling)[0].interval()
 
     def best_threshold(
         self,

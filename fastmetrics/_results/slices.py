@@ -35,15 +35,15 @@ from .._render.markup import as_html
 from .._render.report import slices_blocks
 from .._render.terminal import as_plain_text
 from .._statistics.intervals import Interval, Resampling
-from .._storage import loading, saving
-from .._summaries.slices import (
+from .._statistics.slices import (
     interval_over_rows,
     interval_over_slices,
     mean_of_defined,
     slices_are_the_sample,
-    summarise_slices,
     warned_values,
 )
+from .._storage import loading, saving
+from .._summaries.slices import summarise_slices
 from .confusion import Confusion
 from .counted import Counted
 from .scores import Scores

@@ -18,7 +18,7 @@ from .._formulas import inference, tablewide
 from .._formulas.ratios import JACCARD, OutcomeArrays, Outcomes, divide, total
 from .._metrics.named import Named
 from .._metrics.registry import Basis, Method, Metric
-from .jackknife import Measure, Spread, spread_over_groups
+from .jackknife import Measure, Spread, spread_over_groups, spreads_over_groups
 
 MOST_RESAMPLES = 10_000_000
 _FEWEST_ROWS = 30
@@ -36,6 +36,49 @@ class Interval:
     high: float
     confidence: float
     reliable: bool
+
+
+class Estimate:
+    """What is known of a metric. Each array has an entry for each slice, or one for the whole.
+
+    `value` is NaN where it is `undefined`. The exact value lies from `least` to `most`, which
+    differ where scores share a bin, or a rate of mistakes averages over an undefined class.
+    `low` and `high` are NaN where no interval was found, and `no_interval` says why if none can be.
+    `spreads` goes by slice, where groups or rows are the units.
+    """
+
+    def __init__(self, named: Named, value: Array, least: Array, most: Array) -> None:
+        self.named, self.value, self.least, self.most = named, value, least, most
+        self.low, self.high = np.full((2, value.size), np.nan)
+        self.reliable, self.confidence = np.zeros(value.size, bool), np.nan
+        self.no_interval: str | None = None
+        self.spreads: dict[int, Spread] = {}
+
+    @property
+    def has_intervals(self) -> bool:
+        return not (self.no_interval or np.isnan(self.confidence))
+
+    def set_interval(
+        self, at: Any, low: Any, high: Any, reliable: Any, spread: Spread | None = None
+    ) -> None:
+        self.low[at], self.high[at], self.reliable[at] = low, high, reliable
+        if spread is not None:
+            self.spreads[at] = spread
+
+    def undefined(self, at: int = 0) -> str | None:
+        """Why there is no value, if there is none."""
+        if not np.isnan(self.value[at]):
+            return None
+        if self.named.on_scores:
+            return f"{self.named.name} is undefined, as a class has no positive or no negative"
+        return f"{self.named.name} is undefined for these counts"
+
+    def interval(self, at: int = 0) -> Interval:
+        """Raises if there can be none."""
+        if self.no_interval:
+            raise ValueError(self.no_interval)
+        value, low, high = (float(each[at]) for each in (self.value, self.low, self.high))
+        return Interval(value, low, high, self.confidence, bool(self.reliable[at]))
 
 
 class Resampling(NamedTuple):
@@ -59,13 +102,19 @@ class Resampling(NamedTuple):
         return cls(level, int(resamples), check_integer("seed", seed, 0))
 
 
-def refuse_weights(arranged: Arranged) -> None:
-    if arranged.tally.weights != "none" and not arranged.grouped:
-        raise ValueError(
+def why_no_intervals(arranged: Arranged) -> str | None:
+    """The reason, if the weights of these counts rule out an interval of any metric."""
+    if arranged.tally.weights == "none":
+        return None
+    if not arranged.grouped:
+        return (
             "an interval resamples rows, but weighted counts do not say how the weight was spread "
             "over them; if the weights are numbers of rows, pass them as counts (--count), and "
             "otherwise name independent groups (--groups), which may be single rows"
         )
+    if (arranged.tally.by_weight.amounts < 0).any():
+        return "an interval cannot be found with a negative sample_weight"
+    return None
 
 
 def is_reliable(trials: Array, rows: Any) -> Array:
@@ -87,6 +136,26 @@ def class_intervals(
     if through_jaccard:
         low, high = 2 * low / (1 + low), 2 * high / (1 + high)
     return low, high, is_reliable(trials, rows)
+
+
+def intervals_of_classes(
+    metric: Metric, arranged: Arranged, places: Array, confidence: float
+) -> tuple[Array, Array, Array]:
+    """The same for some classes of the whole, with or without groups."""
+    classes = arranged.counts.at(places)
+    if not arranged.grouped:
+        return class_intervals(metric, classes, arranged.numbers.n_samples, confidence)
+
+    def measure(counts: ClassCounts) -> Array:
+        hits, trials = metric.formula.parts(counts.at(places))
+        return np.stack([divide(hits, trials), trials], axis=-1)
+
+    spreads, values = spreads_over_groups(measure, arranged), divide(*metric.formula.parts(classes))
+    low, high = np.transpose(
+        [s.ends(value, metric.bounds, confidence) for s, value in zip(spreads, values, strict=True)]
+    )
+    common = is_reliable(groups_of_classes(arranged)[places], np.inf)
+    return low, high, np.array([each.reliable for each in spreads]) & common
 
 
 def closed_form(
@@ -262,27 +331,30 @@ def resampled_interval(
     return Interval(value, low, high, confidence, bool(reliable))
 
 
-def intervals(
-    arranged: Arranged, metrics: Sequence[Named], pos_label: Label, resampling: Resampling
-) -> dict[str, Interval]:
-    """The metrics that need resamples share them."""
-    refuse_weights(arranged.check_filled())
-    found = {}
-    for named in metrics:
-        named.places(arranged, pos_label)
-        if reason := why_not(named, arranged):
-            raise ValueError(reason)
-        found[named.name] = closed_interval(named, arranged, pos_label, resampling.confidence)
-    rest = [named for named in metrics if found[named.name] is None]
-    if arranged.multilabel:
-        draws: Any = [_multilabel_draws(named, arranged, resampling) for named in rest]
+def label_intervals(
+    arranged: Arranged,
+    metrics: Sequence[Named],
+    pos_label: Label,
+    resampling: Resampling,
+    draws: Sequence[Array] | Array | None = None,
+) -> list[tuple[Interval, Spread | None]]:
+    """The metrics that need resamples share them. `draws` has them, if they are made already."""
+    confidence = resampling.confidence
+    if arranged.grouped:
+        return [grouped_interval(named, arranged, pos_label, confidence) for named in metrics]
+    closed = [closed_interval(named, arranged, pos_label, confidence) for named in metrics]
+    rest = [named for named, found in zip(metrics, closed, strict=True) if found is None]
+    if draws is not None:
+        draws = [own for own, found in zip(draws, closed, strict=True) if found is None]
+    elif arranged.multilabel or not rest:
+        draws = [_multilabel_draws(named, arranged, resampling) for named in rest]
     else:
-        draws = _draws(rest, arranged, pos_label, resampling) if rest else []
-    for named, values in zip(rest, draws, strict=True):
-        found[named.name] = resampled_interval(
-            named, arranged, pos_label, values, resampling.confidence
-        )
-    return {name: interval for name, interval in found.items() if interval}
+        draws = _draws(rest, arranged, pos_label, resampling)
+    resampled = (
+        resampled_interval(named, arranged, pos_label, values, confidence)
+        for named, values in zip(rest, draws, strict=True)
+    )
+    return [(found or next(resampled), None) for found in closed]
 
 
 def _draws(

@@ -12,7 +12,7 @@ from .._formulas import binned, inference
 from .._metrics.named import Named
 from .._metrics.on_scores import bins_of, column_of, score_figures
 from .._metrics.registry import Method
-from .intervals import is_reliable, refuse_weights
+from .intervals import Estimate, is_reliable
 
 _FEWEST_A_CLASS = 20
 _FEWEST_MISRANKED = 3  # rows' worth, in the rarer class; with fewer the variance is mostly noise
@@ -34,11 +34,19 @@ def why_no_interval(named: Named, arranged: Arranged) -> str | None:
     )
 
 
+def add_score_intervals(
+    found: Estimate, arranged: Arranged, slices: int | None, only: Array | None
+) -> None:
+    found.no_interval = why_no_interval(found.named, arranged)
+    if not found.no_interval:
+        _, low, high, reliable = score_intervals(found.named, arranged, found.confidence, slices)
+        found.set_interval(slice(None), low, high, reliable > 0)
+
+
 def score_intervals(
     named: Named, arranged: Arranged, confidence: float, slices: int | None = None
 ) -> Array:
     """Four rows: the value, the ends, and whether they are reliable."""
-    refuse_weights(arranged)
     value, least, most = score_figures(named, arranged, slices)
     if reason := why_no_interval(named, arranged):
         raise ValueError(reason)

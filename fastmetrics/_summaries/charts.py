@@ -8,19 +8,19 @@ from .._base.types import Label
 from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._metrics.named import Named, find_any_metric
-from .._metrics.on_scores import score_figures, scoring_of
-from .._metrics.registry import Basis
+from .._metrics.on_scores import scoring_of
 from .._render.curves import calibration_chart, ranking_chart
 from .._render.document import Chart, Charts
 from .._render.dots import Dot, Rule, dot_chart
 from .._render.heatmap import heat_chart
 from .._render.names import key_cells
 from .._render.numbers import percent
-from .._statistics.intervals import Resampling
+from .._statistics.estimate import estimate
+from .._statistics.intervals import Resampling, why_no_intervals
 from .curves import calibration_line, ranking_figures, ranking_lines, usual_score_metrics
 from .heat import heat_of
-from .labels import Record
-from .slices import intervals_of_slices, slice_values, usual_slice_metrics
+from .labels import Record, interval_records
+from .slices import usual_slice_metrics
 
 CURVES = ("roc", "precision_recall", "calibration")
 _MOST_CLASSES, _WEAKEST_CLASSES = 30, 20
@@ -54,7 +54,7 @@ def report_charts(
         )
         charts["slices"] = Charts(
             "Slices",
-            caption * _has_intervals(arranged),
+            "" if why_no_intervals(arranged) else caption,
             lambda: _slices(snapshot, arranged, summary, resampling),
         )
     return charts
@@ -62,14 +62,10 @@ def report_charts(
 
 def _curves(arranged: Arranged, summary: Record) -> list[Chart]:
     """Those that these scores can give."""
-    kinds = CURVES[:2] * bool(ranking_figures(arranged, "roc")[2].size)
-    kinds += CURVES[2:] * ("calibration_error" in summary["metrics"])
+    kinds = list(CURVES[:2]) if ranking_figures(arranged, "roc")[2].size else []
+    if "calibration_error" in summary["metrics"]:
+        kinds.append("calibration")
     return [curve_chart(arranged, kind) for kind in kinds]
-
-
-def _has_intervals(arranged: Arranged) -> bool:
-    weights = arranged.tally.by_weight.amounts
-    return arranged.tally.weights == "none" or (arranged.grouped and bool((weights >= 0).all()))
 
 
 def _slices(
@@ -98,15 +94,23 @@ def _slice_chart(
     resampling: Resampling,
     test: Record | None,
 ) -> Chart | None:
-    values = slice_values(arranged, snapshot.slices, [named], pos_label)[named.name]
+    values = estimate([named], arranged, slices=snapshot.slices, pos_label=pos_label)[0].value
     defined = np.count_nonzero(~np.isnan(values))
     if not defined:
         return None
     ranked = np.argsort(values if named.metric.higher_is_better else -values, kind="stable")
     chosen = ranked[: min(defined, _MOST_SLICES)]
+    (found,) = estimate(
+        [named],
+        arranged,
+        slices=values.size,
+        pos_label=pos_label,
+        resampling=resampling,
+        only=chosen,
+    )
     ends: Sequence[Record | None] = [None] * chosen.size
-    if _has_intervals(arranged):
-        ends = intervals_of_slices(snapshot, arranged, chosen, named, pos_label, resampling) or ends
+    if found.has_intervals:
+        ends = interval_records(found, chosen)
     failed = [each["key"] for each in test["failed_slices"]] if test else []
     dots = []
     for at, interval in zip(chosen, ends, strict=True):
@@ -114,8 +118,7 @@ def _slice_chart(
         dots.append(
             Dot(", ".join(key_cells(key)), values[at], interval, "bad" if key in failed else "")
         )
-    on_scores = named.metric.basis is Basis.SCORES
-    whole = score_figures(named, arranged)[0, 0] if on_scores else named.value(arranged, pos_label)
+    whole = estimate([named], arranged, pos_label=pos_label)[0].value.item()
     rules = [Rule("all rows", whole), *([Rule("required", test["bound"], "bad")] if test else [])]
     axis = f"{named.name} by {', '.join(snapshot.by)}"
     if chosen.size < snapshot.slices:

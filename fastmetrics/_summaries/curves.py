@@ -21,10 +21,9 @@ from .._metrics.on_scores import (
     scoring_of,
     why_unsuited,
 )
-from .._metrics.registry import Summary
 from .._render.curves import Line
-from .._statistics.score_intervals import score_intervals, why_no_interval
-from .labels import Record
+from .._statistics.estimate import estimate
+from .labels import Record, estimate_records
 
 _PLOTTED_CLASSES = 10
 
@@ -41,26 +40,8 @@ def usual_score_metrics(arranged: Arranged) -> list[Named]:
     return [named for named in map(find_score_metric, names) if not why_unsuited(named, arranged)]
 
 
-def score_records(
-    arranged: Arranged,
-    metrics: Sequence[Named],
-    confidence: float | None = None,
-    slices: int | None = None,
-) -> list[Record]:
-    """For the whole, or for each slice: `metrics`, `bounds`, and with a confidence `intervals`."""
-    found: list[Record] = [{"metrics": {}, "bounds": {}} for _ in range(slices or 1)]
-    for named in metrics:
-        figures = score_figures(named, arranged, slices).T.tolist()
-        for record, (value, low, high) in zip(found, figures, strict=True):
-            record["metrics"][named.name] = value
-            if named.metric.summary is Summary.CURVES:
-                record["bounds"][named.name] = {"low": low, "high": high}
-        if confidence is not None and not why_no_interval(named, arranged):
-            ends = score_intervals(named, arranged, confidence, slices).T.tolist()
-            for record, (_, low, high, reliable) in zip(found, ends, strict=True):
-                interval = {"low": low, "high": high, "reliable": bool(reliable)}
-                record.setdefault("intervals", {})[named.name] = interval
-    return found
+def score_records(arranged: Arranged, metrics: Sequence[Named]) -> list[Record]:
+    return estimate_records(estimate(metrics, arranged), np.arange(1))
 
 
 def score_notes(arranged: Arranged, metrics: Sequence[Named]) -> list[str]:

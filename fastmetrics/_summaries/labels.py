@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from .._inputs.labels import TEXT, kind_of, values_of
 from .._inputs.spelling import number_or_boolean
 from .._metrics.averaging import ratio_value, select
 from .._metrics.named import find_metric
+from .._metrics.registry import Summary
+from .._statistics.estimate import estimate
+from .._statistics.intervals import Estimate
 
 Record = dict[str, Any]
 _MARKERS = {"na", "n/a", "nan", "null", "none", "<na>", "\\n", "#n/a"}
@@ -26,6 +30,29 @@ CLASS_RATIOS = (PRECISION, RECALL, F1)
 def records(columns: dict[str, Array]) -> list[Record]:
     rows = zip(*map(values_of, columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def interval_records(found: Estimate, chosen: Array) -> list[Record]:
+    ends = {"low": found.low, "high": found.high, "reliable": found.reliable}
+    return records({name: column[chosen] for name, column in ends.items()})
+
+
+def estimate_records(estimates: Sequence[Estimate], chosen: Array) -> list[Record]:
+    """For each chosen slice: `metrics`, any `bounds` of curves, and any `intervals`."""
+    found: list[Record] = [{"metrics": {}} for _ in chosen]
+
+    def add(key: str, name: str, values: list[Any]) -> None:
+        for record, value in zip(found, values, strict=True):
+            record.setdefault(key, {})[name] = value
+
+    for each in estimates:
+        name = each.named.name
+        add("metrics", name, each.value[chosen].tolist())
+        if each.named.metric.summary is Summary.CURVES:
+            add("bounds", name, records({"low": each.least[chosen], "high": each.most[chosen]}))
+        if each.has_intervals:
+            add("intervals", name, interval_records(each, chosen))
+    return found
 
 
 def class_records(
@@ -73,7 +100,8 @@ def summarise(
     if most_classes is not None and arranged.averaged > most_classes:
         places = weakest_first(arranged)[:most_classes]
     never = ((counts.predicted == 0) & (counts.support != 0))[: arranged.classes]
-    names = metric_names(arranged, pos_label)
+    metrics = [find_metric(name) for name in metric_names(arranged, pos_label)]
+    found = estimate(metrics, arranged, pos_label=pos_label)
     summary = {
         "n_samples": numbers.n_samples,
         "total_weight": arranged.tally.total_weight,
@@ -84,7 +112,7 @@ def summarise(
         "task": arranged.options.task.name,
         "multilabel": arranged.multilabel,
         "pos_label": arranged.binary_positive(pos_label),
-        "metrics": {name: find_metric(name).value(arranged, pos_label) for name in names},
+        "metrics": {each.named.name: each.value.item() for each in found},
         "baseline": None,
         "classes": class_records(arranged, places, np.nan, warns=False),
         "never_predicted": values_of(arranged.labels[: arranged.classes][never]),

@@ -1,0 +1,130 @@
+"""The mean of a metric over slices, and its interval. docs/statistics.md explains the methods."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._base.errors import counted, warn_undefined
+from .._base.types import Array, Label
+from .._counting.arranged import Arranged
+from .._counting.groups import Units, bundles
+from .._counting.table import GROUP, SLICE
+from .._formulas.inference import ends_of_mean
+from .._metrics.named import Named
+from .._metrics.on_scores import absent_classes_note
+from .estimate import estimate
+from .intervals import Estimate, Interval, Resampling
+from .jackknife import spread_of_mean, spread_of_sums
+
+_CHOOSE = "pass zero_division to choose the value, or zero_division=np.nan to leave it out"
+_FEWEST_SLICES = 30  # a smaller sample too often lacks the few that fail outright
+
+
+def slice_values(
+    arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
+) -> dict[str, Array]:
+    found = estimate(metrics, arranged, slices=slices, pos_label=pos_label)
+    return {each.named.name: each.value for each in found}
+
+
+def warned_values(
+    arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
+) -> dict[str, Array]:
+    """`slice_values` as a caller gets them: with a warning for each average in which an undefined
+    class counted as 0 by default."""
+    # An average of ratios has such a class if it rises when that counts as 1.
+    raised = {
+        named.name: named._replace(name=f"{named.name} at 1", fill=1.0)
+        for named in metrics
+        if named.zeroes_undefined_classes
+    }
+    values = slice_values(arranged, slices, [*metrics, *raised.values()], pos_label)
+    for name, twin in raised.items():
+        if lowered := int(np.count_nonzero(values.pop(twin.name) > values[name])):
+            part = "row" if twin.average == "samples" else "class"
+            warn_undefined(
+                f"{name} is undefined for some {part} in {lowered:,} of "
+                f"{counted(slices, 'slice')}, where that {part} counts as 0; {_CHOOSE}"
+            )
+    for named in metrics:
+        if note := absent_classes_note(named, arranged, slices):
+            warn_undefined(f"{note}; {_CHOOSE}")
+    return values
+
+
+def mean_of_defined(values: Array) -> float:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if defined.size else math.nan
+
+
+def slices_are_the_sample(arranged: Arranged, slices: int) -> bool:
+    """By default. The rows of one image or one group cannot show how much a slice might vary."""
+    if arranged.options.images == "one":
+        return True
+    return arranged.grouped and _group_of_each(arranged, slices) is not None
+
+
+def _group_of_each(arranged: Arranged, slices: int) -> Array | None:
+    """None unless each slice lies within one group."""
+    rows = arranged.tally.by_weight
+    rows, groups = rows.where(rows.amounts != 0), np.zeros(slices, np.int64)
+    groups[rows[SLICE]] = rows[GROUP]
+    return groups if np.array_equal(groups[rows[SLICE]], rows[GROUP]) else None
+
+
+def interval_over_slices(
+    arranged: Arranged, values: Array, named: Named, confidence: float
+) -> Interval:
+    """Of the mean of the defined values, which are a sample."""
+    mean, bounds = mean_of_defined(values), named.metric.bounds
+    if not math.isfinite(mean):
+        return Interval(mean, *bounds, confidence, False)
+    defined = np.flatnonzero(~np.isnan(values))
+    # Slices that lie within the same group, as one patient's images do, are one unit.
+    owners, independent = defined, True
+    if arranged.grouped and (groups := _group_of_each(arranged, values.size)) is not None:
+        owners = groups[defined]
+    elif arranged.grouped:
+        reached = arranged.tally.by_weight.project(GROUP, SLICE)[GROUP]
+        independent = np.unique(reached).size == reached.size
+    units = Units.of(owners, np.ones(owners.size))
+    errors = np.bincount(units.codes.searchsorted(owners), values[defined] - mean) / owners.size
+    spread = spread_of_sums(units, errors)
+    low, high = map(float, spread.ends(mean, bounds, confidence))
+    reliable = independent and units.codes.size >= _FEWEST_SLICES and bool(spread.reliable)
+    return Interval(mean, low, high, confidence, reliable)
+
+
+def interval_over_rows(
+    arranged: Arranged,
+    values: Array,
+    named: Named,
+    pos_label: Label,
+    resampling: Resampling,
+    found: Estimate | None = None,
+) -> Interval:
+    """Of the mean of the defined values. The slices are held fixed, and their rows are not.
+    `found` has the interval of every slice, if the caller has them already."""
+    if arranged.grouped and not named.on_scores:
+        # Bundled for all slices at once, so that a group is the same unit in each.
+        numbers = bundles(arranged.tally.fates.values_on(GROUP).size, arranged.labels.size)
+        if numbers.max() + 1 < numbers.size:
+            tally = arranged.tally.map(lambda t: t.with_axis(GROUP, numbers[t[GROUP]]))
+            arranged, found = Arranged(tally, arranged.options), None
+    if found is None:
+        (found,) = estimate(
+            [named], arranged, slices=values.size, pos_label=pos_label, resampling=resampling
+        )
+    if found.no_interval:
+        raise ValueError(found.no_interval)
+    mean, bounds, confidence = mean_of_defined(values), named.metric.bounds, resampling.confidence
+    if not math.isfinite(mean):
+        return Interval(mean, *bounds, confidence, False)
+    defined = np.flatnonzero(~np.isnan(values))
+    if arranged.grouped:
+        spread = spread_of_mean([found.spreads[at] for at in defined.tolist()])
+        low, high = map(float, spread.ends(mean, bounds, confidence))
+        return Interval(mean, low, high, confidence, bool(spread.reliable))
+    low, high = ends_of_mean(np.column_stack([values, found.low, found.high])[defined])
+    return Interval(mean, low, high, confidence, bool(found.reliable[defined].all()))
