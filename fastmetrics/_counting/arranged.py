@@ -62,8 +62,14 @@ class Arranged:
         return self._merge()
 
     @lazy
+    def ungrouped(self) -> Tally:
+        """What the values of metrics on scores are read from, so that none depends on groups."""
+        return self.tally.without_groups()
+
+    @lazy
     def whole(self) -> Tally:
-        return self.tally.whole()
+        """With neither slices nor groups."""
+        return self.ungrouped.whole()
 
     @lazy
     def table(self) -> Table:

@@ -1,15 +1,17 @@
 """The GROUP axis: rows that are not independent, and the counts with each group left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.threads import parallel_map
 from .._base.types import Array, ArrayLike
-from .._inputs.keys import instant_of, read_keys
+from .._inputs.column import Column, check_codes
+from .._inputs.keys import instant_of, read_key_columns
+from .._inputs.spelling import as_text, plain_whole
 from .arranged import Arranged
-from .distinct import count_codes
+from .distinct import Folded, count_codes
 from .labels.multilabel import OUTCOMES
 from .labels.outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
 from .labels.pairs import Keys
@@ -19,15 +21,74 @@ from .tallies import OUTCOME, ROW_OUTCOMES, Tally
 
 _MOST_OUTCOMES, _FEWEST_BUNDLES = 1 << 22, 500
 _OUTCOMES_AT_ONCE = 1 << 16
+_SEPARATOR = "\x1f"  # between the parts of a group's name: ASCII's own, which ordinary text lacks
 
 
 def group_keys(groups: ArrayLike) -> Keys:
+    """`groups` is one array, or a dict or a frame of them."""
     if groups is None:
         return {}
-    column = read_keys(groups, "groups")
+    columns = read_key_columns(groups, "groups", "groups")
+    if len(columns) > 1:
+        return {GROUP: join_group_columns(columns)}
+    (column,) = columns.values()
     if column.dictionary is not None and any(map(instant_of, column.dictionary[:2])):
         column = column.mapped(_in_one_spelling)
     return {GROUP: column}
+
+
+def join_group_columns(columns: Mapping[str, Column]) -> Column:
+    """One column of text that names each combination, or has None where any part is empty.
+
+    A name depends on that row's values alone, and not on their types or the order of the columns.
+    So it is the same in every batch, file and saved count.
+    """
+    parts = [_spelled_parts(columns[name]) for name in sorted(columns)]
+    shape = parts[0].values.shape
+    for part in parts:
+        if part.values.shape != shape:
+            raise ValueError(
+                f"{part.name} has shape {part.values.shape}, but {parts[0].name} has {shape}; the "
+                "columns of groups must agree"
+            )
+    folded = Folded([part.values.reshape(-1) for part in parts])
+    seen, codes = np.unique(folded.keys, return_inverse=True)
+    combinations = zip(
+        *(
+            part.with_values(own).decoded().tolist()
+            for part, own in zip(parts, folded.unfold(seen), strict=True)
+        ),
+        strict=True,
+    )
+    names = [None if None in each else _SEPARATOR.join(each) for each in combinations]
+    return Column.of_entries("groups", codes.reshape(shape), names)
+
+
+def _spelled_parts(column: Column) -> Column:
+    """With each value as text, which stands once in the dictionary."""
+    column = column.coded()
+    check_codes(column.name, column.values, len(column.entries))
+    numbers: dict[str | None, int] = {}
+    codes = [numbers.setdefault(_spelled(entry), len(numbers)) for entry in column.entries]
+    return Column.of_entries(column.name, np.array(codes, np.int64)[column.values], numbers)
+
+
+def _spelled(entry: Any) -> str | None:
+    if entry is None or entry != entry:
+        return None
+    if not isinstance(entry, bool) and (number := plain_whole(entry)) is not None:
+        return str(number)
+    text = as_text(_in_one_spelling(entry))
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text.replace("\\", "\\\\").replace(_SEPARATOR, "\\s")
+
+
+def kind_of_groups(key: Any, *, typed: bool) -> str:
+    """What groups such as this one are. Those of two kinds could split a group between them."""
+    if isinstance(key, str) and _SEPARATOR in key:
+        return f"keys of {key.count(_SEPARATOR) + 1} columns"
+    return "numbers" if typed and not isinstance(key, str) else "text"
 
 
 def _in_one_spelling(key: Any) -> Any:

@@ -16,7 +16,7 @@ from .. import _core
 from .._inputs.labels import NO_LABELS, NUMBERS, check_same_kind, kind_of
 from .amounts import EXACT_LIMIT
 from .arranged import Arranged
-from .groups import with_new_groups
+from .groups import kind_of_groups, with_new_groups
 from .labels.batches import tally_counter
 from .labels.decoding import plain_batch
 from .labels.margins import Margins, add_margins, margins_of
@@ -182,14 +182,10 @@ class Accumulator:
         """What the keys of the groups are, with this tally added; empty if there are none."""
         if not tally.fates.size:
             return self._grouping
-        first = tally.fates.values_on(GROUP)[0] if tally.grouped else None
-        coming = (
-            ""
-            if first is None
-            else "text"
-            if isinstance(first, str) or self._keys_typed_later
-            else "numbers"
-        )
+        coming = ""
+        if tally.grouped:
+            first = tally.fates.values_on(GROUP)[0]
+            coming = kind_of_groups(first, typed=not self._keys_typed_later)
         if not self._rows or coming == self._grouping:
             return coming
         if coming and self._grouping:

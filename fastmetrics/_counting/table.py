@@ -151,5 +151,12 @@ def add_tables(parts: Sequence[Table]) -> Table:
         if not all_alike(own):
             values, places = union(own)
             parts = [p.relabel(axes[0], values, at) for p, at in zip(parts, places, strict=True)]
+    return end_to_end(parts).merged()
+
+
+def end_to_end(parts: Sequence[Table]) -> Table:
+    """The cells of tables that have the same axes and values."""
+    if len(parts) == 1:
+        return parts[0]
     codes = {axis: np.concatenate([part[axis] for part in parts]) for axis in parts[0].codes}
-    return Table(codes, parts[0].values, np.concatenate([part.amounts for part in parts])).merged()
+    return Table(codes, parts[0].values, np.concatenate([part.amounts for part in parts]))

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.types import Array
+from .._inputs.column import Column
 from .._inputs.labels import NO_LABELS
 from .amounts import WEIGHT_KINDS
+from .labels.pairs import rows_of_class
 from .options import Options
-from .scores.bins import coarsened
+from .scores.bins import coarsened, widened
 from .table import GROUP, NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables, sum_by
 
 FATE, OUTCOME = "fate", "outcome"
@@ -87,10 +89,18 @@ class Tally(NamedTuple):
         return RowNumbers(answered + others[0], *others)
 
     def whole(self) -> "Tally":
-        return self.map(lambda table: table.summed_over(SLICE)).within_max_bins()
+        tally = self
+        if self.bins and {SLICE, GROUP} <= self.bins.codes.keys():
+            # Many slices make each one's bins coarse, and groups must not make the whole's finer.
+            pooled = coarsened(self.bins.summed_over(GROUP), self.max_bins)
+            tally = self._replace(bins=widened(self.bins, pooled))
+        return tally.map(lambda table: table.summed_over(SLICE)).within_max_bins()
 
     def without_groups(self) -> "Tally":
-        return self.map(lambda table: table.summed_over(GROUP))
+        """The tally that the same rows give when they are counted with no groups."""
+        if not self.grouped:
+            return self
+        return self.map(lambda table: table.summed_over(GROUP)).within_max_bins()
 
     def within_max_bins(self) -> "Tally":
         return self._replace(bins=coarsened(self.bins, self.max_bins)) if self.bins else self
@@ -145,13 +155,21 @@ def fate_of_absent(missing: str | None) -> Fate:
     return Fate.DROPPED if missing == "drop" else Fate.UNANSWERED
 
 
+def ignored_rows(truth: Column, options: Options) -> Array:
+    """Which rows `ignore` drops, in the shape of the truth, which holds labels."""
+    if not options.ignore.size:
+        return np.zeros(truth.values.shape, bool)
+    options.check_kind(truth.example(), truth.name)
+    return rows_of_class(truth, options.ignore)
+
+
 def fate_of_cells(table: Table, options: Options, missing: str | None) -> Array:
     """Any axis that shares the truth's labels holds predictions."""
     fates = np.zeros(table.size, np.uint8)
     for axis in table.sharing(TRUTH)[1:] if missing else ():
         fates[table[axis] == NOTHING] = fate_of_absent(missing)
-    if (ignored := options.place_of_ignored(table.labels)) is not None:
-        fates[table[TRUTH] == ignored] = Fate.IGNORED
+    if options.ignore.size and table.size:
+        fates[ignored_rows(Column("y_true", table[TRUTH], table.labels), options)] = Fate.IGNORED
     return fates
 
 

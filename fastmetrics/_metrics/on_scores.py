@@ -24,7 +24,7 @@ def scoring_of(arranged: Arranged) -> Scoring:
 
 def _sliced(arranged: Arranged, slices: int | None) -> Tally:
     """The whole counts as one slice."""
-    return as_slice(arranged.whole, 0) if slices is None else arranged.tally
+    return as_slice(arranged.whole, 0) if slices is None else arranged.ungrouped
 
 
 def other_scored_class(arranged: Arranged) -> Label:

@@ -10,8 +10,10 @@ from .._base.naming import public
 from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
 from .._counting.arranged import Arranged
 from .._counting.counts import Counts
+from .._counting.groups import group_keys
 from .._counting.scores.batches import read_score_options, tally_scores
 from .._counting.scores.softmax import MASKED
+from .._counting.slicing import number_groups
 from .._inputs.labels import position
 from .._metrics.named import find_score_metric
 from .._metrics.on_scores import (
@@ -40,7 +42,7 @@ class Scores(Counted):
     """The counts of each class by score. They grow with `update`, and add with `+`.
 
     `y_score` has a score for each row, or a column for each class. `sample_weight`, `counts`,
-    `ignore` and `multilabel` are as for `Confusion`.
+    `groups`, `ignore` and `multilabel` are as for `Confusion`.
 
     pos_label
         The class that a single score is for. By default it is 1.
@@ -64,6 +66,7 @@ class Scores(Counted):
         *,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
+        groups: ArrayLike = None,
         pos_label: Label = None,
         labels: ArrayLike = None,
         ignore: Label = None,
@@ -75,8 +78,8 @@ class Scores(Counted):
         self._start(
             read_score_options(pos_label, labels, ignore, multilabel, class_axis, logits, max_bins)
         )
-        if any(given is not None for given in (y_true, y_score, sample_weight, counts)):
-            self.update(y_true, y_score, sample_weight=sample_weight, counts=counts)
+        if any(given is not None for given in (y_true, y_score, sample_weight, counts, groups)):
+            self.update(y_true, y_score, sample_weight=sample_weight, counts=counts, groups=groups)
 
     @staticmethod
     def _own_part(stored: Counts, name: str) -> Counts:
@@ -91,10 +94,12 @@ class Scores(Counted):
         *,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
+        groups: ArrayLike = None,
     ) -> "Scores":
         """Adds a batch, and returns self. A batch that is refused changes nothing."""
-        options = self._accumulator.options
-        self._add(*tally_scores(y_true, y_score, sample_weight, counts, options), "y_true")
+        options, keys = self._accumulator.options, group_keys(groups)
+        tally, options = tally_scores(y_true, y_score, sample_weight, counts, options, keys)
+        self._add(number_groups(tally), options, "y_true")
         return self
 
     @property

@@ -260,8 +260,8 @@ class Slices(dict[Any, Value]):
         keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
         keys |= group_keys(groups)
         options = self._accumulator.options if self else self._declared
-        if y_score is not None and (y_pred is not None or groups is not None):
-            raise InvalidParameterError("y_score goes without y_pred and without groups")
+        if y_score is not None and y_pred is not None:
+            raise InvalidParameterError("y_score goes without y_pred")
         if y_score is not None and not self:
             options = for_scores(options)
         if (y_score is None) != (options.scoring is None):

@@ -19,6 +19,8 @@ _FEWEST_MISRANKED = 3  # rows' worth, in the rarer class; with fewer the varianc
 
 
 def why_no_interval(named: Named, arranged: Arranged) -> str | None:
+    if arranged.grouped:
+        return f"{named.name} has no interval over groups"
     method = named.metric.interval
     if method is Method.SHARE_OF_ROWS:
         return None

@@ -14,6 +14,7 @@ from .._counting.amounts import EXACT_LIMIT, WEIGHT_KINDS
 from .._counting.counts import Counts
 from .._counting.labels.multilabel import OUTCOMES
 from .._counting.options import Options
+from .._counting.slicing import number_groups
 from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table, all_alike, sum_by
 from .._counting.tallies import FATE, OUTCOME, ROW_OUTCOMES, RowNumbers, Tally
 from .._inputs.labels import NO_LABELS, check_same_kind, kind_of, object_array, union
@@ -53,7 +54,7 @@ def decode(document: Any, name: str) -> Counts:
         require(found or version != 2, "it has neither 'scores' nor 'groups'")
         for key in found:
             snapshot = additions[key](snapshot, field(document, key, dict))
-        return snapshot
+        return snapshot._replace(tally=number_groups(snapshot.tally))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} is damaged: {error}") from None
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from .._counting.counts import Counts
 from .._counting.labels.multilabel import OUTCOMES
-from .._counting.slicing import number_groups
 from .._counting.table import GROUP, NOTHING, PRED, SLICE, TRUTH, Table, add_tables
 from .._counting.tallies import FATE, OUTCOME, Fate, Tally, with_slice_axis
 from .._inputs.labels import object_array, positions
@@ -13,15 +12,22 @@ from .fields import Record, label_list, label_records, lists_of, number_columns,
 _TABLES = ("cells", "fates", "rows")
 
 
+def with_used_groups(tally: Tally) -> Tally:
+    """A slice shares the keys of all groups, but stores only its own."""
+    if not tally.grouped:
+        return tally
+    used = np.unique(tally.fates[GROUP])
+    keys = tally.fates.values_on(GROUP)[used]
+    return tally.map(lambda table: table.with_axis(GROUP, used.searchsorted(table[GROUP]), keys))
+
+
 def groups_record(snapshot: Counts) -> Record:
-    tally = with_slice_axis(snapshot.tally).compact(snapshot.options)
-    used, labels = np.unique(tally.fates[GROUP]), tally.cells.labels
-    record: Record = {"keys": tally.fates.values_on(GROUP)[used].tolist()}
+    tally = with_slice_axis(snapshot.tally.without_scores()).compact(snapshot.options)
+    labels = tally.cells.labels
+    record: Record = {"keys": tally.fates.values_on(GROUP).tolist()}
     record["labels"] = label_records(labels, [0, labels.size])[0]
     for name, table in zip(_TABLES, tally.tables, strict=False):
-        table = table.with_axis(GROUP, used.searchsorted(table[GROUP])).project(
-            *sorted(table.codes)
-        )
+        table = table.project(*sorted(table.codes))
         record[name] = {
             key: each.tolist() for key, each in (table.codes | {"amount": table.amounts}).items()
         }
@@ -56,7 +62,7 @@ def with_groups(snapshot: Counts, record: Record) -> Counts:
 
     cells, fates, *rows = map(read, _TABLES, plain.tables)
     tally = Tally(cells, fates, rows[0] if rows else None, plain.weights)
-    return snapshot._replace(tally=number_groups(tally))
+    return snapshot._replace(tally=tally)
 
 
 def _adds_up(summed: Table, total: Table) -> bool:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .._base.types import Array
 from .._counting.counts import Counts
+from .._counting.distinct import Folded
 from .._counting.options import Scoring
 from .._counting.scores.bins import COLUMN, Curves, curve_starts
 from .._counting.scores.softmax import DIGITS
 from .._counting.scores.tables import RANKS, SUM, carried
-from .._counting.table import SLICE, Table, add_tables
-from .._counting.tallies import with_slice_axis
+from .._counting.table import GROUP, SLICE, Axes, Table, add_tables
+from .._counting.tallies import Tally, with_slice_axis
 from .fields import Record, field, label_list, label_records, number_columns, require, within
 
 _AMOUNTS = Curves._fields[1:]
@@ -32,17 +32,21 @@ def scores_record(snapshot: Counts) -> Record:
         record[name] = label_records(record[name], [0, record[name].size])[0]
     if tally.bins is None or tally.sums is None or not tally.bins.size:
         return record
-    bins, sums = tally.bins.project(SLICE, COLUMN), carried(tally.sums).project(SLICE, SUM)
+    axes = _key_axes(tally)
+    bins, sums = tally.bins.project(*axes, COLUMN), carried(tally.sums).project(*axes, SUM)
     large, sums = sums.where(sums[SUM] < 0), sums.where(sums[SUM] >= 0)
     starts = curve_starts(bins)
-    curves = {axis: bins[axis][starts[:-1]] for axis in (SLICE, COLUMN)} | {"size": np.diff(starts)}
+    curves = {axis: bins[axis][starts[:-1]] for axis in bins.codes} | {"size": np.diff(starts)}
     tables = {
         "curves": curves,
         "bins": dict(zip(_AMOUNTS, bins.amounts.T, strict=True)),
         "sums": sums.codes | {"amount": sums.amounts},
     }
     if large.size:
-        tables[LARGE_LOSSES] = {SLICE: large[SLICE], "digit": -large[SUM], "amount": large.amounts}
+        tables[LARGE_LOSSES] = large.without(SUM).codes | {
+            "digit": -large[SUM],
+            "amount": large.amounts,
+        }
     return record | {
         name: {key: values.tolist() for key, values in table.items()}
         for name, table in tables.items()
@@ -59,52 +63,66 @@ def with_scores(snapshot: Counts, record: Record) -> Counts:
         return snapshot._replace(options=options)
     width = scoring.columns.size or scoring.positive.size
     require(scoring.positive.size <= 1 <= width == scoring.width, "'width' does not fit the scores")
-    weights = with_slice_axis(tally).by_weight.sums((SLICE, snapshot.slices or 1))
-    bins, sums = _bins(record, weights, width), _sums(record, weights.size, width)
+    weights = with_slice_axis(tally).by_weight.project(*_key_axes(tally))
+    sizes = {SLICE: snapshot.slices or 1}
+    if tally.grouped:
+        sizes[GROUP] = weights.values_on(GROUP).size
+    bins, sums = _bins(record, sizes, weights, width), _sums(record, sizes, width)
     if LARGE_LOSSES in record:
-        sums = add_tables([sums, _large_losses(record, weights.size)])
+        sums = add_tables([sums, _large_losses(record, sizes)])
+    bins, sums = (Table(each.codes, weights.values, each.amounts) for each in (bins, sums))
     if not snapshot.by:
         bins, sums = bins.without(SLICE), sums.without(SLICE)
     tally = tally._replace(bins=bins, sums=sums, max_bins=scoring.max_bins)
     return snapshot._replace(options=options, tally=tally)
 
 
-def _bins(record: Record, weights: Array, width: int) -> Table:
-    """`weights` has that of each slice, which each of its curves must add up to."""
-    slices, columns, sizes = number_columns(record, "curves", (SLICE, COLUMN, "size"), int)
-    amounts = np.column_stack(number_columns(record, "bins", _AMOUNTS, int, float)).astype(
-        np.float64
-    )
-    in_range = within(slices, weights.size) and within(columns, width)
-    require(in_range and (np.diff(slices * width + columns) > 0).all(), "a curve is out of place")
-    require((sizes > 0).all() and sum(sizes.tolist()) == len(amounts), "'size' does not fit 'bins'")
+def _key_axes(tally: Tally) -> Axes:
+    return (SLICE, GROUP) if tally.grouped else (SLICE,)
+
+
+def _table(record: Record, name: str, sizes: dict[str, int], amount: str, *types: type) -> Table:
+    """`sizes` has the length of each of its axes."""
+    codes = dict(zip(sizes, number_columns(record, name, tuple(sizes), int), strict=True))
+    (amounts,) = number_columns(record, name, (amount,), *types)
+    require(amounts.size == codes[SLICE].size, f"the lists in {name!r} differ in length")
+    in_range = all(within(codes[axis], size) for axis, size in sizes.items())
+    require(in_range and np.isfinite(amounts).all(), f"a value in {name!r} is out of range")
+    return Table(codes, {}, amounts)
+
+
+def _bins(record: Record, sizes: dict[str, int], weights: Table, width: int) -> Table:
+    """`weights` has that of each slice and group, which each of its curves must add up to."""
+    listed = _table(record, "curves", sizes | {COLUMN: width}, "size", int)
+    lengths, order = listed.amounts, Folded(list(listed.codes.values())).keys
+    require((np.diff(order) > 0).all(), "a curve is out of place")
+    amounts = np.column_stack(number_columns(record, "bins", _AMOUNTS, int, float))
+    amounts = amounts.astype(np.float64)
+    fitting = (lengths > 0).all() and sum(lengths.tolist()) == len(amounts)
+    require(fitting, "'size' does not fit 'bins'")
     require(np.isfinite(amounts).all() and (amounts[:, 2:] >= 0).all(), "a bin is out of range")
-    bins = Table({SLICE: slices.repeat(sizes), COLUMN: columns.repeat(sizes)}, {}, amounts)
+    bins = Table({axis: codes.repeat(lengths) for axis, codes in listed.codes.items()}, {}, amounts)
     curves = Curves.of(bins)
     rising = np.append(curves.least[1:] > curves.greatest[:-1], True)
     rising[curves.starts[1:] - 1] = True
     require(rising.all() and (curves.least <= curves.greatest).all(), "the bins are out of order")
-    found = np.zeros((width, weights.size))
-    found[columns, slices] = curves.sums(curves.negatives + curves.positives)
-    require(np.allclose(found, weights, rtol=1e-9, atol=0), "the bins do not add up to the total")
+    found, weights = (
+        curves.sums(curves.negatives + curves.positives),
+        weights.where(weights.amounts != 0),
+    )
+    require(
+        all(np.array_equal(listed[axis], weights[axis].repeat(width)) for axis in sizes)
+        and np.allclose(found, weights.amounts.repeat(width), rtol=1e-9, atol=0),
+        "the bins do not add up to the total",
+    )
     return bins
 
 
-def _sums(record: Record, slices: int, width: int) -> Table:
-    owners, codes = number_columns(record, "sums", (SLICE, SUM), int)
-    (amounts,) = number_columns(record, "sums", ("amount",), int, float)
-    require(amounts.size == codes.size, "the lists in 'sums' differ in length")
-    in_range = within(owners, slices) and within(codes, RANKS + width)
-    require(in_range and np.isfinite(amounts).all(), "a sum is out of range")
-    return Table({SLICE: owners, SUM: codes}, {}, amounts)
+def _sums(record: Record, sizes: dict[str, int], width: int) -> Table:
+    return _table(record, "sums", sizes | {SUM: RANKS + width}, "amount", int, float)
 
 
-def _large_losses(record: Record, slices: int) -> Table:
-    owners, digits = number_columns(record, LARGE_LOSSES, (SLICE, "digit"), int)
-    (amounts,) = number_columns(record, LARGE_LOSSES, ("amount",), int, float)
-    require(amounts.size == digits.size, f"the lists in {LARGE_LOSSES!r} differ in length")
-    in_range = within(owners, slices) and within(digits - 1, DIGITS - 1)
-    require(
-        in_range and (np.isfinite(amounts) & (amounts >= 0)).all(), "a large loss is out of range"
-    )
-    return Table({SLICE: owners, SUM: -digits}, {}, amounts)
+def _large_losses(record: Record, sizes: dict[str, int]) -> Table:
+    table = _table(record, LARGE_LOSSES, sizes | {"digit": DIGITS}, "amount", int, float)
+    require(table["digit"].all() and (table.amounts >= 0).all(), "a large loss is out of range")
+    return table.with_axis(SUM, -table["digit"]).without("digit")

@@ -16,7 +16,7 @@ from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table
 from .._counting.tallies import OUTCOME, ROW_OUTCOMES, Tally, as_slice, with_slice_axis
 from .._inputs.labels import plain
 from .fields import KEY_TYPES, Record, label_records, split_lists
-from .saved_groups import groups_record
+from .saved_groups import groups_record, with_used_groups
 from .saved_origin import origin_record
 from .saved_scores import LARGE_LOSSES, scores_record
 
@@ -30,6 +30,7 @@ def write(path: StrPath, snapshot: Counts) -> None:
 
 def encode(snapshot: Counts, *, for_json: bool = False) -> Record:
     """In the earliest version that can hold it, which older releases read too."""
+    snapshot = snapshot._replace(tally=with_used_groups(snapshot.tally))
     options, tally = snapshot.options, snapshot.tally.without_scores().without_groups()
     keys = zip(*(_plain_keys(column.tolist(), for_json) for column in snapshot.keys), strict=True)
     slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
@@ -58,7 +59,7 @@ def encode(snapshot: Counts, *, for_json: bool = False) -> Record:
         document |= {"version": 2, "scores": scores_record(snapshot)}
     if snapshot.tally.grouped and snapshot.tally.fates.size:
         document |= {"version": 2, "groups": groups_record(snapshot)}
-    if LARGE_LOSSES in document.get("scores", ()):
+    if LARGE_LOSSES in document.get("scores", ()) or {"scores", "groups"} <= document.keys():
         document["version"] = 3
     if options.headings:
         document["headings"] = list(options.headings)

@@ -41,8 +41,8 @@ from ..score_columns import (
     column_classes,
     greater_of_pair,
 )
-from ..tallies import Tally
-from .pairs import count_classes, rows_of_class
+from ..tallies import Tally, ignored_rows
+from .pairs import count_classes
 
 # A larger batch repays the general way, which has threads.
 _ROWS_OF_A_SMALL_BATCH, _SCORES_OF_A_SMALL_BATCH = 1 << 14, 1 << 19
@@ -360,8 +360,7 @@ def settled(pred: Decoded, truth: Target, existing: Array | None, options: Optio
         if existing is not None:
             bad &= existing if existing.ndim == bad.ndim else existing[..., None]
         if options.ignore.size and isinstance(truth, Column):
-            options.check_kind(truth.example(), "y_true")
-            bad &= ~rows_of_class(truth, options.ignore)
+            bad &= ~ignored_rows(truth, options)
         if bad.any():
             where = "" if options.class_axis is None else ", not counting the axis of the classes"
             rows = bad if pred.dictionary is not None else bad.any(axis=-1)

@@ -26,7 +26,7 @@ from ..score_columns import (
     column_classes,
     greater_of_pair,
 )
-from ..tallies import Tally
+from ..tallies import Tally, ignored_rows
 from .bins import AUTOMATIC
 from .tables import count_scores
 
@@ -110,7 +110,7 @@ def tally_scores(
         if (ignored := tally.row_numbers().n_ignored) == amounts.rows(len(scores)):
             return tally, options
         if ignored:
-            kept = ~rows_of_class(truth, options.ignore)
+            kept = ~ignored_rows(truth, options)
             truth, scores, amounts, keys = _only(kept, truth, scores, amounts, keys)
         options = _with_classes(options, tally.cells.labels, scores, headings)
         assert options.scoring is not None

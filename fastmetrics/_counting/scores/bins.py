@@ -9,8 +9,8 @@ import numpy as np
 
 from ... import _core
 from ..._base.types import Array
-from ..distinct import EXACT, merged_bins
-from ..table import Table
+from ..distinct import EXACT, Folded, distinct_rows, merged_bins
+from ..table import GROUP, Table
 from .ranking import Curve
 
 COLUMN = "column"
@@ -35,11 +35,35 @@ def curve_starts(table: Table) -> Array:
 
 
 def coarsened(table: Table, max_bins: int | None) -> Table:
-    sizes = np.diff(curve_starts(table))
-    if sizes.max(initial=0) <= (limit := bin_limit(max_bins, sizes.size)):
+    """Each group's curve has the limit that the curve of all groups together has. So pooling them
+    gives the very bins that counting without groups does."""
+    starts = curve_starts(table)
+    curves = starts.size - 1
+    if GROUP in table.codes and curves:
+        codes = [table[axis][starts[:-1]] for axis in table.codes if axis != GROUP]
+        curves = distinct_rows(codes)[1].size
+    limit = bin_limit(max_bins, curves)
+    if np.diff(starts).max(initial=0) <= limit:
         return table
     codes, bins = merged_bins(list(table.codes.values()), table.amounts, limit)
     return Table(dict(zip(table.codes, codes, strict=True)), table.values, bins)
+
+
+def enclosing_bins(grouped: Table, pooled: Table) -> Array:
+    """For each bin of some group, the index of the bin that holds it once the groups are pooled."""
+    edges = np.unique(Curves.of(pooled).least)
+    ranks = [edges.searchsorted(Curves.of(each).least, "right") for each in (pooled, grouped)]
+    codes = [np.concatenate([pooled[axis], grouped[axis]]) for axis in pooled.codes]
+    keys = Folded([*codes, np.concatenate(ranks)]).keys
+    return keys[: pooled.size].searchsorted(keys[pooled.size :], "right") - 1
+
+
+def widened(grouped: Table, pooled: Table) -> Table:
+    """With the least and greatest score of each bin moved out to those of its pooled bin."""
+    if not Curves.of(pooled).in_doubt.any():
+        return grouped
+    ends = pooled.amounts[enclosing_bins(grouped, pooled), :2]
+    return Table(grouped.codes, grouped.values, np.hstack([ends, grouped.amounts[:, 2:]]))
 
 
 class Curves(NamedTuple):

@@ -9,10 +9,10 @@ from ... import _core
 from ..._base.threads import parallel_map, split_rows
 from ..._base.types import Array
 from ..._inputs.containers import check_finite
-from ..distinct import EXACT, merged_bins
+from ..distinct import EXACT, distinct_rows, merged_bins
 from ..labels.pairs import NO_KEYS, Keys, number_keys, with_key_axes
 from ..options import Scoring
-from ..table import SLICE, Table, add_tables
+from ..table import GROUP, SLICE, Table, add_tables, end_to_end
 from ..tallies import Tally
 from .bins import COLUMN, bin_limit
 from .ranking import Ranking, ranks_of_truth
@@ -36,6 +36,7 @@ _LOSSES = _OUTCOMES + 2 * CHANCE_BINS
 RANKS = 2 * _LOSSES
 _VALUES_AT_ONCE = 1 << 22  # of a matrix, whose columns are copied to lie end to end
 _LOSSES_AT_ONCE = 1 << 18  # scores; a float sum depends on its cuts, so threads have no say in them
+_SEGMENTS_AT_ONCE = 1 << 15  # the kernel lists every sum of each, though a few rows have few
 _BYTES_A_SCORE = 64  # in time, against a plain read
 
 
@@ -115,8 +116,10 @@ def count_scores(
         arrays = [each for each in (scores, truth, weights) if each is not None]
         scores, truth, *rest = parallel_map(arrange, arrays)
         weights = rest[0] if rest else None
+    slices_in_all = _count_slices(keys, found, weights, starts)
+    limit = bin_limit(scoring.max_bins, slices_in_all * scores[0].size)
     try:
-        tables = _count_segments(truth, scores, weights, starts, scoring, least)
+        tables = _count_in_blocks(_Rows(scores, truth, weights, starts), limit, scoring, least)
     except ValueError:  # these say where, in the caller's order
         if scoring.logits:
             check_logits(given, exclusive=truth.ndim < given.ndim)
@@ -127,20 +130,38 @@ def count_scores(
     return bins, sums
 
 
-def _count_segments(
-    truth: Array,
-    scores: Array,
-    weights: Array | None,
-    starts: Array,
-    scoring: Scoring,
-    least: float,
-) -> tuple[Table, Table]:
+def _count_slices(keys: Keys, found: list[Array], weights: Array | None, starts: Array) -> int:
+    """Those that have weight, and so a curve. `found` has each key's code in each segment."""
+    codes = [own for axis, own in zip(keys, found, strict=True) if axis != GROUP]
+    if not codes:
+        return 1
+    if weights is not None:
+        weighed = np.maximum.reduceat(weights, starts[:-1]) > 0
+        codes = [own[weighed] for own in codes]
+    return distinct_rows(codes)[1].size if GROUP in keys else codes[0].size
+
+
+def _count_in_blocks(rows: _Rows, limit: int, scoring: Scoring, least: float) -> list[Table]:
+    """The bins and the sums, with the number of each segment on SLICE."""
+    blocks = []
+    for first in range(0, rows.starts.size - 1, _SEGMENTS_AT_ONCE):
+        starts = rows.starts[first : first + _SEGMENTS_AT_ONCE + 1]
+        own = slice(starts[0], starts[-1])
+        weights = None if rows.weights is None else rows.weights[own]
+        block = _Rows(rows.scores[own], rows.positive[own], weights, starts - starts[0])
+        tables = _count_segments(block, limit, scoring, least)
+        blocks.append([t.with_axis(SLICE, t[SLICE] + first) if first else t for t in tables])
+    return [end_to_end(tables) for tables in zip(*blocks, strict=True)]
+
+
+def _count_segments(rows: _Rows, limit: int, scoring: Scoring, least: float) -> tuple[Table, Table]:
+    scores, truth, weights, starts = rows
     exclusive, ordered, chances = truth.ndim < scores.ndim, scores, scores
     if scoring.logits:
         ordered = finite_logits(scores, exclusive=exclusive)
         chances, least = probabilities(scores, exclusive=exclusive), float(np.finfo("f8").eps)
     # A sigmoid keeps the order, and would only add ties. A softmax changes it.
-    bins = _bins(truth, chances if exclusive else ordered, weights, starts, scoring.max_bins)
+    bins = _bins(truth, chances if exclusive else ordered, weights, starts, limit)
     losses, sums = _losses(truth, chances, weights, starts, least), list[Table]()
     if exclusive:
         top, rows = chances.argmax(axis=1), _Rows(chances, truth, weights, starts)
@@ -172,11 +193,9 @@ def _count_segments(
     return bins, add_tables(sums)
 
 
-def _bins(
-    truth: Array, scores: Array, weights: Array | None, starts: Array, max_bins: int | None
-) -> Table:
+def _bins(truth: Array, scores: Array, weights: Array | None, starts: Array, limit: int) -> Table:
     n, slices, width = len(scores), starts.size - 1, scores[0].size
-    limit, step = bin_limit(max_bins, slices * width), max(_VALUES_AT_ONCE // n, 1)
+    step = max(_VALUES_AT_ONCE // n, 1)
 
     def count(first: int) -> tuple[Array, Array]:
         columns = np.arange(first, min(first + step, width))
