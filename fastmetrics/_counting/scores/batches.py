@@ -64,6 +64,25 @@ def for_scores(options: Options) -> Options:
     return options._replace(labels=NO_LABELS, listed=NO_LABELS, positive=NO_LABELS, scoring=scoring)
 
 
+def read_scored(
+    y_true: ArrayLike, y_score: ArrayLike, options: Options
+) -> tuple[Column, Array, tuple[int, ...], Headings]:
+    """The truth and the scores, with the rows along one axis; the shape that the rows had; and the
+    headings of the scores' columns. The truth is a matrix only if it is multilabel."""
+    truth = read_column(y_true.toarray() if is_sparse(y_true) else y_true, "y_true")
+    scores = read_numbers(y_score, "y_score")
+    if not len(truth.values) and not len(scores):
+        return truth, scores, (0,), ()
+    headings = headings_of(y_score) if options.class_axis in (None, 1, -1) else ()
+    check_order(headings, headings_of(y_true), "those of y_true")
+    check_order(headings, options.headings, "those of earlier batches")
+    truth, scores = _lined_up(truth, scores, options, sparse=is_sparse(y_true))
+    multilabel = bool(options.multilabel) or is_sparse(y_true)
+    shape = truth.values.shape[:-1] if multilabel else truth.values.shape
+    truth = truth.with_values(truth.values.reshape(-1, *truth.values.shape[len(shape) :]))
+    return truth, scores.reshape(-1, *scores.shape[len(shape) :]), shape, headings
+
+
 def tally_scores(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -73,35 +92,21 @@ def tally_scores(
     keys: Keys = NO_KEYS,
 ) -> tuple[Tally, Options]:
     """The batch's counts, and the options with what the batch has settled."""
-    truth = read_column(y_true.toarray() if is_sparse(y_true) else y_true, "y_true")
-    scores = read_numbers(y_score, "y_score")
-    if not len(truth.values) and not len(scores):
+    truth, scores, shape, headings = read_scored(y_true, y_score, options)
+    if not shape[0]:
         return Tally(), options
-    headings = headings_of(y_score) if options.class_axis in (None, 1, -1) else ()
-    check_order(headings, headings_of(y_true), "those of y_true")
-    check_order(headings, options.headings, "those of earlier batches")
-    truth, scores = _lined_up(truth, scores, options, sparse=is_sparse(y_true))
-    multilabel = bool(options.multilabel) or is_sparse(y_true)
-    shape = truth.values.shape[:-1] if multilabel else truth.values.shape
     amounts, keys = (
         read_amounts(sample_weight, counts, shape),
         keys and fitted_keys(keys, shape, True),
     )
-    truth = truth.with_values(truth.values.reshape(-1, *truth.values.shape[len(shape) :]))
-    scores = scores.reshape(-1, *scores.shape[len(shape) :])
     repeats, weights = (each if each is None else each.reshape(-1) for each in amounts[:2])
     amounts = Amounts(repeats, weights, amounts.kind)
     if (existing := amounts.existing()) is not None:
         truth, scores, amounts, keys = _only(existing, truth, scores, amounts, keys)
     if not len(scores):
         return Tally(), options
-    if multilabel:
-        options = _with_labelled_columns(options, scores.shape[1], headings)
-        assert options.scoring is not None
-        if options.class_axis in (None, 1, -1):
-            sides = {"earlier batches": options.headings, "y_true": headings_of(y_true)}
-            check_label_columns(sides, options.scoring.columns)
-            headings = headings or sides["y_true"]
+    if truth.values.ndim > 1:
+        options = with_labelled_columns(options, scores.shape[1], headings, y_true)
         check_indicators(truth)
         marks = truth.decoded() != 0
         tally = tally_multilabel(truth, truth, np.arange(scores.shape[1]), None, amounts, keys)
@@ -112,7 +117,7 @@ def tally_scores(
         if ignored:
             kept = ~ignored_rows(truth, options)
             truth, scores, amounts, keys = _only(kept, truth, scores, amounts, keys)
-        options = _with_classes(options, tally.cells.labels, scores, headings)
+        options = with_classes(options, tally.cells.labels, scores, headings)
         assert options.scoring is not None
         positive, columns = options.scoring[:2]
         marks = places_in(truth, columns) if columns.size else rows_of_class(truth, positive)
@@ -162,7 +167,10 @@ def _lined_up(
     return truth, scores
 
 
-def _with_labelled_columns(options: Options, width: int, headings: Headings) -> Options:
+def with_labelled_columns(
+    options: Options, width: int, headings: Headings, y_true: ArrayLike
+) -> Options:
+    """Settles which label each column of multilabel scores is for."""
     assert options.scoring is not None
     if options.multilabel is False:
         raise ValueError("sparse input is multilabel, but these scores are of one label a row")
@@ -178,10 +186,14 @@ def _with_labelled_columns(options: Options, width: int, headings: Headings) -> 
     check_width(columns, width, options.width is not None)
     check_headings(headings, columns)
     scoring = options.scoring._replace(columns=columns, width=width)
+    if options.class_axis in (None, 1, -1):
+        sides = {"earlier batches": options.headings, "y_true": headings_of(y_true)}
+        check_label_columns(sides, columns)
+        options = options.with_headings(headings or sides["y_true"])
     return options._replace(multilabel=True, width=width, scoring=scoring)
 
 
-def _with_classes(options: Options, seen: Array, scores: Array, headings: Headings) -> Options:
+def with_classes(options: Options, seen: Array, scores: Array, headings: Headings) -> Options:
     """Settles which class each score is for. `seen` has the batch's true classes."""
     assert options.scoring is not None
     positive, columns = options.scoring[:2]
