@@ -280,7 +280,7 @@ def test_slices_are_adjusted_together_and_those_that_moved_come_first(with_group
         ([0, 1], [0.2, 4], {"metric": "log_loss"}, "needs probabilities"),
         ([1, 1], [0.2, 0.4], {"metric": "roc_auc"}, "undefined"),
         ([0, 1], [0, 1], {"sample_weight": [1, -1]}, "negative"),
-        ([0, 1], [0, 1], {"sample_weight": [1, 2], "counts": [2, 2]}, "repeat the rows"),
+        ([0, 1], [0, 1], {"sample_weight": [1, 2], "counts": [2, 2**40]}, "repeat the rows"),
         ([[0, 2], [1, 1]], [[0, 2], [1, 1]], {}, "pass groups"),
         ([[0, 1], [1, 1]], [[0, 1], [1, 1]], {"groups": [1, 2]}, "multilabel=True"),
         ([0, 1], [0, 1], {"groups": [1]}, "needs 2 keys"),

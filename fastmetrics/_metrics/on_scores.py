@@ -77,7 +77,11 @@ def score_sums(arranged: Arranged, slices: int | None = None) -> ScoreSums:
 
 def check_positive(arranged: Arranged) -> None:
     """No single batch shows this: any class may be absent from one."""
-    scoring, classes = scoring_of(arranged), arranged.labels[: arranged.classes]
+    check_scored_class(scoring_of(arranged), arranged.labels[: arranged.classes])
+
+
+def check_scored_class(scoring: Scoring, classes: Array) -> None:
+    """Given the classes of all rows."""
     if scoring.width != 1 or not scoring.positive.size or classes.size < 2:
         return
     absent = position(classes, scoring.positive[0]) < 0

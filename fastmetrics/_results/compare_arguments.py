@@ -1,140 +1,223 @@
-"""Reads the arrays that `compare` is given."""
+"""Reads the arrays that `compare` is given, each model's as `Confusion` or `Scores` would."""
 
+import contextlib
 import itertools
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import shown, warn
-from .._base.types import ArrayLike
+from .._base.errors import listed, shown, warn
+from .._base.types import Array, ArrayLike
 from .._counting.amounts import Amounts, check_sums
 from .._counting.counts import Counts, Rows
 from .._counting.groups import group_keys
 from .._counting.headings import headings_of
 from .._counting.labels.batches import fitted_keys, read_amounts
-from .._counting.labels.label_columns import check_label_columns
+from .._counting.labels.decoding import check_predictable, read_decoded, settled
+from .._counting.labels.label_columns import check_label_columns, with_label_columns
 from .._counting.labels.pairs import count_classes, places_in
-from .._counting.options import Options, Scoring
+from .._counting.options import Options
+from .._counting.scores.batches import read_scored, with_classes, with_labelled_columns
 from .._counting.slicing import key_axes, number_rows
+from .._counting.tallies import ignored_rows
 from .._inputs.column import Column, first_position
-from .._inputs.containers import read_numbers
+from .._inputs.containers import is_sparse, read_numbers
 from .._inputs.keys import read_key_columns
-from .._inputs.labels import union
-from .._inputs.targets import LabelSets, read_both, shape_of
-from .._sklearn.score_arguments import ScoreArguments
+from .._inputs.labels import positions, union, values_of
+from .._inputs.logits import Decoded
+from .._inputs.targets import LabelSets, Target, check_indicators, read_both, shape_of
+from .._metrics.on_scores import check_scored_class
 
 _MARKS = np.array([0, 1])
-_UNCOUNTED = Amounts(None, None, "none")
 Shape = tuple[int, ...]
 
 
-def _named(name: str) -> str:
-    return f"predictions[{shown(name)}]"
+class _Given(NamedTuple):
+    """The rows along one axis, the shape that they had, and the options that they have settled."""
+
+    truth: Target
+    answers: list[Any]
+    shape: Shape
+    options: Options
 
 
 def read_models(
     y_true: ArrayLike,
-    answers: dict[str, Any],
+    answers: Mapping[str, ArrayLike],
     options: Options,
-    on_scores: bool,
+    *,
     sample_weight: ArrayLike,
     counts: ArrayLike,
     groups: ArrayLike,
     by: ArrayLike,
 ) -> Counts:
     _warn_of_shuffled_rows(y_true, answers)
+    named = {f"predictions[{shown(name)}]": answer for name, answer in answers.items()}
     if options.marks:
-        rows, shape = _read_marks(answers)
-    elif on_scores:
-        rows, shape, options = _read_scores(y_true, answers, options)
+        given = _read_marks(named, options)
+    elif options.scoring:
+        given = _read_scores(y_true, named, counts, options)
     else:
-        rows, shape, options = _read_labels(y_true, answers, options, grouped=groups is not None)
-    if len(shape) > 1 and groups is None:
+        given = _read_labels(y_true, named, counts, options, grouped=groups is not None)
+    if len(given.shape) > 1 and groups is None:
         raise ValueError(
-            f"the input has shape {shape}, whose elements are seldom independent; pass groups, "
-            "such as a number for each image or question, or flatten the input if they are"
+            f"the input has shape {given.shape}, whose elements are seldom independent; pass "
+            "groups, such as a number for each image or question, or flatten the input if they are"
         )
-    amounts = read_amounts(sample_weight, counts, shape)
+    amounts = read_amounts(sample_weight, counts, given.shape)
     repeats, weights = (each if each is None else each.reshape(-1) for each in amounts[:2])
     if weights is not None:
         check_sums([weights], weights)
     columns = {} if by is None else read_key_columns(by, "by", "slice")
-    keys = {
-        **group_keys(groups),
-        **dict(zip(key_axes(len(columns)), columns.values(), strict=True)),
-    }
-    rows = rows._replace(
-        amounts=Amounts(repeats, weights, amounts.kind), keys=fitted_keys(keys, shape, True)
-    )
-    return number_rows(rows, options, list(columns))._replace(models=tuple(answers))
+    slice_keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
+    keys = fitted_keys({**group_keys(groups), **slice_keys}, given.shape, True)
+    rows = Rows(given.truth, tuple(given.answers), Amounts(repeats, weights, amounts.kind), keys)
+    return number_rows(rows, given.options, list(columns))._replace(models=tuple(answers))
 
 
-def _read_marks(answers: dict[str, Any]) -> tuple[Rows, Shape]:
-    marks = {name: read_numbers(answer, _named(name)) for name, answer in answers.items()}
+@contextlib.contextmanager
+def _naming(model: str) -> Iterator[None]:
+    """The readers of one model call its answers y_pred or y_score."""
+    try:
+        yield
+    except ValueError as error:
+        error.args = (str(error).replace("y_pred", model).replace("y_score", model),)
+        raise
+
+
+def _read_marks(answers: dict[str, Any], options: Options) -> _Given:
+    marks = {name: read_numbers(answer, name) for name, answer in answers.items()}
     for name, values in marks.items():
         if (bad := (values != 0) & (values != 1)).any():
             raise ValueError(
                 f"with no y_true, predictions are marks of 1 for right and 0 for wrong, but "
-                f"{_named(name)} has {shown(values[bad][0])} at {first_position(bad)}"
+                f"{name} has {shown(values[bad][0])} at {first_position(bad)}"
             )
     if len(shapes := {values.shape for values in marks.values()}) > 1 or () in shapes:
         raise ValueError(f"the marks have the shapes {sorted(shapes)}; each model needs one a row")
-    flat = [Column("marks", each.reshape(-1).astype(np.int8), _MARKS) for each in marks.values()]
-    truth = flat[0].with_values(np.ones_like(flat[0].values))
-    return Rows(truth, tuple(flat), _UNCOUNTED, {}), shapes.pop()
+    flat = [Column(name, each.reshape(-1).astype(np.int8), _MARKS) for name, each in marks.items()]
+    return _Given(flat[0].with_values(np.ones_like(flat[0].values)), flat, shapes.pop(), options)
+
+
+def _true_classes(truth: Column, existing: Array | None, options: Options) -> Array:
+    """Of the rows that count."""
+    counted = ~ignored_rows(truth, options)
+    if existing is not None:
+        counted &= existing.reshape(counted.shape)
+    return count_classes(truth[counted], truth[counted]).labels
 
 
 def _read_scores(
-    y_true: ArrayLike, answers: dict[str, Any], options: Options
-) -> tuple[Rows, Shape, Options]:
-    if options.labels.size:
-        raise ValueError("labels has no use with scores; pos_label names the class that is scored")
-    given = [ScoreArguments(y_true, answer, None, _named(name)) for name, answer in answers.items()]
-    for each in given:
-        each.check_binary()
-    first, labels = given[0], given[0].classes
-    options.check_kind(labels, "y_true")
-    first.classes = labels[np.arange(labels.size) != options.place_of_ignored(labels)]
-    if first.classes.size:
-        first.positive(options.pos_label())
-    truth = Column("y_true", places_in(first.truth, labels), labels)
-    scoring = Scoring(options.positive if options.positive.size else np.array([1]), width=1)
-    rows = Rows(truth, tuple(each.scores for each in given), _UNCOUNTED, {})
-    return rows, truth.values.shape, options._replace(scoring=scoring)
+    y_true: ArrayLike, answers: dict[str, Any], counts: ArrayLike, options: Options
+) -> _Given:
+    each = {}
+    for name, answer in answers.items():
+        with _naming(name):
+            each[name] = _scores_of_one(y_true, answer, counts, options)
+    first = next(iter(each.values()))
+    return first._replace(answers=[_in_columns_of(first, own, name) for name, own in each.items()])
+
+
+def _scores_of_one(
+    y_true: ArrayLike, y_score: ArrayLike, counts: ArrayLike, options: Options
+) -> _Given:
+    truth, scores, shape, headings = read_scored(y_true, y_score, options)
+    if 0 in shape:
+        raise ValueError("y_true or y_score is empty; a metric needs at least one row")
+    if truth.values.ndim > 1:
+        check_indicators(truth)
+        options = with_labelled_columns(options, scores.shape[1], headings, y_true)
+        return _Given(truth, [scores], shape, options)
+    labels = count_classes(truth, truth).labels
+    seen = _true_classes(truth, read_amounts(None, counts, shape).existing(), options)
+    if seen.size:
+        options = with_classes(options, seen, scores, headings)
+        assert options.scoring is not None
+        check_scored_class(options.scoring, seen)
+    return _Given(Column(truth.name, places_in(truth, labels), labels), [scores], shape, options)
+
+
+def _in_columns_of(first: _Given, own: _Given, name: str) -> Array:
+    """A model's scores, with their classes in the order of the first model's."""
+    assert first.options.scoring and own.options.scoring
+    (scores,), wanted, found = own.answers, first.options.scoring, own.options.scoring
+    if values_of(found.columns) == values_of(wanted.columns):
+        return scores
+    if own.options.multilabel or set(values_of(found.columns)) != set(values_of(wanted.columns)):
+        ours, theirs = (s.columns if s.columns.size else s.positive for s in (found, wanted))
+        raise ValueError(
+            f"{name} has scores for {listed(ours)}, but the first model for {listed(theirs)}; "
+            "give all models the same columns"
+        )
+    return scores[:, positions(found.columns, wanted.columns)]
+
+
+def _decoded(
+    y_true: ArrayLike, y_pred: ArrayLike, counts: ArrayLike, options: Options
+) -> tuple[Target, Target]:
+    """The truth, and the labels that `threshold` or `class_axis` makes of a model's scores."""
+    if multilabel := options.multilabel or is_sparse(y_true):
+        options = with_label_columns(y_true, y_pred, options)
+    truth, pred = read_decoded(y_true, y_pred, options)
+    if not isinstance(pred, Decoded):  # there are no rows
+        return truth, pred
+    shape = shape_of(truth)[:-1] if multilabel else shape_of(truth)
+    existing = read_amounts(None, counts, shape).existing()
+    if pred.dictionary is not None and isinstance(truth, Column):
+        check_predictable(_true_classes(truth, existing, options), pred.dictionary, options)
+    return truth, settled(pred, truth, existing, options)
 
 
 def _read_labels(
-    y_true: ArrayLike, answers: dict[str, Any], options: Options, *, grouped: bool
-) -> tuple[Rows, Shape, Options]:
-    both = [read_both(y_true, answer, ("y_true", _named(name))) for name, answer in answers.items()]
-    sides, shape = [both[0][0], *(pred for _, pred in both)], shape_of(both[0][0])
-    columns = [side for side in sides if isinstance(side, Column)]
-    labels = np.empty(0)
-    if not any(isinstance(side, LabelSets) for side in sides):
-        flat = [column.with_values(column.values.reshape(-1)) for column in columns]
+    y_true: ArrayLike,
+    answers: dict[str, Any],
+    counts: ArrayLike,
+    options: Options,
+    *,
+    grouped: bool,
+) -> _Given:
+    preds = []
+    for name, answer in answers.items():
+        if options.decodes:
+            with _naming(name):
+                truth, pred = _decoded(y_true, answer, counts, options)
+        else:
+            truth, pred = read_both(y_true, answer, ("y_true", name))
+        preds.append(pred)
+    sides, shape = [truth, *preds], shape_of(truth)
+    if not options.multilabel and not any(isinstance(side, LabelSets) for side in sides):
+        flat = [side.with_values(side.values.ravel()) for side in sides if isinstance(side, Column)]
         labels = union([count_classes(flat[0], pred).labels for pred in flat[1:]])[0]
-    multilabel = options.multilabel
-    if multilabel is None and len(shape) == 2:
-        multilabel = set(labels[:3].tolist()) <= {0, 1}
-        if multilabel and labels.size and grouped:
-            raise ValueError(
-                f"y_true is {shape[0]:,} x {shape[1]:,} and holds only 0 and 1; pass "
-                "multilabel=True for a column a label, or multilabel=False for masks"
-            )
-    if multilabel or len(columns) < len(sides):
-        if len(shape) != 2 or options.multilabel is False:
-            raise ValueError(
-                f"multilabel input is a 0/1 matrix with no ignore; y_true has shape {shape}"
-            )
-        frames = {"y_true": y_true} | {_named(name): each for name, each in answers.items()}
-        headings = {name: headings_of(frame) for name, frame in frames.items()}
-        check_label_columns(headings, options.labels)
-        options = options._replace(multilabel=True, width=shape[1])
-        return Rows(sides[0], tuple(sides[1:]), _UNCOUNTED, {}), shape[:1], options
-    options.check_kind(labels, "y_true")
-    truth, *preds = (Column(column.name, places_in(column, labels), labels) for column in flat)
-    return Rows(truth, tuple(preds), _UNCOUNTED, {}), shape, options
+        if not _looks_multilabel(labels, shape, options, grouped=grouped):
+            options.check_kind(labels, "y_true")
+            coded = [Column(side.name, places_in(side, labels), labels) for side in flat]
+            return _Given(coded[0], coded[1:], shape, options)
+    has_labels_last = len(shape) == 2 or (options.decodes and len(shape) > 2)
+    if not has_labels_last or options.multilabel is False:
+        raise ValueError(
+            f"multilabel input is a 0/1 matrix with no ignore; y_true has shape {shape}"
+        )
+    frames = {"y_true": y_true, **answers}
+    check_label_columns({name: headings_of(each) for name, each in frames.items()}, options.labels)
+    truth, *preds = (
+        side.with_values(side.values.reshape(-1, shape[-1])) if isinstance(side, Column) else side
+        for side in sides
+    )
+    return _Given(truth, preds, shape[:-1], options._replace(multilabel=True, width=shape[-1]))
+
+
+def _looks_multilabel(labels: Array, shape: Shape, options: Options, *, grouped: bool) -> bool:
+    """Where the options do not say. With groups, a 0/1 matrix could as well be masks."""
+    if options.multilabel is not None or options.class_axis is not None or len(shape) != 2:
+        return False
+    zeros_and_ones = set(labels[:3].tolist()) <= {0, 1}
+    if zeros_and_ones and labels.size and grouped:
+        raise ValueError(
+            f"y_true is {shape[0]:,} x {shape[1]:,} and holds only 0 and 1; pass "
+            "multilabel=True for a column a label, or multilabel=False for masks"
+        )
+    return zeros_and_ones
 
 
 def _warn_of_shuffled_rows(y_true: ArrayLike, answers: Mapping[str, ArrayLike]) -> None:

@@ -6,14 +6,14 @@ from dataclasses import asdict
 from types import MappingProxyType
 from typing import Any
 
-from .._base.errors import InvalidParameterError, listed, shown
+from .._base.errors import InvalidParameterError, check_flag, listed, shown
 from .._base.naming import public
 from .._base.types import ArrayLike, Label
 from .._counting.counts import Counts, Key
 from .._counting.options import read_options
+from .._counting.scores.batches import read_score_options
 from .._inputs.keys import has_columns
 from .._metrics.named import Named, find_any_metric
-from .._metrics.registry import Basis
 from .._render.comparison import comparison_blocks
 from .._render.comparison_charts import models_chart
 from .._render.figures import draw_chart
@@ -71,7 +71,7 @@ class Comparison:
         result.models = {name: each.interval for name, each in results.items()}
         result._confidence = test.confidence
         result._higher_is_better = test.named.metric.higher_is_better
-        result._on_scores = test.named.metric.basis is Basis.SCORES
+        result._on_scores = test.named.on_scores
         result._n_missing = {name: each.n_missing for name, each in results.items()}
         pairs = itertools.combinations(results, 2)
         result._pairs = {(new, old): test.pair(new, old) for old, new in pairs}
@@ -164,26 +164,50 @@ def compare(
     groups: ArrayLike = None,
     by: ArrayLike = None,
     multilabel: bool | None = None,
+    threshold: ArrayLike = None,
+    class_axis: int | None = None,
+    logits: bool = False,
     confidence: float = 0.95,
     resamples: int = 2000,
     seed: int = 0,
 ) -> Comparison:
     """Ranks models, by name, on the same rows, and tests each pair.
 
-    The predictions are labels; for "roc_auc", "log_loss" and "brier_score" they are the scores of
-    `pos_label`; and if `y_true` is None they are marks of 1 for right and 0 for wrong. `by` is as
-    in `Slices`, and the other options on rows are as in `Confusion`.
+    For a metric of labels, the predictions and the options on rows are as in `Confusion`, and for
+    a metric on scores they are as in `Scores`. If `y_true` is None, the predictions are marks of 1
+    for right and 0 for wrong. `by` is as in `Slices`.
     """
     resampling, named = Resampling.checked(confidence, resamples, seed), find_any_metric(metric)
-    options = read_options(labels, ignore, multilabel, pos_label=pos_label)
+    options = read_options(labels, ignore, multilabel, class_axis, threshold, pos_label)
     options = options._replace(marks=y_true is None)
     check_metric(named, options.task)
+    check_flag("logits", logits)
     if not hasattr(predictions, "items") or not (answers := dict(predictions.items())):
         raise InvalidParameterError(
             "predictions must be a dict from each model's name to its labels"
         )
-    if options.marks and (labels is not None or ignore is not None or multilabel):
-        raise ValueError("marks have no classes, so labels, ignore and multilabel do not apply")
-    on_scores = named.metric.basis is Basis.SCORES
-    found = read_models(y_true, answers, options, on_scores, sample_weight, counts, groups, by)
+    if options.marks and (
+        labels is not None or ignore is not None or multilabel or options.decodes
+    ):
+        raise ValueError(
+            "marks have no classes, so labels, ignore, multilabel, threshold and class_axis do not "
+            "apply"
+        )
+    if named.on_scores:
+        if threshold is not None:
+            raise ValueError(
+                f"{named.name} judges scores at no threshold; leave it out, or compare a metric of "
+                "labels, such as f1"
+            )
+        options = read_score_options(
+            pos_label, labels, ignore, multilabel, class_axis, logits, max_bins=None
+        )
+    elif logits and (class_axis is None or threshold is not None):
+        raise ValueError(
+            f"{named.name} is a metric of labels, so logits has no use; threshold cuts scores as "
+            "they are written, which for logits is usually at 0, and class_axis takes the greatest"
+        )
+    found = read_models(
+        y_true, answers, options, sample_weight=sample_weight, counts=counts, groups=groups, by=by
+    )
     return Comparison._of_counts(found, named, resampling, tuples=has_columns(by))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from .._base.errors import UndefinedMetricError
 from .._counting.counts import Counts, Key
+from .._counting.tallies import ignored_rows
 from .._metrics.named import Named
 from .intervals import Resampling
 from .paired import PairedTest
@@ -100,7 +101,6 @@ def _pair_by_pair(
 def _left_rows_blank(alone: Counts) -> bool:
     """Whether the one model lacks an answer in a row that is not ignored."""
     rows = alone.joint
-    blank = rows.blank(0)
-    if alone.options.ignore.size:
-        blank = blank & (rows.truth.values != alone.options.place_of_ignored(rows.truth.dictionary))
-    return bool(blank.any())
+    if not alone.options.ignore.size:
+        return bool(rows.blank(0).any())
+    return bool((rows.blank(0) & ~ignored_rows(rows.truth, alone.options)).any())

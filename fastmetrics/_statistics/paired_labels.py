@@ -20,24 +20,15 @@ from .._inputs.targets import LabelSets, Target
 from .._metrics.named import Named
 from .._metrics.registry import Basis, Method
 from .changes import are_right, label_signatures, measured, of_groups, set_signatures
-from .intervals import (
-    Resampling,
-    closed_interval,
-    grouped_interval,
-    measure_of,
-    resampled_interval,
-)
+from .estimate import estimate
+from .intervals import Resampling, measure_of
 from .paired import ModelResult, PairedTest
 
 _NO_DRAWS = np.empty(0)
 
 
 def paired_on_labels(counts: Counts, named: Named, resampling: Resampling) -> PairedTest:
-    axes, options, confidence = (
-        model_axes(len(counts.models)),
-        counts.options,
-        resampling.confidence,
-    )
+    axes, options = model_axes(len(counts.models)), counts.options
     joint, weighed, models, dropped = _counted(counts, named)
     labels, grouped = joint.labels, GROUP in joint.codes
     places = [_places_in(model, labels) for model in models]
@@ -53,17 +44,17 @@ def paired_on_labels(counts: Counts, named: Named, resampling: Resampling) -> Pa
         seen = label_signatures(cells[TRUTH], cells[axes[at]], models[at], places[at], named)
         if grouped:
             seen = of_groups(seen, cells.amounts, cells[GROUP], joint[GROUP])
-        results[name] = _result(name, models[at], seen, right, own, draws[at], named, confidence)
+        results[name] = _result(name, models[at], seen, right, own, draws[at], named, resampling)
         if options.entities:
             alone = _without_spans_of_others(models[at])
-            interval, _ = grouped_interval(named, alone, None, confidence)
-            results[name] = results[name]._replace(interval=interval)
+            (found,) = estimate([named], alone, resampling=resampling)
+            results[name] = results[name]._replace(interval=found.interval())
     in_truth = np.bincount(joint[TRUTH], minlength=labels.size) > 0
     if (non_class := options.place_of_non_class(labels)) is not None:
         in_truth[non_class] = False
     return PairedTest(
         named,
-        confidence,
+        resampling.confidence,
         labels,
         in_truth & options.task.has_classes,
         joint.amounts,
@@ -179,7 +170,7 @@ def paired_on_label_sets(given: Counts, named: Named, resampling: Resampling) ->
             right &= ~blank
         seen = right if of_whole_rows else set_signatures(rows.truth, answer, model, places, named)
         seen = of_groups(seen, rows.amounts.weights, groups, groups)
-        result = _result(name, model, seen, right, slice(None), _NO_DRAWS, named, confidence)
+        result = _result(name, model, seen, right, slice(None), _NO_DRAWS, named, resampling)
         results[name] = result._replace(is_share_of_rows=is_share)
     in_truth, repeats = model.counts.support > 0, rows.repeats
     dropped = int(given.joint.repeats.sum() - repeats.sum())
@@ -230,21 +221,18 @@ def _result(
     places: Array | slice,
     draws: Array,
     named: Named,
-    confidence: float,
+    resampling: Resampling,
 ) -> ModelResult:
-    spread = None
-    if model.grouped:
-        interval, spread = grouped_interval(named, model, None, confidence)
-    else:
-        closed = closed_interval(named, model, None, confidence)
-        interval = closed or resampled_interval(named, model, None, draws, confidence)
-    if np.isnan(interval.value):
+    (found,) = estimate([named], model, resampling=resampling, draws=[draws])
+    if found.undefined():
         raise UndefinedMetricError(
             f"{named.name} is undefined for {shown(name)}, so it cannot be ranked"
         )
     f1, missing = divide(*F1.parts(model.counts.at(places))), model.numbers.n_unanswered
     is_share = named.method(model) is Method.SHARE_OF_ROWS
-    return ModelResult(pred, right, f1, missing, interval, draws, is_share, spread)
+    return ModelResult(
+        pred, right, f1, missing, found.interval(), draws, is_share, found.spreads.get(0)
+    )
 
 
 def _draws(

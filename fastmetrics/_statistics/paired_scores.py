@@ -101,6 +101,8 @@ def paired_on_scores(counts: Counts, named: Named, resampling: Resampling) -> Pa
         resampling.confidence,
     )
     assert scoring is not None
+    if scoring.columns.size or scoring.logits:
+        raise ValueError("models are compared on one score a row, without logits")
     if not rows.size:
         raise UndefinedMetricError("every row lacks a score, so there is nothing to measure")
     n_samples, results = rows.repeats, {}

@@ -1,25 +1,28 @@
 """A comparison as a whole: the paired test on all rows, and one in each slice."""
 
 import contextlib
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.errors import UndefinedMetricError
-from .._counting.counts import ROW, Counts, Key
+from .._counting.amounts import Amounts
+from .._counting.counts import ROW, Counts, Key, Rows
 from .._counting.distinct import count_codes
 from .._counting.groups import bundles
 from .._counting.table import GROUP
+from .._counting.tallies import ignored_rows
 from .._counting.tasks import Task
 from .._inputs.targets import shape_of
 from .._metrics.named import Named
-from .._metrics.registry import Basis
 from .intervals import Resampling
 from .paired import PairedTest, adjust_together, mean_over_slices
 from .paired_labels import paired_on_label_sets, paired_on_labels, with_shared_labels
 from .paired_scores import check_comparable, paired_on_scores
 
 _NO_ROWS = "no row has been counted, so there is nothing to measure"
+_MOST_REPEATED = 1 << 24  # true labels, of rows that are written out
 
 
 class PairedTests(NamedTuple):
@@ -38,7 +41,7 @@ def check_metric(named: Named, task: Task) -> None:
     """Raises if no rows could be compared on it."""
     if named.name != task.main_metric:
         task.check_classes(named.name)
-    if named.metric.basis is Basis.SCORES:
+    if named.on_scores:
         check_comparable(named)
     elif named.metric.bounds[1] == np.inf:
         raise ValueError(
@@ -49,7 +52,7 @@ def check_metric(named: Named, task: Task) -> None:
 
 def run_paired_tests(given: Counts, named: Named, resampling: Resampling) -> PairedTests:
     check_metric(named, given.options.task)
-    counts = given.answered() if named.metric.basis is Basis.SCORES else given
+    counts = given.answered() if named.on_scores else given
     counts = with_shared_labels(_rows_that_count(counts, named), named)
     groups = counts.joint.codes(GROUP)
     n_groups = None if groups is None else count_codes(groups)
@@ -69,7 +72,7 @@ def paired_test(counts: Counts, named: Named, resampling: Resampling) -> PairedT
     """On counts that have been through `with_units`."""
     if not counts.joint.size:
         raise UndefinedMetricError(_NO_ROWS)
-    if named.metric.basis is Basis.SCORES:
+    if named.on_scores:
         return paired_on_scores(counts, named, resampling)
     if counts.options.multilabel:
         return paired_on_label_sets(counts, named, resampling)
@@ -80,10 +83,9 @@ def _rows_that_count(counts: Counts, named: Named) -> Counts:
     """Without those that stand for no row. Ignored labels stay until their cells are counted."""
     if (existing := counts.joint.amounts.existing()) is not None:
         counts = counts.where(existing)
-    if named.metric.basis is not Basis.SCORES or not counts.options.ignore.size:
+    if not named.on_scores or not counts.options.ignore.size:
         return counts
-    truth = counts.joint.truth
-    return counts.where(truth.values != counts.options.place_of_ignored(truth.dictionary))
+    return counts.where(~ignored_rows(counts.joint.truth, counts.options))
 
 
 def with_units(counts: Counts, named: Named) -> Counts:
@@ -94,24 +96,38 @@ def with_units(counts: Counts, named: Named) -> Counts:
     rows, options = _rows_that_count(counts, named).joint, counts.options
     if not rows.size:
         raise UndefinedMetricError(_NO_ROWS)
-    weights, on_scores = rows.amounts.weights, named.metric.basis is Basis.SCORES
+    weights, on_scores = rows.amounts.weights, named.on_scores
     if weights is not None and weights.min() < 0:
         raise ValueError("models cannot be compared with a negative sample_weight")
     if weights is not None and not weights.any():
         raise ValueError("sample_weight is zero in every row, which leaves nothing to measure")
     if GROUP not in rows.keys:
-        numbers = np.arange(rows.size)
         if options.multilabel or rows.amounts.kind != "none":
-            if rows.repeats.max() > 1:
-                raise ValueError(
-                    "counts with weights or with multilabel rows have no paired test here; repeat "
-                    "the rows, or name their groups"
-                )
-            rows = rows.with_axis(ROW, numbers).with_axis(GROUP, numbers)
-        elif on_scores:
-            rows = rows.with_axis(ROW, numbers)
+            rows = _one_by_one(rows)
+            rows = rows.with_axis(GROUP, np.arange(rows.size))
+        if GROUP in rows.keys or on_scores:
+            rows = rows.with_axis(ROW, np.arange(rows.size))
     if not on_scores and (groups := rows.codes(GROUP)) is not None:
         width = shape_of(rows.truth)[1] if options.multilabel else rows.truth.dictionary.size
         numbers = bundles(int(groups.max()) + 1, width + options.labels.size + 1)
         rows = rows.with_axis(GROUP, numbers[groups])
     return counts.with_rows(rows)
+
+
+def _one_by_one(rows: Rows) -> Rows:
+    """With each row written as often as it counts."""
+    repeats, weights, kind = rows.amounts
+    if repeats is None or repeats.max() == 1:
+        return rows
+    if (total := int(repeats.sum())) * math.prod(shape_of(rows.truth)[1:]) > _MOST_REPEATED:
+        raise ValueError(
+            f"weighted and multilabel rows are compared one by one, but counts stands for "
+            f"{total:,} of them; repeat the rows yourself if memory allows, or name their groups"
+        )
+    if kind == "none" or weights is None:
+        each = None
+    else:
+        each = weights // repeats if weights.dtype.kind == "i" else weights / repeats
+    return rows._replace(amounts=Amounts(None, each, kind)).only(
+        np.arange(rows.size).repeat(repeats)
+    )
