@@ -190,7 +190,7 @@ def test_counts_and_ignore_are_rows_repeated_and_dropped():
         (lambda: fm.Scores([0, 1], [0.1, 0.9]).update([-1], [0.5]).score("roc_auc"), "pos_label"),
         (lambda: fm.Scores([0, 1], [0.1, 0.9]).score("f1"), "Confusion"),
         (lambda: fm.Scores([0, 1], [0.1, 0.9]).score("top2_accuracy"), "a column"),
-        (lambda: fm.Scores([0, 1], [0.1, 0.9]).interval("log_loss"), "no interval"),
+        (lambda: fm.Scores([0, 1], [0.1, 0.9]).interval("calibration_error"), "no interval"),
         (lambda: fm.Scores([0, 1], [0, 1], sample_weight=[1, 2]).interval("roc_auc"), "weight"),
         (lambda: fm.Scores([0, 3], np.eye(3)[:2]), "labels"),
         (lambda: fm.Scores([0], [0.5]) + fm.Scores([1], [0.5], logits=True), "logits"),

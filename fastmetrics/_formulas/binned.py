@@ -3,6 +3,8 @@
 A ranking metric gives three rows: its value, and the least and most that the exact value can be.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._base.types import Array
@@ -27,7 +29,8 @@ def _shares(curves: Curves, amounts: Array) -> tuple[Array, Array]:
 
 def roc_auc(curves: Curves) -> Array:
     """Only the pairs within a bin of several scores are in doubt."""
-    (positives, p), (negatives, n) = (_shares(curves, each) for each in curves[:2:-1])
+    positives, p = _shares(curves, curves.positives)
+    negatives, n = _shares(curves, curves.negatives)
     ties = positives * negatives / 2
     value = divide(curves.sums(positives * curves.below(negatives) + ties), p * n)
     doubt = divide(curves.sums(ties * curves.in_doubt), p * n)
@@ -51,21 +54,46 @@ def average_precision(curves: Curves) -> Array:
     return _bounded(value, np.maximum(less, 0), more)
 
 
-def placements(curves: Curves) -> tuple[Array, Array]:
-    """By bin: the share of negatives that a positive there beats, and of positives that beat a
-    negative there."""
+class Influence(NamedTuple):
+    """By bin, how fast a metric moves with the weight of a negative or of a positive there."""
+
+    of_negatives: Array
+    of_positives: Array
+    bias: Array  # by curve, if each row weighs 1
+
+    def at(self, bins: Array, positive: Array) -> Array:
+        return np.where(positive, self.of_positives[bins], self.of_negatives[bins])
+
+
+def roc_auc_influence(curves: Curves) -> Influence:
+    """A row's placement is the share of the other class that it is ranked rightly against, and
+    the AUC is the mean placement of either class."""
     p, n = curves.positives, curves.negatives
-    beaten = divide(curves.below(n) + n / 2, curves.spread(curves.sums(n)))
-    return beaten, divide(curves.above(p) + p / 2, curves.spread(curves.sums(p)))
+    positives, negatives = curves.spread(curves.sums(p)), curves.spread(curves.sums(n))
+    of_positives = divide(curves.below(n) + n / 2, negatives)
+    of_negatives = divide(curves.above(p) + p / 2, positives)
+    auc = curves.sums(divide(p, positives) * of_positives)
+    return Influence(
+        divide(of_negatives - curves.spread(auc), negatives),
+        divide(of_positives - curves.spread(auc), positives),
+        np.zeros(auc.size),
+    )
 
 
-def delong_variance(curves: Curves) -> Array:
-    """Of ROC AUC, for rows that have no weights."""
-    auc, variance = curves.spread(roc_auc(curves)[0]), np.zeros(curves.starts.size - 1)
-    for placed, rows in zip(placements(curves), curves[:2:-1], strict=True):
-        count = curves.sums(rows)
-        variance += divide(curves.sums(rows * (placed - auc) ** 2), count * (count - 1))
-    return variance
+def average_precision_influence(curves: Curves) -> Influence:
+    """A row moves the precision of every positive at or below it, and a positive adds its own.
+    That precision counts the positive itself, which is the bias."""
+    p, n = curves.positives, curves.negatives
+    tp, fp = curves.above(p) + p, curves.above(n) + n
+    positives, precision = curves.spread(curves.sums(p)), divide(tp, tp + fp, 0.0)
+    value = curves.spread(curves.sums(divide(p, positives) * precision))
+    step = divide(p, tp + fp, 0.0)
+    gain, loss = step * (1 - precision), step * precision
+    return Influence(
+        divide(-curves.below(loss) - loss, positives),
+        divide(precision - value + curves.below(gain) + gain, positives),
+        divide(curves.sums(gain), curves.sums(p)),
+    )
 
 
 def log_loss(sums: ScoreSums) -> Array:

@@ -46,9 +46,9 @@ def wilson(hits: Array, trials: Array, confidence: float) -> tuple[Array, Array]
     return np.where(hits == 0, 0.0, low), np.where(hits == trials, 1.0, high)
 
 
-def unseen_share(rows: float, confidence: float) -> float:
+def unseen_share(rows: Any, confidence: float) -> Any:
     """How common something could be that none of the rows showed."""
-    return float(wilson(np.array(0), np.array(rows), confidence)[1])
+    return wilson(np.zeros(np.shape(rows)), np.asarray(rows), confidence)[1][()]
 
 
 def on_logit_scale(
@@ -61,14 +61,14 @@ def on_logit_scale(
 
 
 def within_bounds(
-    value: Any, variance: Any, effective: float, bounds: tuple[float, float], confidence: float
+    value: Any, variance: Any, effective: Any, bounds: tuple[float, float], confidence: float
 ) -> tuple[Array, Array]:
     """The same for any range, from so many equal groups. An unknown variance gives all of it."""
     least, most = bounds
     share = value / (1 + value) if most == np.inf else (value - least) / (most - least)
     error = np.sqrt(variance) / ((1 + value) ** 2 if most == np.inf else most - least)
     share = np.clip(share, 0, 1)
-    low, high = on_logit_scale(share, error**2, np.array(max(effective - 1, 1)), confidence)
+    low, high = on_logit_scale(share, error**2, np.maximum(effective - 1, 1), confidence)
     # Groups that all agree show no variance, so the ends allow for some that would not.
     unseen = np.where(
         (error < 1e-12) | (share * (1 - share) == 0), unseen_share(effective, confidence), 0

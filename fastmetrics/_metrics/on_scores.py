@@ -55,24 +55,34 @@ def column_of(named: Named, arranged: Arranged) -> int | None:
     )
 
 
+def columns_of(named: Named, arranged: Arranged, bins: Table) -> Table:
+    """The bins of the columns that the metric reads."""
+    column, columns = column_of(named, arranged), scoring_of(arranged).columns
+    if columns.size and column is not None:
+        return bins.where(bins[COLUMN] == column)
+    ignored = arranged.options.place_of_ignored(columns)  # no class, so no average runs over it
+    return bins if ignored is None else bins.where(bins[COLUMN] != ignored)
+
+
 def bins_of(named: Named, arranged: Arranged, slices: int | None = None) -> Table:
     """The curves that the metric is computed from."""
     bins = _sliced(arranged, slices).bins
     assert bins is not None
-    if scoring_of(arranged).columns.size and (column := column_of(named, arranged)) is not None:
-        return bins.where(bins[COLUMN] == column)
-    column_of(named, arranged)  # refuses a label that has no scores
-    if (ignored := arranged.options.place_of_ignored(scoring_of(arranged).columns)) is not None:
-        bins = bins.where(bins[COLUMN] != ignored)  # it is no class, so no average runs over it
+    bins = columns_of(named, arranged, bins)
     return bins.project(SLICE) if named.average == "micro" else bins
 
 
-def score_sums(arranged: Arranged, slices: int | None = None) -> ScoreSums:
-    tally, columns = _sliced(arranged, slices), scoring_of(arranged).columns.size
-    assert tally.sums is not None
-    weight = tally.by_weight.sums((SLICE, slices or 1))
+def sums_of(table: Table, weight: Array, arranged: Arranged) -> ScoreSums:
+    """Given the weight of each of the table's slices."""
+    columns = scoring_of(arranged).columns.size
     exclusive = bool(columns) and not arranged.multilabel
-    return ScoreSums.of(tally.sums, weight, columns or 1, exclusive=exclusive)
+    return ScoreSums.of(table, weight, columns or 1, exclusive=exclusive)
+
+
+def score_sums(arranged: Arranged, slices: int | None = None) -> ScoreSums:
+    tally = _sliced(arranged, slices)
+    assert tally.sums is not None
+    return sums_of(tally.sums, tally.by_weight.sums((SLICE, slices or 1)), arranged)
 
 
 def check_positive(arranged: Arranged) -> None:
@@ -95,12 +105,13 @@ def check_scored_class(scoring: Scoring, classes: Array) -> None:
         )
 
 
-def why_unsuited(named: Named, arranged: Arranged) -> str | None:
-    """The reason, if these scores cannot give the metric."""
+def why_unsuited(named: Named, arranged: Arranged, *, improper: bool | None = None) -> str | None:
+    """The reason, if these scores cannot give the metric. Of scores that were not counted,
+    `improper` says whether any is not a probability."""
     metric, scoring = named.metric, scoring_of(arranged)
     if metric.summary is None:
         return f"{named.name} needs the rows themselves; use the function {metric.drop_in}"
-    if not arranged.tally.bins:
+    if improper is None and not arranged.tally.bins:
         return None
     scored = other_scored_class(arranged)
     if metric.summary is Summary.CURVES and named.label is None and scored is not None:
@@ -110,7 +121,7 @@ def why_unsuited(named: Named, arranged: Arranged) -> str | None:
         )
     if metric.summary is Summary.RANKS and (arranged.multilabel or not scoring.columns.size):
         return f"{named.name} needs one true class a row, and a column of scores for each class"
-    if metric.summary is Summary.SUMS and has_improper(arranged.tally):
+    if metric.summary is Summary.SUMS and (improper or has_improper(arranged.tally)):
         return (
             f"{named.name} needs probabilities, which lie from 0 to 1 and sum to 1 over exclusive "
             "classes, but these scores are not; if they are logits, pass logits=True (--logits)"
@@ -133,15 +144,8 @@ def score_figures(named: Named, arranged: Arranged, slices: int | None = None) -
     if not bins.size:
         return np.full((3, slices or 1), np.nan)
     curves = Curves.of(bins)
-    figures, owners = named.metric.formula(curves), bins[SLICE][curves.starts[:-1]]
-    weights = curves.sums(curves.positives) if named.average == "weighted" else np.ones(owners.size)
-    undefined = np.isnan(figures[0])
-    if named.skips_undefined:
-        weights = np.where(undefined, 0, weights)
-    elif named.fill is not None:
-        figures[:, undefined] = named.fill
-    elif _is_mean(named, arranged):
-        figures[:, undefined] = named.metric.absent_class
+    owners = bins[SLICE][curves.starts[:-1]]
+    figures, weights, undefined = curve_figures(named, curves, is_mean=is_mean(named, arranged))
 
     def sums(values: Array) -> Array:
         return np.bincount(owners, values, slices or 1)
@@ -153,7 +157,23 @@ def score_figures(named: Named, arranged: Arranged, slices: int | None = None) -
     return means
 
 
-def _is_mean(named: Named, arranged: Arranged) -> bool:
+def curve_figures(named: Named, curves: Curves, *, is_mean: bool) -> tuple[Array, Array, Array]:
+    """By curve: its value and bounds as they count in a mean, its weight there, and whether it has
+    no value of its own."""
+    figures = named.metric.formula(curves)
+    undefined = np.isnan(figures[0])
+    weighted = named.average == "weighted"
+    weights = curves.sums(curves.positives) if weighted else np.ones(undefined.size)
+    if named.skips_undefined:
+        weights = np.where(undefined, 0, weights)
+    elif named.fill is not None:
+        figures[:, undefined] = named.fill
+    elif is_mean:
+        figures[:, undefined] = named.metric.absent_class
+    return figures, weights, undefined
+
+
+def is_mean(named: Named, arranged: Arranged) -> bool:
     return column_of(named, arranged) is None and named.average != "micro"
 
 
@@ -163,7 +183,7 @@ def absent_classes_note(named: Named, arranged: Arranged, slices: int | None = N
     counts_as = named.metric.absent_class
     if named.fill is not None or np.isnan(counts_as) or not arranged.tally.bins:
         return None
-    if not _is_mean(named, arranged) or not (bins := bins_of(named, arranged, slices)).size:
+    if not is_mean(named, arranged) or not (bins := bins_of(named, arranged, slices)).size:
         return None
     curves = Curves.of(bins)
     absent = bins.where(curves.starts[:-1][curves.sums(curves.positives) == 0])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._formulas import binned, ratios, tablewide
+from .._formulas import binned, ratios, tablewide, terms
 from .._formulas.ratios import Ratio
 
 
@@ -38,8 +38,10 @@ class Method(enum.Enum):
     SHARE_OF_ROWS = enum.auto()  # Wilson's, on the right rows or the wrong ones
     SHARE_OF_LABELS = enum.auto()  # the same if a row has one label, and otherwise resampled
     LOG_RATIO = enum.auto()  # the normal interval of the logarithm
-    LEAVE_OUT = enum.auto()  # the jackknife, for any metric of grouped rows
-    DELONG = enum.auto()  # DeLong's variance, on the logit scale
+    LEAVE_OUT = enum.auto()  # the jackknife, which serves any metric on grouped rows or on scores
+    INFLUENCE = enum.auto()  # from each row's influence on a curve; for ROC AUC that is DeLong's
+    MEAN_OF_ROWS = enum.auto()  # Student's, from each row's term
+    NONE = enum.auto()
 
 
 class Metric(NamedTuple):
@@ -61,6 +63,9 @@ class Metric(NamedTuple):
     summary: Summary | None = None
     average: str = "binary"  # that its bare name stands for
     absent_class: float = np.nan  # what a class with no positives counts as, in a mean of curves
+    influence: Any = None  # for Method.INFLUENCE, a function of curves
+    terms: Any = None  # of a mean over rows of scores, a function that gives each row's
+    of_true_class: bool = False  # whether a term reads only the true class's probability
 
 
 def ratio_metric(ratio: Ratio, interval: Method = Method.PROPORTION, **more: Any) -> Metric:
@@ -71,18 +76,29 @@ def _single_label(name: str, basis: Basis, formula: Callable[..., Any], **more: 
     return Metric(name, basis, formula, multilabel=False, **more)
 
 
-def _on_scores(name: str, drop_in: str, formula: Any = None, **more: Any) -> Metric:
-    return Metric(name, Basis.SCORES, formula, drop_in=drop_in, **more)
+def _on_scores(
+    name: str, drop_in: str, formula: Any = None, interval: Method = Method.LEAVE_OUT, **more: Any
+) -> Metric:
+    """A formula and the `summary` that it reads are enough: the jackknife needs nothing more."""
+    interval = interval if formula else Method.NONE
+    return Metric(name, Basis.SCORES, formula, interval, drop_in=drop_in, **more)
 
 
 def _multiclass_auc(name: str, multi_class: str, average: str) -> Metric:
     options = (("multi_class", multi_class), ("average", average))
     row = _ROC_AUC._replace(name=name, drop_in_options=options, needs_probabilities=True)
-    return row._replace(average=average, summary=row.summary if multi_class == "ovr" else None)
+    if multi_class == "ovo":  # bins do not keep the pairs of classes
+        row = row._replace(summary=None, interval=Method.NONE)
+    return row._replace(average=average)
 
 
 _ROC_AUC = _on_scores(
-    "roc_auc", "roc_auc_score", binned.roc_auc, summary=Summary.CURVES, interval=Method.DELONG
+    "roc_auc",
+    "roc_auc_score",
+    binned.roc_auc,
+    Method.INFLUENCE,
+    summary=Summary.CURVES,
+    influence=binned.roc_auc_influence,
 )
 _COST: dict[str, Any] = {
     "higher_is_better": False,
@@ -130,11 +146,15 @@ _ROWS = [
     _multiclass_auc("roc_auc_ovr_weighted", "ovr", "weighted"),
     _multiclass_auc("roc_auc_ovo_weighted", "ovo", "weighted"),
     _on_scores("average_precision", "average_precision_score", binned.average_precision,
-               summary=Summary.CURVES, absent_class=0.0),
+               Method.INFLUENCE, summary=Summary.CURVES, absent_class=0.0,
+               influence=binned.average_precision_influence),
     _on_scores("top_k_accuracy", "top_k_accuracy_score"),
-    _on_scores("log_loss", "log_loss", binned.log_loss, bounds=(0, np.inf), **_COST),
-    _on_scores("brier_score", "brier_score_loss", binned.brier_score, bounds=(0, 2), **_COST),
-    _on_scores("calibration_error", "", binned.calibration_error, **_COST),
+    _on_scores("log_loss", "log_loss", binned.log_loss, Method.MEAN_OF_ROWS, bounds=(0, np.inf),
+               terms=terms.log_loss, of_true_class=True, **_COST),
+    _on_scores("brier_score", "brier_score_loss", binned.brier_score, Method.MEAN_OF_ROWS,
+               bounds=(0, 2), terms=terms.brier_score, **_COST),
+    # Noise in each bin adds to it, so it is biased upward by more than its standard error.
+    _on_scores("calibration_error", "", binned.calibration_error, Method.NONE, **_COST),
 ]
 # fmt: on
 METRICS = {metric.name: metric for metric in _ROWS}
@@ -146,6 +166,10 @@ def f_score_metric(beta: float) -> Metric:
 
 
 def top_k_metric(k: int) -> Metric:
-    formula = functools.partial(binned.top_k_accuracy, k=k)
-    row = METRICS["top_k_accuracy"]._replace(formula=formula, drop_in_options=(("k", k),))
-    return row._replace(summary=Summary.RANKS, interval=Method.SHARE_OF_ROWS)
+    return METRICS["top_k_accuracy"]._replace(
+        formula=functools.partial(binned.top_k_accuracy, k=k),
+        terms=functools.partial(terms.top_k_accuracy, k=k),
+        drop_in_options=(("k", k),),
+        summary=Summary.RANKS,
+        interval=Method.SHARE_OF_ROWS,
+    )

@@ -44,7 +44,7 @@ def estimate(
     """
     if isinstance(counts, ScoredRows):
         assert slices is None and resampling is not None
-        return [estimate_on_rows(named, counts, resampling) for named in metrics]
+        return [estimate_on_rows(named, counts, resampling.confidence) for named in metrics]
     on_labels = [named for named in metrics if not named.on_scores]
     of_labels = iter(_on_labels(on_labels, counts, slices, pos_label))
     found = [_on_scores(n, counts, slices) if n.on_scores else next(of_labels) for n in metrics]

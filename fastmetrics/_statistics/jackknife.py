@@ -61,13 +61,16 @@ def spreads_over_groups(measure: Measure, arranged: Arranged) -> list[Spread]:
 
 
 def _spread(units: Units, value: Array, footing: Array, values: Array, footings: Array) -> Spread:
-    sizes = difference(footing, footings)
-    count, centre = len(values), values.mean(axis=0)
+    spread, sizes = spread_of_leaving_out(units, value, values), difference(footing, footings)
+    return spread._replace(units=Units(units.codes, sizes)) if sizes.any() else spread
+
+
+def spread_of_leaving_out(units: Units, value: Array | float, values: Array) -> Spread:
+    """`values` has the statistic without each unit."""
+    count = len(values)
     scale = np.sqrt(1 - 1 / count) if count > 1 else np.nan
     bias = (1 - units.sizes / units.sizes.sum()) @ (values - value)
-    return Spread(
-        Units(units.codes, sizes) if sizes.any() else units, (values - centre) * scale, bias
-    )
+    return Spread(units, (values - values.mean(axis=0)) * scale, bias)
 
 
 def spread_of_sums(units: Units, sums: Array) -> Spread:

@@ -6,22 +6,17 @@ Each of these metrics errs by a sum over the rows, so the variance needs no resa
 import numpy as np
 
 from .._base.errors import UndefinedMetricError, shown
-from .._base.types import Array
-from .._counting.counts import ROW, Counts, Rows
-from .._counting.groups import Units
-from .._counting.labels.pairs import rows_of_class
-from .._counting.scores.bins import Curves
+from .._counting.counts import Counts
 from .._counting.table import GROUP
 from .._formulas import binned
-from .._formulas.inference import within_bounds
 from .._formulas.ranked import squared_error, surprise
 from .._inputs.containers import check_finite
 from .._inputs.labels import NO_LABELS
 from .._metrics.named import Named
-from .intervals import Interval, Resampling, is_reliable
-from .jackknife import FEWEST_GROUPS, Spread, spread_of_sums
+from .estimate import estimate
+from .intervals import Resampling
 from .paired import ModelResult, PairedTest
-from .score_intervals import auc_ends
+from .score_rows import ScoredRows
 
 _LOSSES = {
     binned.log_loss: lambda positive, chances: surprise(abs(chances - ~positive)),
@@ -45,55 +40,6 @@ def widest_difference(named: Named) -> float:
     return named.metric.bounds[1] - named.metric.bounds[0]
 
 
-def _auc(positive: Array, scores: Array, weights: Array) -> tuple[float, Array]:
-    """DeLong's: also how far each row's placement lies from it."""
-    distinct, places = np.unique(scores, return_inverse=True)
-    amounts = (np.bincount(places, weights * (positive == side)) for side in (False, True))
-    curves = Curves(np.array([0, distinct.size]), distinct, distinct, *amounts)
-    value, (of_positives, of_negatives) = binned.roc_auc(curves)[0, 0], binned.placements(curves)
-    return float(value), np.where(positive, of_positives[places], of_negatives[places]) - value
-
-
-def _loss(
-    name: str, chances: Array, rows: Rows, weights: Array, named: Named
-) -> tuple[float, Array]:
-    if chances.min() < 0 or chances.max() > 1:
-        raise ValueError(
-            f"{named.name} needs probabilities, but the scores of {shown(name)} run from "
-            f"{chances.min():g} to {chances.max():g}; apply a sigmoid to logits"
-        )
-    # Log loss clips at the precision of its input, which must be the same for all models.
-    shared = np.result_type(*(each[:0] + 0.0 for each in rows.answers))
-    losses = _LOSSES[named.metric.formula](rows.truth, chances.astype(shared, copy=False))
-    value = float(np.average(losses, weights=weights))
-    return value, losses - value
-
-
-def _fewest_groups(rows: Rows, weights: Array, strata: Array) -> int:
-    own = (
-        rows.keys[GROUP].values[(strata == each) & (weights > 0)]
-        for each in range(strata.max() + 1)
-    )
-    return min(np.unique(groups).size for groups in own)
-
-
-def _spread(rows: Rows, residuals: Array, weights: Array, strata: Array) -> Spread:
-    """Each stratum has a mean of its own: for AUC, the positives and the negatives."""
-    sizes = np.bincount(strata, weights)[strata]
-    errors = residuals * weights / sizes
-    if GROUP in rows.keys:
-        units = Units.of(rows.keys[GROUP].values, weights / sizes)
-        own = units.codes.searchsorted(rows.keys[GROUP].values[weights > 0])
-        sums = np.bincount(own, errors[weights > 0])
-        # Errors cancel within a stratum, so one that lies in a single group hides its variance.
-        return spread_of_sums(
-            units, sums * (1 if _fewest_groups(rows, weights, strata) > 1 else np.nan)
-        )
-    with np.errstate(divide="ignore", invalid="ignore"):  # a single row has no variance
-        deviations = errors * np.sqrt(sizes / (sizes - 1) / weights)
-    return Spread(Units(rows.keys[ROW].values, weights), deviations)
-
-
 def paired_on_scores(counts: Counts, named: Named, resampling: Resampling) -> PairedTest:
     rows, scoring, confidence = (
         counts.answered().joint,
@@ -106,38 +52,22 @@ def paired_on_scores(counts: Counts, named: Named, resampling: Resampling) -> Pa
     if not rows.size:
         raise UndefinedMetricError("every row lacks a score, so there is nothing to measure")
     n_samples, results = rows.repeats, {}
-    rows = rows._replace(truth=rows_of_class(rows.truth, scoring.positive))
     weights = (
         np.ones(n_samples.size) if rows.amounts.weights is None else rows.amounts.weights + 0.0
     )
-    ranks = named.metric.formula is binned.roc_auc
-    strata = (rows.truth & ranks).astype(np.intp)
-    if not (sizes := np.bincount(strata, weights, 1 + ranks)).all():
-        raise UndefinedMetricError(
-            f"{named.name} is undefined, as there is no positive row or no negative one"
-        )
-    for name, scores in zip(counts.models, rows.answers, strict=True):
+    for at, (name, scores) in enumerate(zip(counts.models, rows.answers, strict=True)):
         check_finite(scores, f"the scores of {shown(name)}")
-        value, residuals = (
-            _auc(rows.truth, scores, weights)
-            if ranks
-            else _loss(name, scores, rows, weights, named)
-        )
-        spread = _spread(rows, residuals, weights, strata)
-        if GROUP in rows.keys:
-            seen = _fewest_groups(rows, weights, strata)
-            low, high = spread.ends(value, named.metric.bounds, confidence)
-            reliable = spread.reliable & (seen >= FEWEST_GROUPS)
-        elif ranks:
-            low, high, reliable = auc_ends(
-                value, spread.variance, sizes.min(), sizes.sum(), confidence
+        if named.metric.needs_probabilities and (scores.min() < 0 or scores.max() > 1):
+            raise ValueError(
+                f"{named.name} needs probabilities, but the scores of {shown(name)} run from "
+                f"{scores.min():g} to {scores.max():g}; apply a sigmoid to logits"
             )
-        else:
-            low, high = within_bounds(
-                value, spread.variance, sizes[0], named.metric.bounds, confidence
+        (found,) = estimate([named], ScoredRows(rows, counts.options, at), resampling=resampling)
+        if found.undefined():
+            raise UndefinedMetricError(
+                f"{named.name} is undefined, as there is no positive row or no negative one"
             )
-            reliable = is_reliable(sizes[0], sizes[0])
-        interval = Interval(value, float(low), float(high), confidence, bool(reliable))
+        interval, spread = found.interval(), found.spreads[0]
         nothing, never = np.empty(0), np.zeros(n_samples.size, bool)
         seen_scores = scores if weights.all() else np.where(weights > 0, scores, 0)
         results[name] = ModelResult(

@@ -1,83 +1,232 @@
-"""Confidence intervals of metrics on scores. docs/statistics.md explains the methods."""
+"""Confidence intervals of metrics on counted scores. docs/statistics.md explains the methods."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from .._base.types import Array
 from .._counting.arranged import Arranged
-from .._counting.scores.bins import Curves
-from .._counting.table import SLICE
-from .._formulas import binned, inference
+from .._counting.scores.bins import Curves, enclosing_bins
+from .._counting.slicing import Parts, number_groups
+from .._counting.table import GROUP, SLICE, Table
+from .._counting.tallies import Tally, as_slice
+from .._formulas.ratios import divide
 from .._metrics.named import Named
-from .._metrics.on_scores import bins_of, column_of, score_figures
-from .._metrics.registry import Method
-from .intervals import Estimate, is_reliable
+from .._metrics.on_scores import bins_of, column_of, columns_of, scoring_of, sums_of
+from .._metrics.registry import Method, Summary
+from .bundled import bundles_of_groups, jackknifed, with_bins_dealt
+from .influence import (
+    Entries,
+    Result,
+    Sample,
+    mean_ends,
+    of_curves,
+    of_means,
+    ranking_ends,
+    row_deviations,
+)
+from .intervals import Estimate
 
-_FEWEST_A_CLASS = 20
-_FEWEST_MISRANKED = 3  # rows' worth, in the rarer class; with fewer the variance is mostly noise
+_GROUPS_AT_ONCE = 1 << 14  # each has a dense row of sums
 
 
-def why_no_interval(named: Named, arranged: Arranged) -> str | None:
-    if arranged.grouped:
-        return f"{named.name} has no interval over groups"
-    method = named.metric.interval
-    if method is Method.SHARE_OF_ROWS:
-        return None
-    if (
-        method is Method.DELONG
-        and named.average != "micro"
-        and column_of(named, arranged) is not None
-    ):
+def why_never(named: Named) -> str | None:
+    """The reason, if no rows or counts give the metric an interval."""
+    if named.metric.interval is Method.NONE:
+        return f"{named.name} has no interval or paired test, as no method here is sound for it"
+    return None
+
+
+def _why_not_from_bins(named: Named, arranged: Arranged) -> str | None:
+    metric, columns = named.metric, scoring_of(arranged).columns.size
+    if metric.summary is Summary.CURVES:
+        possible = column_of(named, arranged) is not None
+    elif metric.interval is Method.MEAN_OF_ROWS:
+        decided_by_truth = columns == 2 or metric.of_true_class
+        possible = not columns or (decided_by_truth and not arranged.multilabel)
+    else:
+        possible = metric.interval is Method.SHARE_OF_ROWS
+    if possible:
         return None
     return (
-        f"{named.name} has no interval, as the counts do not keep what its variance needs; those "
-        "that have one are the roc_auc of one class, as in roc_auc[label], and top-k accuracy"
+        f"{named.name} has no interval from these counts, as they do not keep which scores share "
+        "a row; count with groups= (--groups), which may be single rows"
     )
 
 
 def add_score_intervals(
     found: Estimate, arranged: Arranged, slices: int | None, only: Array | None
 ) -> None:
-    found.no_interval = why_no_interval(found.named, arranged)
-    if not found.no_interval:
-        _, low, high, reliable = score_intervals(found.named, arranged, found.confidence, slices)
-        found.set_interval(slice(None), low, high, reliable > 0)
+    named = found.named
+    found.no_interval = why_never(named)
+    if not found.no_interval and not arranged.grouped:
+        found.no_interval = _why_not_from_bins(named, arranged)
+    if found.no_interval:
+        return
+    found.set_interval(slice(None), *named.metric.bounds, False)  # where there is no value
+    if not arranged.tally.bins:
+        return
+    if arranged.grouped or named.metric.interval is Method.LEAVE_OUT:
+        wanted = np.flatnonzero(np.isfinite(found.value))
+        wanted = wanted if only is None else np.intersect1d(wanted, only)
+        results = _over_units(named, arranged, slices, wanted.tolist(), found.confidence)
+        for at, result in zip(wanted.tolist(), results, strict=True):
+            found.set_interval(at, *result.ends, result.spread)
+            found.bias[at] = result.spread.bias
+    elif named.metric.summary is Summary.CURVES:
+        _add_of_one_curve(found, arranged, slices)
+    else:
+        _add_of_mean(found, arranged, slices)
+    if named.metric.summary is Summary.CURVES:
+        _widen_by_bounds(found)
 
 
-def score_intervals(
-    named: Named, arranged: Arranged, confidence: float, slices: int | None = None
-) -> Array:
-    """Four rows: the value, the ends, and whether they are reliable."""
-    value, least, most = score_figures(named, arranged, slices)
-    if reason := why_no_interval(named, arranged):
-        raise ValueError(reason)
-    rows = np.atleast_1d(arranged.tally.row_numbers(slices).n_samples)
-    if named.metric.interval is Method.SHARE_OF_ROWS:
-        ends = inference.wilson(np.rint(np.nan_to_num(value) * rows), rows, confidence)
-        return np.array([value, *ends, is_reliable(rows, rows)])
-    bins = bins_of(named, arranged, slices)
-    curves, (variance, rarer) = Curves.of(bins), np.zeros((2, rows.size))
-    owners = bins[SLICE][curves.starts[:-1]]
-    variance[owners] = binned.delong_variance(curves)
-    rarer[owners] = np.minimum(curves.sums(curves.positives), curves.sums(curves.negatives))
-    low, high, reliable = auc_ends(value, variance, rarer, rows, confidence)
-    low, high = low - (value - least), high + (most - value)
-    sharp = (most - least) < (high - low) / 20
-    return np.array([value, np.fmax(low, 0), np.fmin(high, 1), reliable & sharp])
-
-
-def auc_ends(
-    value: Any, variance: Any, rarer: Any, rows: Any, confidence: float
-) -> tuple[Array, Array, Array]:
-    """Also whether they are reliable. `rarer` is the number of rows in the rarer class."""
-    low, high = inference.on_logit_scale(value, variance, np.maximum(rows - 2, 1), confidence)
-    # A perfect ranking has no variance, so the ends also allow for rows that have not shown up.
-    unseen = inference.wilson(0 * rarer, rarer, confidence)[1]
-    low, high = (
-        np.minimum(low, value * (1 - unseen)),
-        np.maximum(high, value + (1 - value) * unseen),
+def _widen_by_bounds(found: Estimate) -> None:
+    least, most = found.named.metric.bounds
+    low, high = found.low - (found.value - found.least), found.high + (found.most - found.value)
+    sharp = (found.most - found.least) < (high - low) / 20
+    found.set_interval(
+        slice(None), np.fmax(low, least), np.fmin(high, most), found.reliable & sharp
     )
-    misranked = np.minimum(value, 1 - value) * rarer
-    reliable = (rarer >= _FEWEST_A_CLASS) & (misranked >= _FEWEST_MISRANKED)
-    return np.fmax(low, 0), np.fmin(high, 1), reliable
+
+
+def _add_of_one_curve(found: Estimate, arranged: Arranged, slices: int | None) -> None:
+    """The rows of a bin and a class have the same influence."""
+    bins = bins_of(found.named, arranged, slices)
+    curves, (variance, rarer, rows) = Curves.of(bins), np.zeros((3, found.value.size))
+    owners = bins[SLICE][curves.starts[:-1]]
+    of_negatives, of_positives, bias = row_deviations(curves, found.named.metric.influence(curves))
+    squares = curves.negatives * of_negatives**2 + curves.positives * of_positives**2
+    negatives, positives = curves.sums(curves.negatives), curves.sums(curves.positives)
+    variance[owners], found.bias[owners] = curves.sums(squares), bias
+    rarer[owners], rows[owners] = np.minimum(negatives, positives), negatives + positives
+    ends = ranking_ends(found.value, variance, found.bias, rarer, rows, found.confidence)
+    found.set_interval(slice(None), *ends)
+
+
+def _add_of_mean(found: Estimate, arranged: Arranged, slices: int | None) -> None:
+    metric, rows = found.named.metric, np.atleast_1d(arranged.tally.row_numbers(slices).n_samples)
+    variance = skew = np.zeros(rows.size)
+    sharp = np.ones(rows.size, bool)
+    with np.errstate(over="ignore", invalid="ignore"):  # a logit can be of any size
+        if metric.interval is Method.MEAN_OF_ROWS:
+            variance, skew, sharp = _moments(found, arranged, slices, rows)
+        low, high, reliable = mean_ends(metric, found.value, variance, skew, rows, found.confidence)
+    known = np.isfinite(found.value)
+    found.set_interval(known, low[known], high[known], (reliable & sharp)[known])
+    if known.any() and not sharp[known].any():
+        found.no_interval = (
+            f"{found.named.name} has no interval from these counts, as their bins are too coarse "
+            "to show how rows differ; raise max_bins (--max-bins), or count with groups="
+        )
+
+
+def _moments(
+    found: Estimate, arranged: Arranged, slices: int | None, rows: Array
+) -> tuple[Array, Array, Array]:
+    """By slice: the variance of a mean loss, its third moment, and whether the bins show them."""
+    scoring, terms = scoring_of(arranged), found.named.metric.terms
+    bins = (as_slice(arranged.whole, 0) if slices is None else arranged.tally).bins
+    assert bins is not None
+    # Of exclusive classes, each row is a positive of one curve, with its true class's probability.
+    amounts = bins.amounts[:, 2:] * [not scoring.columns.size, 1]
+    places, sides = np.nonzero(amounts)
+    owners, amounts, positive = bins[SLICE][places], amounts[places, sides], sides == 1
+    logits, edges = scoring.logits and not scoring.columns.size, bins.amounts[places, :2].T
+
+    def mean(values: Array) -> Array:
+        return divide(np.bincount(owners, values * amounts, rows.size), rows)
+
+    # A loss may clip at the precision of its input. That is not kept, but the value betrays it.
+    precisions = [each for each in ("f8", "f4", "f2") if np.array_equal(edges.astype(each), edges)]
+    guesses = [
+        [terms(positive, edge.astype(p), logits=logits) for edge in edges] for p in precisions
+    ]
+    first, last = min(guesses, key=lambda g: np.nansum(abs(mean(g[0] + g[1]) / 2 - found.value)))
+    deviations = (first + last) / 2 - found.value[owners]
+    squares, doubt = mean(deviations**2), mean(((last - first) / 2) ** 2)
+    sharp = ~(doubt > squares / 4)
+    return divide(squares, rows - 1), divide(mean(deviations**2 * deviations), rows**2.0), sharp
+
+
+def _over_units(
+    named: Named, arranged: Arranged, slices: int | None, wanted: list[int], confidence: float
+) -> Iterator[Result]:
+    """For each wanted slice. Groups have the order of their keys, as they do in a comparison."""
+    tally = as_slice(arranged.tally.whole(), 0) if slices is None else arranged.tally
+    tally = number_groups(tally)
+    rows = tally.row_numbers(slices or 1).n_samples
+    if named.metric.interval is Method.LEAVE_OUT:
+        parts = Parts(tally, arranged.options)
+        for at in wanted:
+            yield jackknifed(
+                named, _in_bundles(named, parts[at], arranged), arranged.options, confidence
+            )
+    elif named.metric.summary is Summary.CURVES:
+        pooled = bins_of(named, arranged, slices)
+        yield from _curves_over_groups(named, arranged, tally, pooled, wanted, rows, confidence)
+    else:
+        weights, means = _means_of_groups(named, arranged, tally)
+        starts = weights[SLICE].searchsorted(np.arange(rows.size + 1))
+        for at in wanted:
+            own = slice(starts[at], starts[at + 1])
+            sample = Sample(weights[GROUP][own], None, rows[at])
+            yield of_means(named.metric, means[own], weights.amounts[own], sample, confidence)
+
+
+def _in_bundles(named: Named, tally: Tally, arranged: Arranged) -> Tally:
+    if arranged.grouped:
+        return tally.map(lambda table: table.with_axis(GROUP, bundles_of_groups(table[GROUP])))
+    assert tally.bins is not None
+    return with_bins_dealt(tally._replace(bins=columns_of(named, arranged, tally.bins)))
+
+
+def _curves_over_groups(
+    named: Named,
+    arranged: Arranged,
+    tally: Tally,
+    pooled: Table,
+    wanted: list[int],
+    rows: Array,
+    confidence: float,
+) -> Iterator[Result]:
+    assert tally.bins is not None
+    bins, curves = columns_of(named, arranged, tally.bins), Curves.of(pooled)
+    places, sides = np.nonzero(bins.amounts[:, 2:])
+    enclosing = enclosing_bins(bins, pooled)[places]
+    order = np.argsort(enclosing, kind="stable")
+    places, sides, enclosing = places[order], sides[order], enclosing[order]
+    groups, weights = bins[GROUP][places], bins.amounts[places, 2 + sides]
+    borders = enclosing.searchsorted(curves.starts)  # of each curve's entries
+    owners = Table({SLICE: pooled[SLICE][curves.starts[:-1]]}, {}, np.arange(borders.size - 1))
+    numbers, starts = owners.sorted_by(SLICE, rows.size)
+
+    def part(number: int, codes: Array) -> tuple[Curves, Entries]:
+        own, first = slice(borders[number], borders[number + 1]), curves.starts[number]
+        units = codes.searchsorted(groups[own])
+        entries = Entries(units, enclosing[own] - first, sides[own] == 1, weights[own])
+        return curves.only(number), entries
+
+    for at in wanted:
+        own = numbers.amounts[starts[at] : starts[at + 1]]
+        codes = np.unique(groups[borders[own[0]] : borders[own[0] + 1]])  # each curve has them all
+        parts, sample = (part(number, codes) for number in own), Sample(codes, None, rows[at])
+        yield of_curves(named, parts, sample, arranged, confidence)
+
+
+def _means_of_groups(named: Named, arranged: Arranged, tally: Tally) -> tuple[Table, Array]:
+    """The weight of each group in each slice, in their order, and the metric on those rows."""
+    assert tally.sums is not None
+    weights = tally.by_weight.project(SLICE, GROUP)
+    weights, width = weights.where(weights.amounts != 0), tally.fates.values_on(GROUP).size
+    sums = tally.sums.where(tally.sums.amounts != 0)
+    keys, own = (each[SLICE].astype(np.int64) * width + each[GROUP] for each in (weights, sums))
+    sums = sums.with_axis(SLICE, keys.searchsorted(own)).without(GROUP).where(np.isin(own, keys))
+    sums, starts = sums.sorted_by(SLICE, keys.size)
+    means = [np.empty(0)]
+    for first in range(0, keys.size, _GROUPS_AT_ONCE):
+        last = min(first + _GROUPS_AT_ONCE, keys.size)
+        part = sums.where(slice(starts[first], starts[last]))
+        part = part.with_axis(SLICE, part[SLICE] - first)
+        means.append(named.metric.formula(sums_of(part, weights.amounts[first:last], arranged)))
+    return weights, np.concatenate(means)

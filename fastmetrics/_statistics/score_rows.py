@@ -1,26 +1,178 @@
 """Estimates from one model's scores as rows, with a spread that pairs with other models'."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._counting.counts import Rows
-from .._counting.options import Options
-from .._metrics.named import Named
-from .intervals import Estimate, Resampling
+import numpy as np
 
-ROW = "row"
+from .._base.types import Array
+from .._counting.arranged import Arranged
+from .._counting.counts import ROW, Rows
+from .._counting.labels.pairs import places_in, rows_of_class
+from .._counting.options import Options
+from .._counting.scores.bins import Curves
+from .._counting.scores.softmax import check_logits, probabilities
+from .._counting.scores.tables import count_scores, sum_slack
+from .._counting.table import GROUP, Table
+from .._counting.tallies import Tally
+from .._inputs.column import Column
+from .._inputs.containers import check_finite
+from .._inputs.targets import LabelSets
+from .._metrics.named import Named
+from .._metrics.on_scores import column_of, scoring_of, why_unsuited
+from .._metrics.registry import Method
+from .bundled import bundles_of_groups, dealt, jackknifed
+from .influence import Entries, Result, Sample, of_curves, of_means
+from .intervals import Estimate
+from .score_intervals import why_never
 
 
 class ScoredRows(NamedTuple):
     """One model's part in some `Rows`, none of them blank or ignored.
 
     The units of its spread are the codes of the GROUP key. Without one they are the rows, and if
-    those are one slice of more, a ROW key has their numbers among all.
+    those are one slice of more, a ROW key has their numbers among all. Weighted rows are each a
+    group.
     """
 
     rows: Rows
     options: Options
     model: int = 0
 
+    @property
+    def scores(self) -> Array:
+        """Log loss clips at the precision of its input, which must be the same for all models."""
+        shared = np.result_type(*(each[:0] + 0.0 for each in self.rows.answers))
+        return self.rows.answers[self.model].astype(shared, copy=False)
 
-def estimate_on_rows(named: Named, scored: ScoredRows, resampling: Resampling) -> Estimate:
-    raise NotImplementedError
+    @property
+    def truth(self) -> Array:
+        """Marks the positive scores, or has each row's true column."""
+        truth, scoring = self.rows.truth, self.options.scoring
+        assert scoring is not None
+        if isinstance(truth, LabelSets):
+            marks = np.zeros((self.rows.size, truth.width), bool)
+            owners = np.arange(self.rows.size).repeat(np.diff(truth.starts))
+            marks[owners, truth.members.values[truth.starts[0] : truth.starts[-1]]] = True
+            return marks
+        if truth.values.ndim == 2:
+            return truth.decoded() != 0
+        if scoring.columns.size:
+            return places_in(truth, scoring.columns)
+        return rows_of_class(truth, scoring.positive)
+
+
+def estimate_on_rows(named: Named, scored: ScoredRows, confidence: float) -> Estimate:
+    if reason := why_never(named):
+        raise ValueError(reason)
+    rows, truth, scores = scored.rows, scored.truth, scored.scores
+    # Counts of no rows, which say what the columns are for.
+    layout = Arranged(Tally(), scored.options._replace(multilabel=truth.ndim == 2))
+    logits, exclusive = scoring_of(layout).logits, truth.ndim < scores.ndim
+    if logits:
+        check_logits(scores, exclusive=exclusive)
+    else:
+        check_finite(scores, "y_score")
+    improper = named.metric.needs_probabilities and not (logits or _are_proper(scores, exclusive))
+    if reason := why_unsuited(named, layout, improper=improper):
+        raise ValueError(reason)
+    weights: Array = (
+        np.ones(rows.size) if rows.amounts.weights is None else rows.amounts.weights + 0.0
+    )
+    if not weights.all():
+        kept = np.flatnonzero(weights)
+        rows, truth, scores, weights = (
+            _numbered(rows).only(kept),
+            truth[kept],
+            scores[kept],
+            weights[kept],
+        )
+    if not rows.size:
+        return Estimate(named, *np.full((3, 1), np.nan))
+    sample, units = _sample(rows, weights)
+    if named.metric.interval is Method.LEAVE_OUT:
+        result = _jackknifed(named, rows, truth, scores, layout, confidence)
+    elif named.metric.terms:
+        means = named.metric.terms(truth, scores, logits=logits)
+        if units is not None:
+            totals, weights = np.bincount(units, means * weights), np.bincount(units, weights)
+            means = totals / weights
+        result = of_means(named.metric, means, weights, sample, confidence)
+    else:
+        exact = rows.answers[scored.model]  # large integers would tie as floats
+        curves = _curves(named, truth, scores if logits else exact, weights, units, layout)
+        result = of_curves(named, curves, sample, layout, confidence)
+    found = Estimate(named, *np.full((3, 1), result.value))
+    found.confidence = confidence
+    found.set_interval(0, *result.ends, result.spread)
+    return found
+
+
+def _are_proper(scores: Array, exclusive: bool) -> bool:
+    if exclusive and (abs(scores.sum(axis=1, dtype=float) - 1) > sum_slack(scores.shape[1])).any():
+        return False
+    return bool(scores.min(initial=0) >= 0 and scores.max(initial=0) <= 1)
+
+
+def _numbered(rows: Rows) -> Rows:
+    return rows if ROW in rows.keys else rows.with_axis(ROW, np.arange(rows.size))
+
+
+def _sample(rows: Rows, weights: Array) -> tuple[Sample, Array | None]:
+    """The units, and the place of each row among them unless they are the rows."""
+    count = rows.amounts.rows(rows.size)
+    if (groups := rows.codes(GROUP)) is not None:
+        codes, units = np.unique(groups, return_inverse=True)
+        return Sample(codes, None, count), units
+    repeats = weights if rows.amounts.kind == "none" else None
+    return Sample(_numbered(rows).keys[ROW].values, repeats, count), None
+
+
+def _curves(
+    named: Named, truth: Array, scores: Array, weights: Array, units: Array | None, layout: Arranged
+) -> Iterator[tuple[Curves, Entries]]:
+    """Those that the metric is computed from, with a bin for each distinct score."""
+    scoring, column = scoring_of(layout), column_of(named, layout)
+    if scores.ndim == 1:
+        yield _curve(truth, scores, weights, units)
+        return
+    columns = np.arange(scores.shape[1])
+    if truth.ndim == 1:
+        truth = truth[:, None] == columns
+        scores = probabilities(scores, exclusive=True) if scoring.logits else scores
+    ignored = layout.options.place_of_ignored(scoring.columns)
+    columns = columns[columns != ignored if column is None else columns == column]
+    if named.average == "micro":
+        units = np.arange(weights.size) if units is None else units
+        marks, values = truth[:, columns].ravel(), scores[:, columns].ravel()
+        yield _curve(marks, values, weights.repeat(columns.size), units.repeat(columns.size))
+        return
+    for at in columns:
+        yield _curve(truth[:, at], scores[:, at], weights, units)
+
+
+def _curve(
+    positive: Array, scores: Array, weights: Array, units: Array | None
+) -> tuple[Curves, Entries]:
+    distinct, bins = np.unique(scores, return_inverse=True)
+    amounts = (np.bincount(bins, weights * side) for side in (~positive, positive))
+    curve = Curves(np.array([0, distinct.size]), distinct, distinct, *amounts)
+    return curve, Entries(units, bins, positive, weights)
+
+
+def _jackknifed(
+    named: Named, rows: Rows, truth: Array, scores: Array, layout: Arranged, confidence: float
+) -> Result:
+    weights = rows.amounts.weights
+    if (groups := rows.codes(GROUP)) is not None:
+        bundles = bundles_of_groups(groups)
+    else:
+        hands, bundles, sizes = dealt(rows.repeats)
+        truth, scores = truth[hands], scores[hands]
+        weights = None if weights is None else sizes * (weights / rows.repeats)[hands]
+    keys = {GROUP: Column("groups", bundles)}
+    scoring = scoring_of(layout)._replace(max_bins=None)
+    bins, sums = count_scores(truth, scores, weights, scoring, keys)
+    bins, sums = (t.with_axis(GROUP, t.values_on(GROUP)[t[GROUP]]) for t in (bins, sums))
+    tally = Tally(rows=Table.of_rows({GROUP: bundles}, weights), bins=bins, sums=sums)
+    return jackknifed(named, tally, layout.options, confidence)

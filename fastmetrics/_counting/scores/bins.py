@@ -85,6 +85,10 @@ class Curves(NamedTuple):
         """The bins within which the order is not known. A bin of one score is a true tie."""
         return self.least != self.greatest
 
+    def only(self, number: int) -> "Curves":
+        first, last = self.starts[number : number + 2]
+        return Curves(np.array([0, last - first]), *(each[first:last] for each in self[1:]))
+
     def sums(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts[:-1])
 

@@ -1,0 +1,42 @@
+"""What each row adds to a metric that is a mean over rows of scores.
+
+`truth` marks the positive scores or, where classes exclude each other, has each row's true column.
+"""
+
+import numpy as np
+
+from .._base.types import Array
+from .._counting.scores.ranking import ranks_of_truth
+from .._counting.scores.softmax import probabilities
+from .ranked import squared_error, surprise
+
+
+def log_loss(truth: Array, scores: Array, *, logits: bool) -> Array:
+    if truth.ndim < scores.ndim:
+        own = scores[np.arange(len(scores)), truth]
+        if not logits:
+            return surprise(own)
+        with np.errstate(over="ignore"):
+            return np.logaddexp.reduce(scores, axis=1, dtype=np.float64) - own
+    if logits:
+        losses = np.logaddexp(0, np.where(truth, -scores, scores), dtype=np.float64)
+    else:
+        losses = surprise(abs(scores - ~truth))
+    return losses if losses.ndim == 1 else losses.mean(axis=1)
+
+
+def brier_score(truth: Array, scores: Array, *, logits: bool) -> Array:
+    exclusive = truth.ndim < scores.ndim
+    chances = probabilities(scores, exclusive=exclusive) if logits else scores
+    if not exclusive:
+        errors = squared_error(truth, chances)
+        return errors if errors.ndim == 1 else errors.mean(axis=1)
+    width = scores.shape[1]
+    errors = squared_error(truth[:, None] == np.arange(width), chances).sum(axis=1)
+    return errors / 2 if width == 2 else errors
+
+
+def top_k_accuracy(truth: Array, scores: Array, *, logits: bool, k: int) -> Array:
+    """A softmax keeps the order within a row, but a masked logit has to be made finite."""
+    ordered = np.nan_to_num(scores) if logits else scores
+    return (ranks_of_truth(truth, ordered, first_wins=True) < k).astype(np.float64)

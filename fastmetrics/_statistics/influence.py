@@ -1,0 +1,207 @@
+"""The spread of a metric on scores whose error is a sum over the rows, and its interval.
+
+A row's influence is what it adds to that error. Counts and kept rows both come here, so they give
+one model the same interval. docs/statistics.md explains the methods.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.types import Array
+from .._counting.arranged import Arranged
+from .._counting.distinct import count_codes
+from .._counting.groups import Units
+from .._counting.scores.bins import Curves
+from .._formulas import inference
+from .._formulas.binned import Influence
+from .._formulas.ratios import divide
+from .._metrics import on_scores
+from .._metrics.named import Named
+from .._metrics.registry import Method, Metric
+from .intervals import is_reliable
+from .jackknife import FEWEST_GROUPS, Spread, spread_of_sums
+
+Ends = tuple[Array, Array, Array]  # low, high, and whether they are reliable
+
+_FEWEST_A_CLASS = 20
+_FEWEST_MISRANKED = 3  # rows' worth, in the rarer class; with fewer the variance is mostly noise
+_MOST_BIAS = 0.5
+_FEWEST_LOSSES = 0
+_MOST_SKEW = 100
+
+
+class Sample(NamedTuple):
+    """Independent units, by their codes. `repeats` has the rows that each stands for, or is None
+    if the units are groups."""
+
+    codes: Array
+    repeats: Array | None
+    rows: int
+
+
+class Entries(NamedTuple):
+    """What the units put into one curve. Each entry has a unit, a bin, a class and a weight."""
+
+    units: Array | None  # None if there is one entry for each unit, in their order
+    bins: Array
+    positive: Array
+    weights: Array
+
+
+class Result(NamedTuple):
+    value: float
+    ends: Ends
+    spread: Spread
+
+
+def row_deviations(curves: Curves, influence: Influence, least: int = 0) -> Influence:
+    """Scaled so that their squares sum to the variance over independent rows. For ROC AUC that is
+    DeLong's. A class of one row has no variance, unless `least` is its degrees of freedom."""
+
+    def scale(amounts: Array) -> Array:
+        rows = curves.sums(amounts)
+        return curves.spread(np.sqrt(divide(rows, np.maximum(rows - 1, least))))
+
+    return influence._replace(
+        of_negatives=influence.of_negatives * scale(curves.negatives),
+        of_positives=influence.of_positives * scale(curves.positives),
+    )
+
+
+def ranking_ends(
+    value: Any, variance: Any, bias: Any, rarer: Any, rows: Any, confidence: float
+) -> Ends:
+    """Over independent rows. `rarer` is the number of them in the rarer class."""
+    low, high = inference.on_logit_scale(value, variance, np.maximum(rows - 2, 1), confidence)
+    # A perfect ranking has no variance, so the ends also allow for rows that have not shown up.
+    unseen = inference.unseen_share(rarer, confidence)
+    low = np.minimum(low, value * (1 - unseen))
+    high = np.maximum(high, value + (1 - value) * unseen)
+    reliable = _ranks_enough(value, variance, bias, rarer)
+    return np.fmax(low, 0), np.fmin(high, 1), reliable
+
+
+def _ranks_enough(value: Any, variance: Any, bias: Any, rarer: Any) -> Array:
+    misranked = np.minimum(value, 1 - value) * rarer
+    unbiased = bias <= _MOST_BIAS * np.sqrt(variance)
+    return (rarer >= _FEWEST_A_CLASS) & (misranked >= _FEWEST_MISRANKED) & unbiased
+
+
+def of_curves(
+    named: Named,
+    parts: Iterable[tuple[Curves, Entries]],
+    sample: Sample,
+    arranged: Arranged,
+    confidence: float,
+) -> Result:
+    """Of one curve, or of the mean of several. They come one at a time, to keep memory low."""
+    count, grouped = sample.codes.size, sample.repeats is None
+    errors, sizes, positives = np.zeros((3, count))
+    figures, is_mean = [], on_scores.is_mean(named, arranged)
+    scores = sample.rows  # in each curve
+    if named.average == "micro":
+        scores *= on_scores.scoring_of(arranged).columns.size or 1
+
+    def by_unit(entries: Entries, values: Array) -> Array:
+        return values if entries.units is None else np.bincount(entries.units, values, count)
+
+    for curve, entries in parts:
+        ((value,), _, _), (weight,), (undefined,) = on_scores.curve_figures(
+            named, curve, is_mean=is_mean
+        )
+        totals = np.array([curve.negatives.sum(), curve.positives.sum()])
+        bias, rarer = 0.0, min(divide(totals.min() * scores, totals.sum(), 0.0), sample.rows)
+        if weight and not undefined:
+            influence = named.metric.influence(curve)
+            if not grouped:
+                influence = row_deviations(curve, influence, least=int(is_mean))
+            errors += weight * by_unit(
+                entries, influence.at(entries.bins, entries.positive) * entries.weights
+            )
+            bias = influence.bias[0] * totals.sum() / scores
+        if grouped:
+            shares = divide(1.0, totals, 0.0).take(entries.positive) * entries.weights
+            sizes += weight * by_unit(entries, shares)
+        if weight and is_mean and named.average == "weighted":  # a positive adds weight too
+            own = by_unit(entries, entries.weights * entries.positive)
+            errors += value * own
+            positives += own
+        if weight:
+            seen = _groups_of_rarer(entries) if grouped else totals.min()
+            figures.append((weight, value, bias, rarer, seen))
+    if not figures:
+        return _unknown(named.metric, np.nan, sample)
+    weights, values, biases, rarers, seens = np.array(figures, float).T
+    shares = weights / weights.sum()
+    value, bias = float(shares @ values), float(shares @ biases)
+    if np.isnan(value):
+        return _unknown(named.metric, value, sample)
+    errors = (errors - value * positives) / weights.sum()
+    # As many rows of one class would say as much as the rarer classes of all the curves do.
+    rarer = 1 / np.sum(shares**2 / np.maximum(rarers, 1)) if is_mean else rarers[0]
+    common = shares[seens < (FEWEST_GROUPS if seens.size <= 10 else 5)].sum() < 0.1 - 1e-9
+    if sample.repeats is not None:
+        spread = Spread(Units(sample.codes, sample.repeats), errors / np.sqrt(sample.repeats), bias)
+        low, high, reliable = ranking_ends(
+            value, spread.variance, bias, rarer, sample.rows, confidence
+        )
+        return Result(value, (low, high, reliable & common), spread)
+    if not is_mean and seens[0] < 2:  # errors cancel within a class, which one group then hides
+        errors *= np.nan
+    spread = spread_of_sums(Units(sample.codes, sizes), errors)._replace(bias=bias)
+    reliable = spread.reliable & common & _ranks_enough(value, spread.variance, bias, rarer)
+    return Result(value, (*spread.ends(value, named.metric.bounds, confidence), reliable), spread)
+
+
+def _groups_of_rarer(entries: Entries) -> int:
+    """In how many groups the class occurs that fewer of them have."""
+    units = np.arange(entries.bins.size) if entries.units is None else entries.units
+    return min(count_codes(units[entries.positive == side]) for side in (False, True))
+
+
+def _unknown(metric: Metric, value: float, sample: Sample) -> Result:
+    """Of a value that is undefined or infinite."""
+    count = sample.codes.size
+    spread = Spread(Units(sample.codes, np.ones(count)), np.full(count, np.nan))
+    low, high = np.array(metric.bounds, float)
+    return Result(value, (low, high, np.array(False)), spread)
+
+
+def mean_ends(
+    metric: Metric, value: Any, variance: Any, skew: Any, rows: Any, confidence: float
+) -> Ends:
+    """Of a mean over independent rows. `skew` is the sum of their cubed deviations."""
+    if metric.interval is Method.SHARE_OF_ROWS:
+        low, high = inference.wilson(np.rint(np.nan_to_num(value) * rows), rows, confidence)
+        return low, high, is_reliable(rows, rows)
+    low, high = inference.within_bounds(value, variance, rows, metric.bounds, confidence)
+    reliable = is_reliable(rows, rows) & _loses_enough(metric, value, variance, skew, rows)
+    return np.fmin(low, value), np.fmax(high, value), reliable
+
+
+def _loses_enough(metric: Metric, value: Any, variance: Any, skew: Any, rows: Any) -> Array:
+    return (value * rows >= _FEWEST_LOSSES) & (np.abs(skew) <= _MOST_SKEW * variance**1.5)
+
+
+def of_means(
+    metric: Metric, means: Array, weights: Array, sample: Sample, confidence: float
+) -> Result:
+    """Of a mean over rows, from each unit's own mean and weight."""
+    with np.errstate(over="ignore", invalid="ignore"):  # a logit can be of any size
+        shares = weights / weights.sum()
+        value = float(np.sum(means * shares))
+        if not np.isfinite(value):
+            return _unknown(metric, value, sample)
+        errors, rows = (means - value) * shares, sample.rows
+        if sample.repeats is None:
+            spread = spread_of_sums(Units(sample.codes, shares), errors)
+            skew = np.sum(spread.deviations**2 * spread.deviations)
+            reliable = spread.reliable & _loses_enough(metric, value, spread.variance, skew, rows)
+            return Result(value, (*spread.ends(value, metric.bounds, confidence), reliable), spread)
+        scale = np.sqrt(divide(rows, rows - 1) / weights)
+        spread = Spread(Units(sample.codes, weights), errors * scale)
+        skew = np.sum(spread.deviations**2 * errors / weights)
+        ends = mean_ends(metric, value, spread.variance, skew, rows, confidence)
+    return Result(value, ends, spread)
