@@ -189,7 +189,7 @@ def test_missing_marks_and_a_key_from_a_later_file(cli):
     [
         ("--true y --score old,new --metric f1", "add --threshold"),
         ("--true y --pred old,new --metric roc_auc", "needs --score"),
-        ("--true y --score old,new --metric average_precision", "no sound paired test"),
+        ("--true y --score old,new --metric calibration_error", "no interval or paired test"),
         ("--true y --score old,new --pred old,new", "not both"),
         ("--correct old,new --metric f1", "accuracy alone"),
         ("--correct old,new --true y", "goes without --true"),

@@ -6,18 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from scipy import stats
+from scipy.special import softmax
 
 import fastmetrics as fm
 from fastmetrics._counting.amounts import combine
 from fastmetrics._counting.counts import Counts, Rows
-from fastmetrics._counting.options import read_options
+from fastmetrics._counting.options import Options, Scoring, read_options
 from fastmetrics._counting.table import NOTHING, SLICE
 from fastmetrics._counting.tallies import Tally
 from fastmetrics._inputs.column import Column
 from fastmetrics._inputs.targets import read_target
 from fastmetrics._metrics.named import find_any_metric
 from fastmetrics._statistics.intervals import Resampling
-from fastmetrics._statistics.paired_gate import gate_verdicts
+from fastmetrics._statistics.paired_gate import gate_verdicts, margin_notes
 from fastmetrics._statistics.paired_slices import run_paired_tests
 
 RNG = np.random.default_rng(0)
@@ -133,3 +135,103 @@ def test_multilabel_rows_that_a_model_left_blank(lists):
 def test_a_fault_names_its_model(answer, options, cause):
     with pytest.raises(ValueError, match=cause):
         fm.compare(TRUTH, {"a": LOGITS["a"], "b": answer}, **options)
+
+
+CURVES = ["roc_auc[2]", "roc_auc_macro", "roc_auc_weighted", "roc_auc_micro"]
+CURVES += ["average_precision[2]", "average_precision_macro"]
+ON_ROWS = {
+    "groups": {"groups": {"ward": ROW % 2, "bed": ROW // 8}},
+    "weights": {"groups": ROW, "sample_weight": ROW % 4 / 3},
+    "counts": {"groups": ROW // 4, "counts": ROW % 3},
+}
+
+
+@pytest.mark.parametrize("rows", ON_ROWS)
+@pytest.mark.parametrize("metric", [*CURVES, "log_loss", "brier_score", "top2_accuracy"])
+def test_each_model_has_the_figures_of_scores(metric, rows):
+    cases = [(np.where(ROW % 11, TRUTH, -1), LOGITS, {"ignore": -1})]
+    cases += [] if metric == "top2_accuracy" else [(TAGS, TAG_LOGITS, {"multilabel": True})]
+    for truth, models, options in cases:
+        options |= ON_ROWS[rows] | {"logits": True}
+        result = fm.compare(truth, models, metric=metric, by=ROW % 3 == 1, **options)
+        own = fm.Scores(truth, models["b"], max_bins=None, **options).interval(metric)
+        assert astuple(result.models["b"]) == pytest.approx(astuple(own), abs=1e-6)
+        pair = result.slice_mean.pair("b", "a")
+        differences = [part.pair("b", "a").difference for part in result.slices.values()]
+        assert pair.low < pair.difference == pytest.approx(np.mean(differences))
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+def test_a_class_in_brackets_is_its_column_against_the_rest(metric):
+    chances = each(lambda s: softmax(s, axis=1))
+    alone = fm.compare(TRUTH == 2, each(lambda p: p[:, 2], chances), metric=metric)
+    assert agree(fm.compare(TRUTH, LOGITS, metric=f"{metric}[2]", logits=True), alone)
+    frames = each(lambda p: pd.DataFrame(p, columns=NAMES), chances)
+    frames["b"] = frames["b"].iloc[:, ::-1]
+    assert agree(fm.compare(NAMES[TRUTH], frames, metric=f"{metric}[cat]"), alone)
+    turned = each(lambda p: p[:, ::-1], chances)
+    named = fm.compare(NAMES[TRUTH], turned, metric=f"{metric}[cat]", labels=NAMES[::-1])
+    assert agree(named, alone)
+
+
+def test_log_loss_over_classes_is_a_paired_mean():
+    losses = each(lambda s: -np.log(softmax(s, axis=1)[ROW, TRUTH]))
+    pair = fm.compare(TRUTH, LOGITS, metric="log_loss", logits=True).pair("b", "a")
+    z = stats.ttest_rel(losses["b"], losses["a"]).statistic
+    assert pair.p_value == pytest.approx(2 * stats.norm.sf(abs(z)))
+
+
+def test_top_k_accuracy_is_tested_as_its_marks_are():
+    hits = each(lambda s: (s > s[ROW, TRUTH][:, None]).sum(axis=1) < 2)
+    options = {"by": ROW % 2, "counts": ROW % 3, "resamples": 100}
+    result = fm.compare(TRUTH, LOGITS, metric="top2_accuracy", **options)
+    marks = fm.compare(None, hits, **options)
+    assert agree(result, marks) and agree(result.slice_mean, marks.slice_mean)
+    assert result.metric == "top2_accuracy" and "fixed" in repr(result)
+    pair = fm.compare(TRUTH, LOGITS, metric="top2_accuracy", groups=ROW // 4).pair("b", "a")
+    assert pair.fixed == (hits["b"] & ~hits["a"]).sum() > 0
+
+
+@pytest.mark.parametrize("metric", ["roc_auc[0]", "roc_auc_macro", "log_loss"])
+def test_only_the_scores_that_the_metric_reads_set_the_least_p_value(metric):
+    truth = ROW % 3
+    old = np.where(np.eye(3)[truth], 0.8, 0.1)
+    new = old.copy()
+    new[[0, 3, 6, 9]] = [0.02, 0.49, 0.49]
+    if metric != "roc_auc_macro":
+        new[(truth == 0) & (ROW > 9), 1:] = [0.05, 0.15]
+    assert fm.compare(truth, {"a": old, "b": new}, metric=metric).pair("b", "a").p_value == 2 / 2**4
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "cause"),
+    [
+        (LOGITS["b"][:, 0], {"metric": "roc_auc", "pos_label": 0}, "the same columns"),
+        (LOGITS["b"] * np.nan, {"metric": "roc_auc"}, "output of 'b'"),
+        (np.where(np.eye(4)[TRUTH], -np.inf, 0), {"metric": "log_loss", "logits": True}, "'b'"),
+        (LOGITS["b"], {"metric": "log_loss"}, "logits=True"),
+        (LOGITS["b"], {"metric": "roc_auc[7]"}, "no scores for"),
+    ],
+)
+def test_scores_that_cannot_be_compared(answer, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        fm.compare(TRUTH, {"a": LOGITS["a"], "b": answer}, **options)
+
+
+@pytest.mark.parametrize(
+    ("metric", "widest"), [("top2_accuracy", 1), ("brier_score", 2), ("roc_auc_macro", 1)]
+)
+def test_the_gate_on_class_scores_with_blanks(metric, widest):
+    scores = np.tile(LOGITS["b"] + 2 * np.eye(4)[TRUTH], (2, 1))
+    blank = np.arange(480) >= 240
+    answers = scores, np.where(blank[:, None], np.nan, scores), np.tile(LOGITS["a"], (2, 1))
+    truth, keys = Column("y", np.tile(TRUTH, 2), np.arange(4)), {SLICE: Column("by", blank * 1)}
+    options = Options(scoring=Scoring(columns=np.arange(4), logits=True, width=4))
+    rows, models = Rows(truth, answers, combine(None, None), keys), ("old", "gone", "bad")
+    counts = Counts(options, Tally(), ("k",), (np.arange(2),), rows=rows, models=models)
+    counts = counts._replace(missing="drop")
+    tests = run_paired_tests(counts, find_any_metric(metric), Resampling(0.95, 100, 0))
+    verdicts = [(each["verdict"], each.get("reason")) for each in gate_verdicts(tests, 0)]
+    assert verdicts[1] == verdicts[-1] == ("worse", None)
+    assert verdicts[0][0] != "worse" and verdicts[-2] == ("worse", "unanswered")
+    assert margin_notes(tests, widest) and not margin_notes(tests, 0.99 * widest)

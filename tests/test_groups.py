@@ -276,7 +276,7 @@ def test_slices_are_adjusted_together_and_those_that_moved_come_first(with_group
     [
         (None, [0, 2], {}, "marks of 1"),
         (None, [0, 1], {"metric": "f1"}, "accuracy alone"),
-        ([0, 1], [0.2, 0.4], {"metric": "average_precision"}, "no sound paired test"),
+        ([0, 1], [0.2, 0.4], {"metric": "calibration_error"}, "no interval or paired test"),
         ([0, 1], [0.2, 4], {"metric": "log_loss"}, "needs probabilities"),
         ([1, 1], [0.2, 0.4], {"metric": "roc_auc"}, "undefined"),
         ([0, 1], [0, 1], {"sample_weight": [1, -1]}, "negative"),

@@ -1,7 +1,7 @@
 """`Counts`: what every way of counting ends in, and what is saved, merged and reported."""
 
 import itertools
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +37,13 @@ class Rows(NamedTuple):
     answers: tuple[Any, ...]  # by model
     amounts: Amounts
     keys: Mapping[str, Column]
+
+    @classmethod
+    def of_marks(cls, marks: Sequence[Array]) -> "Rows":
+        """From each model's 1 for right and 0 for wrong. The truth is then always 1."""
+        answers = [Column("marks", each.astype(np.int8), np.array([0, 1])) for each in marks]
+        truth = answers[0].with_values(np.ones_like(answers[0].values))
+        return cls(truth, tuple(answers), combine(None, None), {})
 
     @property
     def size(self) -> int:

@@ -9,7 +9,7 @@ from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
 from .names import brief_paths, key_cells, name_of, slice_name
 from .numbers import ROUGH, amount, format_share, p_value, percent, signed, signed_span, span
-from .verdicts import TONES, gate_verdict, winner
+from .verdicts import TONES, gate_verdict, has_right_rows, winner
 
 Record = dict[str, Any]
 _MOST_PAIRS = 6  # as four models have
@@ -116,7 +116,7 @@ def _pairs_that_matter(contest: Record) -> list[Record]:
 
 def _pairs(title: str, contest: Record, summary: Record) -> Grid:
     pairs = _pairs_that_matter(contest)
-    changes = [] if summary["on_scores"] else ["fixed", "broken"]
+    changes = ["fixed", "broken"] if has_right_rows(summary) else []
     if len(pairs) < len(contest["pairs"]):  # a long table is kept narrow
         title += f": neighbours in rank, {len(pairs)} of {len(contest['pairs']):,}"
         changes = []

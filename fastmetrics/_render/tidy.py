@@ -5,6 +5,7 @@ from typing import Any
 
 from .facts import facts
 from .report import means_of
+from .verdicts import has_right_rows
 
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
@@ -66,10 +67,12 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
         for pair in contest["pairs"]
     }
 
+    marked = has_right_rows(summary)
+
     def add(scope: str, record: Record, key: Record) -> None:
         figures = {"value": record.get("difference"), **record}
         figures |= {"value": differences.get(place(record, record))} if "margin" in record else {}
-        figures |= dict.fromkeys(("fixed", "broken")) if summary["on_scores"] else {}
+        figures |= {} if marked else dict.fromkeys(("fixed", "broken"))
         names = record.get("name", record.get("model")), record.get("reference")
         rows.append([scope, *names, metric, *map(figures.get, columns), *map(key.get, by)])
 

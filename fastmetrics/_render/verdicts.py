@@ -23,6 +23,12 @@ _EXCUSES = {
 }
 
 
+def has_right_rows(comparison: Record) -> bool:
+    """Whether rows can be fixed or broken. Of the metrics on scores, only some judge each row."""
+    pairs = comparison["pairs"]
+    return not comparison["on_scores"] or any(pair["fixed"] or pair["broken"] for pair in pairs)
+
+
 def _value(value: float, bound: float) -> str:
     """With more digits where the usual four would hide which side of the bound it lies on."""
     if isinstance(value, int):

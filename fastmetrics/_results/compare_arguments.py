@@ -1,13 +1,10 @@
 """Reads the arrays that `compare` is given, each model's as `Confusion` or `Scores` would."""
 
-import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from .._base.errors import listed, shown, warn
+from .._base.errors import listed, naming_model, shown, warn
 from .._base.types import Array, ArrayLike
 from .._counting.amounts import Amounts, check_sums
 from .._counting.counts import Counts, Rows
@@ -29,7 +26,6 @@ from .._inputs.logits import Decoded
 from .._inputs.targets import LabelSets, Target, check_indicators, read_both, shape_of
 from .._metrics.on_scores import check_scored_class
 
-_MARKS = np.array([0, 1])
 Shape = tuple[int, ...]
 
 
@@ -76,16 +72,6 @@ def read_models(
     return number_rows(rows, given.options, list(columns))._replace(models=tuple(answers))
 
 
-@contextlib.contextmanager
-def _naming(model: str) -> Iterator[None]:
-    """The readers of one model call its answers y_pred or y_score."""
-    try:
-        yield
-    except ValueError as error:
-        error.args = (str(error).replace("y_pred", model).replace("y_score", model),)
-        raise
-
-
 def _read_marks(answers: dict[str, Any], options: Options) -> _Given:
     marks = {name: read_numbers(answer, name) for name, answer in answers.items()}
     for name, values in marks.items():
@@ -96,8 +82,8 @@ def _read_marks(answers: dict[str, Any], options: Options) -> _Given:
             )
     if len(shapes := {values.shape for values in marks.values()}) > 1 or () in shapes:
         raise ValueError(f"the marks have the shapes {sorted(shapes)}; each model needs one a row")
-    flat = [Column(name, each.reshape(-1).astype(np.int8), _MARKS) for name, each in marks.items()]
-    return _Given(flat[0].with_values(np.ones_like(flat[0].values)), flat, shapes.pop(), options)
+    rows = Rows.of_marks([each.reshape(-1) for each in marks.values()])
+    return _Given(rows.truth, list(rows.answers), shapes.pop(), options)
 
 
 def _true_classes(truth: Column, existing: Array | None, options: Options) -> Array:
@@ -113,7 +99,7 @@ def _read_scores(
 ) -> _Given:
     each = {}
     for name, answer in answers.items():
-        with _naming(name):
+        with naming_model(name):
             each[name] = _scores_of_one(y_true, answer, counts, options)
     first = next(iter(each.values()))
     return first._replace(answers=[_in_columns_of(first, own, name) for name, own in each.items()])
@@ -180,7 +166,7 @@ def _read_labels(
     preds = []
     for name, answer in answers.items():
         if options.decodes:
-            with _naming(name):
+            with naming_model(name):
                 truth, pred = _decoded(y_true, answer, counts, options)
         else:
             truth, pred = read_both(y_true, answer, ("y_true", name))

@@ -19,6 +19,7 @@ from .._metrics.named import Named
 from .._metrics.registry import Basis, Method
 
 _LARGEST_WORTH = 2**30  # so that sums of floats stay exact
+_MASKED = -1e4  # stands for -inf, without drowning the other scores of its row
 
 
 def measured(model: Arranged, named: Named) -> Array:
@@ -73,6 +74,12 @@ def set_signatures(
     rows, columns = np.divmod(predicted := _ones(pred), width)
     worths = np.where(np.isin(predicted, _ones(truth)), hits[columns], false_alarms[columns])
     return np.bincount(rows, worths, size)
+
+
+def score_signatures(scores: Array) -> Array:
+    """Of rows that have a column of scores for each class. A logit may be masked."""
+    worths = np.random.default_rng(0).random(scores.shape[1])
+    return np.multiply(np.nan_to_num(scores, neginf=_MASKED), worths, order="C").sum(axis=1)
 
 
 def _ones(target: Target) -> Array:

@@ -60,7 +60,7 @@ def gate_verdicts(tests: PairedTests, margin: float) -> list[dict[str, Any]]:
 def margin_notes(tests: PairedTests, margin: float) -> list[str]:
     """A warning, if no loss could fail the gate."""
     named = tests.whole.named
-    if margin < (widest := widest_difference(named)):
+    if margin < (widest := widest_difference(tests.counts, named)):
         return []
     return [
         f"No loss can exceed --margin {margin:g}, as two models differ in {named.name} by at most "

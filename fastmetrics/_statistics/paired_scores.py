@@ -1,84 +1,100 @@
-"""The paired test of models that give each row a score.
+"""The paired test of models that give scores. Each model's spread is over the same units, so
+that of a difference follows."""
 
-Each of these metrics errs by a sum over the rows, so the variance needs no resamples.
-"""
+from dataclasses import replace
 
 import numpy as np
 
-from .._base.errors import UndefinedMetricError, shown
-from .._counting.counts import Counts
+from .._base.errors import UndefinedMetricError, naming_model, shown
+from .._base.types import Array
+from .._counting.arranged import Arranged
+from .._counting.counts import Counts, Rows
+from .._counting.options import Options
 from .._counting.table import GROUP
-from .._formulas import binned
-from .._formulas.ranked import squared_error, surprise
-from .._inputs.containers import check_finite
+from .._counting.tallies import Tally
+from .._counting.tasks import MARKS
 from .._inputs.labels import NO_LABELS
-from .._metrics.named import Named
+from .._metrics.named import Named, find_metric
+from .._metrics.on_scores import column_of
+from .._metrics.registry import Method
+from .changes import of_groups, score_signatures
 from .estimate import estimate
 from .intervals import Resampling
 from .paired import ModelResult, PairedTest
+from .paired_labels import paired_on_labels
 from .score_rows import ScoredRows
 
-_LOSSES = {
-    binned.log_loss: lambda positive, chances: surprise(abs(chances - ~positive)),
-    binned.brier_score: squared_error,
-}
-
-
-def check_comparable(named: Named) -> None:
-    plain = (named.average, named.label) == ("binary", None)
-    if not plain or named.metric.formula not in (binned.roc_auc, *_LOSSES):
-        raise ValueError(
-            f"there is no sound paired test of {named.name} here, as its error is not a known sum "
-            "over the rows; compare roc_auc, log_loss or brier_score, one class at a time"
-        )
-
-
-def widest_difference(named: Named) -> float:
-    """That two models can have. A loss of one class is at most that of certainty in the other."""
-    if loss := _LOSSES.get(named.metric.formula):
-        return float(loss(np.ones(1, bool), np.zeros(1))[0])
-    return named.metric.bounds[1] - named.metric.bounds[0]
+_NOTHING = np.empty(0)
+_CERTAIN = 1e300  # as a logit
 
 
 def paired_on_scores(counts: Counts, named: Named, resampling: Resampling) -> PairedTest:
-    rows, scoring, confidence = (
-        counts.answered().joint,
-        counts.options.scoring,
-        resampling.confidence,
-    )
-    assert scoring is not None
-    if scoring.columns.size or scoring.logits:
-        raise ValueError("models are compared on one score a row, without logits")
+    rows = counts.answered().joint
     if not rows.size:
         raise UndefinedMetricError("every row lacks a score, so there is nothing to measure")
-    n_samples, results = rows.repeats, {}
-    weights = (
-        np.ones(n_samples.size) if rows.amounts.weights is None else rows.amounts.weights + 0.0
-    )
-    for at, (name, scores) in enumerate(zip(counts.models, rows.answers, strict=True)):
-        check_finite(scores, f"the scores of {shown(name)}")
-        if named.metric.needs_probabilities and (scores.min() < 0 or scores.max() > 1):
-            raise ValueError(
-                f"{named.name} needs probabilities, but the scores of {shown(name)} run from "
-                f"{scores.min():g} to {scores.max():g}; apply a sigmoid to logits"
-            )
-        (found,) = estimate([named], ScoredRows(rows, counts.options, at), resampling=resampling)
-        if found.undefined():
-            raise UndefinedMetricError(
-                f"{named.name} is undefined, as there is no positive row or no negative one"
-            )
-        interval, spread = found.interval(), found.spreads[0]
-        nothing, never = np.empty(0), np.zeros(n_samples.size, bool)
-        seen_scores = scores if weights.all() else np.where(weights > 0, scores, 0)
-        results[name] = ModelResult(
-            seen_scores, never, nothing, 0, interval, nothing, False, spread
-        )
+    results = {
+        name: _result(name, ScoredRows(rows, counts.options, at), named, resampling)
+        for at, name in enumerate(counts.models)
+    }
+    groups = rows.codes(GROUP)
+    if named.metric.interval is Method.SHARE_OF_ROWS and groups is None:
+        # Each row is right or wrong, so this is the exact test of marks.
+        marks = Rows.of_marks([each.right for each in results.values()])
+        counts = counts.with_rows(marks._replace(amounts=rows.amounts))
+        counts = counts._replace(options=Options(marks=True))
+        test = paired_on_labels(counts, find_metric(MARKS.main_metric), resampling)
+        return replace(test, named=named)
+    no_classes = np.empty(0, bool)
     return PairedTest(
-        named,
-        confidence,
-        NO_LABELS,
-        np.empty(0, bool),
-        n_samples,
-        results,
-        groups=rows.codes(GROUP),
+        named, resampling.confidence, NO_LABELS, no_classes, rows.repeats, results, groups=groups
     )
+
+
+def _result(name: str, scored: ScoredRows, named: Named, resampling: Resampling) -> ModelResult:
+    with naming_model(f"the output of {shown(name)}"):
+        (found,) = estimate([named], scored, resampling=resampling)
+    if reason := found.undefined():
+        raise UndefinedMetricError(reason)
+    if np.isinf(found.value[0]):
+        raise UndefinedMetricError(
+            f"{named.name} is infinite for {shown(name)}, which rules out a true class, so its "
+            "differences cannot be tested; leave out that model or those rows"
+        )
+    rows, seen = scored.rows, _seen(scored, named)
+    weights, groups, right = rows.amounts.weights, rows.codes(GROUP), np.zeros(rows.size, bool)
+    if named.metric.interval is Method.SHARE_OF_ROWS:
+        right = seen > 0
+        seen = seen if groups is None else of_groups(seen, weights, groups, groups)
+    elif weights is not None:
+        seen = np.where(weights > 0, seen, 0)
+    return ModelResult(
+        seen, right, _NOTHING, 0, found.interval(), _NOTHING, False, found.spreads[0]
+    )
+
+
+def _seen(scored: ScoredRows, named: Named) -> Array:
+    """A number for each row, which differs between models where the metric can tell them apart."""
+    scores, options = scored.rows.answers[scored.model], scored.options
+    assert options.scoring is not None
+    if scores.ndim == 1:
+        return scores
+    if named.metric.terms:
+        return named.metric.terms(scored.truth, scored.scores, logits=options.scoring.logits)
+    column = column_of(named, Arranged(Tally(), options))
+    through_softmax = options.scoring.logits and not options.multilabel
+    return score_signatures(scores) if column is None or through_softmax else scores[:, column]
+
+
+def widest_difference(counts: Counts, named: Named) -> float:
+    """That two models can have. A mean loss is at most that of certainty in a wrong class."""
+    least, most = named.metric.bounds
+    if named.metric.interval is not Method.MEAN_OF_ROWS:
+        return most - least
+    assert counts.options.scoring is not None
+    columns, logits = counts.options.scoring.columns, counts.options.scoring.logits
+    if columns.size and not counts.options.multilabel:
+        truth, wrong = np.array([0]), np.eye(1, columns.size, 1)
+    else:
+        truth, wrong = np.array([True]), np.zeros(1)
+    scores = (wrong - 0.5) * _CERTAIN if logits else wrong
+    return float(named.metric.terms(truth, scores, logits=logits)[0])

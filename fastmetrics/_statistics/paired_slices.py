@@ -19,7 +19,8 @@ from .._metrics.named import Named
 from .intervals import Resampling
 from .paired import PairedTest, adjust_together, mean_over_slices
 from .paired_labels import paired_on_label_sets, paired_on_labels, with_shared_labels
-from .paired_scores import check_comparable, paired_on_scores
+from .paired_scores import paired_on_scores
+from .score_intervals import why_never
 
 _NO_ROWS = "no row has been counted, so there is nothing to measure"
 _MOST_REPEATED = 1 << 24  # true labels, of rows that are written out
@@ -41,9 +42,9 @@ def check_metric(named: Named, task: Task) -> None:
     """Raises if no rows could be compared on it."""
     if named.name != task.main_metric:
         task.check_classes(named.name)
-    if named.on_scores:
-        check_comparable(named)
-    elif named.metric.bounds[1] == np.inf:
+    if reason := why_never(named):
+        raise ValueError(reason)
+    if not named.on_scores and named.metric.bounds[1] == np.inf:
         raise ValueError(
             f"{named.name} has no upper bound, so resampled differences mislead; compare recall "
             "and specificity instead"
@@ -52,8 +53,8 @@ def check_metric(named: Named, task: Task) -> None:
 
 def run_paired_tests(given: Counts, named: Named, resampling: Resampling) -> PairedTests:
     check_metric(named, given.options.task)
-    counts = given.answered() if named.on_scores else given
-    counts = with_shared_labels(_rows_that_count(counts, named), named)
+    counts = _rows_that_count(given, named)
+    counts = counts.answered() if named.on_scores else with_shared_labels(counts, named)
     groups = counts.joint.codes(GROUP)
     n_groups = None if groups is None else count_codes(groups)
     counts = with_units(counts, named)
