@@ -225,11 +225,12 @@ def test_dashes_may_be_labels(read, rows):
 COUNTS = "y,p,n\ncat,cat,40\ncat,dog,10\ndog,dog,45\ndog,cat,5\n"
 
 
-@pytest.mark.parametrize("foot", ["Total,Total,100", "Grand total,,100\n,,\n", '"All",-,100\r\n'])
+@pytest.mark.parametrize("foot", ["Total,Total,100", "Grand total,,100\n,,\n", '"Sum",-,100\r\n'])
 def test_a_row_that_sums_the_others_is_left_out(read, foot):
     rows, accuracy, notes = read(COUNTS + foot, NAMED + " --count n")
     assert (rows, accuracy) == (100, 0.85)
     assert "line 6: left out the last row" in notes
+    assert "move it" in notes
 
 
 def test_a_total_with_nothing_to_count_is_left_out(read):
@@ -241,6 +242,49 @@ def test_a_total_that_may_be_a_class_is_counted(read, blocks):
     assert rows == 201
     assert "line 202: the last row, 'Total', is counted" in notes
     assert read("y,p\ntotal,total\na,a\ntotal,total\n") == (3, 1, "")
+
+
+@pytest.mark.parametrize("word", ["ALL", "sum", "Total"])
+def test_a_class_whose_count_is_a_sum_by_chance_is_kept(read, word):
+    content = f"y,p,n\nAML,AML,30\nAML,{word},2\n{word},{word},32\n"
+    assert read(content, NAMED + " --count n") == (64, 62 / 64, "")
+
+
+@pytest.mark.parametrize("first", ["subtotal,tax", "tax,total"])
+def test_a_blank_prediction_proves_no_total(read, first):
+    assert read(f"y,p\n{first}\ntax,tax\ntotal,\n", NAMED + " --missing wrong")[:2] == (3, 1 / 3)
+
+
+RULES = [f"{stroke * 4},{stroke * 4}" for stroke in "_~\N{EM DASH}"]
+
+
+@pytest.mark.parametrize(
+    "foot",
+    ["----,----", *RULES, "Total,2,2\nMean,0.67,0.67", "Total (n=3),2,2", "Subtotal,2,2"],
+)
+def test_a_doubtful_foot_is_counted_aloud(read, foot):
+    top = "y,p\n1,1\n0,1\n1,0\n" if foot.count(",") == 1 else "id,y,p\na,1,1\nb,0,1\nc,1,0\n"
+    rows, _, notes = read(top + foot + "\n", NAMED + " --label-type text")
+    assert rows == 4 + foot.count("\n")
+    assert "line 5: the " in notes
+    assert "is counted" in notes
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_an_unusual_rule_under_the_header_is_counted_aloud(read, rule):
+    assert "line 2: the dashes are counted" in read(f"y,p\n{rule}\n" + "a,a\n" * 9)[2]
+
+
+def test_dashes_on_a_scale_are_labels(read):
+    assert read("y,p\n---,---\n+++,+++\n+,+\n")[0] == 3
+    assert read("y,p\n+++,+++\n+,+\n---,---\n") == (3, 1, "")
+    assert read("y,p\n------,------\n+,+\n-,-\n")[0] == 2
+
+
+def test_an_object_of_columns_in_an_array(read, refusal):
+    assert "object of columns" in refusal('[{"y": ["a", "b", "b"], "p": ["b", "a", "a"]}]')
+    assert "counted as one row" in read('[{"y": ["a", "b"], "p": ["b", "a"]}]')[2]
+    assert read('[{"y": "a", "p": "a"}]') == (1, 1, "")
 
 
 @pytest.mark.parametrize("second", ["O O B-ORG", "O B-ORG", "\nO O B-ORG"])
@@ -286,6 +330,19 @@ def test_a_workbooks_errors_are_noted(read):
 def test_a_stray_cell_is_named(read, refusal):
     assert "XFD1048576" in refusal(workbook([["y", "p"], [1, 1]], XFD1048576=" "))
     assert read(workbook([["y", "p"], [1, 1]], AZ90=" "))[:2] == (1, 1)
+
+
+def test_a_stray_cell_on_another_sheet_is_passed_over(read):
+    book = pytest.importorskip("openpyxl").load_workbook(
+        io.BytesIO(workbook([["remarks"]], XFD1048576=" "))
+    )
+    sheet = book.create_sheet("rows")
+    for row in (["y", "p"], [1, 1], [0, 1]):
+        sheet.append(row)
+    book.save("f.xlsx")
+    rows, accuracy, notes = read(None, name="f.xlsx")
+    assert (rows, accuracy) == (2, 0.5)
+    assert "XFD1048576" in notes
 
 
 def test_letters_as_marks(read):

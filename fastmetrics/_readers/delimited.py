@@ -24,7 +24,7 @@ from .._inputs.column import Column
 from .batch import Batch, Format, Piece, Ref, Role, Wanted, number_of
 from .convert import Locate, convert
 from .dialect import BLANK_CELL_ADVICE, Dialect, Row, cleaned, is_blank, rows_of, sniff
-from .printed import is_total_row, last_line, total_heading, without_rules
+from .printed import doubtful_rows, heading_of, is_total_row, may_have_foot, without_rules
 from .repeats import Repeats, spelling
 from .text import Block, TextFile, TextReader, decoded
 
@@ -74,24 +74,44 @@ class DelimitedReader(TextReader):
         """Only a block that ends like a total waits, to see whether it is the last."""
         block = next(blocks, None)
         while block is not None:
-            foot = last_line(block)
-            cells = self._cleaned_rows(foot) if foot else []
-            if foot is None or not cells or (heading := total_heading(cells[-1])) is None:
+            if may_have_foot(block.data):
+                following = next(blocks, None)
+                yield self._without_foot(block, read) if following is None else block
+                block = following
+            else:
                 yield block
                 block = next(blocks, None)
-                continue
-            if (following := next(blocks, None)) is None and (rows := self._cleaned_rows(block)):
-                where = f"{self.name}, line {self._numbered(foot.first_line):,}"
-                if is_total_row(rows, heading, read, where, self.file.form.notes):
-                    block = block._replace(data=block.data[: -len(foot.data)])
-            yield block
-            block = following
 
-    def _cleaned_rows(self, block: Block) -> list[list[str]]:
+    def _without_foot(self, block: Block, read: set[int]) -> Block:
+        """Leaves out a proven total, and notes the other rows that may be no data."""
+
+        def note(row: Row, text: str) -> None:
+            line = self._numbered(block.first_line + row.first_line)
+            self.file.form.notes.add(f"{self.name}, line {line:,}: {text}")
+
+        rows = self._cleaned_rows(block)
+        cells = [row.cells for row in rows]
+        has_own_line = rows[1:] and rows[-2].first_line < rows[-1].first_line
+        if has_own_line and rows[-1].lines == 1 and is_total_row(cells, read):
+            note(
+                rows[-1],
+                f"left out the last row, {shown(heading_of(cells.pop()))}, which sums the rows "
+                "above it; if it is data, move it above another row.",
+            )
+            lines = bytes(block.data).split(b"\n")
+            lines[rows[-1].first_line] = b""
+            block = block._replace(data=memoryview(b"\n".join(lines)))
+        for at, doubt in doubtful_rows(cells):
+            note(rows[at], doubt)
+        return block
+
+    def _cleaned_rows(self, block: Block) -> list[Row]:
         """The filled ones of the right width."""
-        quoted, width = self._syntax.quoted, len(self.columns)
-        rows = (row.cells for row in rows_of(block.data, self._syntax) if len(row.cells) == width)
-        return list(filter(any, ([cleaned(cell, quoted) for cell in row] for row in rows)))
+        rows = (
+            row._replace(cells=[cleaned(cell, self._syntax.quoted) for cell in row.cells])
+            for row in rows_of(block.data, self._syntax)
+        )
+        return [row for row in rows if len(row.cells) == len(self.columns) and any(row.cells)]
 
     @property
     def _keeps_blanks(self) -> bool:

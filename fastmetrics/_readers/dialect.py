@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from .._base.errors import counted, listed, shown
 from .._base.notes import Notes
 from .batch import ColumnIndex, Format, Role, Wanted, folded, no_such_column, number_of
-from .printed import is_rule, is_short_rule, without_rules
+from .printed import is_on_scale, is_rule, is_short_rule, without_rules
 from .text import LONGEST_LINE
 
 # In order of trust: commas turn up inside cells far more often than tabs or semicolons do.
@@ -187,7 +187,8 @@ def _past_short_rule(dialect: Dialect, lines: list[bytes], name: str, notes: Not
     at = dialect.skip_lines
     if not (dialect.has_header and lines[at:] and is_short_rule(lines[at])):
         return dialect
-    if any(cell.strip() in ("-", "--", "+") for row in dialect.body()[1:] for cell in row):
+    marks = ("-", "--", "+") if b"-" in lines[at] else ()
+    if any(cell.strip() in marks for row in dialect.body()[1:] for cell in row):
         return dialect
     if b"|" not in lines[at]:
         notes.add(f"{name}, line {at + 1}: {_DASHES_COUNTED}")
@@ -204,7 +205,8 @@ def _could_be_labels(rule: str, unruled: str, dialect: Dialect) -> bool:
         return not dialect.has_header
     cells = {cleaned(cell, False) for cell in rule.split(dialect.syntax.delimiter)} - {""}
     rows = itertools.islice(rows_of(unruled.encode(), dialect.syntax), _SAMPLE_ROWS)
-    return any(cell.strip() in cells for row in rows for cell in row.cells)
+    others = {cell.strip() for row in rows for cell in row.cells}
+    return bool(cells & others) or is_on_scale(cells, others)
 
 
 def _sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dialect:

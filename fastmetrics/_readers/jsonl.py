@@ -39,7 +39,7 @@ class JsonLinesReader(TextReader):
         self._sample = [record for _, record in self._records(Block(memoryview(file.sample), 1))]
         self.columns = list(dict.fromkeys(key for record in self._sample for key in record))
         self._fields: list[Steps] = [(key,) for key in self.columns]
-        self._is_one_object = unit == "line" and len(self._sample) == 1 and file.ends_with_sample()
+        self._is_one_object = len(self._sample) == 1 and file.ends_with_sample()
 
     def _is_scalar(self, place: int) -> bool:
         """Of one type, too, or the quick parser would give up on the labels beside it."""
@@ -53,7 +53,8 @@ class JsonLinesReader(TextReader):
             place = self.find(each.ref)
             value = {} if place is None else _value_at(self._fields[place], self._sample[0])
             if isinstance(value, dict):
-                if (layout := layout_of(decoded(self.file.sample))) not in (None, COLUMNS):
+                layout = layout_of(decoded(self.file.sample))
+                if self.unit == "line" and layout not in (None, COLUMNS):
                     raise ValueError(f"{self.name}, with the keys {listed(self.columns)}, {layout}")
                 return
             if each.option in ("--true", "--pred", "--score") or each.role is Role.ID:
@@ -74,7 +75,7 @@ class JsonLinesReader(TextReader):
             return True  # a row has each of its labels once
         if len(lengths := set(map(len, lists.values()))) > 1 or max(lengths) < 2:
             return False
-        if not _NAMED_LINES.search(self.name):
+        if self.unit == "line" and not _NAMED_LINES.search(self.name):
             return True
         if labels:
             form.notes.add(

@@ -107,17 +107,23 @@ def _blocks_of(path: Path, name: str, form: Format) -> Iterator[Block]:
 
 def _open_sheet(book: Workbook, name: str, required: Sequence[Wanted], form: Format) -> Reader:
     """The first sheet that has the columns."""
-    errors = []
-    for title, text, first_column, error_note in book.sheets():
+    errors, unread = [], []
+    for found in book.sheets():
+        if isinstance(found, ValueError):
+            unread.append(found)
+            continue
+        title, text, first_column, error_note = found
         sheet = f"{name}, sheet {title!r}" if book.titles[1:] else name
         try:
             reader = SheetReader(text, first_column, sheet, required, form)
         except ValueError as error:
             errors.append(error)
             continue
+        for refusal in unread:
+            form.notes.add(f"{refusal}.")
         if error_note:
             form.notes.add(f"{sheet} {error_note}")
         if others := [each for each in book.titles if each != title]:
             form.notes.add(f"Read the sheet {title!r} of {name}, and left out {listed(others)}.")
         return reader
-    raise errors[0] if errors else ValueError(f"{name} is empty")
+    raise next(iter(unread + errors), ValueError(f"{name} is empty"))

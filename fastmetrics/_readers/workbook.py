@@ -42,14 +42,16 @@ class Workbook:
             ) from None
         self.titles: list[str] = self._book.sheet_names
 
-    def sheets(self) -> Iterator[Sheet]:
-        """Each one that is visible and not empty."""
+    def sheets(self) -> Iterator[Sheet | ValueError]:
+        """Each one that is visible and not empty, or why it is too large to load."""
         for title in self.titles:
             try:
                 xml = self._xml_of(title)
                 if xml is None:
                     continue
-                self._refuse_stray_cells(xml, title)
+                if refusal := self._stray_cells(xml, title):
+                    yield refusal
+                    continue
                 sheet = self._load(title, "string")
                 if sheet.visible != "visible" or not sheet.height:
                     continue
@@ -84,21 +86,22 @@ class Workbook:
             target = re.sub("^/?(xl/)?", "xl/", targets.get(link) or "").lower()
             return archive.read(parts[target]) if target in parts else b""
 
-    def _refuse_stray_cells(self, xml: bytes, title: str) -> None:
+    def _stray_cells(self, xml: bytes, title: str) -> ValueError | None:
         rows_by_column, filled = dict[bytes, bytes](), 0
         for filled, cell in enumerate(_FILLED.finditer(xml), 1):  # noqa: B007
             rows_by_column[cell[1]] = cell[2]
         if not filled:
-            return
+            return None
         last = {column.decode(): int(row) for column, row in rows_by_column.items()}
         right, lowest = max(last, key=_column_number), max(last, key=last.__getitem__)
         if _column_number(right) * last[lowest] > _MOST_EMPTY_CELLS + 20 * filled:
             cells = " and ".join(dict.fromkeys(f"{each}{last[each]}" for each in (right, lowest)))
-            raise ValueError(
+            return ValueError(
                 f"{self._name}, sheet {title!r}, has only {counted(filled, 'filled cell')}, but "
                 f"reaches as far as {cells}; delete the stray cells, or copy the table to a new "
                 "workbook"
             )
+        return None
 
     def _load(self, title: str, kind: str) -> Any:
         return self._book.load_sheet(title, header_row=None, skip_rows=0, dtypes=kind)
