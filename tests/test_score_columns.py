@@ -87,6 +87,11 @@ def test_shards_that_lack_a_class_merge_into_the_whole(cli, headings, classes, b
         (["p_pos", "p_neg"], ["negative", "positive"]),
         (["prob dog", "cat chance"], ["cat", "dog"]),
         (["V1", "V2", "V3"], [0, 1, 2]),
+        (["p_pos", "p_neg"], [0, 1]),
+        (["positive", "negative"], [0, 1]),
+        (["p_yes", "p_no"], [False, True]),
+        (["probSpam", "probNotSpam"], [0, 1]),
+        (["P_d", "P_c"], ["cat", "dog"]),
     ],
 )
 def test_headings_that_only_seem_to_name_classes_keep_their_order(headings, classes):
@@ -94,11 +99,35 @@ def test_headings_that_only_seem_to_name_classes_keep_their_order(headings, clas
         assert fm.Scores(*rows_of(headings, classes)).score("top1_accuracy") == 1
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("headings", "classes"),
+    [
+        (["p_neg", "p_pos"], [0, 1]),
+        (["p_neg", "p_pos"], ["negative", "positive"]),
+        (["p_no", "p_yes"], [False, True]),
+        (["c0", "c1"], [0, 1]),
+        (["P_c", "P_d"], ["cat", "dog"]),
+        (pd.MultiIndex.from_product([["p"], ["dog", "cat"]]), ["dog", "cat"]),
+        (pd.MultiIndex.from_product([[1, 0], ["p"]]), [1, 0]),
+    ],
+)
+def test_headings_that_leave_no_doubt_give_no_warning(headings, classes):
+    truth, table = rows_of(headings, classes)
+    assert fm.Scores(truth, table).update(truth, table).score("top1_accuracy") == 1
+
+
 def test_headings_that_may_only_count_the_columns_are_read_aloud():
     truth, table = rows_of(["p_1", "p_2", "p_3"], [1, 2, 3])
+    assert fm.Scores(truth, table).score("top1_accuracy") == 1
+    for kind in (fm.Scores, fm.Confusion):
+        with pytest.warns(UserWarning, match="taken to be for 0, 1, 2"):
+            counts = kind(truth[2:] - 1, table[2:], class_axis=1)
+        counts.update(truth[:2] - 1, table[:2])
+        assert counts.score("top1_accuracy" if kind is fm.Scores else "accuracy") == 1
     with pytest.warns(UserWarning, match="taken to be for 1, 2, 3"):
-        scores = fm.Scores(truth[:4], table[:4])
-    assert scores.update(truth[4:], table[4:]).score("top1_accuracy") == 1
+        found = fm.evaluate(table.assign(y=truth)[:4], true="y", score=list(table))
+    assert found.score("top1_accuracy") == 1
     with pytest.warns(UserWarning, match="taken to be for 0, 1, 2"):
         assert fm.Confusion(truth - 1, table, class_axis=1).accuracy() == 1
 
@@ -274,6 +303,19 @@ def test_thresholds_go_by_their_labels(make, frame_of):
         fm.Slices(*frames, by=[0, 0, 1], threshold=cuts).update(*frames, by=[2] * 3).total,
     ):
         assert counts.accuracy() == 1
-    for sides, given in [(arrays, cuts), (frames, make({"a": 0.2, "c": 0.8})), (frames, {"a": 1})]:
+    for sides, given in [(frames, make({"a": 0.2, "c": 0.8})), (frames, {"a": 1})]:
         with pytest.raises(ValueError, match="threshold is for the labels"):
             fm.Confusion(*sides, threshold=given)
+
+
+@pytest.mark.parametrize("index", [["b", "a"], [3, 7], [1, 2], ["thr1", "thr2"]])
+def test_thresholds_whose_labels_match_no_column_go_by_position(index):
+    cuts = pd.Series([0.2, 0.8], index)
+    frames = [pd.DataFrame(each).set_axis(["cat", "dog"], axis=1) for each in (MARKS, CHANCES)]
+    for sides in (frames, [frame.to_numpy() for frame in frames]):
+        with pytest.warns(UserWarning, match="go by position"):
+            counts = fm.Confusion(*sides, threshold=cuts)
+        assert counts.update(*sides).accuracy() == 1
+        with pytest.warns(UserWarning, match="go by position"):
+            sliced = fm.Slices(*sides, by=[0, 0, 1], threshold=cuts)
+        assert (sliced + sliced).update(*sides, by=[2] * 3).total.accuracy() == 1

@@ -104,7 +104,7 @@ def column_classes(job: Job, headings: Sequence[str], labels: Array, options: Op
     if not classes.size:  # every row is ignored, so any names of the labels' kind will do
         places = np.arange(len(headings))
         return places if kind_of(labels) == NUMBERS else label_array(_places(headings))
-    found = score_columns.column_classes(headings, len(headings), classes)
+    found = score_columns.column_classes(headings, len(headings), classes, from_one=True)
     # A file may write the numbers of the columns as text, such as False and True.
     numbered = found.classes[:0] if found.named else classes_named(_places(headings), classes)
     columns = numbered if numbered.size else found.classes

@@ -17,6 +17,8 @@ Headings = tuple[Any, ...]
 _GAP = re.compile(r"(?<=\w)[\s_.-]+(?=\w)")
 _NUMERAL = re.compile(r"(?i)true|false|(?!-0)[-+]?[0-9][0-9.,e+-]*")  # in p-0, the dash is no sign
 _SHORTEST_STEM = 3  # fewer letters turn up in a heading by chance
+_POSITIVE = frozenset({"pos", "positive", "yes", "true"})
+_NEGATIVE = frozenset({"neg", "negative", "no", "not", "non", "false"})
 
 
 def headings_of(source: ArrayLike) -> Headings:
@@ -83,9 +85,14 @@ def _readings(texts: tuple[str, ...]) -> list[Reading]:
 def readings(headings: Sequence[Any]) -> list[Reading]:
     """The names that the headings may stand for, the longest first: p_cat and p_dog, then _cat
     and _dog, then cat and dog."""
-    if not headings or not all(isinstance(name, str | int | float) for name in headings):
+    if not headings or not all(isinstance(name, str | int | float | tuple) for name in headings):
         return []
-    return _readings(tuple(as_text(name).strip() for name in headings))
+    return _readings(tuple(_text_of(name).strip() for name in headings))
+
+
+def _text_of(heading: Any) -> str:
+    """A heading of several levels is a tuple."""
+    return " ".join(map(str, heading)) if isinstance(heading, tuple) else as_text(heading)
 
 
 def column_named(headings: Sequence[Any]) -> Callable[[Label], int | None]:
@@ -103,7 +110,9 @@ def classes_named(headings: Sequence[Any], seen: Array) -> Array:
     """
     kind, labels = kind_of(seen), values_of(seen)
     # Text sorts '10' before '2', so the default headings of a frame say nothing of text.
-    if kind not in (TEXT, NUMBERS) or (kind == TEXT and str not in map(type, headings)):
+    if kind not in (TEXT, NUMBERS) or (
+        kind == TEXT and {str, tuple}.isdisjoint(map(type, headings))
+    ):
         return NO_LABELS
     for reading in readings(headings) if labels else ():
         known = {reading.column_of(label): label for label in labels}
@@ -135,9 +144,14 @@ def _spelling(names: Sequence[str], known: dict[Any, Label]) -> Callable[[str], 
 
 
 def seem_to_name(headings: Sequence[Any], seen: Array) -> bool:
-    """Whether a heading holds a class, or the start of one, as p_pos does of positive."""
+    """Whether a heading holds a class, or the start of one, as p_pos does of positive, or
+    whether a pair has the positive class first. Short forms in the sorted order leave no doubt."""
     if are_places(headings) or not (choices := readings(headings)):
         return False
+    if order := _abbreviated(choices, seen):
+        return not are_places(order)
+    if len(headings) == 2 and _positive_comes_first(*choices[0].names):
+        return True
     column = column_named(headings)
     if any(column(label) is not None for label in values_of(seen)):
         return True
@@ -149,6 +163,29 @@ def seem_to_name(headings: Sequence[Any], seen: Array) -> bool:
         name in words or name.startswith(stems) or (len(name) >= _SHORTEST_STEM and name in text)
         for name in names
     )
+
+
+def _abbreviated(choices: list[Reading], seen: Array) -> list[int]:
+    """The column of each class, if each starts with just one of the names, as dog with P_d's."""
+    if kind_of(seen) != TEXT or seen.size != len(choices[0].names):
+        return []
+    for reading in choices:
+        columns = {name.casefold(): at for at, name in enumerate(reading.names)}
+        order = []
+        for label in (str(label).casefold() for label in values_of(seen)):
+            starts = (label[:end] for end in range(1, len(label) + 1))
+            found = [columns[start] for start in starts if start in columns]
+            order += found if len(found) == 1 else []
+        if len(set(order)) == seen.size:
+            return order
+    return []
+
+
+def _positive_comes_first(*pair: str) -> bool:
+    first, second = (
+        set(map(str.lower, re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name))) for name in pair
+    )
+    return bool((first - second) & _POSITIVE or (second - first) & _NEGATIVE)
 
 
 def classes_headed(headings: Sequence[Any], like: Array) -> Array:

@@ -37,17 +37,24 @@ class ColumnClasses(NamedTuple):
 
 
 def column_classes(
-    headings: Sequence[Any], width: int, seen: Array, *, may_sort: bool = True
+    headings: Sequence[Any],
+    width: int,
+    seen: Array,
+    *,
+    may_sort: bool = True,
+    from_one: bool = False,
 ) -> ColumnClasses:
     """The classes that the headings name; or else the sorted classes, if all were seen; or else
-    the columns' numbers. `seen` has the true classes, sorted."""
+    the columns' numbers. `seen` has the true classes, sorted. `from_one` takes headings that count
+    from 1 for the classes even while that is in doubt, as files do."""
     numbers, numeric = np.arange(width), kind_of(seen) == NUMBERS
     if (named := classes_named(headings, seen)).size:
         # Until the last class is seen, V1, V2, V3 may only number the columns of 0, 1 and 2.
         counts_from_one = numeric and np.array_equal(named, numbers + 1) and width not in seen
-        return ColumnClasses(
-            named, True, counts_from_one and not classes_headed(headings, seen).size
-        )
+        doubtful = counts_from_one and not classes_headed(headings, seen).size
+        if doubtful and not from_one:
+            return ColumnClasses(numbers, False, True)
+        return ColumnClasses(named, True, doubtful)
     classes = seen if may_sort and seen.size == width else numbers if numeric else NO_LABELS
     return ColumnClasses(classes, False, seem_to_name(headings, seen))
 

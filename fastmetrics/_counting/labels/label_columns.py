@@ -2,10 +2,10 @@
 
 import itertools
 
-from ..._base.errors import listed
+from ..._base.errors import listed, warn
 from ..._base.types import Array, ArrayLike
-from ..._inputs.labels import NUMBERS, kind_of, positions, values_of
-from ..headings import Headings, check_order, classes_named, headings_of
+from ..._inputs.labels import NO_LABELS, NUMBERS, kind_of, positions, values_of
+from ..headings import Headings, are_places, check_order, classes_named, column_named, headings_of
 from ..options import Options
 from ..score_columns import check_headings
 
@@ -40,7 +40,14 @@ def _with_thresholds_in_order(options: Options, frames: list[Headings]) -> Optio
             cuts = options.threshold[positions(keys, columns)]
             return options._replace(threshold=cuts, threshold_labels=columns)
     found = f"are for {listed(names[0])}" if names else "have no names"
-    raise ValueError(
-        f"threshold is for the labels {listed(keys)}, but the columns {found}; name each column "
-        "with labels or a frame's headings, or pass a list of thresholds in the columns' order"
+    problem = f"threshold is for the labels {listed(keys)}, but the columns {found}"
+    advice = (
+        "name each column with labels or a frame's headings, or pass a list of thresholds in the "
+        "columns' order"
     )
+    for headings in names:
+        matches = [] if are_places(headings) else map(column_named(headings), values_of(keys))
+        if len(headings) != keys.size or any(column is not None for column in matches):
+            raise ValueError(f"{problem}; {advice}")
+    warn(f"{problem}, so the thresholds go by position; {advice}")
+    return options._replace(threshold_labels=NO_LABELS)
