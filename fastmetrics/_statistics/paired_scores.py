@@ -95,6 +95,6 @@ def widest_difference(counts: Counts, named: Named) -> float:
     if columns.size and not counts.options.multilabel:
         truth, wrong = np.array([0]), np.eye(1, columns.size, 1)
     else:
-        truth, wrong = np.array([True]), np.zeros(1)
+        truth, wrong = np.array([[True]]), np.zeros((1, 1))
     scores = (wrong - 0.5) * _CERTAIN if logits else wrong
     return float(named.metric.terms(truth, scores, logits=logits)[0])
