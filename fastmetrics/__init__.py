@@ -3,6 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from ._base.errors import optional as _optional
 from ._base.threads import set_num_threads
 from ._sklearn.at_thresholds import metric_at_thresholds
 from ._sklearn.classification import (
@@ -35,7 +36,9 @@ from ._sklearn.ranking import average_precision_score, roc_auc_score, top_k_accu
 
 if _typing.TYPE_CHECKING:
     from . import entities as entities
+    from . import reports as reports
     from ._bulk.evaluate import evaluate
+    from ._reports.report import Report
     from ._results.comparison import Comparison, compare
     from ._results.confusion import Confusion
     from ._results.scores import Scores
@@ -54,6 +57,7 @@ __all__ = [
     "ConfusionMatrixDisplay",
     "Interval",
     "Pair",
+    "Report",
     "Scores",
     "Slices",
     "Threshold",
@@ -92,11 +96,13 @@ __all__ = [
 ]
 
 # These load on first use, which keeps the import short.
+_MODULES = ("entities", "reports")
 _LAZY = {
     "Comparison": "._results.comparison",
     "Confusion": "._results.confusion",
     "Interval": "._statistics.intervals",
     "Pair": "._statistics.paired",
+    "Report": "._reports.report",
     "Scores": "._results.scores",
     "Slices": "._results.slices",
     "Threshold": "._results.threshold",
@@ -109,13 +115,15 @@ _LAZY = {
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__, "entities"})
+    return sorted({*globals(), *__all__, *_MODULES})
 
 
 def __getattr__(name: str) -> _typing.Any:
     """Hands the other names of `sklearn.metrics` on to it, so that a mixed import line works."""
-    if name == "entities":
-        return _importlib.import_module(".entities", __name__)
+    if name in _MODULES:
+        return _importlib.import_module(f".{name}", __name__)
+    if name == "evaluate":
+        _optional("pyarrow", "cli")
     if name in _LAZY:
         globals()[name] = getattr(_importlib.import_module(_LAZY[name], __name__), name)
         return globals()[name]

@@ -503,7 +503,7 @@ def test_two_objects_on_a_line_have_no_place(cli):
 
 def test_standard_input(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y,p\n1,1.0\n-1,1\n")))
-    monkeypatch.setattr("fastmetrics._cli.console._file_at", lambda _: None)  # it has no number
+    monkeypatch.setattr("fastmetrics._reports.outputs._file_at", lambda _: None)  # it has no number
     run(cli, "eval - --true y --pred p --errors w.csv")
     assert lines() == ["file,line,truth,prediction", "standard input,3,-1,1"]
 

@@ -19,7 +19,7 @@ from support import ROOT, pick
 from test_readers import SAVED
 
 import fastmetrics as fm
-from fastmetrics._cli.requirements import Requirement
+from fastmetrics._reports.requirements import Requirement
 
 TOKENS = [
     b'"',

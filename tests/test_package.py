@@ -25,6 +25,7 @@ LAYERS = [
     "_readers",
     "_bulk",
     "_reports",
+    "reports",
     "_cli",
 ]
 
@@ -42,7 +43,8 @@ def test_imports_point_down():
 
 
 def test_only_the_listed_names_are_public():
-    assert {name for name in dir(fm) if not name.startswith("_")} == {*fm.__all__, "entities"}
+    public = {*fm.__all__, "entities", "reports"}
+    assert {name for name in dir(fm) if not name.startswith("_")} == public
 
 
 def test_entities_load_on_first_use_and_need_only_numpy():

@@ -26,12 +26,13 @@ from .selection import FILTERED, filtered_rows
 _EXAMPLES = 5
 
 
-def aligned(paths: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterator[Batch]:
+def aligned(paths: list[Any], gold: Any, job: Job, stack: ExitStack) -> Iterator[Batch]:
     """With no gold file, the first file gives the truth, and the others' must agree with it."""
     truth, answers = job.truth_columns(), list(job.answer_columns().items())
     width = len(answers) // len(paths)
     wanted = [dict(answers[at : at + width]) for at in range(0, len(answers), width)]
-    if gold:
+    has_gold = gold is not None
+    if has_gold:
         wanted.insert(0, truth)
     else:
         for at, own in enumerate(wanted):
@@ -41,16 +42,16 @@ def aligned(paths: list[str], gold: Any, job: Job, stack: ExitStack) -> Iterator
         required = [*own.values(), *job.id_columns().values()]
         return stack.enter_context(Source(source, required, job.form)), own
 
-    sides = list(map(opened, [gold, *paths] if gold else paths, wanted))
+    sides = list(map(opened, [gold, *paths] if has_gold else paths, wanted))
     for source, own in sides:
         check_tag_columns(source, own)
     for key, column in job.other_columns().items():
         next((own for source, own in sides if source.has(column.ref)), sides[0][1])[key] = column
-    sides[0][1].update(job.written_id_columns() | (job.origin_columns(GOLD) if gold else {}))
+    sides[0][1].update(job.written_id_columns() | (job.origin_columns(GOLD) if has_gold else {}))
     for at, (_, own) in enumerate(sides[1 - len(paths) :], 1):  # the later models
         own |= job.origin_columns(f"@{at}")
     sides = with_conditions(sides, job)
-    differences = [_Differences(paths, at, job) for at in range(1, 0 if gold else len(paths))]
+    differences = [_Differences(paths, at, job) for at in range(1, 0 if has_gold else len(paths))]
     for batch in [_by_id(sides, job)] if job.on else by_position_checked(sides, job):
         for each in differences:
             each.note(batch)
@@ -103,7 +104,8 @@ class _Differences:
     """The rows in which a later file's truth is not the first's."""
 
     def __init__(self, paths: list[str], at: int, job: Job) -> None:
-        self._files, self._at, self._job = f"{paths[at]} and {paths[0]}", at, job
+        names = [each if isinstance(each, str) else job.models[n] for n, each in enumerate(paths)]
+        self._files, self._at, self._job = f"{names[at]} and {names[0]}", at, job
         self._count, self._places, self._example = 0, list[str](), ""
 
     def note(self, batch: Batch) -> None:

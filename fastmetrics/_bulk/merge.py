@@ -16,13 +16,13 @@ from .._counting.slicing import number_slices, unnumbered, with_keys_repeated
 from .._counting.table import GROUP, TRUTH, Table
 from .._inputs.labels import NUMBERS, TEXT, kind_of, label_array, object_array, union
 from .._inputs.spelling import as_text, is_numeric, plain_whole, type_labels
-from .._storage import loading
 from .label_types import type_keys
 from .provenance import keyed_like, note_emptied
 
 
-def merge_files(paths: Sequence[str], notes: Notes) -> Counts:
-    parts = _what_all_hold(paths, [loading.read(path) for path in paths], notes)
+def merge_counts(paths: Sequence[str], parts: list[Counts], notes: Notes) -> Counts:
+    """`paths` names the parts in messages."""
+    parts = _what_all_hold(paths, parts, notes)
     _check_entity_groups(paths, parts)
     for misfit in misfits(
         [Part(p, c.origin, c.options) for p, c in zip(paths, parts, strict=True)]

@@ -1,7 +1,5 @@
 """The commands and their options, grouped by task as the help shows them."""
 
-import importlib
-import re
 from argparse import (
     ArgumentParser,
     ArgumentTypeError,
@@ -11,24 +9,22 @@ from argparse import (
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .._reports.keywords import FORMATS, VERSION, split_list
+
 Add = Callable[..., Any]  # a section's add_argument
-FORMATS = ("table", "json", "csv", "markdown", "html")
-VERSION = importlib.import_module(__name__.partition(".")[0]).__version__
 
 
-def split_list(text: str) -> list[str]:
-    """At commas, except in brackets, as in Cause-Effect(e1,e2), or in double quotes."""
-    items = re.findall(r'(?:"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|[^,])+', text)
-    if not items:
+def _items(text: str) -> list[str]:
+    if not (items := split_list(text)):
         raise ArgumentTypeError("it is empty")
-    return [re.sub(r'(?s)^"(.*)"$', r"\1", item.strip()) for item in items]
+    return items
 
 
 def bin_count(text: str) -> int | str:
     return text if text == "auto" else int(text)
 
 
-_LIST: dict[str, Any] = {"type": split_list, "action": "extend", "metavar": "COL"}
+_LIST: dict[str, Any] = {"type": _items, "action": "extend", "metavar": "COL"}
 
 
 def _task(command: ArgumentParser, title: str, text: str | None = None) -> Add:
@@ -120,6 +116,7 @@ def _writing(command: ArgumentParser) -> Add:
     add = _task(command, "Write the results")
     add("-o", "--output", metavar="FILE", help="write the report there, not to standard output")
     add("--format", choices=FORMATS, help="default: by the name of --output, or else a table")
+    add("--title", metavar="TEXT", help="name the report")
     add("--plot", metavar="FILE", help="draw the report's charts (.png, .svg or .pdf)")
     return add
 
@@ -181,7 +178,7 @@ def _merge(command: ArgumentParser) -> None:
 
 def _compare(command: ArgumentParser) -> None:
     add = _naming_columns(command, predictions=True)
-    add("--score", dest="scores", **_LIST, help="the positive class's scores, in place of --pred")
+    add("--score", **_LIST, help="the positive class's scores, in place of --pred")
     _joining(command)
     add = _task(command, "Choose what is compared")
     usual = "default: accuracy; roc_auc on scores; f1_micro on entities"
@@ -225,7 +222,7 @@ def _threshold(command: ArgumentParser) -> None:
 
 
 class _Command(NamedTuple):
-    run: str
+    function: str  # of fastmetrics.reports, which takes each option as a keyword
     add_options: Callable[[ArgumentParser], None]
     summary: str
     examples: tuple[str, ...]
@@ -234,7 +231,7 @@ class _Command(NamedTuple):
 
 _COMMANDS = {
     "eval": _Command(
-        ".evaluation:evaluate",
+        "evaluate",
         _eval,
         "report on predictions",
         (
@@ -244,14 +241,14 @@ _COMMANDS = {
         ),
     ),
     "merge": _Command(
-        ".evaluation:merge",
+        "merge",
         _merge,
         "report on the sum of saved counts",
         ("'shard-*.json' --ci -o report.html",),
         "written by eval --save or Confusion.save",
     ),
     "compare": _Command(
-        ".compare:compare",
+        "compare",
         _compare,
         "rank models, and say which differences are more than noise",
         (
@@ -261,7 +258,7 @@ _COMMANDS = {
         "one input with a column for each model, or a [NAME=]FILE for each",
     ),
     "threshold": _Command(
-        ".threshold:threshold",
+        "threshold",
         _threshold,
         "choose a threshold for scores",
         ("scored.csv --true fraud --score p --min-recall 0.95",),
@@ -288,7 +285,7 @@ def parser() -> ArgumentParser:
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        command.set_defaults(run=each.run)
+        command.set_defaults(function=each.function)
         command.add_argument("files", nargs="+", metavar="FILE", help=each.files)
         each.add_options(command)
     return top

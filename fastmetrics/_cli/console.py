@@ -1,54 +1,43 @@
-"""What the commands share: the job from the options, checks on the outputs, the progress bar."""
+"""The terminal's matters: standard input and output, and the progress bar."""
 
 import contextlib
-import dataclasses
+import errno
 import os
-import stat
+import shutil
 import sys
 import time
-from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from .._base.errors import optional
-from .._base.notes import Notes
-from .._bulk.conditions import conditions_of
-from .._bulk.job import Job, Progress
-from .._bulk.selection import BLANK, FILTERED, UNLABELLED
-from .._readers.batch import Format
-from .._readers.files import STANDARD_INPUT, expand, would_include
+from .._base.errors import optional, warn
+from .._readers.files import STANDARD_INPUT
+from .._reports.report import Report, format_of
 
-_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _SECONDS_BEFORE_A_BAR = 0.5
 
 
-def job_of(arguments: Namespace, **more: Any) -> Job:
-    given = vars(arguments)
-    fields = {each.name: given[each.name] for each in dataclasses.fields(Job) if each.name in given}
-    fields |= {
-        name: tuple(given.get(name) or ()) for name in ("true", "pred", "correct", "by", "on", "na")
-    }
-    fields["score"] = () if given.get("score") is None else (arguments.score,)
-    fields["where"] = conditions_of(arguments.where)
-    form = Format(**{f.name: given[f.name] for f in dataclasses.fields(Format) if f.name in given})
-    return Job(**fields | more, form=form)
+def check_streams(files: Sequence[str], keywords: Mapping[str, Any]) -> None:
+    """Before the long work, not after it."""
+    if sys.stdout is None and not keywords["output"]:
+        raise ValueError("standard output is closed; name a file with --output")
+    if sys.stdin is None and any(
+        path.rpartition("=")[2] == STANDARD_INPUT for path in [*files, keywords.get("gold") or ""]
+    ):
+        raise ValueError("standard input is closed")
+    if not keywords["output"] and _is_standard_output(keywords.get("errors")):
+        raise ValueError("--errors names the file that takes the report from standard output")
 
 
-def reading_summary(notes: Notes) -> dict[str, Any]:
-    """What every report says of the rows that were not counted, and of how the others were read."""
-    left_out = {"n_filtered": notes.rows[FILTERED], "n_unlabelled": notes.rows[UNLABELLED]}
-    left_out["n_blank"] = sum(n for note, n in notes.rows.items() if note.startswith(BLANK))
-    return left_out | {"notes": notes.sentences()}
-
-
-def _file_at(path: str) -> os.stat_result | None:
-    """If the input is a file on disk, as standard input too can be."""
-    try:
-        found = os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else Path(path).stat()
-    except OSError:
-        return None
-    return found if stat.S_ISREG(found.st_mode) else None
+def show(report: Report, output: str | None, format: str | None) -> None:
+    """The report, unless it went to a file; and its notes, unless they are in sight already."""
+    form, printed = format_of(output, format), not output and report._findings.has_figures
+    if printed:
+        encoding = sys.stdout.encoding if form == "table" else "utf-8"
+        _write_out(report._text(form, _width()).encode(encoding, "backslashreplace"))
+    if not (printed and _outputs_meet()):
+        for note in report._findings.summary(form)["notes"]:
+            warn(note)
 
 
 def _is_standard_output(path: str | None) -> bool:
@@ -57,49 +46,45 @@ def _is_standard_output(path: str | None) -> bool:
     return False
 
 
-def check_outputs(arguments: Namespace, notes: Notes) -> None:
-    """Before the long work, not after it."""
-    paths = {
-        f"--{name}": path
-        for name in ("output", "plot", "save", "errors")
-        if (path := vars(arguments).get(name))
-    }
-    sources = [*arguments.files, *filter(None, [vars(arguments).get("gold")])]
-    if sys.stdout is None and not arguments.output:
-        raise ValueError("standard output is closed; name a file with --output")
-    if sys.stdin is None and STANDARD_INPUT in sources:
-        raise ValueError("standard input is closed")
-    files = (
-        expand(sources, Notes(), entities=bool(vars(arguments).get("entities"))) if paths else []
-    )
-    inputs = [found for path in files if (found := _file_at(path))]
-    for option, path in paths.items():
-        if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
-            raise ValueError(f"{option} {path} must name a file in a folder that exists")
-        if Path(path).exists() and any(
-            os.path.samestat(Path(path).stat(), each) for each in inputs
-        ):
-            raise ValueError(f"{option} {path} would overwrite an input")
-        if any(would_include(source, path) for source in sources):
-            notes.add(f"{option} {path} lies among the inputs, so the next run would read it too.")
-    if len(set(map(os.path.realpath, paths.values()))) < len(paths):
-        raise ValueError(f"{' and '.join(paths)} must name different files")
-    if not arguments.output and _is_standard_output(paths.get("--errors")):
-        raise ValueError("--errors names the file that takes the report from standard output")
-    if arguments.plot:
-        if Path(arguments.plot).suffix.lower() not in _PICTURES:
-            raise ValueError(f"--plot needs a name that ends in one of {', '.join(_PICTURES)}")
-        optional("matplotlib", "cli")
+def _outputs_meet() -> bool:
+    """Whether standard output and standard error show in one place, as they do after 2>&1."""
+    if _is_terminal(sys.stdout) and _is_terminal(sys.stderr):
+        return True
+    try:
+        out, err = (os.fstat(stream.fileno()) for stream in (sys.stdout, sys.stderr))
+    except (AttributeError, OSError, ValueError):  # closed, or not a file at all
+        return False
+    return bool(out.st_ino) and os.path.samestat(out, err)  # Windows numbers every pipe 0
 
 
-def is_terminal(stream: IO[str] | None) -> bool:
+def _width() -> int | None:
+    known = _is_terminal(sys.stdout) or "COLUMNS" in os.environ
+    return shutil.get_terminal_size().columns if known else None
+
+
+def _write_out(content: bytes) -> None:
+    """All of it, or raises."""
+    rest = memoryview(content)
+    try:
+        while rest:  # an unbuffered stream may take only a part, and says why at the next try
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would complain again as it flushes at exit, and change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
+            raise BrokenPipeError from None
+        raise OSError(error.errno, error.strerror, "standard output") from None
+
+
+def _is_terminal(stream: IO[str] | None) -> bool:
     return stream is not None and stream.isatty()
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator[Callable[[int, float | None], None] | None]:
     """On a terminal, once the work has proved to be long."""
-    if not is_terminal(sys.stderr):
+    if not _is_terminal(sys.stderr):
         yield None
         return
     rich = optional("rich.progress", "cli")
@@ -114,7 +99,7 @@ def progress_bar() -> Iterator[Progress | None]:
     )
     task, began = bar.add_task("", total=None, rows=""), time.monotonic()
 
-    def show(rows: int, share: float | None) -> None:
+    def move(rows: int, share: float | None) -> None:
         bar.update(
             task, total=share and 1, completed=share or 0, rows=f"{rows:,} rows" if rows else ""
         )
@@ -122,7 +107,7 @@ def progress_bar() -> Iterator[Progress | None]:
             bar.start()
 
     try:
-        yield show
+        yield move
     finally:
         if bar.live.is_started:
             bar.stop()

@@ -1,7 +1,6 @@
 """Runs a command, and turns whatever ends it into one message and an exit status."""
 
 import contextlib
-import importlib
 import signal
 import sys
 import threading
@@ -11,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from .._render.names import visible
+from .._reports.progress import PROGRESS_BAR
 from .arguments import parser
 
 DONE, FAILED, BAD_INPUT, OWN_FAULT = 0, 1, 2, 70
@@ -40,15 +40,28 @@ def _unwinding_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
+def _run(function: str, files: list[str], **keywords: Any) -> Any:
+    from .. import reports  # --help is quicker without these
+    from .console import check_streams, progress_bar, show
+
+    check_streams(files, keywords)
+    token = PROGRESS_BAR.set(progress_bar)
+    try:
+        report = getattr(reports, function)(files, **keywords)
+    finally:
+        PROGRESS_BAR.reset(token)
+    show(report, keywords["output"], keywords["format"])
+    return report
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     try:
         with _unwinding_on_sigterm(), warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
-            module, _, function = arguments.run.partition(":")
-            failures = getattr(importlib.import_module(module, __package__), function)(arguments)
-        for failure in failures:
+            report = _run(**vars(arguments))
+        for failure in report._findings.failures():
             say(failure)
     except BrokenPipeError:
         return 141
@@ -64,4 +77,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:  # Python's own status would be that of a failed gate
         traceback.print_exc()
         return OWN_FAULT
-    return FAILED if failures else DONE
+    return FAILED if report.passed is False else DONE

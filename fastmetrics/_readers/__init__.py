@@ -1,5 +1,1 @@
 """Files and tables, as batches of the columns asked for. Knows formats, but no metric."""
-
-from .._base.errors import optional
-
-optional("pyarrow", "cli")

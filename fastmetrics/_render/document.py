@@ -32,6 +32,10 @@ class Grid(NamedTuple):
     role: Literal["headline", "main", "detail"] = "detail"
 
 
+class Title(NamedTuple):
+    text: str
+
+
 class Verdict(NamedTuple):
     tone: Tone
     headline: str
@@ -61,7 +65,7 @@ class Charts(NamedTuple):
     make: Callable[[], list[Chart]]
 
 
-Block = Verdict | Warnings | Facts | Grid | Charts | str  # a string is a paragraph
+Block = Title | Verdict | Warnings | Facts | Grid | Charts | str  # a string is a paragraph
 
 
 def footnoted(blocks: list[Block], *, grouped: bool) -> list[Block]:

@@ -54,7 +54,8 @@ def _left_out(summary: Record) -> str:
     found = [f"{counted(summary[n], 'row')} {why}" for n, why in reasons.items() if summary.get(n)]
     if "n_ignored" not in summary and summary["evaluated"]["ignore"] is not None:
         found.append(f"any {reasons['n_ignored']}")  # a comparison does not count them
-    if summary["evaluated"].get("merged"):
+    given = summary["evaluated"]
+    if given.get("merged") or (given.get("counted") and given["where"]):
         return "; ".join([*found, "saved counts do not record how many rows a filter left out"])
     return "; ".join(found) or "no rows"
 

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-from .document import Block, Cell, Facts, Grid, Verdict, Warnings
+from .document import Block, Cell, Facts, Grid, Title, Verdict, Warnings
 from .names import visible
 
 _MOST_UNFOLDED = {"detail": 4, "main": 12, "headline": 12}
@@ -44,6 +44,8 @@ def _block(block: Block) -> str:
     match block:
         case str():
             return _text(block)
+        case Title(text):
+            return f"## {_text(text)}"
         case Verdict(tone, headline, reasons):
             return f"### {_SIGNS[tone]}{_text(headline)}\n\n{_bullets(map(_text, reasons))}".strip()
         case Warnings(notes):

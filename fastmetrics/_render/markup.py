@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterable, Sequence
 
-from .document import Block, Cell, Facts, Grid, Verdict, Warnings
+from .document import Block, Cell, Facts, Grid, Title, Verdict, Warnings
 from .names import visible
 
 
@@ -61,6 +61,8 @@ def html_block(block: Block) -> str:
     match block:
         case str():
             return f"<p>{html_text(block)}</p>"
+        case Title(text):
+            return f"<h3>{html_text(text)}</h3>"
         case Verdict(tone, headline, reasons):
             inside = f"<strong>{html_text(headline)}</strong>{_items(reasons)}"
             return f'<div class="verdict {tone}">{inside}</div>'

@@ -3,16 +3,18 @@
 import contextlib
 import io
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
 from .._base.errors import optional
-from .document import Block, Chart, Charts
+from .document import Block, Chart, Charts, Title
 from .names import visible
 
 _DOTS_AN_INCH = 150
+_TITLE_LETTERS_AN_INCH, _TITLE_LINE_INCHES = 9, 0.25
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _STYLE = {
     "font.size": 9.5,
@@ -54,7 +56,12 @@ def picture_of(blocks: Sequence[Block], form: str) -> bytes:
         raise ValueError("--plot has nothing to draw: it needs classes, scores or --by")
     widths = [[chart.inches[0] for chart in row] for row in rows]
     heights, width = [max(chart.inches[1] for chart in row) for row in rows], max(map(sum, widths))
-    with _figure((width, sum(heights)), {"svg.hashsalt": "chart"}) as figure:
+    titles = (visible(block.text) for block in blocks if isinstance(block, Title))
+    title = textwrap.wrap(next(titles, ""), int(width * _TITLE_LETTERS_AN_INCH))
+    height = sum(heights) + _TITLE_LINE_INCHES * len(title)
+    with _figure((width, height), {"svg.hashsalt": "chart"}) as figure:
+        if title:
+            figure.suptitle("\n".join(title), fontweight="bold", parse_math=False)
         bands = figure.subfigures(len(rows), squeeze=False, height_ratios=heights).ravel()
         for row, own, band in zip(rows, widths, bands, strict=True):
             ratios = [*own, width - sum(own) + 1e-3]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .document import Block, Facts, Grid, Verdict, Warnings
+from .document import Block, Facts, Grid, Title, Verdict, Warnings
 from .names import cells_wide, short_names, visible
 
 USUAL_WIDTH = 80
@@ -24,6 +24,9 @@ def as_plain_text(blocks: Sequence[Block], width: int | None = None) -> str:
         match block:
             case str():
                 return _wrapped(block, room)
+            case Title(text):
+                wrapped = _wrapped(text, room)
+                return [*wrapped, "=" * max(map(cells_wide, wrapped))]
             case Verdict(_, headline, reasons):
                 indented = (line for each in reasons for line in _wrapped(each, room, "- "))
                 return [*_wrapped(headline, room), *indented]

@@ -1,6 +1,6 @@
 """Describes the report on a chosen threshold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._base.errors import counted
@@ -18,7 +18,7 @@ def _goal(objective: str, options: dict[str, Any]) -> str:
     return f"chosen for {best}{f', with {given}' * bool(given)}"
 
 
-def threshold_blocks(result: dict[str, Any], lines: Callable[[], tuple[Line, Line]]) -> list[Block]:
+def threshold_blocks(result: dict[str, Any], lines: Callable[[], Sequence[Line]]) -> list[Block]:
     """`lines` gives the precision-recall curve and the ROC curve."""
     objective = result["objective"]
     headline = {objective: (amount if objective == "cost" else format_share)(result["value"])}

@@ -89,9 +89,12 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
 
 
 def with_context(rows: Sequence[Sequence[Any]], summary: Record) -> list[Sequence[Any]]:
-    """Adds the notes, and what was evaluated. Their words stand in the place of a metric's name, so
-    that the values stay numbers."""
-    more: list[Record] = [{"scope": "note", "metric": f"note: {note}"} for note in summary["notes"]]
+    """Adds the title, the notes, and what was evaluated. Their words stand in the place of a
+    metric's name, so that the values stay numbers."""
+    more: list[Record] = []
+    if "title" in summary:
+        more.append({"scope": "title", "metric": f"title: {summary['title']}"})
+    more += [{"scope": "note", "metric": f"note: {note}"} for note in summary["notes"]]
     more += [
         {"scope": "evaluated", "metric": f"{name}: {text}", "value": 1}
         for name, text in facts(summary).rows

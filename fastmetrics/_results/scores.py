@@ -170,7 +170,7 @@ class Scores(Counted):
             arranged.tally.weights,
         )
         goal.check(weighted=kind != "none")
-        column, positive = _scored_class(arranged, pos_label)
+        column, positive = scored_class(arranged, pos_label)
         curve = score_report.curves_of_column(arranged, column).at_thresholds()
         classes = arranged.labels[: arranged.classes]
         at, objective, value = choose(curve, goal, classes, positive, rounded=kind == "real")
@@ -214,7 +214,7 @@ class Scores(Counted):
         return as_html(self._blocks()) if self.n_samples else None
 
 
-def _scored_class(arranged: Arranged, pos_label: Label) -> tuple[int, Label]:
+def scored_class(arranged: Arranged, pos_label: Label) -> tuple[int, Label]:
     """Its column, and its label."""
     scoring = scoring_of(arranged)
     classes = scoring.columns if scoring.columns.size else scoring.positive

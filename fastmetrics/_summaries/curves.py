@@ -26,6 +26,7 @@ from .._statistics.estimate import estimate
 from .labels import Record, estimate_records
 
 _PLOTTED_CLASSES = 10
+_AREAS = {"roc": binned.roc_auc, "precision_recall": binned.average_precision}
 
 
 def usual_score_metrics(arranged: Arranged) -> list[Named]:
@@ -66,25 +67,25 @@ def ranking_figures(arranged: Arranged, kind: str) -> tuple[Array, Array, Array]
     """Each curve's column, and its metric with the bounds; and the places of those to draw."""
     bins = arranged.whole.bins
     assert bins is not None
-    formula = binned.roc_auc if kind == "roc" else binned.average_precision
     curves, one = Curves.of(bins), column_of(find_score_metric("roc_auc"), arranged)
-    columns, figures = bins[COLUMN][curves.starts[:-1]], formula(curves)
+    columns, figures = bins[COLUMN][curves.starts[:-1]], _AREAS[kind](curves)
     return columns, figures, np.flatnonzero(~np.isnan(figures[0]) & (one is None or columns == one))
 
 
 def ranking_lines(arranged: Arranged, kind: str) -> tuple[list[Line], int]:
     """The curves of the weakest classes, and how many classes have a curve."""
-    scoring, (columns, figures, defined) = scoring_of(arranged), ranking_figures(arranged, kind)
+    columns, figures, defined = ranking_figures(arranged, kind)
     if not defined.size:
         raise ValueError("y_true needs both positives and negatives for there to be a curve")
-    names = scoring.columns if scoring.columns.size else scoring.positive
-
-    def line(at: int) -> Line:
-        curve = curves_of_column(arranged, columns[at]).at_thresholds()
-        return Line(str(names[columns[at]]), *_points(curve, kind), tuple(figures[:, at]))
-
     weakest = defined[np.argsort(figures[0, defined], kind="stable")[:_PLOTTED_CLASSES]]
-    return [line(at) for at in weakest], defined.size
+    return [ranking_line(arranged, kind, columns[at]) for at in weakest], defined.size
+
+
+def ranking_line(arranged: Arranged, kind: str, column: int) -> Line:
+    scoring, curves = scoring_of(arranged), curves_of_column(arranged, column)
+    names = scoring.columns if scoring.columns.size else scoring.positive
+    figures = tuple(_AREAS[kind](curves)[:, 0])
+    return Line(str(names[column]), *_points(curves.at_thresholds(), kind), figures)
 
 
 def _points(curve: Curve, kind: str) -> tuple[Array, Array]:

@@ -5,7 +5,6 @@ import contextlib
 import json
 import re
 import shutil
-from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from .._base.files import replacing, scratch_beside
+from .._bulk.dispatch import is_spread
 from .._bulk.job import Job
 from .._bulk.spool import Spool
 from .._bulk.wrong_rows import WrongRows
@@ -25,11 +25,11 @@ _ROWS_AT_ONCE = 1 << 16
 _NEGATIVE = re.compile(r"-[1-9][0-9]{0,14}")  # no formula, and a spreadsheet shows it as it is
 
 
-def _check(arguments: Namespace, job: Job) -> None:
+def _check(path: str, job: Job, *, on_a_cluster: bool) -> None:
     """Before the long work, not after it."""
-    if Path(arguments.errors).suffix.lower() not in _SUFFIXES:
+    if Path(path).suffix.lower() not in _SUFFIXES:
         raise ValueError(f"--errors needs a name that ends in {' or '.join(_SUFFIXES)}")
-    if vars(arguments).get("dask"):
+    if on_a_cluster:
         raise ValueError(
             "only counts come back from a cluster, so --errors goes without --dask; run it on one "
             "machine, or on each shard with --save, and merge the counts"
@@ -39,28 +39,28 @@ def _check(arguments: Namespace, job: Job) -> None:
 
 
 @contextlib.contextmanager
-def spooling(arguments: Namespace, job: Job) -> Iterator[Job]:
+def spooling(
+    path: str | None, job: Job, sources: Sequence[Any], gold: Any, dask: Any = None
+) -> Iterator[Job]:
     """The job, with a spool if --errors is given. Then --on may name an id that joins nothing."""
-    if vars(arguments).get("errors") is None:
+    if path is None:
         yield job
         return
-    _check(arguments, job)
-    joins = arguments.gold is not None or bool(job.models and arguments.files[1:])
-    with scratch_beside(arguments.errors) as file:
-        yield replace(
-            job, spool=Spool(file, arguments.errors), ids=job.on, on=job.on if joins else ()
-        )
+    _check(path, job, on_a_cluster=any(is_spread(each, dask) for each in sources))
+    joins = gold is not None or bool(sources[1:])
+    with scratch_beside(path) as file:
+        yield replace(job, spool=Spool(file, path), ids=job.on, on=job.on if joins else ())
 
 
-def write_errors(arguments: Namespace, job: Job | None, models: Sequence[str] = ()) -> None:
-    if job is None or job.spool is None:
+def write_errors(path: str | None, job: Job, models: Sequence[str] = ()) -> None:
+    if path is None or job.spool is None:
         return
     rows = WrongRows(job.spool, job, models)
-    with replacing(arguments.errors) as file:
-        if Path(arguments.errors).suffix.lower() == ".parquet":
+    with replacing(path) as file:
+        if Path(path).suffix.lower() == ".parquet":
             _write_parquet(rows, file)
         else:
-            with scratch_beside(arguments.errors) as body:
+            with scratch_beside(path) as body:
                 _write_csv(rows, body, file)
 
 

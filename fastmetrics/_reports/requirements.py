@@ -2,19 +2,16 @@
 
 import operator
 import re
-from argparse import Namespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import shown
+from .._base.errors import InvalidParameterError, shown
 from .._base.types import Array, Label
 from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._metrics.named import Named, find_any_metric
-from .._metrics.on_scores import score_figures
-from .._metrics.registry import Basis
-from .._statistics.slices import slice_values
+from .._statistics.estimate import estimate
 
 ROWS = "n_samples"
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -46,16 +43,7 @@ class Requirement(NamedTuple):
 
     @property
     def on_scores(self) -> bool:
-        return self.named is not None and self.named.metric.basis is Basis.SCORES
-
-    @property
-    def _at_its_worst(self) -> Named | None:
-        """Within an average an undefined class counts as 0, which flatters a rate of mistakes.
-        For those, this is the same average with 1 in its place."""
-        named = self.named
-        if named is None or named.metric.basis is not Basis.RATIO or named.metric.higher_is_better:
-            return None
-        return None if named.average in ("binary", "micro") else named._replace(fill=1.0)
+        return self.named is not None and self.named.on_scores
 
     def why_it_cannot_fail(self) -> str | None:
         """As when a share was written as a percentage."""
@@ -75,46 +63,49 @@ class Requirement(NamedTuple):
         return {"value": value, "passed": all(holds), **undecided}
 
     def _record(self, outcome: Record) -> Record:
-        if "undecided" in outcome and self._at_its_worst:
+        if "undecided" in outcome and not self.on_scores:
             outcome = outcome | {"undefined_classes": True}
         return {"requirement": self.text, **outcome, "metric": self.metric, "bound": self.bound}
 
     def on_whole(self, summary: Record, arranged: Arranged, pos_label: Label) -> Record:
         value = summary["metrics"][self.metric] if self.named else summary[ROWS]
         bounds = summary.get("bounds", {}).get(self.metric)
-        if (worst := self._at_its_worst) and not np.isnan(value):
-            bounds = {"low": value, "high": worst.value(arranged, pos_label)}
+        if self.named and not self.on_scores:
+            (found,) = estimate([self.named], arranged, pos_label=pos_label)
+            bounds = {"low": found.least.item(), "high": found.most.item()}
         return self._record(self._judged(value, bounds))
 
-    def on_slices(self, snapshot: Counts, arranged: Arranged, pos_label: Label) -> Record:
+    def on_slices(self, counts: Counts, arranged: Arranged, pos_label: Label) -> Record:
         """Its value is the worst slice's, and the failed slices come worst first."""
-        sizes = snapshot.row_numbers().n_samples
-        values, low, high = self._figures(snapshot, arranged, pos_label)
+        sizes = counts.row_numbers().n_samples
+        values, low, high = self._figures(counts, arranged, pos_label)
         worst_first = np.argsort(values if ">" in self.comparison else -values, kind="stable")
-        keys = dict(zip(snapshot.by, (each.tolist() for each in snapshot.keys), strict=True))
+        keys = dict(zip(counts.by, (each.tolist() for each in counts.keys), strict=True))
         failed = [
             {"key": {name: own[at] for name, own in keys.items()}, ROWS: sizes[at].item()}
             | self._judged(values[at].item(), {"low": low[at].item(), "high": high[at].item()})
             for at in worst_first[~(self._holds(low) & self._holds(high))[worst_first]]
         ]
         worst = failed[0]["value"] if failed else values[worst_first[0]].item()
-        outcome = {"value": worst, "passed": not failed, "n_slices": snapshot.slices}
+        outcome = {"value": worst, "passed": not failed, "n_slices": counts.slices}
         return self._record(outcome) | {"failed_slices": failed}
 
-    def _figures(self, snapshot: Counts, arranged: Arranged, pos_label: Label) -> Array:
+    def _figures(self, counts: Counts, arranged: Arranged, pos_label: Label) -> Array:
         """By slice: the value, and the least and most that the exact value can be."""
         if self.named is None:
-            return np.tile(snapshot.row_numbers().n_samples, (3, 1))
-        if self.on_scores:
-            return score_figures(self.named, arranged, snapshot.slices)
-
-        def values(named: Named) -> Array:
-            return slice_values(arranged, snapshot.slices, [named], pos_label)[self.metric]
-
-        own, worst = values(self.named), self._at_its_worst
-        return np.stack([own, own, np.maximum(own, values(worst)) if worst else own])
+            return np.tile(counts.row_numbers().n_samples, (3, 1))
+        (found,) = estimate([self.named], arranged, slices=counts.slices, pos_label=pos_label)
+        return np.stack([found.value, found.least, found.most])
 
 
-def requirements_of(arguments: Namespace) -> list[Requirement]:
-    options = {"--require": arguments.require, "--require-each": arguments.require_each}
-    return [Requirement.parse(text, option) for option, texts in options.items() for text in texts]
+def requirements_of(require: Any, require_each: Any) -> list[Requirement]:
+    """Each is None, a test, or a list of tests."""
+    found = []
+    for option, given in (("--require", require), ("--require-each", require_each)):
+        texts = [given] if isinstance(given, str) else [] if given is None else given
+        if not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
+            raise InvalidParameterError(
+                f"{option} takes a text such as 'f1>=0.7', or a list of them, not {shown(given)}"
+            )
+        found += [Requirement.parse(text, option) for text in texts]
+    return found

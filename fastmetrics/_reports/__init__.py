@@ -1,0 +1,1 @@
+"""The `Report`, its gates, and the four ways to one."""

@@ -1,0 +1,82 @@
+"""What was evaluated, and what was left out, so that a report can stand by itself."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from .._base.notes import Notes
+from .._bulk.conditions import conditions_of, texts_of
+from .._bulk.selection import BLANK, FILTERED, UNLABELLED
+from .._counting.counts import Counts
+from .._readers.files import is_paths
+from .keywords import VERSION, Keywords
+
+Record = dict[str, Any]
+_COLUMNS = ("true", "pred", "correct", "score", "by", "on", "groups", "weight", "count")
+
+
+def paths_of(source: Any) -> list[str]:
+    """None of a table, or of counts."""
+    if not is_paths(source):
+        return []
+    return list(map(os.fspath, source if isinstance(source, list | tuple) else [source]))
+
+
+def names_of(source: Any) -> list[str]:
+    """Its paths as they were typed, or else what it is, as in "pandas DataFrame"."""
+    library = type(source).__module__.partition(".")[0].removesuffix("_expr")
+    kind = type(source).__name__
+    return paths_of(source) or [
+        kind if library in ("builtins", "fastmetrics") else f"{library} {kind}"
+    ]
+
+
+def name_of_source(source: Any) -> str:
+    return ", ".join(names_of(source))
+
+
+def text_of(value: Any) -> str | None:
+    """As the command line would spell it."""
+    return None if value is None else texts_of(value)[0]
+
+
+def evaluated(inputs: Sequence[str], keywords: Keywords) -> Record:
+    """It holds no time and no machine's name: the same input gives the same report."""
+    gold, labels, threshold = map(keywords.get, ("gold", "labels", "threshold"))
+
+    def texts(name: str) -> list[str]:
+        return [] if keywords.get(name) is None else list(texts_of(keywords[name]))
+
+    return {
+        "inputs": list(inputs),
+        "gold": None if gold is None else name_of_source(gold),
+        "columns": {name: texts(name) for name in _COLUMNS if texts(name)},
+        "where": list(map(str, conditions_of(keywords.get("where")))),
+        "na": texts("na"),
+        "labels": [] if labels is None else list(map(text_of, labels)),
+        "ignore": text_of(keywords.get("ignore")),
+        "pos_label": text_of(keywords.get("pos_label")),
+        "logits": bool(keywords.get("logits")),
+        "threshold": None if threshold is None else float(threshold),
+        "threshold_assumed": False,
+        "version": VERSION,
+    }
+
+
+def evaluated_counts(inputs: Sequence[str], counts: Counts, pos_label: Any) -> Record:
+    """As far as counts remember it."""
+    cut, where = map(counts.origin.setting, ("threshold", "where"))
+    return evaluated(inputs, {"pos_label": pos_label}) | {
+        "threshold": cut and float(cut),
+        "where": [where] if where else [],
+        "columns": {"by": list(counts.by)} if counts.by else {},
+        "labels": list(map(str, counts.options.labels)),
+        "ignore": next(map(str, counts.options.ignore), None),
+    }
+
+
+def reading_summary(notes: Notes) -> Record:
+    """What every report says of the rows that were not counted, and of how the others were read."""
+    left_out = {"n_filtered": notes.rows[FILTERED], "n_unlabelled": notes.rows[UNLABELLED]}
+    left_out["n_blank"] = sum(n for note, n in notes.rows.items() if note.startswith(BLANK))
+    return left_out | {"notes": notes.sentences()}

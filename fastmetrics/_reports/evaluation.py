@@ -1,0 +1,219 @@
+"""The findings on one model: its figures, notes and requirements, from its counts."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from .._base.errors import counted
+from .._base.lazy import lazy
+from .._base.types import Label
+from .._counting.arranged import Arranged
+from .._counting.counts import Counts
+from .._counting.tasks import Task
+from .._render.document import Block
+from .._render.report import report_blocks
+from .._render.tidy import tidy_rows
+from .._render.verdicts import reason
+from .._results.confusion import Confusion
+from .._results.scores import Scores
+from .._results.slices import Slices
+from .._statistics.estimate import estimate
+from .._statistics.intervals import Resampling
+from .._storage import loading, saving
+from .._summaries.charts import report_charts
+from .._summaries.intervals import add_intervals, add_scores
+from .._summaries.labels import Record, spelling_notes, summarise
+from .._summaries.slices import summarise_slices
+from .evaluated import text_of
+from .findings import Findings
+from .requirements import Requirement, requirements_of
+
+_MOST_LISTED = {"table": 50, "markdown": 200, "html": 2000}  # JSON and CSV list everything
+_CHARTED = Resampling(confidence=0.95, resamples=2000, seed=0)  # a dot is never drawn bare
+
+
+class Questions(NamedTuple):
+    """What is asked of the counts, beyond the usual figures."""
+
+    requirements: list[Requirement]
+    resampling: Resampling | None
+    pos_label: str | None
+
+    @classmethod
+    def checked(
+        cls, require: Any, require_each: Any, ci: Any, resamples: int, seed: int, pos_label: Label
+    ) -> "Questions":
+        resampling = None
+        if ci is not None and ci is not False:
+            resampling = Resampling.checked(0.95 if ci is True else ci, resamples, seed)
+        return cls(requirements_of(require, require_each), resampling, text_of(pos_label))
+
+    @property
+    def needs_slices(self) -> bool:
+        return any(each.of_each_slice for each in self.requirements)
+
+
+def result_of(counts: Counts, *, tuples: bool) -> Any:
+    if counts.by:
+        return Slices._of(counts, tuples=tuples)
+    return (Scores if counts.options.scoring else Confusion)._of_snapshot(counts)
+
+
+class Evaluation(Findings):
+    """Classes and slices are summarised once a format says how many of them it lists.
+
+    about
+        What the counts do not know: the notes, the rows left out, and what was `evaluated`.
+    unbinned
+        The metrics on scores that could not be counted into bins.
+    tuples
+        Whether the keys of `result` are tuples.
+    """
+
+    kind, noun = "evaluation", "Evaluation"
+
+    def __init__(
+        self,
+        counts: Counts,
+        questions: Questions,
+        about: Record,
+        unbinned: dict[str, float],
+        tuples: bool,
+    ) -> None:
+        self._counts, self._questions, self._about = counts, questions, about
+        self._unbinned, self._tuples = unbinned, tuples
+        self._arranged = Arranged(counts.tally, counts.options).check_filled()
+        self._summaries: dict[int | None, Record] = {}
+
+    @lazy
+    def result(self) -> Any:
+        return result_of(self._counts, tuples=self._tuples)
+
+    def summary(self, form: str) -> Record:
+        most = _MOST_LISTED.get(form)
+        if most is not None and max(self._arranged.averaged, self._counts.slices) <= most:
+            most = None
+        if most not in self._summaries:
+            self._summaries[most] = self._summarised(most)
+        return self._summaries[most]
+
+    @property
+    def _any_summary(self) -> Record:
+        """For the verdicts, which are the same in all."""
+        return next(iter(self._summaries.values()), None) or self.summary("table")
+
+    @property
+    def passed(self) -> bool | None:
+        return self._any_summary["passed"]
+
+    def failures(self) -> list[str]:
+        return [reason(each) for each in self._any_summary["requirements"] if not each["passed"]]
+
+    def blocks(self, form: str) -> list[Block]:
+        summary, resampling = self.summary(form), self._questions.resampling or _CHARTED
+        charts = report_charts(self._counts, self._arranged, summary, resampling)
+        return report_blocks(summary, charts)
+
+    def rows(self) -> Sequence[Sequence[Any]]:
+        return tidy_rows(self.summary("csv"))
+
+    def state(self) -> Record:
+        requirements, resampling, pos_label = self._questions
+        return {
+            "counts": saving.encode(self._counts),
+            "require": [each.text for each in requirements if not each.of_each_slice],
+            "require_each": [each.text for each in requirements if each.of_each_slice],
+            "resampling": resampling and tuple(resampling),
+            "pos_label": pos_label,
+            "about": self._about,
+            "unbinned": self._unbinned,
+            "tuples": self._tuples,
+        }
+
+    @classmethod
+    def of_state(cls, state: Record) -> Self:
+        questions = Questions(
+            requirements_of(state["require"], state["require_each"]),
+            state["resampling"] and Resampling(*state["resampling"]),
+            state["pos_label"],
+        )
+        counts = loading.decode(state["counts"], "the pickle")
+        return cls(counts, questions, state["about"], state["unbinned"], state["tuples"])
+
+    def _summarised(self, most: int | None) -> Record:
+        counts, arranged, about = self._counts, self._arranged, dict(self._about)
+        requirements, resampling, written = self._questions
+        if written is not None:
+            _check_has_positive(counts.options.task)
+        pos_label, given = arranged.positive_from_text(written), about.pop("evaluated")
+        summary = summarise(arranged, most, pos_label)
+        summary |= about | {"notes": about["notes"] + summary["notes"]}
+        summary["metrics"] |= self._unbinned
+        chosen = counts.options.pos_label(pos_label)
+        _add_required(summary, arranged, requirements, chosen, resampling)
+        outcomes = [
+            each.on_slices(counts, arranged, chosen)
+            if each.of_each_slice
+            else each.on_whole(summary, arranged, chosen)
+            for each in requirements
+        ]
+        summary["notes"] += self._notes_on_options(summary, chosen)
+        if resampling:
+            add_intervals(summary, arranged, chosen, resampling)
+        summary |= summarise_slices(counts, arranged, summary["pos_label"], most, resampling)
+        for each in summary["slices"]:
+            each["n_unlabelled"] = counts.origin.unlabelled.get(tuple(each["key"].values()), 0)
+        if resampling and counts.slices and "slice_mean_intervals" not in summary:
+            summary["notes"].append(
+                "The mean over so many slices gets its interval with --format json or csv."
+            )
+        passed = all(each["passed"] for each in outcomes) if outcomes else None
+        return {"passed": passed, "requirements": outcomes} | summary | {"evaluated": given}
+
+    def _notes_on_options(self, summary: Record, pos_label: Label) -> list[str]:
+        """On those that may not do what the user meant."""
+        options, arranged = self._counts.options, self._arranged
+        tests = self._questions.requirements
+        notes = [note for each in tests if (note := each.why_it_cannot_fail())]
+        scored = self._unbinned or options.scoring
+        if pos_label is not None and summary["pos_label"] is None and not scored:
+            notes.append(
+                f"--pos-label is for two classes, and there are "
+                f"{counted(arranged.classes, 'label')}; each has its own line in the report."
+            )
+        for values in self._counts.keys:
+            notes += spelling_notes(sorted({v for v in values if isinstance(v, str)}), "Slices")
+        if options.ignore.size and not arranged.numbers.n_ignored:
+            notes.append(f"--ignore {options.ignore[0]} matches no row's true label.")
+        return notes
+
+
+def _check_has_positive(task: Task) -> None:
+    if not task.has_negatives:
+        raise ValueError("entities go without --pos-label, as a metric names a type: 'f1[PER]'")
+    if not task.has_classes:
+        raise ValueError("right/wrong marks have no classes, so they go without --pos-label")
+
+
+def _add_required(
+    summary: Record,
+    arranged: Arranged,
+    requirements: list[Requirement],
+    pos_label: Label,
+    resampling: Resampling | None,
+) -> None:
+    """Adds the usual metrics on scores, and any others that the requirements name."""
+    options, on_scores = arranged.options, []
+    for each in requirements:
+        if each.named is None:
+            continue
+        if each.on_scores and options.scoring:
+            on_scores.append(each.named)
+        elif each.on_scores and (each.of_each_slice or each.metric not in summary["metrics"]):
+            raise ValueError(" ".join([f"{each.metric} needs counted scores.", *summary["notes"]]))
+        elif not options.has_predictions:
+            raise ValueError(f"{each.metric} needs predictions, but these files hold only scores")
+        elif not each.on_scores:
+            (found,) = estimate([each.named], arranged, pos_label=pos_label)
+            summary["metrics"][each.metric] = found.value.item()
+    if options.scoring:
+        add_scores(summary, arranged, on_scores, resampling and resampling.confidence)

@@ -1,0 +1,109 @@
+"""The report on a chosen threshold, from rows or from counted scores."""
+
+import numbers
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._base.errors import optional
+from .._base.notes import Notes
+from .._counting.arranged import Arranged
+from .._counting.counts import Counts
+from .._render.curves import Line
+from .._results.scores import Scores, scored_class
+from .._results.threshold import Goal, Threshold, best_threshold, figures_of
+from .._sklearn.curves import precision_recall_curve, roc_curve
+from .._sklearn.ranking import areas
+from .._summaries.curves import ranking_line
+from .evaluated import Record, evaluated, evaluated_counts, names_of, reading_summary, text_of
+from .findings import ChosenThreshold
+from .keywords import Keywords, refuse_on_counts
+from .of_counts import is_counts
+from .outputs import Outputs
+from .progress import PROGRESS_BAR
+from .reading import job_of
+from .report import Report
+
+# The threshold, the areas under the curves, and what gives the curves.
+Choice = tuple[Threshold, dict[str, float], Callable[[], Sequence[Line]]]
+
+
+def threshold(source: Any, keywords: Keywords, wanted: Goal, outputs: Outputs) -> Report:
+    goal = {name: _as_flag(value) for name, value in wanted._asdict().items() if value is not None}
+    pos_label = keywords.get("pos_label")
+    if is_counts(source):
+        _check_is_scores(source)
+        refuse_on_counts(source, keywords)
+        outputs.check([], notes := Notes())
+        counts = source._snapshot()
+        choice = _among_bins(counts, goal, pos_label)
+        given = evaluated_counts(names_of(source), counts, pos_label) | {"counted": True}
+    else:
+        counts, choice, notes = _read_and_choose(source, keywords, goal, outputs)
+        given = evaluated(names_of(source), keywords)
+    chosen, under_curves, lines = choice
+    rows, figures = counts.tally.row_numbers(), figures_of(chosen) | under_curves
+    summary = {
+        "n_samples": rows.n_samples,
+        **figures,
+        **reading_summary(notes),
+        "n_unlabelled": sum(counts.origin.unlabelled.values()),
+        "n_ignored": rows.n_ignored,
+        "n_dropped": rows.n_dropped,
+        "evaluated": given | {"goal": goal},
+    }
+    return outputs.report(ChosenThreshold(summary, chosen, figures, lines))
+
+
+def _as_flag(value: Any) -> Any:
+    """The command reads every number as a float."""
+    return float(value) if isinstance(value, numbers.Real) else value
+
+
+def _check_is_scores(source: Any) -> None:
+    if not isinstance(source, Scores):
+        raise ValueError(
+            f"a threshold is chosen from one Scores, not from a {type(source).__name__}; of "
+            "Slices of scores, pass their total or one of their values"
+        )
+
+
+def _read_and_choose(
+    source: Any, keywords: Keywords, goal: Record, outputs: Outputs
+) -> tuple[Counts, Choice, Notes]:
+    optional("pyarrow", "cli")
+    from .._bulk.evaluate import run  # counts need no reader
+
+    if keywords.get("score") is None:
+        raise ValueError("threshold needs score, the column of the positive class's scores")
+    job, gold = job_of(keywords, "threshold"), keywords.get("gold")
+    outputs.check([source, gold], job.form.notes)
+    with PROGRESS_BAR.get()() as progress:
+        counts, rows = run(source, gold, job, progress=progress)
+    Arranged(counts.tally, counts.options).check_filled()
+    if rows is None:  # only bins come back from a cluster
+        return counts, _among_bins(counts, goal, None), job.form.notes
+    positive, scores, weights = rows.truth, rows.scores, rows.weights
+    amounts: Record = {"counts" if job.weight is None else "sample_weight": weights}
+    chosen = best_threshold(positive, scores, **goal, **amounts)
+    found, name = areas(positive, scores, weights), text_of(job.pos_label) or "1"
+
+    def lines() -> list[Line]:
+        precision, recall, _ = precision_recall_curve(
+            positive, scores, sample_weight=weights, drop_intermediate=True
+        )
+        false_alarms, hits, _ = roc_curve(positive, scores, sample_weight=weights)
+        return [
+            Line(name, recall, precision, (found["average_precision"],) * 3),
+            Line(name, false_alarms, hits, (found["roc_auc"],) * 3),
+        ]
+
+    return counts, (chosen, found, lines), job.form.notes
+
+
+def _among_bins(counts: Counts, goal: Record, pos_label: Any) -> Choice:
+    chosen = Scores._of_snapshot(counts).best_threshold(**goal, pos_label=pos_label)
+    arranged = Arranged(counts.tally, counts.options)
+    column, _ = scored_class(arranged, pos_label)
+    precision, roc = (ranking_line(arranged, kind, column) for kind in ("precision_recall", "roc"))
+    found = {"roc_auc": float(roc.figures[0]), "average_precision": float(precision.figures[0])}
+    return chosen, found, lambda: [precision, roc]

@@ -1,0 +1,177 @@
+"""The four commands, from Python. Each returns a `Report`, and each flag is a keyword.
+
+A failed gate is `report.passed is False`, not an exception. What the command would note on standard
+error is in the report, and gives no warning. All four take these keywords:
+
+output, format
+    Writes the report to a file, as `Report.write` does. With no file, `format` is how it prints.
+plot
+    Writes a picture of the charts.
+title
+    Names the report, in every format.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from ._base.errors import check_flag, check_number, optional
+from ._base.files import StrPath
+from ._base.types import Label
+from ._reports import keywords as _keywords
+from ._reports import of_counts as _of_counts
+from ._reports import threshold as _threshold
+from ._reports.evaluation import Questions
+from ._reports.keywords import CompareKeywords, EvaluateKeywords, Form, ThresholdKeywords
+from ._reports.outputs import Outputs
+from ._reports.report import Report
+from ._results.threshold import Goal
+from ._statistics.intervals import Resampling
+
+__all__ = ["compare", "evaluate", "merge", "threshold"]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def evaluate(
+    source: Any,
+    *,
+    ci: float | bool | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    require: str | Sequence[str] | None = None,
+    require_each: str | Sequence[str] | None = None,
+    errors: StrPath | None = None,
+    save: StrPath | None = None,
+    output: StrPath | None = None,
+    format: Form | None = None,
+    plot: StrPath | None = None,
+    title: str | None = None,
+    **keywords: Unpack[EvaluateKeywords],
+) -> Report:
+    """The report of `fastmetrics eval`.
+
+    The source and the other keywords are those of `fastmetrics.evaluate`. The source may also be a
+    `Confusion`, `Scores` or `Slices`, to which only `pos_label` of those keywords applies.
+
+    ci, resamples, seed
+        Adds confidence intervals at this level; True is 0.95.
+    require, require_each
+        Gates such as "f1>=0.7", on the whole and on every slice. An undefined value fails.
+    errors, save
+        Files for the rows that were wrong (.csv or .parquet), and for the counts.
+    """
+    _keywords.check_known("evaluate", keywords, EvaluateKeywords)
+    pos_label = keywords.get("pos_label")
+    questions = Questions.checked(require, require_each, ci, resamples, seed, pos_label)
+    outputs = Outputs.checked(title, format, output=output, plot=plot, save=save, errors=errors)
+    if _of_counts.is_counts(source):
+        _keywords.refuse_on_counts(source, {**keywords, "errors": errors})
+        return _of_counts.evaluate_counts(source, questions, outputs)
+    optional("pyarrow", "cli")
+    from ._reports.evaluate import evaluate  # counts need no reader
+
+    return evaluate(source, keywords, questions, outputs)
+
+
+def merge(
+    source: Any,
+    *,
+    pos_label: Label = None,
+    ci: float | bool | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    require: str | Sequence[str] | None = None,
+    require_each: str | Sequence[str] | None = None,
+    save: StrPath | None = None,
+    output: StrPath | None = None,
+    format: Form | None = None,
+    plot: StrPath | None = None,
+    title: str | None = None,
+) -> Report:
+    """The report of `fastmetrics merge`, on a sum of counts. The keywords are as for `evaluate`.
+
+    The source is a file of saved counts, a glob, a `Confusion`, `Scores` or `Slices`, or a list of
+    any of those.
+    """
+    questions = Questions.checked(require, require_each, ci, resamples, seed, pos_label)
+    outputs = Outputs.checked(title, format, output=output, plot=plot, save=save)
+    return _of_counts.merge(source, questions, outputs)
+
+
+def compare(
+    source: Any,
+    *,
+    metric: str | None = None,
+    confidence: float | None = None,
+    ci: float | bool | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    fail_if_worse: bool = False,
+    margin: float | None = None,
+    errors: StrPath | None = None,
+    output: StrPath | None = None,
+    format: Form | None = None,
+    plot: StrPath | None = None,
+    title: str | None = None,
+    **keywords: Unpack[CompareKeywords],
+) -> Report:
+    """The report of `fastmetrics compare`.
+
+    The source is a dict from each model's name to its path or table, with the baseline first; a
+    list of paths, one for each model; or one source with a column for each model in `pred`, `score`
+    or `correct`. The other keywords are as in `fastmetrics.evaluate`.
+
+    metric
+        By default accuracy; ROC AUC on scores; micro F1 on entities.
+    confidence, ci
+        Two names for the level of the intervals and tests. By default it is 0.95.
+    fail_if_worse, margin
+        The gate: it fails if a later model is worse than the first by more than the margin.
+    errors
+        A file for the rows that were fixed and broken (.csv or .parquet).
+    """
+    _keywords.check_known("compare", keywords, CompareKeywords)
+    if ci is not None and confidence is not None:
+        raise ValueError("ci is another name for confidence; pass one of them")
+    level = confidence if ci is None or ci is True else ci
+    resampling = Resampling.checked(0.95 if level is None else level, resamples, seed)
+    check_flag("fail_if_worse", fail_if_worse)
+    tolerated = check_number("--margin", 0 if margin is None else margin, 0)
+    if margin is not None and not fail_if_worse:
+        raise ValueError("--margin goes with --fail-if-worse")
+    outputs = Outputs.checked(title, format, output=output, plot=plot, errors=errors)
+    optional("pyarrow", "cli")
+    from ._reports.compare import compare  # counts need no reader
+
+    return compare(
+        source, keywords, metric, resampling, tolerated if fail_if_worse else None, outputs
+    )
+
+
+def threshold(
+    source: Any,
+    *,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    metric: str | None = None,
+    beta: float | None = None,
+    fp_cost: float | None = None,
+    fn_cost: float | None = None,
+    confidence: float | None = None,
+    output: StrPath | None = None,
+    format: Form | None = None,
+    plot: StrPath | None = None,
+    title: str | None = None,
+    **keywords: Unpack[ThresholdKeywords],
+) -> Report:
+    """The report of `fastmetrics threshold`. The goals are those of `best_threshold`.
+
+    The source and the other keywords are as in `fastmetrics.evaluate`. The source may also be a
+    `Scores`. There, and on a cluster, the threshold is chosen among the bins' least scores.
+    """
+    _keywords.check_known("threshold", keywords, ThresholdKeywords)
+    goal = Goal(min_recall, min_precision, metric, beta, fp_cost, fn_cost, confidence)
+    outputs = Outputs.checked(title, format, output=output, plot=plot)
+    return _threshold.threshold(source, keywords, goal, outputs)
