@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 
 import fastmetrics as fm
+from fastmetrics._counting.options import Options
+from fastmetrics._counting.origin import Origin, Part, misfits
 
 SCORED = pd.DataFrame({"y": [0, 0, 1, 1, 1, 1], "s": [0.9, 0.1, 0.1, 0.1, 0.1, 0.1]})
 SCORED["k"] = list("aabbaa")
@@ -194,3 +196,38 @@ def test_saved_scores_are_not_shown_as_another_class(cli):
 def test_a_half_on_logits_is_pointed_out(cli, option, warns):
     SCORED.assign(s=20 * SCORED.s - 10).to_csv("a.csv", index=False)
     assert cli(f"eval a.csv --true y --score s {option}").err.count("cut them at 0") == warns
+
+
+@pytest.mark.parametrize("answers", [{"threshold": 0.5}, {}])
+def test_an_unset_positive_class_is_one(answers, cli):
+    sides = SCORED.y, SCORED.s if answers else SCORED.y
+    for kind, more in ((fm.Confusion, answers), (fm.Slices, {"by": SCORED.k, **answers})):
+        unset, zero = kind(*sides, **more), kind(*sides, pos_label=0, **more)
+        for left, right in ((unset, zero), (zero, unset)):
+            with pytest.warns(UserWarning, match="different positive classes"):
+                left + right
+    unset.save("a.json")
+    zero.save("b.json")
+    assert "different positive classes" in cli("merge a.json b.json").err
+
+
+@pytest.mark.filterwarnings("error")
+def test_counts_without_the_class_one_take_any_positive_class():
+    zero = fm.Confusion([0, 2], [0, 2], pos_label=0)
+    assert (fm.Confusion() + zero + fm.Confusion([0, 2], [2, 2])).recall() == 0.5
+    assert (fm.Confusion([1], [0]) + fm.Confusion([1], [1], pos_label=1)).recall() == 0.5
+
+
+def test_scores_of_one_class_and_of_each_do_not_add():
+    binary = fm.Scores(["ham", "spam"], [0.1, 0.8], pos_label="spam")
+    with pytest.raises(ValueError, match=r"one score a row do not add to .* each class"):
+        fm.Scores(["eggs", "ham", "spam"], np.eye(3)) + binary
+
+
+def test_parts_with_and_without_weights_do_not_fit():
+    weighted, plain = (
+        Part(name, Origin(settings={"weight": frozenset([weight])}), Options(), [])
+        for name, weight in (("a", "a weight column"), ("b", ""))
+    )
+    assert misfits([weighted, weighted]) == []
+    assert "a weight column in a; none in b" in misfits([weighted, plain])[0]

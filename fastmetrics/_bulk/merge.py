@@ -25,7 +25,7 @@ def merge_counts(paths: Sequence[str], parts: list[Counts], notes: Notes) -> Cou
     parts = _what_all_hold(paths, parts, notes)
     _check_entity_groups(paths, parts)
     for misfit in misfits(
-        [Part(p, c.origin, c.options) for p, c in zip(paths, parts, strict=True)]
+        [Part(p, c.origin, c.options, [c.tally]) for p, c in zip(paths, parts, strict=True)]
     ):
         notes.add(misfit)
     parts = _keys_as_written(paths, parts, notes)

@@ -250,13 +250,22 @@ def _merge_scoring(first: Options, second: Options) -> Scoring | None:
     for name in ("logits", "max_bins", "predicted"):
         if getattr(one, name) != getattr(other, name):
             raise ValueError(f"these scores were counted with different values of {name}")
+    if one.width and other.width and bool(one.columns.size) != bool(other.columns.size):
+        raise ValueError(
+            "counts of one score a row do not add to counts of a score for each class; count "
+            "every part from the same columns"
+        )
     for name, option in (("positive", "pos_label"), ("columns", "labels (--labels)")):
         ours, theirs = getattr(one, name), getattr(other, name)
         comparable = (one.width and other.width) or (ours.size and theirs.size)
         if comparable and values_of(ours) != values_of(theirs):
+            left, right = (
+                f"for [{listed(each)}]" if each.size else f"without {option}"
+                for each in (ours, theirs)
+            )
             raise ValueError(
-                f"scores for [{listed(ours)}] do not add to scores for [{listed(theirs)}]; count "
-                f"every part with the same {option}"
+                f"scores {left} do not add to scores {right}; count every part with the "
+                f"same {option}"
             )
     return (
         one

@@ -6,8 +6,10 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 from .._base.errors import listed, warn
+from .._inputs.labels import values_of
 from .._inputs.spelling import as_text, number_or_boolean
 from .options import Options
+from .tallies import Tally
 
 Key = TypeVar("Key", bound=Hashable)
 _EMPTY: Mapping[Any, Any] = MappingProxyType({})
@@ -16,6 +18,7 @@ _SETTINGS = {
     "pos_label": "positive classes",
     "where": "filters",
     "missing": "rules for missing predictions",
+    "weight": "weights",
 }
 _MOST_NAMED = 4
 
@@ -57,6 +60,7 @@ class Part(NamedTuple):
     name: str
     origin: Origin
     options: Options
+    tallies: list[Tally]
 
 
 def positive_setting(pos_label: Any) -> str:
@@ -87,12 +91,12 @@ def _united(parts: Iterable[Mapping[Key, frozenset[str]]]) -> dict[Key, frozense
     return dict(united)
 
 
-def origin_of_sum(sides: list[tuple[Origin, Options]]) -> Origin:
+def origin_of_sum(sides: list[tuple[Origin, Options, list[Tally]]]) -> Origin:
     """Of `+`, which warns of sides that do not belong together."""
     names = ("the left side", "the right side")
     for misfit in misfits([Part(name, *side) for name, side in zip(names, sides, strict=False)]):
         warn(misfit)
-    return add_origins(origin for origin, _ in sides)
+    return add_origins(origin for origin, _, _ in sides)
 
 
 def misfits(parts: list[Part]) -> list[str]:
@@ -100,20 +104,30 @@ def misfits(parts: list[Part]) -> list[str]:
     return [*_unlike_settings(parts), *_repeats(parts)]
 
 
-def _settings_of(part: Part) -> Mapping[str, Iterable[str]]:
-    """Counts of arrays have theirs among their options."""
+def _settings_of(part: Part, with_default: bool) -> Mapping[str, Iterable[str]]:
+    """Counts of arrays have theirs among their options. `with_default` looks through the labels
+    for 1, which is the positive class where none is set."""
     options, own = part.options, {}
     if options.positive.size:
         own["pos_label"] = [positive_setting(options.pos_label())]
+    elif with_default and _has_class_one(part):
+        own["pos_label"] = [positive_setting(None)]
     if options.threshold.size == 1:
         own["threshold"] = [repr(options.threshold.item())]
     return {**own, **part.origin.settings}
 
 
+def _has_class_one(part: Part) -> bool:
+    if part.options.multilabel or part.options.scoring:  # scores settle their own positive class
+        return False
+    return any(1 in values_of(tally.cells.labels) for tally in part.tallies)
+
+
 def _unlike_settings(parts: list[Part]) -> Iterable[str]:
     first_with: dict[str, dict[str, str]] = defaultdict(dict)
+    any_is_set = any(part.options.positive.size for part in parts)
     for part in parts:
-        for option, values in _settings_of(part).items():
+        for option, values in _settings_of(part, any_is_set).items():
             for value in sorted(values):
                 first_with[option].setdefault(value, part.name)
     for option, noun in _SETTINGS.items():

@@ -57,7 +57,7 @@ class Counted:
 
     def _plus(self: Own, *others: "Counted") -> Own:
         operands: list[Counted] = [self, *others]
-        sides = [(each._origin, each._accumulator.options) for each in operands]
+        sides = [(each._origin, each._accumulator.options, each._parts()[0]) for each in operands]
         if self._slice is None:
             result = self._of(self._accumulator.fork())
         else:

@@ -461,10 +461,13 @@ class Slices(dict[Any, Value]):
             if declared[1 - at].scoring and undecided and not sides[at]:
                 sides[at], declared[at] = Slices(), for_scores(declared[at])
         result._declared = merge_options(*declared)
-        for side in sides:
-            result._add(*side._tally(), side._by, side._tuples)
+        origins = []
+        for given, side in zip((self, other), sides, strict=True):
+            keys, tally, options = side._tally()
+            result._add(keys, tally, options, side._by, side._tuples)
+            origins.append((given._origin, given._declared, [tally]))
         result._sorted = False
-        result._origin = origin_of_sum([(each._origin, each._declared) for each in (self, other)])
+        result._origin = origin_of_sum(origins)
         return result
 
     def __radd__(self, other: int) -> "Slices[Value]":
