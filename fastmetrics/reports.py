@@ -24,8 +24,8 @@ from ._reports.evaluation import Questions
 from ._reports.keywords import CompareKeywords, EvaluateKeywords, Form, ThresholdKeywords
 from ._reports.outputs import Outputs
 from ._reports.report import Report
-from ._results.threshold import Goal
 from ._statistics.intervals import Resampling
+from ._statistics.thresholds import Goal
 
 __all__ = ["compare", "evaluate", "merge", "threshold"]
 

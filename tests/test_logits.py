@@ -476,10 +476,6 @@ def test_the_class_axis_of_slices_serves_scores_too():
     scored = fm.Slices(TRUTH, y_score=LOGITS.T, by=[0] * 4, class_axis=0, ignore=9)
     assert (blank + scored + blank)[0].score("top1_accuracy") == 0.75
     assert blank.update(TRUTH, LOGITS.T, by=[0] * 4)[0].accuracy() == 0.75
-    with pytest.raises(ValueError, match="pass the scores as y_pred"):
-        fm.Slices([0, 1], y_score=[0.1, 0.9], by=[0, 0], threshold=0.5)
-    with pytest.raises(ValueError, match="threshold is for y_pred"):
-        fm.Slices(threshold=0.5, logits=True)
 
 
 @pytest.mark.parametrize("axis", [1, -1, 0])

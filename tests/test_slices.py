@@ -411,7 +411,8 @@ def test_a_grid_that_is_listed_and_measured_on_threads(eager_threads, weighted):
 def test_a_new_time_is_found_without_reading_the_others(monkeypatch):
     read = []
     monkeypatch.setattr(
-        "fastmetrics._results.slices.instant_of", lambda key: read.append(key) or instant_of(key)
+        "fastmetrics._results.slice_keys.instant_of",
+        lambda key: read.append(key) or instant_of(key),
     )
     slices = fm.Slices()
     for hour in np.arange(100).astype("M8[h]"):

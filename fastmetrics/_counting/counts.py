@@ -8,13 +8,13 @@ import numpy as np
 
 from .._base.types import Array
 from .._inputs.column import Column
-from .._inputs.labels import NO_LABELS
+from .._inputs.labels import NO_LABELS, positions
 from .._inputs.targets import LabelSets, shape_of
 from .amounts import Amounts, combine
 from .options import Options
 from .origin import NO_ORIGIN, Origin
 from .table import GROUP, NOTHING, PRED, SLICE, TRUTH
-from .tallies import RowNumbers, Tally, with_slice_axis
+from .tallies import FATE, Fate, RowNumbers, Tally, with_slice_axis
 
 Key = tuple[Any, ...]
 ROW = "row"  # an axis that numbers kept rows, where they are independent
@@ -110,10 +110,24 @@ class Counts(NamedTuple):
         scoring, cells = self.options.scoring, self.tally.cells
         if scoring is None or not scoring.predicted:
             return self
-        options = self.options._replace(labels=NO_LABELS, scoring=scoring._replace(predicted=False))
+        options = self.options._replace(
+            labels=NO_LABELS,
+            listed=NO_LABELS,
+            threshold=NO_LABELS,
+            threshold_labels=NO_LABELS,
+            classes=NO_LABELS,
+            scoring=scoring._replace(predicted=False, together=False),
+        )
+        fates = self.tally.fates
+        unanswered = fates[FATE] == Fate.UNANSWERED
+        if unanswered.any():
+            fates = fates.with_axis(FATE, np.where(unanswered, Fate.ANSWERED, fates[FATE])).merged()
+        if options.multilabel and cells.labels.size:  # alone, scores keep their names to themselves
+            places = positions(scoring.columns, cells.labels)
+            cells = cells.relabel(TRUTH, np.arange(scoring.columns.size), places)
         if PRED in cells.codes and cells.size:
             cells = cells.with_axis(PRED, cells[TRUTH]).merged().compact(TRUTH)
-        return self._replace(options=options, tally=self.tally._replace(cells=cells))
+        return self._replace(options=options, tally=self.tally._replace(cells=cells, fates=fates))
 
     def row_numbers(self) -> RowNumbers:
         """Of each slice."""

@@ -33,6 +33,7 @@ class Scoring(NamedTuple):
     assumed: bool = False  # whether the positive class is 1 for want of a word from the caller
     width: int | None = None  # the scores a row, once a batch has shown that
     predicted: bool = False  # whether the cells hold predictions too, or only the truth
+    together: bool = False  # whether the caller asked for those, which the command counts unasked
 
 
 class Options(NamedTuple):
@@ -67,6 +68,12 @@ class Options(NamedTuple):
     def decodes(self) -> bool:
         """Whether predictions come as scores."""
         return self.class_axis is not None or bool(self.threshold.size)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether nothing has settled what kind of rows these are."""
+        declared = self.labels.size or self.ignore.size or self.scoring
+        return self.multilabel is None and not declared
 
     @property
     def has_predictions(self) -> bool:
@@ -117,6 +124,22 @@ def read_options(
         threshold=cuts,
         threshold_labels=keys if options.multilabel else NO_LABELS,
         positive=read_positive(pos_label),
+    )
+
+
+def with_predictions(options: Options) -> Options:
+    """Options for scores, as they are once the caller asks for predictions too."""
+    scoring = options.scoring
+    assert scoring is not None
+    if scoring.predicted:
+        return options._replace(scoring=scoring._replace(together=True))
+    ignore = options.ignore[0] if options.ignore.size else None
+    declared = _read_labelling(scoring.columns if scoring.columns.size else None, ignore, None)
+    return options._replace(
+        labels=declared.labels,
+        listed=declared.listed,
+        positive=scoring.positive,
+        scoring=scoring._replace(predicted=True, together=True),
     )
 
 
@@ -182,10 +205,9 @@ def merge_options(first: Options, second: Options) -> Options:
 
 def _merged(first: Options, second: Options) -> Options:
     for blank, rest in ((first, second), (second, first)):
-        if blank.multilabel is None and not (
-            blank.labels.size or blank.ignore.size or blank.scoring
-        ):
+        if blank.is_blank:
             return _with_decoding(rest, first, second)
+    first, second = _following(first, second), _following(second, first)
     if first.marks != second.marks:
         raise ValueError("counts of right/wrong marks do not add to counts of labels")
     if first.entities != second.entities:
@@ -218,6 +240,16 @@ def _merged(first: Options, second: Options) -> Options:
     return _with_decoding(merged, first, second)
 
 
+def _following(options: Options, other: Options) -> Options:
+    """Until a side has counted scores, the other may bring predictions, and labels for them."""
+    scoring = options.scoring
+    if not scoring or scoring.width or not (other.scoring and other.scoring.predicted):
+        return options
+    labels = with_predictions(options).labels
+    labels = labels if labels.size else other.labels
+    return options._replace(labels=labels, scoring=scoring._replace(predicted=True))
+
+
 def _with_decoding(options: Options, first: Options, second: Options) -> Options:
     """A sum goes on reading scores as its left side does, or else as its right side does."""
     one, other = first.threshold, second.threshold
@@ -234,7 +266,7 @@ def _with_decoding(options: Options, first: Options, second: Options) -> Options
         return options
     # Only a side that has met its columns has the thresholds in their order.
     cutting = second if other.size and source.threshold.size and not first.width else source
-    cuts = NO_LABELS if options.scoring else cutting.threshold
+    cuts = cutting.threshold if options.has_predictions else NO_LABELS
     options = options._replace(threshold_labels=cutting.threshold_labels[: cuts.size])
     if source.labels.size:  # their order says which class each column is for
         options = options._replace(labels=source.labels, listed=source.listed)
@@ -247,7 +279,12 @@ def _merge_scoring(first: Options, second: Options) -> Scoring | None:
         if one is not other:
             raise ValueError("counts with scores do not add to counts without")
         return None
-    for name in ("logits", "max_bins", "predicted"):
+    if one.predicted != other.predicted:
+        raise ValueError(
+            "scores with predictions do not add to scores without; count both with y_pred or "
+            "threshold, or neither"
+        )
+    for name in ("logits", "max_bins"):
         if getattr(one, name) != getattr(other, name):
             raise ValueError(f"these scores were counted with different values of {name}")
     if one.width and other.width and bool(one.columns.size) != bool(other.columns.size):
@@ -267,8 +304,5 @@ def _merge_scoring(first: Options, second: Options) -> Scoring | None:
                 f"scores {left} do not add to scores {right}; count every part with the "
                 f"same {option}"
             )
-    return (
-        one
-        if one.width or not (other.width or other.positive.size or other.columns.size)
-        else other
-    )
+    other_knows_more = not one.width and (other.width or other.positive.size or other.columns.size)
+    return (other if other_knows_more else one)._replace(together=one.together or other.together)

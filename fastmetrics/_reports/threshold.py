@@ -9,10 +9,11 @@ from .._base.notes import Notes
 from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._render.curves import Line
-from .._results.scores import Scores, scored_class
-from .._results.threshold import Goal, Threshold, best_threshold, figures_of
+from .._results.scores import Scores
+from .._results.threshold import Threshold, best_threshold, figures_of
 from .._sklearn.curves import precision_recall_curve, roc_curve
 from .._sklearn.ranking import areas
+from .._statistics.thresholds import Goal, scored_class
 from .._summaries.curves import ranking_line
 from .evaluated import Record, evaluated, evaluated_counts, names_of, reading_summary, text_of
 from .findings import ChosenThreshold

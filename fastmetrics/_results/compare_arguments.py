@@ -15,7 +15,7 @@ from .._counting.labels.decoding import check_predictable, read_decoded, settled
 from .._counting.labels.label_columns import check_label_columns, with_label_columns
 from .._counting.labels.pairs import count_classes, places_in
 from .._counting.options import Options
-from .._counting.scores.batches import read_scored, with_classes, with_labelled_columns
+from .._counting.scores.batches import read_scored, settle_classes
 from .._counting.slicing import key_axes, number_rows
 from .._counting.tallies import ignored_rows
 from .._inputs.column import Column, first_position
@@ -113,12 +113,12 @@ def _scores_of_one(
         raise ValueError("y_true or y_score is empty; a metric needs at least one row")
     if truth.values.ndim > 1:
         check_indicators(truth)
-        options = with_labelled_columns(options, scores.shape[1], headings, y_true)
+        options = settle_classes(options, scores, headings, y_true, None)
         return _Given(truth, [scores], shape, options)
     labels = count_classes(truth, truth).labels
     seen = _true_classes(truth, read_amounts(None, counts, shape).existing(), options)
     if seen.size:
-        options = with_classes(options, seen, scores, headings)
+        options = settle_classes(options, scores, headings, y_true, seen)
         assert options.scoring is not None
         check_scored_class(options.scoring, seen)
     return _Given(Column(truth.name, places_in(truth, labels), labels), [scores], shape, options)

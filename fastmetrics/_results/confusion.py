@@ -30,6 +30,7 @@ from .._inputs.labels import TEXT, kind_of, values_of
 from .._metrics import undefined
 from .._metrics.averaging import check_average, fill_value, positive_place, ratio_value, select
 from .._metrics.named import find_metric
+from .._render.document import Block
 from .._render.heatmap import draw_shares
 from .._render.markup import as_html
 from .._render.report import report_blocks
@@ -67,7 +68,8 @@ class Confusion(Counted):
         How many rows each row stands for, in pre-aggregated input.
     groups
         The patient, question or image that each row, or each entry of the first axis, belongs to.
-        Intervals then take the groups, not the rows, to be independent.
+        Intervals then take the groups, not the rows, to be independent. A dict of arrays or a
+        frame names each group by several columns.
     labels
         The classes that averages run over, in order. Other labels are still counted, and come
         after them. For multilabel input: column numbers, or a name for every column.
@@ -403,13 +405,13 @@ class Confusion(Counted):
         return f"<Confusion of {counted(rows, *task.row_nouns)} and {classes}>"
 
     def __str__(self) -> str:
-        if not self.n_samples:
-            return repr(self)
-        return as_plain_text(
-            report_blocks(report.summarise(self._arranged, _PRINTED_CLASSES))
-        ).rstrip()
+        return (
+            as_plain_text(label_blocks(self._arranged)).rstrip() if self.n_samples else repr(self)
+        )
 
     def _repr_html_(self) -> str | None:
-        if not self.n_samples:
-            return None
-        return as_html(report_blocks(report.summarise(self._arranged, _PRINTED_CLASSES)))
+        return as_html(label_blocks(self._arranged)) if self.n_samples else None
+
+
+def label_blocks(arranged: Arranged) -> list[Block]:
+    return report_blocks(report.summarise(arranged, _PRINTED_CLASSES))

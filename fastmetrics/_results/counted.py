@@ -15,6 +15,14 @@ from .._storage import loading, saving
 Own = TypeVar("Own", bound="Counted")
 
 
+def as_asked_for(snapshot: Counts) -> Counts:
+    scoring = snapshot.options.scoring
+    if scoring is None or not scoring.predicted:
+        return snapshot
+    options = snapshot.options._replace(scoring=scoring._replace(together=True))
+    return snapshot._replace(options=options)
+
+
 class Counted:
     _accumulator: Accumulator
     # Set while this is a value of `Slices`, and reads its counts from their shared accumulator.
@@ -34,7 +42,11 @@ class Counted:
 
     @classmethod
     def _of_snapshot(cls: type[Own], snapshot: Counts) -> Own:
-        """Of sliced counts, their total."""
+        """Of sliced counts, their total. Any predictions beside scores count as asked for."""
+        return cls._restored(as_asked_for(snapshot))
+
+    @classmethod
+    def _restored(cls: type[Own], snapshot: Counts) -> Own:
         counts = cls._of(Accumulator(with_images(snapshot.options, ""), snapshot.tally.whole()))
         counts._origin = snapshot.origin.whole()
         return counts
@@ -99,7 +111,7 @@ class Counted:
     @classmethod
     def load(cls: type[Own], path: StrPath) -> Own:
         """Reads what `save` or `fastmetrics eval --save` wrote; of sliced counts, their total."""
-        return cls._of_snapshot(cls._own_part(loading.read(path), str(path)))
+        return cls._restored(cls._own_part(loading.read(path), str(path)))
 
     def reset(self) -> None:
         """Forgets all rows, and keeps the options."""
@@ -113,7 +125,7 @@ class Counted:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Takes the counts and the options of a `state_dict` in the place of its own."""
         stored = self._own_part(loading.decode(state, "the state"), "the state")
-        loaded = self._of_snapshot(stored)
+        loaded = self._restored(stored)
         with LOCK:
             vars(self).update(vars(loaded), _declared=None)
 

@@ -1,25 +1,23 @@
 """`Scores`: count scores once, then ask for AUC, calibration and their kin."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-import numpy as np
-
-from .._base.errors import check_choice, check_number, counted, listed, shown, warn_undefined
+from .._base.errors import check_choice, check_number, counted, warn_undefined
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
 from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._counting.groups import group_keys
-from .._counting.scores.batches import read_score_options, tally_scores
-from .._counting.scores.softmax import MASKED
+from .._counting.running import LOCK
+from .._counting.scores.batches import read_score_options
+from .._counting.scores.predictions import tally_with_predictions
 from .._counting.slicing import number_groups
-from .._inputs.labels import position
-from .._metrics.named import find_score_metric
+from .._metrics.lookup import find_for
+from .._metrics.named import Named
 from .._metrics.on_scores import (
     absent_classes_note,
     check_positive,
-    column_of,
     score_figures,
     scoring_of,
 )
@@ -30,11 +28,13 @@ from .._render.report import scores_blocks
 from .._render.terminal import as_plain_text
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Interval, Resampling
+from .._statistics.thresholds import Goal, search_bins
 from .._summaries import curves as score_report
+from .._summaries import labels as label_report
 from .._summaries.charts import CURVES, curve_chart
-from .confusion import Confusion
+from .confusion import Confusion, label_blocks
 from .counted import Counted
-from .threshold import Goal, Threshold, choose, measured
+from .threshold import Threshold, measured
 
 
 @public
@@ -44,6 +44,9 @@ class Scores(Counted):
     `y_score` has a score for each row, or a column for each class. `sample_weight`, `counts`,
     `groups`, `ignore` and `multilabel` are as for `Confusion`.
 
+    y_pred, threshold
+        Predictions, or where to cut the scores, as they are written, to make them. With either,
+        the metrics on labels can be named too.
     pos_label
         The class that a single score is for. By default it is 1.
     labels
@@ -64,6 +67,7 @@ class Scores(Counted):
         y_true: ArrayLike = None,
         y_score: ArrayLike = None,
         *,
+        y_pred: ArrayLike = None,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
         groups: ArrayLike = None,
@@ -72,35 +76,67 @@ class Scores(Counted):
         ignore: Label = None,
         multilabel: bool | None = None,
         class_axis: int | None = None,
+        threshold: ArrayLike = None,
         logits: bool = False,
         max_bins: MaxBins = "auto",
     ) -> None:
         self._start(
-            read_score_options(pos_label, labels, ignore, multilabel, class_axis, logits, max_bins)
+            read_score_options(
+                pos_label, labels, ignore, multilabel, class_axis, logits, max_bins, threshold
+            )
         )
-        if any(given is not None for given in (y_true, y_score, sample_weight, counts, groups)):
-            self.update(y_true, y_score, sample_weight=sample_weight, counts=counts, groups=groups)
+        rows = {
+            "y_pred": y_pred,
+            "sample_weight": sample_weight,
+            "counts": counts,
+            "groups": groups,
+        }
+        if any(given is not None for given in (y_true, y_score, *rows.values())):
+            self.update(y_true, y_score, **rows)
 
     @staticmethod
     def _own_part(stored: Counts, name: str) -> Counts:
         if stored.options.scoring is None:
             raise ValueError(f"{name} holds no scores; read it with Confusion.load")
-        return stored.without_predictions()
+        return stored
 
     def update(
         self,
         y_true: ArrayLike,
         y_score: ArrayLike,
         *,
+        y_pred: ArrayLike = None,
         sample_weight: ArrayLike = None,
         counts: ArrayLike = None,
         groups: ArrayLike = None,
     ) -> "Scores":
         """Adds a batch, and returns self. A batch that is refused changes nothing."""
-        options, keys = self._accumulator.options, group_keys(groups)
-        tally, options = tally_scores(y_true, y_score, sample_weight, counts, options, keys)
-        self._add(number_groups(tally), options, "y_true")
+        own = self._without_unasked() if y_pred is None else self
+        options, keys = own._accumulator.options, group_keys(groups)
+        tally, options = tally_with_predictions(
+            y_true, y_score, y_pred, sample_weight, counts, options, keys
+        )
+        tally = number_groups(tally)
+        with LOCK:
+            own = self if own is self else self._without_unasked()  # another thread may have added
+            own._add(tally, options, "y_true")
+            vars(self).update(vars(own))
         return self
+
+    def _without_unasked(self) -> "Scores":
+        """Itself, or a copy without the predictions that the command saved beside its scores.
+        Those give way to any scores that they would not add to."""
+        scoring = self._accumulator.options.scoring
+        if scoring is None or scoring.together or not scoring.predicted:
+            return self
+        return self._restored(self._snapshot().without_predictions())
+
+    def _plus(self, *others: Counted) -> "Scores":
+        try:
+            return Counted._plus(self, *others)
+        except ValueError:
+            sides = (cast(Scores, side)._without_unasked() for side in (self, *others))
+            return Counted._plus(*sides)
 
     @property
     def _checked(self) -> Arranged:
@@ -109,44 +145,76 @@ class Scores(Counted):
             check_positive(arranged)
         return arranged
 
-    def _figures(self, name: str, zero_division: ZeroDivision = "warn") -> list[float]:
-        named, arranged = find_score_metric(name).filling(zero_division), self._checked
+    def _figures(self, named: Named) -> list[float]:
+        arranged = self._checked
         figures: list[float] = score_figures(named, arranged)[:, 0].tolist()
         if math.isnan(figures[0]) and named.fill is None:
             warn_undefined(
-                f"{name} is undefined, as a class has no positive or no negative: it is nan"
+                f"{named.name} is undefined, as a class has no positive or no negative: it is nan"
             )
         elif note := absent_classes_note(named, arranged):
             warn_undefined(f"{note}; pass zero_division to choose the value and silence this")
         return figures
 
-    def score(self, name: str, *, zero_division: ZeroDivision = "warn") -> float:
-        """A metric by name: "roc_auc", "average_precision[cat]", "top5_accuracy", ...
+    def score(
+        self, name: str, *, pos_label: Label = None, zero_division: ZeroDivision = "warn"
+    ) -> float:
+        """A metric by name: "roc_auc", "average_precision[cat]", "top5_accuracy", ...; and with
+        predictions, any that `Confusion.score` knows.
 
         `zero_division` stands in for the ROC AUC or average precision of a class that has none:
         0, 1, or nan to leave the class out of a mean.
         """
-        return self._figures(name, zero_division)[0]
+        named = find_for(self._accumulator.options, name, pos_label, zero_division)
+        if named.on_scores:
+            return self._figures(named)[0]
+        return named.score(self._arranged, pos_label, zero_division)
 
-    def scores(self, *names: str, zero_division: ZeroDivision = "warn") -> dict[str, float]:
+    def scores(
+        self, *names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn"
+    ) -> dict[str, float]:
         """Several metrics by name, as loggers take them. With no name, those of a report."""
-        usual = [] if names else score_report.usual_score_metrics(self._checked)
-        names = names or tuple(named.name for named in usual)
-        return {name: self.score(name, zero_division=zero_division) for name in names}
+        if not names:
+            arranged = self._checked
+            names = tuple(named.name for named in score_report.usual_score_metrics(arranged))
+            if arranged.options.has_predictions:
+                names = (*label_report.metric_names(arranged, pos_label), *names)
+        return {
+            name: self.score(name, pos_label=pos_label, zero_division=zero_division)
+            for name in names
+        }
 
     def bounds(self, name: str) -> tuple[float, float]:
         """The least and the most that the exact value of a named metric can be."""
-        _, low, high = self._figures(name)
+        named = find_for(self._accumulator.options, name)
+        if not named.on_scores:
+            value = self.score(name)
+            return value, value
+        _, low, high = self._figures(named)
         return low, high
 
-    def interval(self, name: str, *, confidence: float = 0.95) -> Interval:
-        """The confidence interval of one class's ROC AUC, or of top-k accuracy.
+    def interval(
+        self,
+        name: str,
+        *,
+        confidence: float = 0.95,
+        resamples: int = 2000,
+        seed: int = 0,
+        pos_label: Label = None,
+        zero_division: ZeroDivision = "warn",
+    ) -> Interval:
+        """A named metric's `value`, and the `low` and `high` ends of its confidence interval.
 
-        It assumes independent rows. `reliable` is false where they are too few to judge by.
+        It assumes independent rows, or `groups`. `reliable` is false where they are too few.
         """
-        level = check_number("confidence", confidence, 0, 1, strict=True)
-        named, resampling = find_score_metric(name), Resampling(level, resamples=0, seed=0)
-        return estimate([named], self._checked, resampling=resampling)[0].interval()
+        named = find_for(self._accumulator.options, name, pos_label, zero_division)
+        if named.on_scores:  # none is resampled, so no confidence is too high for `resamples`
+            level = check_number("confidence", confidence, 0, 1, strict=True)
+            arranged, resampling = self._checked, Resampling(level, resamples=0, seed=0)
+        else:
+            resampling = Resampling.checked(confidence, resamples, seed)
+            arranged = self._arranged.check_filled()
+        return estimate([named], arranged, pos_label=pos_label, resampling=resampling)[0].interval()
 
     def best_threshold(
         self,
@@ -164,23 +232,10 @@ class Scores(Counted):
 
         Of several columns, `pos_label` chooses the class. After a softmax it is a probability.
         """
-        arranged = self._checked
-        goal, kind = (
-            Goal(min_recall, min_precision, metric, beta, fp_cost, fn_cost, confidence),
-            arranged.tally.weights,
-        )
-        goal.check(weighted=kind != "none")
-        column, positive = scored_class(arranged, pos_label)
-        curve = score_report.curves_of_column(arranged, column).at_thresholds()
-        classes = arranged.labels[: arranged.classes]
-        at, objective, value = choose(curve, goal, classes, positive, rounded=kind == "real")
-        point = curve.from_nothing()
-        cells = np.array([each[at + 1] for each in (point.tn, point.fp, point.fn, point.tp)])
-        amounts = cells if kind == "real" or cells.sum() >= 2**62 else cells.astype(np.int64)
-        flagged = Confusion([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=amounts)
-        threshold = float(point.thresholds[at + 1])
-        masked = threshold == MASKED and scoring_of(arranged).logits
-        return measured(flagged, -math.inf if masked else threshold, objective, value)
+        goal = Goal(min_recall, min_precision, metric, beta, fp_cost, fn_cost, confidence)
+        found = search_bins(self._checked, goal, pos_label)
+        flagged = Confusion([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=found.outcomes)
+        return measured(flagged, found.threshold, found.objective, found.value)
 
     def plot(
         self, kind: Literal["roc", "precision_recall", "calibration"] = "roc", *, ax: Any = None
@@ -196,7 +251,10 @@ class Scores(Counted):
             return [repr(self), str(error)]
         metrics = score_report.usual_score_metrics(arranged)
         (record,) = score_report.score_records(arranged, metrics)
-        return [*scores_blocks(self._size(), record), *score_report.score_notes(arranged, metrics)]
+        notes = score_report.score_notes(arranged, metrics)
+        if not arranged.options.has_predictions:
+            return [*scores_blocks(self._size(), record), *notes]
+        return [*label_blocks(arranged), *scores_blocks("On the scores", record), *notes]
 
     def _size(self) -> str:
         arranged = self._arranged
@@ -212,16 +270,3 @@ class Scores(Counted):
 
     def _repr_html_(self) -> str | None:
         return as_html(self._blocks()) if self.n_samples else None
-
-
-def scored_class(arranged: Arranged, pos_label: Label) -> tuple[int, Label]:
-    """Its column, and its label."""
-    scoring = scoring_of(arranged)
-    classes = scoring.columns if scoring.columns.size else scoring.positive
-    if pos_label is None:
-        column = column_of(find_score_metric("roc_auc"), arranged)
-        if column is None:
-            raise ValueError(f"there are scores for {listed(classes)}; choose one with pos_label")
-    elif (column := position(classes, pos_label)) < 0:
-        raise ValueError(f"there are no scores for {shown(pos_label)}, only for {listed(classes)}")
-    return column, classes[column]

@@ -8,8 +8,8 @@ import numpy as np
 from .._base.types import Array
 from .._counting.arranged import Arranged
 from .._counting.counts import ROW, Rows
-from .._counting.labels.pairs import places_in, rows_of_class
 from .._counting.options import Options
+from .._counting.scores.batches import truth_marks
 from .._counting.scores.bins import Curves
 from .._counting.scores.softmax import check_logits, probabilities
 from .._counting.scores.tables import count_scores, sum_slack
@@ -55,11 +55,7 @@ class ScoredRows(NamedTuple):
             owners = np.arange(self.rows.size).repeat(np.diff(truth.starts))
             marks[owners, truth.members.values[truth.starts[0] : truth.starts[-1]]] = True
             return marks
-        if truth.values.ndim == 2:
-            return truth.decoded() != 0
-        if scoring.columns.size:
-            return places_in(truth, scoring.columns)
-        return rows_of_class(truth, scoring.positive)
+        return truth_marks(truth, scoring)
 
 
 def estimate_on_rows(named: Named, scored: ScoredRows, confidence: float) -> Estimate:

@@ -28,6 +28,8 @@ def scores_record(snapshot: Counts) -> Record:
     scoring, tally = snapshot.options.scoring, with_slice_axis(snapshot.tally)
     assert scoring is not None
     record: Record = scoring._asdict() | {"class_axis": snapshot.options.class_axis}
+    if not scoring.together:
+        del record["together"]
     for name in ("positive", "columns"):
         record[name] = label_records(record[name], [0, record[name].size])[0]
     if tally.bins is None or tally.sums is None or not tally.bins.size:
@@ -55,6 +57,7 @@ def scores_record(snapshot: Counts) -> Record:
 
 def with_scores(snapshot: Counts, record: Record) -> Counts:
     plain = {name: field(record, name, *types) for name, types in _PLAIN_OPTIONS.items()}
+    plain["together"] = "together" in record and field(record, "together", bool)
     scoring = Scoring(label_list(record, "positive"), label_list(record, "columns"), **plain)
     require((scoring.max_bins or 2) >= 2, "'max_bins' is too small")
     axis = field(record, "class_axis", int, _NULL)

@@ -80,19 +80,19 @@ def _slices(
     usual += usual_score_metrics(arranged)[:1] if snapshot.options.scoring else []
     metrics = list(map(find_any_metric, tests)) or usual
     charts = (
-        _slice_chart(snapshot, arranged, named, pos_label, resampling, tests.get(named.name))
+        slice_chart(snapshot, arranged, named, pos_label, resampling, tests.get(named.name))
         for named in metrics[:_MOST_SLICE_CHARTS]
     )
     return [chart for chart in charts if chart]
 
 
-def _slice_chart(
+def slice_chart(
     snapshot: Counts,
     arranged: Arranged,
     named: Named,
     pos_label: Label,
     resampling: Resampling,
-    test: Record | None,
+    test: Record | None = None,
 ) -> Chart | None:
     values = estimate([named], arranged, slices=snapshot.slices, pos_label=pos_label)[0].value
     defined = np.count_nonzero(~np.isnan(values))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.errors import InvalidParameterError, check_flag, check_integer, counted, listed, shown
+from ..._base.errors import check_flag, check_integer, counted, listed, shown
 from ..._base.types import Array, ArrayLike, Label
 from ..._inputs.column import Column
 from ..._inputs.containers import is_sparse, read_column, read_label_list, read_numbers
@@ -16,7 +16,7 @@ from ..labels.batches import fitted_keys, read_amounts, tally_flat
 from ..labels.label_columns import check_label_columns
 from ..labels.multilabel import tally_multilabel
 from ..labels.pairs import NO_KEYS, Keys, places_in, rows_of_class
-from ..options import Options, Scoring, read_options, read_positive
+from ..options import Options, Scoring, read_options, read_positive, with_predictions
 from ..score_columns import (
     check_class_axis,
     check_headings,
@@ -45,23 +45,29 @@ def read_score_options(
     class_axis: int | None,
     logits: bool,
     max_bins: Any,
+    threshold: ArrayLike = None,
 ) -> Options:
     check_flag("logits", logits)
     columns = NO_LABELS if labels is None else read_label_list(labels)
     scoring = Scoring(read_positive(pos_label), columns, bool(logits), read_max_bins(max_bins))
-    options = read_options(None, ignore, multilabel, class_axis)
-    return options._replace(scoring=scoring)
+    options = read_options(None, ignore, multilabel, class_axis, threshold)
+    return _with_scoring(options, scoring)
 
 
 def for_scores(options: Options) -> Options:
     """Options that were given before it was known that scores would come."""
     if options.scoring:
         return options
-    if options.threshold.size:
-        raise InvalidParameterError("threshold makes predictions, so pass the scores as y_pred")
     columns = options.listed if options.listed.size else options.labels
     scoring = Scoring(options.positive, columns)
-    return options._replace(labels=NO_LABELS, listed=NO_LABELS, positive=NO_LABELS, scoring=scoring)
+    return _with_scoring(options, scoring)
+
+
+def _with_scoring(options: Options, scoring: Scoring) -> Options:
+    options = options._replace(
+        labels=NO_LABELS, listed=NO_LABELS, positive=NO_LABELS, scoring=scoring
+    )
+    return with_predictions(options) if options.threshold.size else options
 
 
 def read_scored(
@@ -106,9 +112,8 @@ def tally_scores(
     if not len(scores):
         return Tally(), options
     if truth.values.ndim > 1:
-        options = with_labelled_columns(options, scores.shape[1], headings, y_true)
+        options = settle_classes(options, scores, headings, y_true, None)
         check_indicators(truth)
-        marks = truth.decoded() != 0
         tally = tally_multilabel(truth, truth, np.arange(scores.shape[1]), None, amounts, keys)
     else:
         tally = tally_flat(truth, truth, amounts, options, keys)
@@ -117,14 +122,40 @@ def tally_scores(
         if ignored:
             kept = ~ignored_rows(truth, options)
             truth, scores, amounts, keys = _only(kept, truth, scores, amounts, keys)
-        options = with_classes(options, tally.cells.labels, scores, headings)
-        assert options.scoring is not None
-        positive, columns = options.scoring[:2]
-        marks = places_in(truth, columns) if columns.size else rows_of_class(truth, positive)
+        options = settle_classes(options, scores, headings, y_true, tally.cells.labels)
     assert options.scoring is not None
+    marks = truth_marks(truth, options.scoring)
     bins, sums = count_scores(marks, scores, amounts.weights, options.scoring, keys)
     tally = tally._replace(bins=bins, sums=sums, max_bins=options.scoring.max_bins)
-    return tally, options.with_headings(headings)
+    return tally, options
+
+
+def settle_classes(
+    options: Options,
+    scores: Array,
+    headings: Headings,
+    y_true: ArrayLike,
+    seen: Array | None,
+) -> Options:
+    """The options, with the class that each column of scores is for.
+
+    `scores` and `headings` are as `read_scored` gives them. `seen` has the sorted true classes of
+    the rows that count, and is None for multilabel rows, where a frame `y_true` has headings too.
+    """
+    if seen is None:
+        options = _with_labelled_columns(options, scores.shape[1], headings, y_true)
+    else:
+        options = _with_classes(options, seen, scores, headings)
+    return options.with_headings(headings)
+
+
+def truth_marks(truth: Column, scoring: Scoring) -> Array:
+    """The truth as `count_scores` takes it, once the classes are settled."""
+    if truth.values.ndim > 1:
+        return truth.decoded() != 0
+    if scoring.columns.size:
+        return places_in(truth, scoring.columns)
+    return rows_of_class(truth, scoring.positive)
 
 
 def _only(
@@ -167,7 +198,7 @@ def _lined_up(
     return truth, scores
 
 
-def with_labelled_columns(
+def _with_labelled_columns(
     options: Options, width: int, headings: Headings, y_true: ArrayLike
 ) -> Options:
     """Settles which label each column of multilabel scores is for."""
@@ -193,7 +224,7 @@ def with_labelled_columns(
     return options._replace(multilabel=True, width=width, scoring=scoring)
 
 
-def with_classes(options: Options, seen: Array, scores: Array, headings: Headings) -> Options:
+def _with_classes(options: Options, seen: Array, scores: Array, headings: Headings) -> Options:
     """Settles which class each score is for. `seen` has the batch's true classes."""
     assert options.scoring is not None
     positive, columns = options.scoring[:2]

@@ -1,0 +1,182 @@
+"""The counts behind `Slices`. Its values share one accumulator, until one of them is changed."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from .._base.errors import InvalidParameterError, listed, shown
+from .._base.types import ArrayLike
+from .._counting.counts import Counts
+from .._counting.groups import group_keys
+from .._counting.labels.batches import tally_batch
+from .._counting.options import Options
+from .._counting.origin import NO_ORIGIN
+from .._counting.running import LOCK, Accumulator, run_to_the_end
+from .._counting.scores.batches import for_scores
+from .._counting.scores.predictions import tally_with_predictions
+from .._counting.slicing import (
+    Parts,
+    key_axes,
+    moved_slices,
+    number_slices,
+    with_images,
+    with_keys_repeated,
+)
+from .._counting.tallies import Tally, as_slice
+from .._inputs.containers import read_numbers
+from .._inputs.keys import has_columns, read_key_columns
+from .._inputs.labels import object_array
+from .confusion import Confusion
+from .counted import Counted
+from .scores import Scores
+from .slice_keys import SliceKeys, Value
+
+_BARE_KEY = "slice"
+
+
+def class_of(options: Options) -> type[Counted]:
+    return Scores if options.scoring else Confusion
+
+
+def _images_to_a_key(snapshot: Counts, keys: int, counts: ArrayLike) -> str:
+    """`Options.images` for a batch that came with so many keys. A key is an image's if it stands
+    for more than one element."""
+    rows = snapshot.tally.fates.amounts.sum()
+    if counts is None:
+        by_image = rows > keys
+    else:  # an image has a count for each element, or its elements share one
+        repeats = read_numbers(counts, "counts")
+        by_image = repeats.size > keys or rows > repeats.sum(dtype=np.int64)
+    return "" if not by_image else "one" if snapshot.slices == keys else "several"
+
+
+class SliceCounts(SliceKeys[Value]):
+    _origin = NO_ORIGIN
+
+    def _start(self, options: Options) -> None:
+        self._declared, self._accumulator = options, Accumulator(options)
+        self._numbered = 0  # the slices of the accumulator, with any whose keys are gone
+        self._by: tuple[str, ...] = ()
+        self._tuples = False
+
+    def _count(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike = None,
+        *,
+        y_score: ArrayLike = None,
+        by: ArrayLike = None,
+        sample_weight: ArrayLike = None,
+        counts: ArrayLike = None,
+        groups: ArrayLike = None,
+    ) -> Self:
+        if by is None:
+            raise InvalidParameterError("pass by=, a key for each row; or use Confusion")
+        columns, tuples = read_key_columns(by, "by", _BARE_KEY), has_columns(by)
+        if tuples and set(columns) == set(self._by):
+            columns = {name: columns[name] for name in self._by}
+        keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
+        keys |= group_keys(groups)
+        options = self._accumulator.options if self else self._declared
+        if y_score is not None and not self:
+            options = for_scores(options)
+        if y_score is None and options.scoring:
+            raise InvalidParameterError("these slices and their options take y_score=")
+        if y_score is None:
+            tally, options = tally_batch(y_true, y_pred, sample_weight, counts, options, keys)
+        elif options.scoring:
+            tally, options = tally_with_predictions(
+                y_true, y_score, y_pred, sample_weight, counts, options, keys
+            )
+        else:
+            raise InvalidParameterError(
+                "these slices were counted with no scores; pass y_score with every batch or none"
+            )
+        snapshot = number_slices(tally, options, list(columns))
+        images = _images_to_a_key(snapshot, max(c.values.size for c in columns.values()), counts)
+        self._add_snapshot(snapshot._replace(options=with_images(options, images)), tuples)
+        return self
+
+    def _add_snapshot(self, snapshot: Counts, tuples: bool) -> None:
+        columns = [column.tolist() for column in snapshot.keys]
+        keys = list(zip(*columns, strict=True)) if tuples else columns[0]
+        self._add(keys, snapshot.tally, snapshot.options, snapshot.by, tuples)
+
+    def _add(
+        self, keys: list[Any], tally: Tally, options: Options, by: tuple[str, ...], tuples: bool
+    ) -> None:
+        """The tally's slices are numbered as `keys` lists them."""
+        with LOCK:
+            if self and self._by and by and (tuples != self._tuples or (tuples and by != self._by)):
+                raise ValueError(
+                    f"slices by {listed(by)} do not add to slices by {listed(self._by)}"
+                )
+            declared = for_scores(self._declared) if options.scoring else self._declared
+            shared = self._accumulator if self else Accumulator(declared)
+            make = class_of(options)._of
+            first = self._numbered if self else 0
+            numbers, new, sums = np.arange(len(keys)), keys, []
+            if self:
+                keys = self._spelled(keys)
+                values: list[Any] = [dict.get(self, key) for key in keys]
+                new = [key for key, value in zip(keys, values, strict=True) if value is None]
+                is_new, numbers = np.array([v is None for v in values], bool), self._numbers(values)
+                numbers[is_new] = first + np.arange(len(new))
+                options = options if is_new.all() else with_keys_repeated(options)
+                if apart := np.flatnonzero(numbers < 0).tolist():  # values with counts of their own
+                    parts = Parts(tally, options)
+                    more = {at: make(Accumulator(options, parts[at])) for at in apart}
+                    sums = [(values[at], values[at] + more[at]) for at in apart]
+            grown = shared.after_adding(moved_slices(tally, numbers, options), options, "y_true")
+            numbered, in_order_still = first + len(new), self._sorted and not (self and new)
+            naming = (by, tuples) if not self._by or (by and not self) else (self._by, self._tuples)
+            made = list(map(make, itertools.repeat(shared), range(first, numbered)))
+            self._note_times(new)
+
+            def take_effect() -> None:
+                vars(shared).update(grown)
+                for value, total in sums:
+                    value._accumulator, value._slice = total._accumulator, None
+                self._accumulator, self._numbered, self._declared = shared, numbered, declared
+                self._sorted, (self._by, self._tuples) = in_order_still, naming
+                dict.update(self, zip(new, made, strict=True))
+
+            run_to_the_end(take_effect)
+
+    def _numbers(self, values: Iterable[Any]) -> np.ndarray[Any, Any]:
+        """Each value's slice of the shared accumulator, or -1 if its counts lie elsewhere."""
+        shared = self._accumulator
+        found = [v._slice if getattr(v, "_accumulator", None) is shared else -1 for v in values]
+        return np.array(found, np.int64)
+
+    def _tally(self) -> tuple[list[Any], Tally, Options]:
+        """The keys, and the counts with a slice for each, as the dict now stands."""
+        with LOCK:
+            keys, values, shared = list(self), list(self.values()), self._accumulator
+            numbers, places = self._numbers(values), np.full(self._numbered + 1, -1)
+            places[numbers] = np.arange(numbers.size)
+            places[-1] = -1
+            options = shared.options
+            tally = moved_slices(shared.arranged().tally, places[:-1], options)
+            apart = np.flatnonzero(places[numbers] != np.arange(numbers.size)).tolist()
+        if not apart:
+            return keys, tally, options
+        total = Accumulator(options if tally.fates.size else Options(), tally)
+        for at in apart:
+            if not isinstance(value := values[at], Counted):
+                raise TypeError(f"the value of {shown(keys[at])} is not a Confusion or Scores")
+            arranged = (value._without_unasked() if isinstance(value, Scores) else value)._arranged
+            total.add(as_slice(arranged.tally, at), arranged.options, f"slice {shown(keys[at])}")
+        return keys, total.arranged().tally, total.options
+
+    def _snapshot(self) -> Counts:
+        keys, tally, options = self._tally()
+        by = self._by or (_BARE_KEY,)
+        if not self._tuples:
+            return Counts(options, tally, by, (object_array(keys),), self._origin)
+        if odd := [key for key in keys if not isinstance(key, tuple) or len(key) != len(by)]:
+            raise ValueError(f"the key {shown(odd[0])} is not a tuple of {listed(by)}")
+        columns = (object_array([key[at] for key in keys]) for at in range(len(by)))
+        return Counts(options, tally, by, tuple(columns), self._origin)

@@ -1,0 +1,165 @@
+"""The search along a curve for the threshold that best meets a goal."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.errors import check_number, listed, optional, shown
+from .._base.types import Array, Label
+from .._counting.amounts import EXACT_LIMIT
+from .._counting.arranged import Arranged
+from .._counting.scores.bins import COLUMN, Curves
+from .._counting.scores.ranking import Curve
+from .._counting.scores.softmax import MASKED
+from .._formulas.ratios import PRECISION, RECALL, divide
+from .._inputs.labels import position
+from .._inputs.spelling import label_from_text
+from .._metrics.named import Named, find_metric, find_score_metric
+from .._metrics.on_scores import column_of, scoring_of
+from .._metrics.registry import Basis, f_score_metric
+
+_ROUNDING = 1e-12  # a share of float weights that is this close to a demand meets it
+
+
+class Goal(NamedTuple):
+    """The options of `best_threshold` that say what is best."""
+
+    min_recall: Any
+    min_precision: Any
+    metric: Any
+    beta: Any
+    fp_cost: Any
+    fn_cost: Any
+    confidence: Any
+
+    def check(self, *, weighted: bool) -> None:
+        goals = dict(zip(self._fields[:4], self, strict=False))
+        goals["fp_cost with fn_cost"] = self.fn_cost if self.fp_cost is None else self.fp_cost
+        if len(given := [name for name, value in goals.items() if value is not None]) > 1:
+            raise ValueError(f"choose one goal, not {' and '.join(given)}")
+        if self.confidence is not None and (self.min_recall is None or weighted):
+            raise ValueError(
+                "confidence goes with min_recall only, and with rows that have no sample_weight: "
+                "no exact bound holds for the others"
+            )
+
+
+class BestBin(NamedTuple):
+    threshold: float
+    objective: str
+    value: float | None  # None if the objective is the precision or the recall
+    outcomes: Array  # tn, fp, fn and tp
+
+
+def search_bins(arranged: Arranged, goal: Goal, pos_label: Label) -> BestBin:
+    """Among the least scores of the bins, at each of which the outcomes are exact."""
+    weights, bins = arranged.tally.weights, arranged.whole.bins
+    assert bins is not None
+    goal.check(weighted=weights != "none")
+    if goal.confidence is not None and arranged.grouped:
+        raise ValueError(
+            "confidence goes without groups, as its bound holds only for independent rows"
+        )
+    column, positive = scored_class(arranged, pos_label)
+    curve = Curves.of(bins.where(bins[COLUMN] == column)).at_thresholds()
+    classes = arranged.labels[: arranged.classes]
+    at, objective, value = choose(curve, goal, classes, positive, rounded=weights == "real")
+    points = curve.from_nothing()
+    outcomes = np.array([each[at + 1] for each in (points.tn, points.fp, points.fn, points.tp)])
+    if weights != "real" and outcomes.sum() < EXACT_LIMIT:
+        outcomes = outcomes.astype(np.int64)
+    threshold = float(points.thresholds[at + 1])
+    if threshold == MASKED and scoring_of(arranged).logits:
+        threshold = -np.inf
+    return BestBin(threshold, objective, value, outcomes)
+
+
+def scored_class(arranged: Arranged, pos_label: Label) -> tuple[int, Label]:
+    """Its column, and its label."""
+    scoring = scoring_of(arranged)
+    classes = scoring.columns if scoring.columns.size else scoring.positive
+    if pos_label is None:
+        column = column_of(find_score_metric("roc_auc"), arranged)
+        if column is None:
+            raise ValueError(f"there are scores for {listed(classes)}; choose one with pos_label")
+    elif (column := position(classes, pos_label)) < 0:
+        raise ValueError(f"there are no scores for {shown(pos_label)}, only for {listed(classes)}")
+    return column, classes[column]
+
+
+def choose(
+    curve: Curve, goal: Goal, classes: Array, pos_label: Label, *, rounded: bool
+) -> tuple[int, str, float | None]:
+    """The best point, or -1 to flag nothing; the objective; and its value, unless that is the
+    precision or the recall."""
+    if not curve.tp[-1] or not curve.fp[-1]:
+        raise ValueError("y_true needs both positives and negatives to choose a threshold between")
+    if goal.min_recall is not None or goal.min_precision is not None:
+        slack = _ROUNDING if rounded else 0
+        objective, at = _constrained(
+            curve, goal.min_recall, goal.min_precision, goal.confidence, slack
+        )
+        return at, objective, None
+    whole = curve.from_nothing()
+    if goal.fp_cost is not None or goal.fn_cost is not None:
+        objective, sign = "cost", -1
+        values = check_number("fp_cost", goal.fp_cost, 0, 1e100) * whole.fp
+        values += check_number("fn_cost", goal.fn_cost, 0, 1e100) * whole.fn
+    else:
+        named = find_metric("f1" if goal.metric is None else goal.metric)
+        if goal.beta is not None:
+            beta = check_number("beta", goal.beta, 0)
+            named = Named(f"f{beta:g}", f_score_metric(float(beta)))
+        objective, sign = named.name, 1 if named.metric.higher_is_better else -1
+        values = _metric_values(named, whole, classes, pos_label)
+    mistakes = np.concatenate([curve.tp[-1:], curve.fp + curve.fn])
+    at = int(np.argmin(np.where(sign * values == np.nanmax(sign * values), mistakes, np.inf)))
+    return at - 1, objective, float(values[at])
+
+
+def _constrained(
+    curve: Curve, min_recall: Any, min_precision: Any, confidence: Any, slack: float
+) -> tuple[str, int]:
+    precision, recall = (divide(*ratio.parts(curve)) for ratio in (PRECISION, RECALL))
+    if min_recall is None:
+        allowed = precision + slack >= check_number("min_precision", min_precision, 0, 1)
+        if not allowed.any():
+            raise ValueError(
+                f"no threshold reaches a precision of {min_precision}; the best is "
+                f"{precision.max():.6g}"
+            )
+        return "recall", int(np.argmax(np.where(allowed, recall, -1)))
+    allowed = recall + slack >= check_number("min_recall", min_recall, 0, 1)
+    if confidence is not None:
+        sure = check_number("confidence", confidence, 0, 1, strict=True)
+        allowed &= curve.tp >= _fewest_hits(int(curve.tp[-1]), min_recall, sure)
+    # Of equal precisions, the last has the most recall.
+    return "precision", allowed.size - 1 - int(np.argmax(np.where(allowed, precision, -1)[::-1]))
+
+
+def _fewest_hits(positives: int, recall: float, confidence: float) -> int:
+    """The fewest hits whose one-sided Clopper-Pearson bound reaches the recall."""
+    best = (1 - confidence) ** (1 / positives)
+    if best < recall:
+        raise ValueError(
+            f"{positives:,} positives cannot show a recall of {recall} with confidence "
+            f"{confidence}; the best they can show is {best:.6g}"
+        )
+    binomial = optional("scipy.stats", "stats").binom
+    return min(int(binomial.ppf(confidence, positives, recall)) + 1, positives) if recall else 0
+
+
+def _metric_values(named: Named, curve: Curve, classes: Array, pos_label: Label) -> Array:
+    metric, place = named.metric, 1
+    if named.label is not None:
+        found = position(classes, label_from_text(named.label, classes))
+        place = int(found == position(classes, 1 if pos_label is None else pos_label))
+        if found < 0 or (not place and classes.size > 2):
+            raise ValueError(f"{named.name} names neither the positive class nor the negative one")
+    if metric.basis is Basis.RATIO and named.of_one_class and place:
+        return divide(*metric.formula.parts(curve))
+    places = slice(place, place + 1) if named.of_one_class else slice(2)
+    values = named.values(curve.by_class(), places)
+    if metric.higher_is_better and metric.bounds[1] == np.inf:  # hits with no false alarm are best
+        values[(curve.fp == 0) & (curve.tp > 0)] = np.inf
+    return values

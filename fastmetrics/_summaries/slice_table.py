@@ -1,0 +1,47 @@
+"""The figures of every slice, as the columns of a frame."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import listed
+from .._base.types import Array, Label
+from .._counting.arranged import Arranged
+from .._counting.counts import Counts
+from .._metrics.named import Named
+from .._statistics.estimate import estimate
+from .._statistics.intervals import Estimate, Resampling
+from .._statistics.slices import warned_values
+
+
+def slice_table(
+    snapshot: Counts, metrics: Sequence[Named], pos_label: Label, resampling: Resampling | None
+) -> dict[str, Any]:
+    arranged, slices = Arranged(snapshot.tally, snapshot.options), snapshot.slices
+    figures = {"n_samples": snapshot.row_numbers().n_samples}
+    values = warned_values(arranged, slices, metrics, pos_label)
+    if resampling is None:
+        figures |= values
+    else:
+        for found in estimate(
+            metrics, arranged, slices=slices, pos_label=pos_label, resampling=resampling
+        ):
+            figures |= _with_interval(found)
+    if clashes := sorted(figures.keys() & snapshot.by):
+        raise ValueError(f"the table would have two columns named {listed(clashes)}")
+    keys = {name: keys.tolist() for name, keys in zip(snapshot.by, snapshot.keys, strict=True)}
+    return keys | figures
+
+
+def _with_interval(found: Estimate) -> dict[str, Array]:
+    """A slice that has no value has no interval either."""
+    if found.no_interval:
+        raise ValueError(found.no_interval)
+    name, defined = found.named.name, ~np.isnan(found.value)
+    return {
+        name: found.value,
+        f"{name}_low": np.where(defined, found.low, np.nan),
+        f"{name}_high": np.where(defined, found.high, np.nan),
+        f"{name}_reliable": found.reliable & defined,
+    }
