@@ -98,6 +98,8 @@ def test_images_stay_the_sample_through_every_door(tmp_path):
         fm.Slices.load(tmp_path / "images.json"),
         fm.Slices(dict(whole.items())),
         fm.Slices(truth, np.stack([1 - pred, pred], 1) + 0.0, by=ids, class_axis=1),
+        fm.Slices(truth, pred, by=np.broadcast_to(ids[:, None, None], truth.shape)),
+        fm.Slices(truth, pred, by=ids.astype(str).repeat(144).reshape(truth.shape)),
         fm.Slices(truth, pred, by={"site": ids % 2, "image": ids}),
         fm.Slices(truth, pred, by=ids, counts=np.ones(truth.shape, int)),
         fm.Slices(truth, pred, by=ids, counts=np.full((40, 1, 1), 2)),
@@ -119,6 +121,28 @@ def test_several_images_to_a_key_are_not_taken_for_one():
             assert slices.interval("dice[1]") == slices.interval("dice[1]", over="rows")
     again.reset()
     assert again.update(truth, pred, by=ids).interval("dice[1]") == once.interval("dice[1]")
+
+
+def test_masks_that_were_counted_apart_are_not_taken_for_rows_in_silence():
+    truth, pred, ids = images()
+    each = {at: fm.Confusion(truth[at], pred[at], multilabel=False) for at in ids.tolist()}
+    assigned = fm.Slices()
+    for at, counts in each.items():
+        assigned[at] = fm.Confusion() + pickle.loads(pickle.dumps(counts))
+    expected = ends(fm.Slices(truth, pred, by=ids).interval("dice[1]"))
+    for slices in (fm.Slices(each), assigned, pickle.loads(pickle.dumps(assigned))):
+        with pytest.warns(UserWarning, match="pixels as independent"):
+            slices.interval("dice[1]")
+        assert ends(slices.interval("dice[1]", over="slices")) == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("error")
+def test_keys_that_vary_within_an_image_are_no_images():
+    truth, pred, ids = images()
+    regions = np.broadcast_to(ids[:, None, None], truth.shape).copy()
+    regions[-1, -1] = 0
+    slices = fm.Slices(truth, pred, by=regions)
+    assert slices.interval("accuracy") == slices.interval("accuracy", over="rows")
 
 
 def test_rows_with_a_key_each_are_no_images():

@@ -48,6 +48,17 @@ def read_key_columns(source: ArrayLike, option: str, default: str) -> dict[str, 
     return {str(name): read_keys(source[name], f"{option}[{shown(name)}]") for name in names}
 
 
+def number_of_keys(keys: Column) -> int:
+    """Keys that are the same throughout each entry of the first axis are one key an entry."""
+    values = keys.values
+    if values.ndim < 2 or not values.size:
+        return values.size
+    firsts = values[(slice(None), *[slice(1)] * (values.ndim - 1))]
+    # The first entry alone spares most other keys a pass over all elements.
+    by_entry = (values[0] == firsts[0]).all() and (values == firsts).all()
+    return len(values) if by_entry else values.size
+
+
 def _as_key(value: Any) -> Any:
     if is_null(value := plain(value)):
         return None

@@ -132,6 +132,9 @@ class Confusion(Counted):
             raise ValueError("these are counts of entities; add more with += entities.confusion()")
         tally, options = tally_batch(y_true, y_pred, sample_weight, counts, options, keys)
         self._add(number_groups(tally), options, "y_true")
+        shape: Any = getattr(y_true, "shape", ())  # len() would compute a lazy array again
+        if counts is None and len(shape) > 1 and isinstance(shape[0], int):
+            self._of_masks |= bool(tally.fates.amounts.sum() > shape[0])
         return self
 
     @property

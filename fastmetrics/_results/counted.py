@@ -29,10 +29,11 @@ class Counted:
     _slice: int | None = None
     _declared: Options | None = None  # as they were before any batch settled some
     _origin = NO_ORIGIN
+    _of_masks = False  # whether a batch had several elements to an entry of its first axis
 
     def _start(self, options: Options) -> None:
         self._accumulator, self._slice, self._declared = Accumulator(options), None, options
-        self._origin = NO_ORIGIN
+        self._origin, self._of_masks = NO_ORIGIN, False
 
     @classmethod
     def _of(cls: type[Own], accumulator: Accumulator, slice_: int | None = None) -> Own:
@@ -78,6 +79,7 @@ class Counted:
             for part in parts or [Tally()]:
                 result._add(part, options, "the right side")
         result._origin = origin_of_sum(sides)
+        result._of_masks = any(each._of_masks for each in operands)
         return result
 
     def __add__(self: Own, other: Own) -> Own:
@@ -127,7 +129,7 @@ class Counted:
         stored = self._own_part(loading.decode(state, "the state"), "the state")
         loaded = self._restored(stored)
         with LOCK:
-            vars(self).update(vars(loaded), _declared=None)
+            vars(self).update(vars(loaded), _declared=None, _of_masks=False)
 
     def _snapshot(self) -> Counts:
         arranged = self._arranged
@@ -135,8 +137,9 @@ class Counted:
 
     # Pickles hold the versioned form too, so they outlive changes to this class.
     def __getstate__(self) -> dict[str, Any]:
-        return self.state_dict()
+        return self.state_dict() | ({"masks": True} if self._of_masks else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         stored = loading.decode(state, "the pickle")
         self._accumulator, self._origin = Accumulator(stored.options, stored.tally), stored.origin
+        self._of_masks = "masks" in state

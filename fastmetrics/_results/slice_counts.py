@@ -26,7 +26,7 @@ from .._counting.slicing import (
 )
 from .._counting.tallies import Tally, as_slice
 from .._inputs.containers import read_numbers
-from .._inputs.keys import has_columns, read_key_columns
+from .._inputs.keys import has_columns, number_of_keys, read_key_columns
 from .._inputs.labels import object_array
 from .confusion import Confusion
 from .counted import Counted
@@ -95,7 +95,7 @@ class SliceCounts(SliceKeys[Value]):
                 "these slices were counted with no scores; pass y_score with every batch or none"
             )
         snapshot = number_slices(tally, options, list(columns))
-        images = _images_to_a_key(snapshot, max(c.values.size for c in columns.values()), counts)
+        images = _images_to_a_key(snapshot, max(map(number_of_keys, columns.values())), counts)
         self._add_snapshot(snapshot._replace(options=with_images(options, images)), tuples)
         return self
 
@@ -168,7 +168,10 @@ class SliceCounts(SliceKeys[Value]):
             if not isinstance(value := values[at], Counted):
                 raise TypeError(f"the value of {shown(keys[at])} is not a Confusion or Scores")
             arranged = (value._without_unasked() if isinstance(value, Scores) else value)._arranged
-            total.add(as_slice(arranged.tally, at), arranged.options, f"slice {shown(keys[at])}")
+            options = arranged.options
+            if values[at]._of_masks:  # there is no telling how many images those were
+                options = with_images(options, "several")
+            total.add(as_slice(arranged.tally, at), options, f"slice {shown(keys[at])}")
         return keys, total.arranged().tally, total.options
 
     def _snapshot(self) -> Counts:

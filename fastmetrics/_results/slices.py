@@ -283,7 +283,7 @@ class Slices(SliceCounts[Value]):
         found = interval_over_rows(arranged, values, named, pos_label, resampling)
         if over is None and options.images and not arranged.grouped:
             warn(
-                "some slices hold several images, and this interval takes their pixels as "
+                "some slices may hold several images, and this interval takes their pixels as "
                 "independent, so it is probably too narrow; count with groups= for each image, or "
                 "choose over='slices' or over='rows'"
             )
