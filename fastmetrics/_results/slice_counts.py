@@ -169,7 +169,7 @@ class SliceCounts(SliceKeys[Value]):
                 raise TypeError(f"the value of {shown(keys[at])} is not a Confusion or Scores")
             arranged = (value._without_unasked() if isinstance(value, Scores) else value)._arranged
             options = arranged.options
-            if values[at]._of_masks:  # there is no telling how many images those were
+            if value._of_masks:  # there is no telling how many images those were
                 options = with_images(options, "several")
             total.add(as_slice(arranged.tally, at), options, f"slice {shown(keys[at])}")
         return keys, total.arranged().tally, total.options
