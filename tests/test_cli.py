@@ -188,6 +188,6 @@ def test_any_label_makes_a_valid_svg(cli):
 
 
 def test_too_many_multilabel_slices(cli, monkeypatch):
-    monkeypatch.setattr("fastmetrics._bulk.subtotals.MOST_SLICES", 50)
+    monkeypatch.setattr("fastmetrics._bulk.entry_counts.MOST_SLICES", 50)
     pd.DataFrame({"t": [["a"]] * 51, "id": range(51)}).to_parquet("f.parquet")
     assert "limit of 50 slices" in cli("eval f.parquet --true t --pred t --by id").err

@@ -76,7 +76,7 @@ def test_multilabel_groups(rows):
 
 def test_groups_have_no_limit(rows, monkeypatch):
     for name in ("MOST_SLICES", "MOST_CLASSES"):
-        monkeypatch.setattr(f"fastmetrics._bulk.subtotals.{name}", 10)
+        monkeypatch.setattr(f"fastmetrics._bulk.entry_counts.{name}", 10)
     assert fm.evaluate(rows, true="y", pred="p", groups="g", by="topic").total.n_samples == 400
 
 
@@ -100,7 +100,6 @@ def test_refusals(cli):
     assert (
         "line 3: --groups has an empty cell" in cli("eval a.csv --true y --pred p --groups g").err
     )
-    assert "--groups needs --threshold" in cli("eval a.csv --true y --score p --groups g").err
     assert "one column here" in cli("eval a.csv --correct y,p").err
     assert "nothing is read from a.csv" in cli("eval a.csv --gold a.csv --correct y").err
 
@@ -126,5 +125,4 @@ def test_options_that_clash_are_named(cli, rows):
     assert cli("eval all.csv --correct ok --save marks.json").status == 0
     assert "go without --pos-label" in cli("merge marks.json --pos-label 0").err
     line = "eval all.csv --true ok --score w --threshold 1 --groups g"
-    assert "no --max-bins" in cli(f"{line} --max-bins 16").err
-    assert cli(line).status == 0
+    assert cli(line).status == cli(f"{line} --max-bins 16").status == 0

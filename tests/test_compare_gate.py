@@ -163,7 +163,7 @@ def test_a_margin_that_no_loss_can_exceed_gets_a_note(cli, kind, metric, margin,
 
 @pytest.mark.parametrize("kind", ["labels", "weights", "auc", "multilabel"])
 def test_the_limit_on_slices_holds(cli, monkeypatch, kind):
-    monkeypatch.setattr("fastmetrics._bulk.subtotals.MOST_SLICES", 50)
+    monkeypatch.setattr("fastmetrics._bulk.entry_counts.MOST_SLICES", 50)
     done = run(cli, kind, "01", "--by g", old="01", new="01")
     assert (done.status, "limit of 50 slices" in done.err) == (2, True)
 

@@ -617,7 +617,7 @@ def test_a_failed_gate_still_writes(cli):
     ],
 )
 def test_a_refusal_leaves_the_files_as_they_were(cli, tmp_path, monkeypatch, line, message):
-    monkeypatch.setattr("fastmetrics._bulk.dispatch.count_files", pytest.fail)
+    monkeypatch.setattr("fastmetrics._bulk.run.count_files", pytest.fail)
     before = {"a.csv": "y,p,q\n1,0,1\n0,0,\n", "w.csv": "earlier"}
     for name, text in before.items():
         Path(name).write_text(text)

@@ -13,7 +13,7 @@ from support import counts_of
 
 import fastmetrics as fm
 from fastmetrics._readers import dialect, text
-from fastmetrics._readers.batch import Format, Role, Wanted
+from fastmetrics._readers.batch import Format, ReadAs, Wanted
 
 TRUTH = ["café", "NA", "007", "None", "café", "NA"] * 20
 PRED = ["café", "None", "007", "NA", "NA", "NA"] * 20
@@ -271,8 +271,8 @@ def test_broken_files(cli, request, content, message, blocks):
 
 def test_limits(cli, monkeypatch, small_batches):
     monkeypatch.setattr(text, "LONGEST_LINE", 1000)
-    monkeypatch.setattr("fastmetrics._bulk.subtotals.MOST_CLASSES", 50)
-    monkeypatch.setattr("fastmetrics._bulk.subtotals.MOST_SLICES", 50)
+    monkeypatch.setattr("fastmetrics._bulk.entry_counts.MOST_CLASSES", 50)
+    monkeypatch.setattr("fastmetrics._bulk.entry_counts.MOST_SLICES", 50)
     write("long.csv", GOOD + "a" * 2000 + ",b,1\n")
     assert "line 102: the line is over the limit" in cli("eval long.csv --true t --pred p").err
     write("many.csv", "t,p,a,b\n" + "".join(f"x,{n},{n % 10},{n // 10}\n" for n in range(99)))
@@ -303,7 +303,7 @@ def test_npy(tmp_path, small_batches):
 
 def test_a_tidy_file_is_laid_out_as_the_full_search_has_it(monkeypatch):
     rng = np.random.default_rng(0)
-    named = [Wanted(name, Role.LABEL, "--true") for name in "tp"]
+    named = [Wanted(name, ReadAs.LABEL, "--true") for name in "tp"]
     heads = ["t,p", '"t","p"', "# t,P", "t,p,", "t,p,a;b", "t,p,T,t", '"a\nb",t,p', "title\nt,p"]
     odd = ["", ",", "a", "a,b,", '"a,b",c', '"a\nb",c', 'a"b,c"', '"a,b', "t;p", "a\rb,c", " , "]
     tidy, taken = dialect._tidy, []

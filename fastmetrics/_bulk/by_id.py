@@ -15,11 +15,12 @@ from .._base.threads import streamed_map
 from .._base.types import Array
 from .._inputs.column import Column, end_to_end
 from .._inputs.targets import LabelSets
-from .._readers.batch import BATCH_ROWS, Batch, Piece, Wanted
+from .._readers.batch import BATCH_ROWS, Batch, Piece
 from .._readers.ids import is_int64
 from .._readers.sources import Source
 from .id_index import SEPARATOR, IdIndex, Ids, count_distinct
-from .job import Job
+from .joins import Side
+from .plan import ANSWERS, COUNT, ORIGIN, Columns, Plan, Role, Slot
 from .selection import (
     FILTERED,
     UNLABELLED,
@@ -35,8 +36,7 @@ _FOR_ATTEMPTS = (
     "; for several attempts at a question, name the attempt's column in --on too, and give the "
     "gold side a row for each attempt"
 )
-# How the keys start of the columns that --missing applies to.
-ANSWERS = ("pred", "score", "file", "line")
+_MAY_LACK = (*ANSWERS, *ORIGIN)  # the roles that --missing applies to
 
 
 class _Faults:
@@ -47,7 +47,7 @@ class _Faults:
 
     def note(self, rows: Array, texts: Callable[[Array], list[str]], batch: Batch) -> None:
         if rows.size:
-            self.first = self.first or batch.locate("on0", int(rows[0]))
+            self.first = self.first or batch.locate(Slot(Role.ON), int(rows[0]))
             self.count += rows.size
             self.examples += texts(rows[: _EXAMPLES - len(self.examples)])
 
@@ -90,20 +90,20 @@ class Gold:
     index, so that predictions for them are not taken for strays.
     """
 
-    def __init__(self, source: Source, wanted: dict[str, Wanted], job: Job) -> None:
-        self.name, self._job = source.name, job
-        parts = list(streamed_map(self._read, source.pieces(wanted | job.id_columns())))
+    def __init__(self, source: Source, wanted: Columns, plan: Plan) -> None:
+        self.name, self._plan = source.name, plan
+        parts = list(streamed_map(self._read, source.pieces(wanted | plan.slots(Role.ON))))
         kept, left_out = ([b for b in (part[at] for part in parts) if b.size] for at in (0, 1))
         if not kept:
-            raise ValueError(" ".join([f"{self.name} has no rows.", *job.form.notes.sentences()]))
+            raise ValueError(" ".join([f"{self.name} has no rows.", *plan.notes.sentences()]))
         self.size = sum(batch.size for batch in kept)
-        lacking = (unlabelled_rows(each, job) & ~filtered_rows(each, job) for each in left_out)
+        lacking = (unlabelled_rows(each, plan) & ~filtered_rows(each, plan) for each in left_out)
         self._lacks_truth = np.concatenate(
-            [np.zeros(self.size * bool(job.unlabelled), bool), *lacking]
+            [np.zeros(self.size * bool(plan.unlabelled), bool), *lacking]
         )
-        if job.on[1:] and job.finds_intervals and job.groups is None:
+        if plan.refs(Role.ON)[1:] and plan.intervals and not plan.has(Role.GROUPS):
             self._note_repeats(kept)
-        self._index = index = IdIndex(list(job.id_columns()), kept, left_out)
+        self._index = index = IdIndex(list(plan.slots(Role.ON)), kept, left_out)
         self._refuse_faults(kept)
         columns, name = {k: joined([b.columns[k] for b in kept]) for k in wanted}, self.name
         # With no reference to self, the index is freed without waiting for the collector.
@@ -111,12 +111,12 @@ class Gold:
 
     def _read(self, piece: Piece) -> tuple[Batch, Batch]:
         """The rows that count, and the others."""
-        batch, job = piece(), self._job
+        batch, plan = piece(), self._plan
         if not batch.size:
             return batch, batch
-        batch = with_markers_emptied(batch, job)
-        keep = rows_that_count(batch, job, batch.columns.get("count"))
-        batch = batch._replace(columns={k: _narrowed(c) for k, c in batch.columns.items()})
+        batch = with_markers_emptied(batch, plan)
+        keep = rows_that_count(batch, plan, batch.columns.get(COUNT))
+        batch = batch._replace(columns={k: narrowed(c) for k, c in batch.columns.items()})
         if keep is None:
             return batch, Batch(0, {}, batch.locate)
         return batch.only(np.flatnonzero(keep)), batch.only(np.flatnonzero(~keep))
@@ -125,10 +125,10 @@ class Gold:
         """The column with the most values is taken for the id, and the others for seeds."""
         sizes = {
             column.ref: count_distinct([batch.columns[key] for batch in kept])
-            for key, column in self._job.id_columns().items()
+            for key, column in self._plan.slots(Role.ON).items()
         }
         if sizes[name := max(sizes, key=sizes.__getitem__)] < self.size:
-            self._job.form.notes.add(
+            self._plan.form.notes.add(
                 f"The {self.size:,} rows have only {counted(sizes[name], 'value')} of {name}. If "
                 "rows that share one are repeats, as under several seeds, the intervals are too "
                 f"narrow: pass --groups {name}."
@@ -151,21 +151,21 @@ class Gold:
 
     def _look_up(self, piece: Piece, source: str, with_truth: bool) -> _Found | None:
         """All that needs no other batch, so that any thread may do it."""
-        batch, job = piece(), self._job
+        batch, plan = piece(), self._plan
         if not batch.size:
             return None
-        batch = with_markers_emptied(batch, job)
-        ids, filtered = self._index.ids(batch), filtered_rows(batch, job)
+        batch = with_markers_emptied(batch, plan)
+        ids, filtered = self._index.ids(batch), filtered_rows(batch, plan)
         rows = self._index.find(ids)
-        job.form.notes.add(f"--where left out {ROWS} of {source}.", int(np.count_nonzero(filtered)))
+        plan.notes.add(f"--where left out {ROWS} of {source}.", int(np.count_nonzero(filtered)))
         in_gold = (rows >= 0) & (rows < self.size)
         excused = rows[in_gold & filtered]
         odd = np.flatnonzero(((rows < 0) | ids.blank) & ~filtered)
-        if job.unlabelled:
+        if plan.unlabelled:
             lacking = (rows < 0) | self._lacks_truth[rows]
-            note_slices_of_unlabelled(batch, lacking & ~filtered, job)
-        keys = job.id_columns()
-        columns = {k: _narrowed(c) for k, c in batch.columns.items() if k not in keys}
+            note_slices_of_unlabelled(batch, lacking & ~filtered, plan)
+        keys = plan.slots(Role.ON)
+        columns = {k: narrowed(c) for k, c in batch.columns.items() if k not in keys}
         batch = batch._replace(columns=columns)
         unknown = Batch(batch.size, {}, batch.locate).only(odd)
         if not (known := in_gold & ~filtered).all():
@@ -175,20 +175,20 @@ class Gold:
         return _Found(rows, batch, excused, unknown, Ids(ids.values.take(odd), ids.blank[odd]))
 
     def match(
-        self, source: Source, wanted: dict[str, Wanted], *, with_truth: bool = False
+        self, source: Source, wanted: Columns, *, with_truth: bool = False
     ) -> Iterator[Match]:
         """Gold rows with their predictions, then those with none."""
-        job, (seen, excused) = self._job, np.zeros((2, self.size), bool)
+        plan, (seen, excused) = self._plan, np.zeros((2, self.size), bool)
         empty, repeated = _Faults("left empty"), _Faults("repeated")
         extra = _Faults(f"not in {self.name}")
-        pieces, name = source.pieces(wanted | job.id_columns()), source.name
+        pieces, name = source.pieces(wanted | plan.slots(Role.ON)), source.name
         with closing(streamed_map(lambda p: self._look_up(p, name, with_truth), pieces)) as read:
             for rows, batch, failed, unknown, ids in filter(None, read):
                 excused[failed] = True
                 empty.note(np.flatnonzero(ids.blank), ids.texts, unknown)
                 strays = np.flatnonzero(~ids.blank)
-                if job.unlabelled:
-                    job.form.notes.add(UNLABELLED, strays.size)
+                if plan.unlabelled:
+                    plan.notes.add(UNLABELLED, strays.size)
                 else:
                     extra.note(strays, ids.texts, unknown)
                 again = np.flatnonzero(_core.mark_rows(rows, seen))
@@ -196,7 +196,7 @@ class Gold:
                 if rows.size and not (empty.count or extra.count or repeated.count):
                     yield Match(rows, batch)
         lacking, missing = np.flatnonzero(~seen & ~excused), _Faults(f"of {self.name} missing")
-        if job.missing is None:
+        if plan.missing is None:
             missing.count, missing.examples = lacking.size, self._texts(lacking[:_EXAMPLES])
         advice = "; pass --missing wrong to count missing ones as mistakes, or --missing drop"
         advice *= bool(missing.count)
@@ -205,7 +205,7 @@ class Gold:
         advice += _FOR_ATTEMPTS * bool(repeated.count)
         _refuse(source.name, [missing, extra, repeated, empty], advice)
         if 2 * lacking.size >= self.size:
-            job.form.notes.add(
+            plan.notes.add(
                 f"There is no row for {lacking.size:,} of the {counted(self.size, 'id')} of "
                 f"{self.name} in {name}. If other shards have them, evaluate all of the shards "
                 "together: a sum of their counts would hold those ids more than once."
@@ -219,7 +219,7 @@ class Gold:
 def _beside_truth(gold: Batch, rows: Array, answers: Batch) -> Batch:
     """The id has no column any more, but its place is still that of the prediction."""
 
-    def locate(key: str, row: int) -> str:
+    def locate(key: Slot, row: int) -> str:
         return gold.locate(key, int(rows[row])) if key in from_gold else answers.locate(key, row)
 
     from_gold = gold.columns.keys() - answers.columns.keys()
@@ -227,15 +227,19 @@ def _beside_truth(gold: Batch, rows: Array, answers: Batch) -> Batch:
     return Batch(rows.size, truth | answers.columns, locate)
 
 
-def nothing(rows: int) -> Column:
-    return Column.filled("--pred", rows, None)
-
-
-def blank(key: str, rows: int) -> Any:
-    """One of the ANSWERS, for rows that a source lacks."""
-    if key.startswith("score"):
-        return np.full(rows, np.nan)
-    return np.zeros(rows, np.int64) if key.startswith("line") else nothing(rows)
+def _blank(slot: Slot, rows: int, like: Any = None) -> Any:
+    """What a source is taken to have for rows that it lacks. `like` is a part of its column."""
+    if slot.role is Role.SCORE:  # in the narrowest type, which widens no other score
+        return np.full((rows, *np.shape(like)[1:]), np.nan, np.float16)
+    if slot.role is Role.LINE:
+        return np.zeros(rows, np.int64)
+    if isinstance(like, LabelSets):
+        return LabelSets(np.zeros(rows + 1, int), like.members[:0], 0, np.ones(rows, bool))
+    return (
+        like[:1].repeat(rows)
+        if isinstance(like, np.ndarray)
+        else Column.filled("--pred", rows, None)
+    )
 
 
 def joined(parts: Sequence[Any]) -> Any:
@@ -258,7 +262,7 @@ def joined(parts: Sequence[Any]) -> Any:
     return end_to_end(parts)
 
 
-def _narrowed(column: Any) -> Any:
+def narrowed(column: Any) -> Any:
     """Narrow labels take less memory, and stay in the cache as rows are picked from them."""
     if not (isinstance(column, Column) and column.values.dtype.kind == "i" and column.values.size):
         return column
@@ -266,18 +270,46 @@ def _narrowed(column: Any) -> Any:
     return column.with_values(column.values.astype(np.min_scalar_type(lowest), copy=False))
 
 
-def by_id(gold: Gold, source: Source, wanted: dict[str, Wanted], notes: Notes) -> Iterator[Batch]:
-    answers = [key for key in wanted if not key.startswith("where")]
+def by_id(gold: Gold, source: Source, wanted: Columns, notes: Notes) -> Iterator[Batch]:
+    """One source streams past the gold side."""
+    answers = [slot for slot in wanted if slot.role is not Role.WHERE]
     for rows, batch, filtered in gold.match(source, wanted, with_truth=True):
         if filtered:
             notes.add(FILTERED, rows.size)
             continue
         if batch is None:
-            if needed := [wanted[key].option for key in answers if not key.startswith(ANSWERS)]:
+            if needed := [wanted[slot].option for slot in answers if slot.role not in _MAY_LACK]:
                 raise ValueError(
                     f"some rows of {gold.name} have no prediction, and so no value for "
                     f"{needed[0]}; put that column in the gold file"
                 )
-            columns = {key: blank(key, rows.size) for key in answers}
+            columns = {slot: _blank(slot, rows.size) for slot in answers}
             batch = gold.rows.only(rows).beside(Batch(rows.size, columns, gold.rows.locate))
         yield batch
+
+
+def gathered_by_id(gold: Gold, sides: Sequence[Side], notes: Notes) -> Batch:
+    """Several sources each have an order of their own, so all are held in that of the gold side."""
+    columns, filtered, needed = dict(gold.rows.columns), np.zeros(gold.size, bool), []
+    for source, wanted in sides:
+        order, parts, size = np.full(gold.size, -1), [], 0
+        for rows, batch, failed in gold.match(source, wanted):
+            filtered[rows] |= failed
+            if batch is not None:
+                order[rows] = np.arange(size, size := size + rows.size)
+                parts.append(batch.columns)
+        for slot in (slot for slot in wanted if slot.role is not Role.WHERE):
+            own = [part[slot] for part in parts]
+            if slot.role not in (Role.TRUE, *_MAY_LACK):
+                needed.append((source.name, wanted[slot].option, order < 0))
+            if (order < 0).any():
+                own.append(_blank(slot, 1, *own[:1]))
+            columns[slot] = joined(own)[order]
+    for name, option, lacking in needed:
+        if (lacking & ~filtered).any():
+            raise ValueError(
+                f"{name} lacks some rows of {gold.name}, which then have no value for {option}; "
+                f"put that column in {gold.name}"
+            )
+    notes.add(FILTERED, int(filtered.sum()))
+    return gold.rows._replace(columns=columns).only(np.flatnonzero(~filtered))

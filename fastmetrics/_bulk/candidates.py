@@ -8,28 +8,30 @@ import pyarrow as pa
 
 from .._base.types import Array
 from .._counting.labels.multilabel import count_each_row
-from .._counting.table import GROUP
 from .._inputs.column import Column
+from .._inputs.labels import label_array, position
+from .._inputs.spelling import label_from_text
 from .._inputs.targets import LabelSets, Target
 from .._readers.batch import Batch
-from .job import Job
-from .score_cells import SCORES
+from .label_sets import LabelSetRows, has_several_labels, in_order
+from .plan import COUNT, ORIGIN, TRUE, WEIGHT, Plan, Role, having
 from .spool import Part
 
+RIGHT, TOP_SCORE = "right", "top_score"
 OF_ENTITIES: Sequence[str] = ("first_token", "last_token", "text")
-_AS_THEY_ARE = ("weight", "count", *OF_ENTITIES)
+_AS_THEY_ARE = (WEIGHT, COUNT, *OF_ENTITIES)
 
 
-def label_candidates(batch: Batch, job: Job) -> Part:
+def label_candidates(batch: Batch, plan: Plan) -> Part:
     """Entries that are spelled alike get one label, however the labels are typed. Which class a
     score predicts is not known until then, so any row with one may be wrong."""
-    keys = list(job.label_columns())
-    first, *others = (batch.columns[key] for key in keys[bool(job.models) :])
-    if job.predicts_from_scores and not job.models:
+    keys = list(plan.label_slots())
+    first, *others = (batch.columns[key] for key in keys[bool(plan.models) :])
+    if plan.predicts_from_scores and not plan.models:
         rows = np.arange(batch.size)
     else:
         rows = np.flatnonzero(np.any([_spelled_apart(first, each) for each in others], axis=0))
-    return _context(batch, rows, job) | {key: _slim(batch.columns[key][rows]) for key in keys}
+    return _context(batch, rows, plan) | {key: _slim(batch.columns[key][rows]) for key in keys}
 
 
 def _spelled_apart(one: Column, other: Column) -> Array:
@@ -44,25 +46,36 @@ def _spelled_apart(one: Column, other: Column) -> Array:
     return ours != theirs
 
 
-def set_candidates(batch: Batch, sides: Sequence[Target], names: list[Any], job: Job) -> Part:
-    """From the truth and each model's labels, whose spelling is already settled. So the part says
-    under "right0" and so on which rows have exactly the true labels."""
+def set_candidates(batch: Batch, sets: LabelSetRows, plan: Plan) -> Part:
+    """The spelling of these labels is settled, so the part says which rows each model has right."""
+    sides = [sets.truth, *sets.answers]
+    if plan.models:  # so that a reader can set one model's list against another's
+        sides = [
+            in_order(s, s.members.values, s.width) if isinstance(s, LabelSets) else s for s in sides
+        ]
     truth, *answers = sides
+    if plan.spool and plan.spool.label is not None:  # as the report counts only its changes
+        truth, *answers = (_with_one_label(side, sets.names, plan.spool.label) for side in sides)
+    absent = np.array(
+        [np.zeros(batch.size, bool) if rows is None else rows for rows in sets.absent]
+    )
     right = np.array([count_each_row(truth, each, None)[:, 1:].sum(1) == 0 for each in answers])
-    absent = np.zeros(batch.size, bool)
-    for key in job.pred_columns():
-        if (gaps := batch.columns[key].absent) is not None:
-            absent |= gaps
-    if job.models:
-        rows = np.flatnonzero(np.any(right[1:] != right[0], axis=0))
-    else:
-        right[0] &= ~absent
-        rows = np.flatnonzero(~right[0] & ~(absent & (job.missing == "drop")))
-    part = _context(batch, rows, job) | {"true0": _lists(truth[rows], names)}
-    for at, each in enumerate(answers):
-        part[f"pred{at}"] = _lists(each[rows], names, absent[rows])
-        part[f"right{at}"] = right[at][rows]
+    right &= ~absent
+    listed = np.any(right[1:] != right[0], axis=0) if plan.models else ~right[0]
+    rows = np.flatnonzero(listed & ~(absent.any(axis=0) & (plan.missing == "drop")))
+    part = _context(batch, rows, plan) | {TRUE: _lists(truth[rows], sets.names)}
+    for slot, each in zip(plan.of_each_model(Role.PRED), answers, strict=True):
+        part[slot] = _lists(each[rows], sets.names, absent[slot.model][rows])
+        part[RIGHT, slot.model] = right[slot.model][rows]
     return part
+
+
+def _with_one_label(side: Target, names: list[str], written: str) -> Target:
+    labels = label_array(names)
+    column = position(labels, label_from_text(written, labels))
+    if isinstance(side, LabelSets):
+        return side.keeping(side.members.values == column)
+    return Column(side.name, side.decoded() * (np.arange(labels.size) == column))
 
 
 def _lists(sets: Target, names: list[Any], absent: Array | None = None) -> Any:
@@ -76,22 +89,21 @@ def _lists(sets: Target, names: list[Any], absent: Array | None = None) -> Any:
     return pa.LargeListArray.from_arrays(starts.astype(np.int64), labels, mask=mask)
 
 
-def _context(batch: Batch, rows: Array, job: Job) -> Part:
+def _context(batch: Batch, rows: Array, plan: Plan) -> Part:
     """All that is written of those rows but their labels."""
-    keys = [*job.traced_among(batch.columns), *filter(batch.columns.__contains__, _AS_THEY_ARE)]
-    columns = {key: batch.columns[key] for key in keys}
+    columns: Part = having(batch.columns, Role.ID, Role.GROUPS, *ORIGIN)
+    columns |= {key: batch.columns[key] for key in _AS_THEY_ARE if key in batch.columns}
     # Any slice may decide how the others are spelled, so the dictionary has them all.
-    columns |= {key: batch.columns[key].compact() for key in job.slice_columns()}
-    if job.models:
-        columns |= {key: batch.columns[key] for key in job.score_columns()}
-    elif (scores := batch.columns.get(SCORES)) is not None:
-        columns |= {"top_score": scores.max(axis=1)} if scores.ndim > 1 else {"score0": scores}
-    part = batch._replace(columns=columns).only(rows).columns
+    slices = {slot: column.compact() for slot, column in having(batch.columns, Role.BY).items()}
+    for slot, scores in having(batch.columns, Role.SCORE).items():
+        if scores.ndim == 1:
+            columns[slot] = scores
+        elif not plan.models and not has_several_labels(batch, plan):
+            columns[TOP_SCORE] = scores.max(axis=1)
+    part = batch._replace(columns=columns | slices).only(rows).columns
     for key, column in part.items():
         if isinstance(column, Column):
-            part[key] = _narrow(column) if key in job.slice_columns() else _slim(column)
-    if job.groups is not None:
-        part[GROUP] = _slim(batch.columns[GROUP][rows])
+            part[key] = _narrow(column) if key in slices else _slim(column)
     return part
 
 

@@ -1,5 +1,6 @@
 """`--entities`: turns a batch of sentences into one whose rows are entities."""
 
+import itertools
 from dataclasses import replace
 from typing import Any
 
@@ -12,52 +13,51 @@ from .._base.notes import ROWS
 from .._base.types import Array
 from .._counting.labels.entities import EntityRows, entity_rows
 from .._counting.options import NO_ENTITY
-from .._counting.table import GROUP
 from .._inputs.column import Column, in_one_dictionary
 from .._inputs.schemes import SCHEMES, split_tag
 from .._inputs.spelling import number_or_boolean
 from .._inputs.tags import Rule, Sentences
 from .._inputs.targets import LabelSets
 from .._readers.batch import Batch
-from .._readers.conll import TOKEN_LINE, TOKENS
-from .job import Job
-from .selection import BLANK
+from .._readers.conll import TOKEN_LINE, Tokens
+from .plan import GROUPS, ORIGIN, TRUE, Plan, Role, Slot, having
 
 
-def entities_of(batch: Batch, job: Job) -> Batch:
-    """Unless the job has groups, each sentence is one, under its number in the batch."""
-    batch, options = _without_gaps(batch, job), job.label_columns()
+def entities_of(batch: Batch, plan: Plan) -> Batch:
+    """Unless the plan has groups, each sentence is one, under its number in the batch."""
+    batch, options = _without_gaps(batch, plan), plan.label_slots()
     if not batch.size:
         return batch
-    truth, *answers = (_tags(batch, key, option, job.rule) for key, option in options.items())
-    keys = list(options)[1:]
-    for key, answer in zip(keys, answers, strict=True):
-        _check_lengths(batch, key, truth, answer)
-    if not job.ignore_tokens:
+    truth, *answers = (_tags(batch, slot, option, plan.rule) for slot, option in options.items())
+    slots = plan.of_each_model(Role.PRED)
+    for slot, answer in zip(slots, answers, strict=True):
+        _check_lengths(batch, slot, truth, answer)
+    if not plan.ignore_tokens:
         _check_tokens(batch)
     filled = [_filled(each, truth) for each in answers]
-    rows = entity_rows(Sentences(truth.members, truth.starts), filled, job.rule)
-    columns = {GROUP: Column("sentence", rows.sentences.astype(np.int64)), "true0": rows.truth}
-    columns |= dict(zip(keys, rows.predictions, strict=True))
-    carried = [*job.key_columns(), *job.traced_among(batch.columns)]
-    keyed = batch._replace(columns={key: batch.columns[key] for key in carried}).only(
-        rows.sentences
-    )
+    rows = entity_rows(Sentences(truth.members, truth.starts), filled, plan.rule)
+    columns: dict[Any, Any] = {GROUPS: Column("sentence", rows.sentences.astype(np.int64))}
+    columns |= {TRUE: rows.truth} | dict(zip(slots, rows.predictions, strict=True))
+    for slot, answer in zip(slots, answers, strict=True) if plan.missing == "drop" else ():
+        if answer.absent is not None:  # another model has tagged these sentences
+            columns[slot] = columns[slot].emptied(answer.absent[rows.sentences])
+    carried = having(batch.columns, Role.BY, Role.GROUPS, Role.ID, *ORIGIN)
+    keyed = batch._replace(columns=carried).only(rows.sentences)
     columns |= keyed.columns
-    if job.spool:
+    if plan.spool:
         columns |= _spans(batch, truth, rows)
     return keyed._replace(columns=columns)
 
 
-def _spans(batch: Batch, truth: LabelSets, rows: EntityRows) -> dict[str, Any]:
+def _spans(batch: Batch, truth: LabelSets, rows: EntityRows) -> dict[Any, Any]:
     """Each entity's first and last token, numbered from 1, and in CoNLL its line and words."""
     (begins, ends), starts = rows.bounds(), truth.starts[rows.sentences]
-    columns = {"first_token": begins - starts + 1, "last_token": ends - starts}
-    for key, files in batch.columns.items():
-        if key.startswith("file") and files.name == TOKEN_LINE:
-            lines = batch.columns[line := key.replace("file", "line")][rows.sentences]
+    columns: dict[Any, Any] = {"first_token": begins - starts + 1, "last_token": ends - starts}
+    for slot, files in having(batch.columns, Role.FILE).items():
+        if files.name == TOKEN_LINE:
+            lines = batch.columns[line := slot._replace(role=Role.LINE)][rows.sentences]
             columns[line] = np.where(lines, lines + begins - starts, 0)
-    if tokens := next((key for key in batch.columns if key.startswith(TOKENS)), None):
+    if tokens := next((key for key in batch.columns if isinstance(key, Tokens)), None):
         offsets = np.concatenate([[0], np.cumsum(ends - begins)])
         places = np.repeat(begins - offsets[:-1], ends - begins) + np.arange(offsets[-1])
         words = pa.LargeListArray.from_arrays(offsets, batch.columns[tokens].flatten().take(places))
@@ -65,20 +65,17 @@ def _spans(batch: Batch, truth: LabelSets, rows: EntityRows) -> dict[str, Any]:
     return columns
 
 
-def _without_gaps(batch: Batch, job: Job) -> Batch:
+def _without_gaps(batch: Batch, plan: Plan) -> Batch:
     """An empty cell that --missing does not allow has been noted, and ends the run later."""
-    gaps = {key: batch.columns[key].absent for key in job.label_columns()}
     lacking = np.zeros(batch.size, bool)
-    for key, absent in gaps.items():
-        if absent is not None and key != "true0" and job.missing == "wrong":
-            job.form.notes.add(
-                f"{job.label_columns()[key]} has no tags for {ROWS}, whose entities count as "
-                "missed.",
-                int(absent.sum()),
-            )
-        elif absent is not None:
+    for slot, option in plan.label_slots().items():
+        if (absent := batch.columns[slot].absent) is None:
+            continue
+        if slot == TRUE or plan.missing is None:
             lacking |= absent
-    job.form.notes.add(f"{BLANK} {ROWS} with no tags.", int(lacking.sum()))
+        elif plan.missing == "wrong":
+            note = f"{option} has no tags for {ROWS}, whose entities count as missed."
+            plan.notes.add(note, int(absent.sum()))
     return batch.only(np.flatnonzero(~lacking)) if lacking.any() else batch
 
 
@@ -88,7 +85,7 @@ def _place(starts: Array, token: int) -> tuple[int, int]:
     return sentence, token - int(starts[sentence]) + 1
 
 
-def _tags(batch: Batch, key: str, option: str, rule: Rule) -> LabelSets:
+def _tags(batch: Batch, key: Slot, option: str, rule: Rule) -> LabelSets:
     sets = batch.columns[key]
     if not isinstance(sets, LabelSets):
         raise ValueError(f"{batch.locate(key, 0)}: --entities needs lists of tags for {option}")
@@ -117,11 +114,11 @@ def _fault(entry: Any, rule: Rule) -> str:
     return f"a tag is O, or a prefix and a type as in B-PER; {advice}"
 
 
-def _check_lengths(batch: Batch, key: str, truth: LabelSets, answer: LabelSets) -> None:
+def _check_lengths(batch: Batch, key: Slot, truth: LabelSets, answer: LabelSets) -> None:
     true, given = np.diff(truth.starts), np.diff(answer.starts)
     if (odd := (true != given) & (True if answer.absent is None else ~answer.absent)).any():
         row = int(odd.argmax())
-        here, there = batch.locate(key, row), batch.locate("true0", row)
+        here, there = batch.locate(key, row), batch.locate(TRUE, row)
         raise ValueError(
             f"{here}: the sentence has {counted(int(given[row]), 'predicted tag')} but "
             f"{counted(int(true[row]), 'true one')}{f' at {there}' * (there != here)}; both sides "
@@ -131,9 +128,8 @@ def _check_lengths(batch: Batch, key: str, truth: LabelSets, answer: LabelSets) 
 
 def _check_tokens(batch: Batch) -> None:
     """Sentences of equal length may still be different ones, or be shifted."""
-    files = {key: each for key, each in batch.columns.items() if key.startswith(TOKENS)}
-    first, *others = [*files] or [""]
-    for key in others:
+    files = {key: each for key, each in batch.columns.items() if isinstance(key, Tokens)}
+    for first, key in itertools.product([*files][:1], [*files][1:]):
         ours, theirs = (files[each].flatten() for each in (key, first))
         if ours.equals(theirs):
             continue

@@ -1,25 +1,17 @@
 """`evaluate`: counts from files, tables and clusters."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 from .._base.errors import warn
 from .._base.naming import public
-from .._base.notes import Notes
 from .._base.types import ArrayLike, Label
-from .._counting.counts import Counts
-from .._readers.batch import Format
-from .._readers.files import expand, is_paths
-from .._readers.fingerprints import fingerprint
 from .._results.confusion import Confusion
 from .._results.scores import Scores
 from .._results.slices import Slices
-from .conditions import conditions_of, texts_of
-from .dispatch import count, is_spread
-from .job import Job, Progress, refs
-from .results import snapshot_of
-from .score_cells import Marked
+from .planning import plan_evaluation
+from .run import run
+from .score_cells import refuse_unbinned
 
 Scheme = Literal["IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"]
 Named = str | int | list[str] | list[int] | tuple[str | int, ...]
@@ -31,7 +23,7 @@ class _Keywords(TypedDict, total=False):
 
     true: Columns
     pred: Columns
-    groups: str | int | None
+    groups: Columns
     correct: str | int | None
     weight: str | int | None
     count: str | int | None
@@ -125,7 +117,7 @@ def evaluate(
     true: Columns = None,
     pred: Columns = None,
     by: Columns = None,
-    groups: str | int | None = None,
+    groups: Columns = None,
     correct: str | int | None = None,
     weight: str | int | None = None,
     count: str | int | None = None,
@@ -180,13 +172,14 @@ def evaluate(
     label_type
         "text" or "number". By default labels are numbers if all true ones are whole or boolean.
     score, pos_label, logits, class_axis
-        In the place of `pred`: the scores of `pos_label`; or of each class, in several columns, in
+        The scores of `pos_label`; or of each class, in several columns, in
         a column of lists, or along `class_axis` of a .npy array.
     max_bins
         As for `Scores`, and keeps memory flat. By default one machine holds every score and is
         exact, and a cluster takes "auto".
     threshold
-        A score at or above it predicts `pos_label`, and the result is a `Confusion`.
+        A score at or above it predicts `pos_label`, and the result is a `Confusion`. With
+        `max_bins` too, it is a `Scores` that has those predictions, as it is with `pred`.
     entities, scheme, ignore_tokens
         Counts the entities in CoNLL files or in columns of tag lists; with a scheme, only those
         that are well formed in it. Two CoNLL files need the same tokens, unless those are ignored.
@@ -197,58 +190,12 @@ def evaluate(
 
     Whatever is left out or assumed gets a warning.
     """
-    scored = (score is not None or class_axis is not None) and threshold is None
-    if scored and pred is not None:
-        raise ValueError("pass pred for a Confusion, or score for a Scores, but not both")
-    job = Job(
-        refs(true, "true"),
-        refs(pred, "pred"),
-        by=refs(by, "by"),
-        on=refs(on, "on"),
-        correct=refs(correct, "correct"),
-        groups=groups,
-        weight=weight,
-        count=count,
-        labels=labels,
-        ignore=ignore,
-        missing=missing,
-        label_type=label_type,
-        score=refs(score, "score"),
-        logits=logits,
-        max_bins=max_bins,
-        counts_scores=scored,
-        counts_predictions=not scored,
-        threshold=threshold,
-        pos_label=pos_label,
-        where=conditions_of(where),
-        na=() if na is None else texts_of(na),
-        unlabelled=unlabelled,
-        scheme=scheme,
-        ignore_tokens=ignore_tokens,
-        form=Format(delimiter, header, multilabel, encoding, escape, class_axis, entities),
-    )
-    snapshot, unbinned = run(source, gold, job, dask)
-    if unbinned:
-        unbinned.binned(job)  # raises, and says why
-    for note in job.form.notes.sentences():
+    plan = plan_evaluation(source, dict(locals()))
+    counts = run(plan)
+    if counts.rows:
+        refuse_unbinned(counts.rows)
+    for note in plan.notes.sentences():
         warn(note)
     if by is None:
-        return (Scores if scored else Confusion)._of_snapshot(snapshot)
-    return Slices._of(snapshot, tuples=isinstance(by, list | tuple))
-
-
-def run(
-    source: Any, gold: Any, job: Job, dask: Any = None, progress: Progress | None = None
-) -> tuple[Counts, Marked | None]:
-    """Also the rows of scores, if they are not in the snapshot's bins."""
-    if job.correct[1:]:
-        raise ValueError("--correct takes one column here; for several models, use compare")
-    if job.form.entities and job.pred[1:]:
-        raise ValueError("--entities takes one column for --pred; for several models, use compare")
-    if job.counts_scores and job.max_bins is None and is_spread(source, dask):
-        job = replace(job, max_bins="auto")
-    from_files = is_paths(source) or is_paths(gold)
-    subtotal = count(source, gold, job, dask, progress)
-    paths = expand(source, Notes(), entities=job.form.entities) if is_paths(source) else []
-    sources = list(map(fingerprint, paths)) or [fingerprint()]
-    return snapshot_of(subtotal, job, sources, from_files=from_files)
+        return (Scores if counts.options.scoring else Confusion)._of_snapshot(counts)
+    return Slices._of(counts, tuples=isinstance(by, list | tuple))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from .. import _core
 from .._base.threads import parallel_map
 from .._base.types import Array
-from .._readers.batch import Batch
+from .._readers.batch import Batch, ColumnKey
 from .._readers.ids import as_int64, as_whole_numbers, bytes_of, is_int64, without_point_zero
 
 SEPARATOR = "\x1f"  # between the columns of an id
@@ -34,7 +34,7 @@ class IdIndex:
     It takes the id columns out of those batches, so that the ids are not held twice.
     """
 
-    def __init__(self, keys: Sequence[str], kept: list[Batch], left_out: list[Batch]) -> None:
+    def __init__(self, keys: Sequence[ColumnKey], kept: list[Batch], left_out: list[Batch]) -> None:
         self._spell = {key: _spelling_of([batch.columns[key] for batch in kept]) for key in keys}
         gold = [*kept, *left_out]
         self._integers = len(keys) == 1 and all(is_int64(b.columns[keys[0]]) for b in gold)

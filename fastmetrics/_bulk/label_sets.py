@@ -1,93 +1,150 @@
 """Reads a batch's multilabel rows: lists of labels, indicator columns, or a matrix."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.errors import counted, listed, shown
+from .._base.types import Array
 from .._counting.amounts import Amounts
-from .._counting.labels.multilabel import tally_multilabel
+from .._counting.headings import name_another_order
+from .._counting.labels.multilabel import as_label_sets, tally_multilabel
+from .._counting.labels.pairs import Keys
 from .._counting.tallies import Tally
 from .._inputs.column import Column, in_one_dictionary
 from .._inputs.labels import object_array, plain
 from .._inputs.spelling import as_number, as_text, number_or_boolean, plain_whole
 from .._inputs.targets import LabelSets, Target
 from .._readers.batch import Batch
-from .job import Job
+from .plan import TRUE, Keep, Plan, Role, Slot, having
 from .plausible import refuse_floats
-from .subtotals import Spellings
+from .read_log import Spellings
+from .score_classes import column_by_entry
 
 _TAG = re.compile(r"O|[BIESLU](-.+)?")
 
 
-def is_multilabel(batch: Batch, job: Job) -> bool:
-    sides = (batch.columns[key] for key in job.truth_columns() | job.pred_columns())
-    return (
-        len(job.true) > 1
-        or len(job.pred) > max(len(job.models), 1)
-        or not all(isinstance(side, Column) and side.values.ndim == 1 for side in sides)
+class LabelSetRows(NamedTuple):
+    """The truth and each model's labels share their columns, which have these `names`."""
+
+    truth: Target
+    answers: list[Target]
+    absent: list[Array | None]  # by model, the rows that it left blank
+    names: list[str]
+    spellings: Spellings
+
+
+def has_several_labels(batch: Batch, plan: Plan) -> bool:
+    truth = batch.columns[TRUE]
+    return plan.has_indicators or not (isinstance(truth, Column) and truth.values.ndim == 1)
+
+
+def is_multilabel(batch: Batch, plan: Plan) -> bool:
+    return has_several_labels(batch, plan) or any(
+        slot.place or not (isinstance(side, Column) and side.values.ndim == 1)
+        for slot, side in having(batch.columns, Role.PRED).items()
     )
 
 
-def read_label_sets(batch: Batch, job: Job) -> tuple[Target, Target, list[str], Spellings]:
-    """The truth, the predictions, and the name of each of their columns."""
-    if any(isinstance(batch.columns[key], LabelSets) for key in ("true0", "pred0")):
-        sets, spellings = _as_sparse(batch, job)
-        return sets[0], sets[1], sets[0].members.entries, spellings
-    truth, pred, names = _as_dense(batch, job)
-    return truth, pred, names, Spellings(names)
+def read_label_sets(batch: Batch, headings: Sequence[str] | None, plan: Plan) -> LabelSetRows:
+    """`headings` are those of the scores. With no predictions, the truth stands in for them."""
+    sides = [list(plan.slots(Role.TRUE))]
+    for model in range(len(plan.models) or 1) if Keep.PREDICTIONS in plan.keep else ():
+        sides.append([slot for slot in having(batch.columns, Role.PRED) if slot.model == model])
+    has_lists = any(isinstance(batch.columns[slots[0]], LabelSets) for slots in sides)
+    targets: Sequence[Target]
+    if has_lists and headings is None:
+        targets, spellings = _as_sparse(batch, sides, plan)
+        names = targets[0].members.entries
+    else:
+        targets, spellings = _as_dense(batch, sides, headings, plan)
+        names = spellings.columns or []
+    truth, answers = targets[0], list[Target](targets[1:])
+    absent = [_blank_rows(batch, slots) for slots in sides[1:]]
+    for answer, rows in zip(answers, absent, strict=True):
+        if rows is not None and isinstance(answer, Column):
+            answer.values[rows] = 0
+    return LabelSetRows(truth, answers or [truth], absent or [None], names, spellings)
 
 
-def tally_label_sets(batch: Batch, amounts: Amounts, job: Job) -> tuple[Tally, Spellings]:
-    gaps = [rows for key in job.pred_columns() if (rows := batch.columns[key].absent) is not None]
-    absent = np.any(gaps, axis=0) if gaps else None
-    truth, pred, names, spellings = read_label_sets(batch, job)
-    if absent is not None and isinstance(pred, Column):
-        pred.values[absent] = 0
+def _blank_rows(batch: Batch, slots: list[Slot]) -> Array | None:
+    gaps = [rows for slot in slots if (rows := batch.columns[slot].absent) is not None]
+    if (scores := batch.columns.get(slots[0]._replace(role=Role.SCORE))) is not None:
+        gaps += [rows] if (rows := np.isnan(scores).any(axis=1)).any() else []
+    return np.any(gaps, axis=0) if gaps else None
+
+
+def tally_label_sets(sets: LabelSetRows, amounts: Amounts, keys: Keys, plan: Plan) -> Tally:
+    """Of the first model."""
     averaged = None
-    if job.labels is not None:
-        declared = {
-            _spelled(plain(each), None if spellings.columns else job) for each in job.labels
-        }
-        averaged = np.flatnonzero([name in declared for name in names])
-    keys = {key: batch.columns[key] for key in job.key_columns()}
-    labels = object_array(names)
-    return tally_multilabel(
-        truth, pred, labels, averaged, amounts, keys, absent, job.missing
-    ), spellings
+    if plan.labels is not None and not sets.spellings.of_scores:
+        rule = None if sets.spellings.columns else plan
+        declared = {_spelled(plain(each), rule) for each in plan.labels}
+        averaged = np.flatnonzero([name in declared for name in sets.names])
+    labels, pred, absent = object_array(sets.names), sets.answers[0], sets.absent[0]
+    return tally_multilabel(sets.truth, pred, labels, averaged, amounts, keys, absent, plan.missing)
 
 
-def _spelled(entry: Any, job: Job | None) -> str:
+def with_blanks_marked(sets: LabelSetRows, plan: Plan) -> list[Target]:
+    """Each model's labels, to be kept. Only lists can say which rows are blank."""
+    if plan.missing is None:
+        return sets.answers
+    pairs = zip(sets.answers, sets.absent, strict=True)
+    return [replace(_named_lists(answer, sets.names), absent=rows) for answer, rows in pairs]
+
+
+def _named_lists(target: Target, names: list[str]) -> LabelSets:
+    lists = as_label_sets(target)
+    return replace(lists, members=Column.of_entries(lists.name, lists.members.values, names))
+
+
+def in_order(sets: LabelSets, columns: Array, width: int) -> LabelSets:
+    """With each member as its column, and the members of a row sorted and each once."""
+    rows, columns = np.divmod(pairs_of(sets, columns, max(width, 1)), max(width, 1))
+    starts = rows.searchsorted(np.arange(sets.starts.size))
+    return replace(sets, starts=starts, members=Column(sets.name, columns), width=width)
+
+
+def pairs_of(sets: LabelSets, codes: Array, width: int) -> Array:
+    """A number for each label of each row, sorted and each once."""
+    rows = np.arange(sets.starts.size - 1).repeat(np.diff(sets.starts))
+    return np.unique(rows * width + codes)
+
+
+def _spelled(entry: Any, plan: Plan | None) -> str:
     """Repeats within a row are merged as it is counted, so spellings cannot wait until the end."""
-    if job is None or job.label_type == "text":
+    if plan is None or plan.label_type == "text":
         return as_text(entry)
-    if job.label_type == "number":
+    if plan.label_type == "number":
         return str(as_number(entry))
     return as_text(entry if (whole := plain_whole(entry)) is None else whole)
 
 
-def _as_sparse(batch: Batch, job: Job) -> tuple[list[LabelSets], Spellings]:
+def _as_sparse(
+    batch: Batch, slots: list[list[Slot]], plan: Plan
+) -> tuple[list[LabelSets], Spellings]:
     sides, values = [], []
-    for key, option in (("true0", "--true"), ("pred0", "--pred")):
-        sets = batch.columns[key]
+    for key, *more in slots:
+        sets, option = batch.columns[key], f"--{key.role}"
         if isinstance(sets, Column) and sets.absent is not None and sets.absent.all():
             sets = LabelSets(np.zeros(batch.size + 1, int), sets[:0], 0, sets.absent)
-        if not isinstance(sets, LabelSets) or len(job.true) + len(job.pred) > 2:
+        if more or not isinstance(sets, LabelSets):
             raise ValueError(
                 f"{batch.locate(key, 0)}: one side has lists of labels, so {option} must be one "
                 "column of lists too"
             )
         sides.append(replace(sets, members=sets.members.compact()))
         _check_members(sides[-1], batch, key, option)
-        if job.label_type is None:
+        if plan.label_type is None:
             refuse_floats(sides[-1].members.entries, option)
         values += sides[-1].members.entries
-    if job.form.multilabel is None:
+    if plan.form.multilabel is None and sides[1:]:
         _refuse_tags(sides[0], sides[1], batch)
-    members = in_one_dictionary([s.members.mapped(lambda v: _spelled(v, job)) for s in sides])
-    respelled = frozenset(v for v in values if isinstance(v, str) and v != _spelled(v, job))
+    members = in_one_dictionary([s.members.mapped(lambda v: _spelled(v, plan)) for s in sides])
+    respelled = frozenset(v for v in values if isinstance(v, str) and v != _spelled(v, plan))
     sides = [
         replace(sets, members=own, width=len(own.entries))
         for sets, own in zip(sides, members, strict=True)
@@ -95,7 +152,7 @@ def _as_sparse(batch: Batch, job: Job) -> tuple[list[LabelSets], Spellings]:
     return sides, Spellings(None, respelled, frozenset(map(type, values)))
 
 
-def _check_members(sets: LabelSets, batch: Batch, key: str, option: str) -> None:
+def _check_members(sets: LabelSets, batch: Batch, key: Slot, option: str) -> None:
     if (empty := sets.members.absent) is not None:
         row = int(sets.starts.searchsorted(int(empty.argmax()), "right")) - 1
         raise ValueError(f"{batch.locate(key, row)}: the list for {option} has an empty label")
@@ -117,27 +174,53 @@ def _refuse_tags(truth: LabelSets, pred: LabelSets, batch: Batch) -> None:
         and ("O" in tags or any(tag[0] != tags[0][0] for tag in tags))
     ):
         raise ValueError(
-            f"{batch.locate('true0', 0)}: the lists hold tags such as {listed(tags, 3)}, whose "
+            f"{batch.locate(TRUE, 0)}: the lists hold tags such as {listed(tags, 3)}, whose "
             "order matters; pass --entities to score them as spans, or --multilabel for sets"
         )
 
 
-def _as_dense(batch: Batch, job: Job) -> tuple[Column, Column, list[str]]:
-    truth = _matrix(batch, list(job.truth_columns()), "--true")
-    pred = _matrix(batch, list(job.pred_columns()), "--pred")
-    width = truth.values.shape[1]
-    if width != pred.values.shape[1]:
-        raise ValueError(
-            f"--true has {counted(width, 'indicator column')} but --pred has "
-            f"{pred.values.shape[1]}; name one for each label, in the same order"
-        )
-    names = [str(name) for name in (job.true if len(job.true) > 1 else range(width))]
+def _as_dense(
+    batch: Batch, sides: list[list[Slot]], headings: Sequence[str] | None, plan: Plan
+) -> tuple[list[Column], Spellings]:
+    matrices, members = [], set[str]()
+    for slots in sides:
+        if isinstance(lists := batch.columns[slots[0]], LabelSets) and headings and not slots[1:]:
+            lists = replace(lists, members=lists.members.compact())
+            _check_members(lists, batch, slots[0], f"--{slots[0].role}")
+            matrices.append(_beside_scores(lists, headings, plan))
+            members.update(_spelled(entry, plan) for entry in lists.members.entries)
+        else:
+            matrices.append(_matrix(batch, slots, f"--{slots[0].role}"))
+    width = matrices[0].values.shape[1]
+    others = [("--pred", each.values.shape[1]) for each in matrices[1:]]
+    for option, found in [*([("--score", len(headings))] if headings is not None else []), *others]:
+        if found != width:
+            raise ValueError(
+                f"--true has {counted(width, 'indicator column')} but {option} has {found}; name "
+                "one for each label, in the same order"
+            )
+    if isinstance(batch.columns[TRUE], LabelSets):
+        return matrices, Spellings(list(headings or ()), members=frozenset(members), of_scores=True)
+    names = [str(name) for name in (plan.refs(Role.TRUE) if plan.has_indicators else range(width))]
     if len(set(names)) < len(names):
         raise ValueError(f"--true repeats a column: {listed(names)}")
-    return truth, pred, names
+    if headings and name_another_order(headings, names):
+        plan.notes.add(
+            f"The columns of scores are taken to be for {listed(names)}, as --true has it, but "
+            f"their headings are {listed(headings)}. Reorder one or the other."
+        )
+    return matrices, Spellings(names)
 
 
-def _matrix(batch: Batch, keys: list[str], option: str) -> Column:
+def _beside_scores(lists: LabelSets, headings: Sequence[str], plan: Plan) -> Column:
+    """As a matrix with the columns of the scores."""
+    columns = np.array(list(map(column_by_entry(plan, headings), lists.members.entries)), int)
+    matrix = np.zeros((lists.starts.size - 1, len(headings)), np.uint8)
+    matrix.flat[pairs_of(lists, columns[lists.members.values], len(headings))] = 1
+    return Column(lists.name, matrix)
+
+
+def _matrix(batch: Batch, keys: list[Slot], option: str) -> Column:
     matrix = np.empty((batch.size, len(keys)), np.uint8, order="F")
     for at, key in enumerate(keys):
         if not isinstance(column := batch.columns[key], Column):

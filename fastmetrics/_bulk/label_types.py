@@ -9,8 +9,9 @@ from .._base.errors import listed
 from .._base.types import Array, Label
 from .._counting.labels.multilabel import OUTCOMES
 from .._counting.options import Options, read_options
-from .._counting.table import NOTHING, TRUTH, Table
+from .._counting.table import NOTHING, PRED, TRUTH, Table
 from .._counting.tallies import OUTCOME, Fate, Tally, fate_of_cells
+from .._counting.tasks import ENTITIES, MARKS
 from .._inputs.keys import instant_of
 from .._inputs.labels import (
     NO_LABELS,
@@ -22,11 +23,10 @@ from .._inputs.labels import (
     values_of,
 )
 from .._inputs.spelling import as_written, is_numeric, number_or_boolean, option_label, type_labels
-from .job import Job
+from .plan import Plan, Slot
 from .plausible import check_plausible
+from .read_log import ReadLog, Spellings
 from .score_classes import column_classes, thresholded_labels
-from .spool import Typed
-from .subtotals import Spellings, Subtotal, refuse_gaps
 
 
 class Labelled(NamedTuple):
@@ -35,19 +35,20 @@ class Labelled(NamedTuple):
     numbers: Table
     weights: Table | None
     options: Options
-    true_labels: dict[Any, Label]  # by entry
+    places: dict[Slot, dict[Any, int]]  # where each entry's label is among `labels`
+    labels: Array  # also those that a threshold could predict
     columns: Array  # the class of each column of scores, if there are several
 
 
-def options_of(job: Job, labels: Array, *, multilabel: bool, by_value: bool = False) -> Options:
+def options_of(plan: Plan, labels: Array, *, multilabel: bool, by_value: bool = False) -> Options:
     def typed(value: Any, option: str) -> Label:
         return option_label(value, labels, option, by_value=by_value)
 
-    declared = None if job.labels is None else [typed(each, "--labels") for each in job.labels]
-    ignore = None if job.ignore is None else typed(job.ignore, "--ignore")
-    entities = job.rule.name if job.form.entities else ""
+    declared = None if plan.labels is None else [typed(each, "--labels") for each in plan.labels]
+    ignore = None if plan.ignore is None else typed(plan.ignore, "--ignore")
+    entities = plan.rule.name if plan.task is ENTITIES else ""
     options = read_options(declared, ignore, multilabel)
-    return options._replace(marks=bool(job.correct), entities=entities)
+    return options._replace(marks=plan.task is MARKS, entities=entities)
 
 
 def _filled(entries: Sequence[Any]) -> list[Any]:
@@ -79,73 +80,73 @@ def type_keys(entries: Array, *, from_files: bool) -> tuple[Array, Array]:
 
 
 def _type_columns(
-    columns: Sequence[Sequence[Any]], job: Job, from_files: bool
+    columns: Sequence[Sequence[Any]], plan: Plan, from_files: bool
 ) -> tuple[Array, list[Array], bool]:
     """The labels, each entry's place among them, and whether they were read as numbers."""
     truth, others = _filled(columns[0]), [entry for each in columns[1:] for entry in _filled(each)]
-    ignore = plain(job.ignore)
+    ignore = plain(plan.ignore)
     # An ignored word makes the labels text in every shard, whether or not it occurs there.
     is_word = from_files and isinstance(ignore, str) and number_or_boolean(ignore) is None
-    extra = [ignore] if is_word and job.label_type is None else []
-    typed = type_labels(truth, others + extra, job.label_type, from_files=from_files, ignore=ignore)
-    numeric = job.label_type is None and from_files and is_numeric(truth, ignore)
+    extra = [ignore] if is_word and plan.label_type is None else []
+    typed = type_labels(
+        truth, others + extra, plan.label_type, from_files=from_files, ignore=ignore
+    )
+    numeric = plan.label_type is None and from_files and is_numeric(truth, ignore)
     return *_places(columns, typed[: len(truth) + len(others)]), numeric
 
 
-def label_single(subtotal: Subtotal, job: Job, axes: list[str], *, from_files: bool) -> Labelled:
-    """`axes` are the new names of the predictions' axes."""
-    numbers, gaps, columns = subtotal.numbers, dict(subtotal.gaps), job.label_columns()
-    assert numbers is not None
+def label_single(tally: Tally, log: ReadLog, plan: Plan, *, from_files: bool) -> Labelled:
+    numbers, gaps, named = tally.fates, dict(log.gaps), plan.label_slots()
     if "--true" in gaps:
         raise gaps["--true"].error("--true")
-    if job.form.entities:  # the sentences with gaps have left no cell to find them by
-        refuse_gaps(subtotal)
-    entries = [numbers.values_on(key).tolist() for key in columns]
-    named = entries[:1] if job.predicts_from_scores else entries
-    if job.label_type is None and not job.correct:
-        check_plausible(numbers, dict(list(columns.items())[: len(named)]))
-    labels, places, numeric = _type_columns(named, job, from_files)
-    options = options_of(job, labels, multilabel=False, by_value=numeric)
+    if plan.task is ENTITIES:  # the sentences with gaps have left no cell to find them by
+        log.refuse_gaps()
+    axes = [slot.axis for slot in named]
+    entries = [numbers.values_on(axis).tolist() for axis in axes]
+    written = entries[:1] if plan.predicts_from_scores else entries
+    if plan.label_type is None and plan.task is not MARKS:
+        check_plausible(numbers, dict(zip(axes[: len(written)], named.values(), strict=False)))
+    labels, places, numeric = _type_columns(written, plan, from_files)
+    options = options_of(plan, labels, multilabel=False, by_value=numeric)
     scored = NO_LABELS
-    if subtotal.headings:
-        scored = column_classes(job, subtotal.headings, labels[np.unique(places[0])], options)
-    if job.predicts_from_scores:
+    if log.headings:
+        scored = column_classes(plan, log.headings, labels[np.unique(places[0])], options)
+    if plan.predicts_from_scores:
         if scored.size:
             labels, (old, sides) = union([labels, scored])
         else:
-            labels, old, sides = thresholded_labels(job, labels, options)
-        places = [old[places[0]], *(sides[np.array(each, int)] for each in entries[1:])]
-
-    if job.spool:
-        by_key = {key: (entries[at], places[at]) for at, key in enumerate(columns)}
-        job.spool.typed = Typed(labels, by_key, options)
+            labels, old, sides = thresholded_labels(plan, labels, options)
+        predicted = ([NOTHING if e is None else sides[int(e)] for e in own] for own in entries[1:])
+        places = [old[places[0]], *map(np.array, predicted)]
+    shared = (TRUTH, *axes[1:]) if plan.models else (TRUTH, PRED)
 
     def relabelled(table: Table) -> Table:
-        codes = [own[table[key]] for own, key in zip(places, columns, strict=True)]
-        codes *= 1 if codes[1:] else 2  # with no predictions, the truth stands in for them
-        keyed, shared = table.without(*columns), (TRUTH, *axes)
+        codes = [own[table[axis]] for own, axis in zip(places, axes, strict=True)]
+        codes += codes[: len(shared) - len(codes)]  # with no predictions, the truth stands in
+        keyed = table.without(*axes)
         named_codes = keyed.codes | dict(zip(shared, codes, strict=True))
         table = Table(named_codes, keyed.values | {shared: labels}, table.amounts)
         table = table.compact(TRUTH)  # a threshold names two classes, of which one may not occur
         return table if all(np.unique(own).size == own.size for own in places) else table.merged()
 
     numbers = relabelled(numbers)
-    for option, axis in zip(list(columns.values())[1:], axes, strict=False):
+    for option, axis in zip(list(named.values())[1:], shared[1:], strict=False):
         lacking = numbers.where(numbers[axis] == NOTHING) if option in gaps else None
         if lacking and (fate_of_cells(lacking, options, None) != Fate.IGNORED).any():
             raise gaps[option].error(option)
-    weights = subtotal.weights and relabelled(subtotal.weights)
-    true_labels = dict(zip(entries[0], values_of(labels[places[0]]), strict=True))
-    return Labelled(numbers, weights, options, true_labels, scored)
+    weights = None if tally.weights == "none" else relabelled(tally.cells)
+    by_entry = (dict(zip(e, p.tolist(), strict=True)) for e, p in zip(entries, places, strict=True))
+    return Labelled(
+        numbers, weights, options, dict(zip(named, by_entry, strict=True)), labels, scored
+    )
 
 
 def label_sets(
-    tally: Tally, spellings: Spellings, job: Job, *, from_files: bool
+    tally: Tally, spellings: Spellings, plan: Plan, *, from_files: bool
 ) -> tuple[Tally, Options]:
     if spellings.columns:
-        names = spellings.columns
-        labels = label_array(names if len(job.true) > 1 else list(map(int, names)))
-        options = options_of(job, labels, multilabel=True)._replace(width=labels.size)
+        labels = _labels_of_columns(spellings, plan, from_files)
+        options = options_of(plan, labels, multilabel=True)._replace(width=labels.size)
         if (unknown := positions(labels, options.labels) < 0).any():
             raise ValueError(
                 f"--labels has {listed(options.labels[unknown])}, but the columns are "
@@ -155,12 +156,20 @@ def label_sets(
     else:
         tally, retypes = tally.compact(Options()), from_files or spellings.types != {str}
         names = tally.cells.labels.tolist()
-        if job.label_type is None:
+        if plan.label_type is None:
             _check_spellings(tally.cells, spellings, from_files=retypes)
-        typed = type_labels([], names, job.label_type) if job.label_type else None
+        typed = type_labels([], names, plan.label_type) if plan.label_type else None
         labels, (places,) = union([label_array(typed or as_written(names, from_files=retypes))])
-        options = options_of(job, labels, multilabel=True)
+        options = options_of(plan, labels, multilabel=True)
     return tally._replace(cells=tally.cells.relabel(TRUTH, labels, places)), options
+
+
+def _labels_of_columns(spellings: Spellings, plan: Plan, from_files: bool) -> Array:
+    names = spellings.columns or []
+    if not spellings.of_scores:
+        return label_array(names if plan.has_indicators else list(map(int, names)))
+    seen = label_array(as_written(sorted(spellings.members), from_files=from_files))
+    return column_classes(plan, names, union([seen])[0], Options())
 
 
 def _check_spellings(cells: Table, spellings: Spellings, *, from_files: bool) -> None:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import shown
+from .._counting.tasks import ENTITIES
 from .._inputs.column import Column
 from .._inputs.spelling import DECIMAL
 from .._inputs.targets import LabelSets
 from .._readers.batch import Batch
-from .job import Job
+from .plan import TRUE, Plan, Role, Slot
 
 _LIST = re.compile(
     r"(?s)\[(.*)\]|c?\((.*)\)|\{(.*)\}|(?:array|tensor)\(\[(.*)\](?:,\s*\w+=[^,]+)*\)"
@@ -61,25 +62,30 @@ def _unquoted(text: str) -> str:
         return text[1:-1]
 
 
-def with_lists_read(batch: Batch, job: Job) -> Batch:
+def with_lists_read(batch: Batch, plan: Plan) -> Batch:
     """With --multilabel or --entities, a single column of text on either side holds lists."""
-    if not job.has_lists or len(job.true) > 1 or len(job.pred) > max(len(job.models), 1):
+    if not plan.has_lists or plan.has_indicators or plan.refs(Role.PRED)[1:]:
         return batch
-    sets = {key: as_sets(batch.columns[key], batch, key, job) for key in job.label_columns()}
+    sets = {
+        slot: as_sets(
+            batch.columns[slot], batch, slot, plan, strict=slot == TRUE or plan.task is ENTITIES
+        )
+        for slot in plan.slots(Role.TRUE, Role.PRED)
+    }
     return batch._replace(columns=batch.columns | sets)
 
 
-def as_sets(column: Any, batch: Batch, key: str, job: Job) -> Any:
-    """Lists and matrices stay as they are."""
+def as_sets(column: Any, batch: Batch, key: Slot, plan: Plan, *, strict: bool) -> Any:
+    """Lists and matrices stay as they are. Unless `strict`, other text is a list of itself."""
     if not (isinstance(column, Column) and column.values.ndim == 1 and batch.size):
         return column
     column = column.compact()
     lists: list[list[Any]] = []
     for code, entry in enumerate(column.entries):
         members = [] if entry is None else _members_of(str(entry))
-        if members is None and (key == "true0" or job.form.entities):
+        if members is None and strict:
             place = batch.locate(key, int(np.argmax(column.values == code)))
-            raise ValueError(f"{place}: {_NEEDS[job.form.entities].format(shown(entry))}")
+            raise ValueError(f"{place}: {_NEEDS[plan.task is ENTITIES].format(shown(entry))}")
         if members and "..." in members:
             raise ValueError(f"the list {shown(entry)} was cut short when it was printed")
         lists.append([entry] if members is None else members)  # an answer that is not a list

@@ -8,7 +8,7 @@ from .._base.errors import shown
 from .._inputs.column import Column
 from .._inputs.spelling import number_or_boolean
 from .._readers.batch import Batch
-from .job import Job
+from .plan import TRUE, Role, having
 
 _LETTERS = {"t": 1, "f": 0}  # as PostgreSQL and R write them
 
@@ -17,12 +17,9 @@ def _mark(entry: Any) -> int | None:
     return _LETTERS.get(str(entry).lower(), number_or_boolean(entry))
 
 
-def with_marks_read(batch: Batch, job: Job) -> Batch:
-    if not job.correct:
-        return batch
-    columns = {"true0": Column("--correct", np.ones(batch.size, np.int8))}
-    for key in job.pred_columns():
-        column = batch.columns[key]
+def with_marks_read(batch: Batch) -> Batch:
+    columns = {TRUE: Column("--correct", np.ones(batch.size, np.int8))}
+    for key, column in having(batch.columns, Role.PRED).items():
         if not isinstance(column, Column) or column.values.ndim != 1:
             raise ValueError(f"{batch.locate(key, 0)}: --correct needs one mark a row, not a list")
         column = column.compact()

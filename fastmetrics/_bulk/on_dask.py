@@ -8,34 +8,36 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import optional, shown
-from .._base.notes import Notes
+from .._counting.tasks import ENTITIES
 from .._readers.files import STANDARD_INPUT, expand, is_paths
 from .._readers.typed import TableReader
-from .engines import count_here
-from .job import Job, Progress
-from .subtotals import Subtotal, add_subtotals
+from .entry_counts import Streamed, add_streamed
+from .plan import Plan, Role
+from .stream import Progress, count_here
 
 _FAN_IN = 8
 _MEMBER = r"""(['"\d-]|np\.|True|False|None)"""
 _PRINTED_LIST = re.compile(rf"(?s)[\[{{] *({_MEMBER}.*)?[\]}}]|\(({_MEMBER}.*,.*)?\)|set\(\)")
 
 
-def count_frame(frame: Any, job: Job, address: Any, progress: Progress | None) -> Subtotal:
-    frame = _before_conversion(frame)
+def count_frame(plan: Plan, progress: Progress | None) -> Streamed:
+    frame = _before_conversion(plan.sources[0])
     reader = TableReader(frame._meta, "the frame")  # finds columns as in a pandas frame
-    names = {key: reader.columns[place] for key, place in reader.places(job.columns()).items()}
+    names = {slot: reader.columns[place] for slot, place in reader.places(plan.columns).items()}
     parts = frame[[name for name in frame.columns if str(name) in names.values()]].to_delayed()
     # Columns given by number would move, now that the others are left out.
-    return _count_parts(parts, job.with_columns(names), address, progress)
+    columns = {slot: each._replace(ref=names[slot]) for slot, each in plan.columns.items()}
+    return _count_parts(parts, replace(plan, columns=columns), progress)
 
 
-def count_files(source: Any, job: Job, address: Any, progress: Progress | None) -> Subtotal:
-    paths = expand(source, job.form.notes, entities=job.form.entities) if is_paths(source) else []
+def count_files(plan: Plan, progress: Progress | None) -> Streamed:
+    (source,) = plan.sources
+    paths = expand(source, plan.notes, entities=plan.task is ENTITIES) if is_paths(source) else []
     if not paths or STANDARD_INPUT in paths:
         raise ValueError(
             "--dask spreads files over a cluster, so it needs paths that the workers can read"
         )
-    return _count_parts([str(Path(path).absolute()) for path in paths], job, address, progress)
+    return _count_parts([str(Path(path).absolute()) for path in paths], plan, progress)
 
 
 def _before_conversion(frame: Any) -> Any:
@@ -47,14 +49,14 @@ def _before_conversion(frame: Any) -> Any:
     return type(frame)(step.frame) if type(step).__name__ == "ArrowStringConversion" else frame
 
 
-def _refuse_converted(part: Any, job: Job) -> None:
+def _refuse_converted(part: Any, plan: Plan) -> None:
     """Text of the type that Dask converts to, which is all lists or all booleans as printed."""
-    labels = {column.ref for column in (job.truth_columns() | job.pred_columns()).values()}
+    labels = {column.ref for column in plan.slots(Role.TRUE, Role.PRED).values()}
     for name, column in part.items():
         if str(name) not in labels or str(column.dtype) != "string":
             continue
         texts = column.dropna().unique()
-        lists = job.form.multilabel is None and all(map(_PRINTED_LIST.fullmatch, texts))
+        lists = plan.form.multilabel is None and all(map(_PRINTED_LIST.fullmatch, texts))
         if len(texts) and (lists or all(text in ("True", "False") for text in texts)):
             raise ValueError(
                 f"column {shown(name)} holds text such as {shown(texts[0])}, which Dask makes of "
@@ -63,32 +65,33 @@ def _refuse_converted(part: Any, job: Job) -> None:
             )
 
 
-def _count_on_a_worker(part: Any, job: Job) -> Subtotal:
-    if not (isinstance(part, str) or job.form.entities):  # printed lists of tags can be read
-        _refuse_converted(part, job)
-    job = replace(job, form=replace(job.form, notes=Notes()))
-    notes = job.form.notes
-    return count_here(part, None, job)._replace(notes=notes.rows, unlabelled=notes.unlabelled)
+def _count_on_a_worker(part: Any, plan: Plan) -> Streamed:
+    if not (isinstance(part, str) or plan.task is ENTITIES):  # printed lists of tags can be read
+        _refuse_converted(part, plan)
+    plan = replace(plan.with_new_notes(), sources=(part,))
+    counts, log = count_here(plan)
+    return Streamed(counts, log._replace(notes=plan.notes.rows, unlabelled=plan.notes.unlabelled))
 
 
-def _add(*parts: Subtotal) -> Subtotal:
-    return add_subtotals(parts)
+def _add(*parts: Streamed, plan: Plan) -> Streamed:
+    return add_streamed(parts, plan)
 
 
-def _count_parts(parts: list[Any], job: Job, address: Any, progress: Progress | None) -> Subtotal:
+def _count_parts(parts: list[Any], plan: Plan, progress: Progress | None) -> Streamed:
     delayed: Callable[..., Any] = optional("dask", "dask").delayed
-    counting = functools.partial(_count_on_a_worker, job=job)
-    level = [delayed(counting)(part) for part in parts]
+    sent = replace(plan, sources=(), dask=None)
+    count, add = (delayed(functools.partial(f, plan=sent)) for f in (_count_on_a_worker, _add))
+    level = list(map(count, parts))
     while len(level) != 1:
-        groups = range(0, max(len(level), 1), _FAN_IN)
-        level = [delayed(_add)(*level[start : start + _FAN_IN]) for start in groups]
-    subtotal = _computed(level[0], address, progress)
-    job.form.notes.absorb(subtotal.notes)
-    job.form.notes.add_unlabelled(subtotal.unlabelled)
-    return subtotal
+        starts = range(0, max(len(level), 1), _FAN_IN)
+        level = [add(*level[start : start + _FAN_IN]) for start in starts]
+    total = _computed(level[0], plan.dask, progress)
+    plan.notes.absorb(total.log.notes)
+    plan.notes.add_unlabelled(total.log.unlabelled)
+    return total
 
 
-def _computed(task: Any, address: Any, progress: Progress | None) -> Subtotal:
+def _computed(task: Any, address: Any, progress: Progress | None) -> Streamed:
     if address is None:
         return task.compute()
     if progress:

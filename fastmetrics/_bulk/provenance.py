@@ -1,46 +1,71 @@
 """Records where a stream's counts came from, and which slices lost all their rows."""
 
 import hashlib
+import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from .._base.errors import counted
+from .._base.notes import Notes
 from .._base.types import Array
-from .._counting.counts import Counts
+from .._counting.counts import Counts, Key
 from .._counting.origin import Origin, positive_setting
 from .._counting.slicing import TypeKeys
+from .._counting.tasks import ENTITIES
 from .._inputs.labels import object_array
 from .._inputs.spelling import as_text
+from .._readers.files import expand, is_paths
+from .._readers.fingerprints import fingerprint
 from .._render.names import slice_name
-from .job import Job
+from .plan import Plan, Role
 from .selection import UNLABELLED
 
-Key = tuple[Any, ...]
+_LARGEST_COINCIDENCE = 1 << 12  # bytes
 _MOST_NAMED = 50
 
 
-def origin_of(
-    job: Job, sources: list[str], keys: Sequence[Array], entries: Sequence[Array], typing: TypeKeys
-) -> Origin:
-    """`keys` and `entries` have, for each slicing column, its values and how they were written."""
-    notes, scores_one_class = job.form.notes, job.predicts_from_scores and not job.score[1:]
-    settings = {
-        "threshold": repr(float(job.cut)) if scores_one_class else "",
-        "pos_label": positive_setting(job.pos_label),
-        "where": "; ".join(sorted(map(str, job.where))),
-    }
-    settings |= {"missing": job.missing} if job.missing else {}
-    # Other columns or rows of the same file are no copy.
-    chosen = repr([list(map(str, each)) for each in (job.true, job.pred, job.correct, job.score)])
-    texts = (f"{source} {chosen} {settings['where']}" for source in sources)
-    of_no_slice = notes.rows[UNLABELLED] - notes.unlabelled.total()
-    return Origin(
-        frozenset(hashlib.sha256(ascii(text).encode()).hexdigest()[:16] for text in texts),
-        {option: frozenset([value]) for option, value in settings.items()},
-        keyed_like(notes.unlabelled, keys, typing) + Counter({(): of_no_slice}),
-        _respelled(list(map(str, job.by)), entries, typing),
+def origin_of(plan: Plan, counts: Counts, written: Sequence[Array], typing: TypeKeys) -> Origin:
+    """`written` has the entries of each slicing column."""
+    cuts = plan.predicts_from_scores and (
+        counts.options.multilabel or not plan.refs(Role.SCORE)[1:]
     )
+    where = "; ".join(sorted(map(str, plan.where)))
+    settings = {
+        "threshold": repr(float(plan.cut)) if cuts else "",
+        "pos_label": positive_setting(plan.pos_label),
+        "where": where,
+        "weight": "a weight column" if plan.has(Role.WEIGHT) else "",
+    }
+    settings |= {"missing": plan.missing} if plan.missing else {}
+    unlabelled = keyed_like(plan.notes.unlabelled, counts.keys, typing)
+    unlabelled[()] = plan.notes.rows[UNLABELLED] - plan.notes.unlabelled.total()
+    # Other rows of the same file are no copy. Models are never merged, so they need no sources.
+    sources = () if plan.models else (f"{each} {where}" for each in _sources(plan, counts))
+    return Origin(
+        frozenset(hashlib.sha256(ascii(text).encode()).hexdigest()[:16] for text in sources),
+        {option: frozenset([value]) for option, value in settings.items()},
+        +unlabelled,
+        _respelled(plan.by, written, typing),
+    )
+
+
+def _sources(plan: Plan, counts: Counts) -> list[str]:
+    """A file is known by its path. Under another path it is known by its contents and its counts,
+    unless it is so small that two shards could be alike by chance. A table or a pipe cannot be
+    known again, so only copies of its counts will share its random name."""
+    (source,), entities = plan.sources, plan.task is ENTITIES
+    paths = expand(source, Notes(), entities=entities) if is_paths(source) else []
+    files = {os.path.realpath(path): found for path in paths if (found := fingerprint(path))}
+    if not files or len(files) < len(paths):
+        return [*map(str, files.items()), os.urandom(16).hex()]
+    sources = list(map(str, files.items()))
+    if sum(size for size, _ in files.values()) > _LARGEST_COINCIDENCE:
+        amounts = np.sort(counts.tally.cells.amounts).tobytes()
+        sources.append(f"{sorted(files.values())} {hashlib.sha256(amounts).hexdigest()}")
+    return sources
 
 
 def keyed_like(rows: Mapping[Key, int], keys: Sequence[Array], typing: TypeKeys) -> Counter[Key]:
@@ -79,20 +104,14 @@ def _respelled(
     return found
 
 
-def note_emptied_slices(
-    by: Sequence[str], keys: Iterable[Key], unlabelled: Iterable[Key], note: Callable[[str], None]
-) -> None:
-    if not (emptied := set(unlabelled) - {()}):
+def note_emptied(counts: Counts, note: Callable[[str], None]) -> None:
+    if not (unlabelled := set(counts.origin.unlabelled) - {()}):
         return
-    names = sorted(slice_name(dict(zip(by, key, strict=True))) for key in emptied.difference(keys))
+    emptied = unlabelled.difference(counts.slice_keys)
+    names = sorted(slice_name(dict(zip(counts.by, key, strict=True))) for key in emptied)
     if names:
         rest = f"; and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
         note(
             f"--unlabelled drop left no row in {counted(len(names), 'slice')}, which no figure or "
             f"gate covers: {'; '.join(names[:_MOST_NAMED])}{rest}."
         )
-
-
-def note_emptied(snapshot: Counts, note: Callable[[str], None]) -> None:
-    keys = zip(*(column.tolist() for column in snapshot.keys), strict=True)
-    note_emptied_slices(snapshot.by, keys, snapshot.origin.unlabelled, note)

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base.errors import counted, shown
-from .._readers.batch import Batch, Role, Wanted, folded
+from .._readers.batch import Batch, ReadAs, Wanted, folded
 from .._readers.ids import without_point_zero
-from .job import Job
 from .joins import Side, by_position
+from .plan import ANSWERS, Plan, Role, having
 
 _MOST_COLUMNS = 4  # each costs the time to read it
 _MOST_CLASSES = 20  # labels, unlike ids, can be so few that two sides have equal counts by chance
@@ -22,10 +22,10 @@ _ID = re.compile(r"(?i:(^|[\W_])(uu)?ids?$)|[a-z]I[dD]s?$")
 _LIKE_ID = re.compile(r"(?i)id|key|name|file|path|index")
 
 
-def by_position_checked(sides: Sequence[Side], job: Job) -> Generator[Batch, None, None]:
+def by_position_checked(sides: Sequence[Side], plan: Plan) -> Generator[Batch, None, None]:
     sides, checks = _with_shared_columns(sides)
     keys = {key for check in checks for key in check.keys}
-    with closing(by_position(sides, job)) as batches:
+    with closing(by_position(sides, plan)) as batches:
         for batch in batches:
             for check in checks:
                 check.add(batch)
@@ -34,16 +34,16 @@ def by_position_checked(sides: Sequence[Side], job: Job) -> Generator[Batch, Non
     for check in checks:
         if warning := check.warning():
             warnings.setdefault(check.files, warning)  # that of the likeliest id
-    job.form.notes.absorb(dict.fromkeys(warnings.values(), 1))
+    plan.notes.absorb(dict.fromkeys(warnings.values(), 1))
 
 
 def _with_shared_columns(sides: Sequence[Side]) -> tuple[list[Side], list["_OrderCheck"]]:
     """Each side also reads the columns that it shares with another."""
-    extended, checks = [(source, dict(wanted)) for source, wanted in sides], []
+    extended, checks = [(source, dict[Any, Wanted](wanted)) for source, wanted in sides], []
     for number, names in enumerate(itertools.islice(_shared_columns(sides), _MOST_COLUMNS)):
         keys = {at: f"order{number}@{at}" for at in names}
         for at, name in names.items():
-            extended[at][1][keys[at]] = Wanted(name, Role.POSSIBLE_ID, "--on")
+            extended[at][1][keys[at]] = Wanted(name, ReadAs.POSSIBLE_ID, "--on")
         first, *later = names
         for at in later:
             files = f"{sides[at][0].name} and {sides[first][0].name}"
@@ -57,11 +57,7 @@ def _shared_columns(sides: Sequence[Side]) -> Iterator[dict[int, str]]:
     measured = set[str]()
     for at, (source, wanted) in enumerate(sides):
         names = source.reader.columns
-        places = {
-            source.reader.find(each.ref)
-            for key, each in wanted.items()
-            if key.startswith(("true", "pred", "score"))
-        }
+        places = {source.reader.find(c.ref) for c in having(wanted, Role.TRUE, *ANSWERS).values()}
         measured.update(folded(name) for place, name in enumerate(names) if place in places)
         for name in names if places else ():
             columns.setdefault(folded(name), {})[at] = name

@@ -1,178 +1,135 @@
 """Scores in a stream: they predict, and are binned as they pass or held to be binned at the end."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._base.notes import ROWS
 from .._base.types import Array
-from .._counting.amounts import Amounts
-from .._counting.labels.pairs import Keys
+from .._counting.counts import Rows
 from .._counting.options import Scoring
 from .._counting.scores.softmax import ALL_MASKED
 from .._counting.scores.tables import count_scores
-from .._inputs.column import Column, end_to_end
+from .._counting.tallies import Tally
+from .._inputs.column import Column
 from .._inputs.logits import HostScores, logits_warning
 from .._readers.batch import Batch
-from .job import Job
-from .score_classes import LEFT_OUT, role_by_entry
-from .selection import BLANK
-from .subtotals import Binned, ScoredRows, Subtotal
+from .label_sets import has_several_labels
+from .plan import Keep, Plan, Role, Slot, having
 
-SCORES = "scores"
+BLANK_SCORE = "blank"  # the key of a column that stands in for scores which stay on a cluster
 
 
-class Marked(NamedTuple):
-    """Rows that are not ignored. `truth` marks the positive ones, or has their true columns."""
-
-    truth: Array
-    scores: Array
-    weights: Array | None
-    keys: Keys
-
-    def why_not_binned(self) -> str | None:
-        scores = self.scores
-        if self.weights is not None and self.weights.min(initial=0) < 0:
-            return "--weight is negative in some rows"
-        whole = scores.dtype.kind != "f" and scores.size
-        if whole and max(int(scores.max()), -int(scores.min())) > 2**53:
-            return "--score has integers beyond 2**53"
-        return None
-
-    def binned(self, job: Job) -> Binned | None:
-        if reason := self.why_not_binned():
-            raise ValueError(f"{reason}, which bins cannot hold; use the function roc_auc_score")
-        if not self.truth.size:
-            return None
-        scoring = Scoring(logits=job.logits, max_bins=job.bin_limit)
-        bins, sums = count_scores(self.truth, self.scores, self.weights, scoring, self.keys)
-        return Binned(bins, sums, job.bin_limit)
-
-
-def rows_with_scores(batch: Batch, job: Job, amounts: Amounts) -> Array | None:
-    """Those that --missing drop leaves, or None for all. Any other score must be finite, or a
-    masked logit."""
-    lacking = None
-    for key in filter(batch.columns.__contains__, job.score_columns()):
-        scores = batch.columns[key]
+def blank_scores(batch: Batch, plan: Plan) -> dict[int, Array]:
+    """By model, the rows that lack a score. Any other score must be finite, or a masked logit."""
+    blanks: dict[int, Array] = {}
+    for slot, scores in having(batch.columns, Role.SCORE).items():
         if scores.dtype.kind != "f" or np.isfinite(scores).all():
             continue
         scores = scores.reshape(batch.size, -1)
         blank = np.isnan(scores).any(axis=1)
-        infinite = scores == np.inf if job.logits else np.isinf(scores)
-        if (bad := infinite.any(axis=1) | (blank & (job.missing is None))).any():
+        infinite = scores == np.inf if plan.logits else np.isinf(scores)
+        if (bad := infinite.any(axis=1) | (blank & (plan.missing is None))).any():
             row = int(bad.argmax())
             found = "an empty cell or NaN; --missing drop leaves out the rows that have no score"
             found = str(next(iter(scores[row, infinite[row]]), found))
             advice = "; with --logits, that is a masked class" if found == "-inf" else ""
             raise ValueError(
-                f"{batch.locate(key, row)}: --score needs a finite number, but has {found}{advice}"
+                f"{batch.locate(slot, row)}: --score needs a finite number, but has {found}{advice}"
             )
-        if not blank.any():
-            continue
-        lacking = blank if lacking is None else lacking | blank
-    for key in job.pred_columns() if job.score and job.missing else ():  # so all figures share rows
-        if (absent := batch.columns[key].absent) is not None:
-            lacking = absent if lacking is None else lacking | absent
-    if lacking is None:
-        return None
-    dropped = amounts.only(lacking).rows(int(lacking.sum()))
-    job.form.notes.add(f"{BLANK} {ROWS} with no score or prediction.", dropped)
-    return ~lacking
+        if blank.any():
+            blanks[slot.model] = blanks.get(slot.model, False) | blank
+    return blanks
 
 
-def with_scores_read(batch: Batch, job: Job) -> Batch:
-    """With all scores under one key, and with the predictions that they make."""
-    columns = [batch.columns[key] for key in job.score_columns() if key in batch.columns]
-    if not (columns and batch.size):
-        return batch
+def with_scores_read(batch: Batch, plan: Plan) -> tuple[Batch, tuple[str, ...]]:
+    """With each model's scores as one array, and with the predictions that they make. The
+    headings of their columns come second."""
+    given, multilabel = having(batch.columns, Role.SCORE), has_several_labels(batch, plan)
+    if not given:  # Spark has cut them
+        return batch, plan.headings
+    columns = {key: each for key, each in batch.columns.items() if key not in given}
+    shapes = set()
+    for slot in plan.of_each_model(Role.SCORE):
+        scores = _stacked([each for own, each in given.items() if own.model == slot.model], plan)
+        if multilabel:
+            scores = scores.reshape(batch.size, -1)
+        elif scores.ndim > 1:
+            _check_class_scores(batch, slot, scores, plan)
+        columns[slot] = scores
+        shapes.add(scores.shape[1:])
+        if plan.predicts_from_scores:
+            columns[slot._replace(role=Role.PRED)] = _predicted(scores, multilabel, plan)
+    if len(shapes) > 1:
+        raise ValueError("the models differ in the length of their lists of scores")
+    places = range(scores.shape[1] if scores.ndim > 1 else 0)
+    return batch._replace(columns=columns), plan.headings or tuple(map(str, places))
+
+
+def _stacked(columns: list[Array], plan: Plan) -> Array:
     if columns[1:] and any(each.ndim > 1 for each in columns):
         raise ValueError("--score takes one column of lists, or several columns of numbers")
-    if job.models:
-        return _with_each_thresholded(batch, columns, job)
-    scores = np.column_stack(columns) if columns[1:] else columns[0]
-    scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
-    if scores.ndim > 1 and (job.threshold is not None or job.keeps_rows):
-        raise ValueError("a threshold is for one score a row, but --score has one for each class")
-    if job.form.class_axis is not None and columns[0].ndim == 1:
+    if plan.form.class_axis is not None and columns[0].ndim == 1:
         raise ValueError("--class-axis is for a .npy array that has a score for each class")
-    masks = job.logits and scores.ndim > 1 and scores.min() == -np.inf
-    if masks and (empty := scores.max(axis=1) == -np.inf).any():
-        raise ValueError(f"{batch.locate('score0', int(empty.argmax()))}: --score has {ALL_MASKED}")
-    more: dict[str, Any] = {SCORES: scores}
-    if job.predicts_from_scores:
-        predicted = scores.argmax(axis=1) if scores.ndim > 1 else _reaches(scores, job)
-        more["pred0"] = Column("--threshold", predicted)
-    return batch._replace(columns=batch.columns | more)
+    scores = np.column_stack(columns) if columns[1:] else columns[0]
+    return scores[:, 0] if scores.shape[1:] == (1,) else scores
 
 
-def _reaches(scores: Array, job: Job) -> Array:
+def _check_class_scores(batch: Batch, slot: Slot, scores: Array, plan: Plan) -> None:
+    if plan.threshold is not None or (Keep.ROWS in plan.keep and not plan.models):
+        raise ValueError("a threshold is for one score a row, but --score has one for each class")
+    if plan.logits and (masked := scores.max(axis=1) == -np.inf).any():
+        raise ValueError(f"{batch.locate(slot, int(masked.argmax()))}: --score has {ALL_MASKED}")
+
+
+def _predicted(scores: Array, multilabel: bool, plan: Plan) -> Column:
+    """The column of the highest score, or whether each score reaches the threshold."""
+    if scores.ndim > 1 and not multilabel:
+        codes = scores.argmax(axis=1)
+    elif plan.models and plan.threshold is None:
+        raise ValueError(
+            "this is a metric of labels; add --threshold, or compare the scores on a metric such "
+            "as roc_auc"
+        )
+    else:
+        codes = _reaches(scores, plan)
+    predicted = Column("--threshold", codes)
+    if multilabel or not plan.missing:
+        return predicted
+    blank: Any = np.isnan(scores).reshape(len(scores), -1).any(axis=1)
+    return predicted.emptied(blank) if blank.any() else predicted
+
+
+def _reaches(scores: Array, plan: Plan) -> Array:
     """Floats meet the threshold in their own precision, as they do in `Confusion`."""
-    if warning := logits_warning(HostScores(scores), job.cut):
-        job.form.notes.add(warning)
+    if warning := logits_warning(HostScores(scores), plan.cut):
+        plan.notes.add(warning)
     if scores.dtype.kind != "f":
-        return scores >= job.cut
-    return HostScores(scores).marks(np.array([job.cut], np.float64), -1).view(bool)
+        return scores >= plan.cut
+    flat = HostScores(scores.reshape(-1)).marks(np.array([plan.cut], np.float64), -1)
+    return (flat == 1).reshape(scores.shape)
 
 
-def _with_each_thresholded(batch: Batch, columns: list[Array], job: Job) -> Batch:
-    """Where each column of scores is a model's."""
-    if any(each.ndim > 1 for each in columns):
-        raise ValueError("compare takes one score a row from each model, not a list")
-    cut = columns if job.predicts_from_scores else []
-    more = {f"pred{at}": Column("--threshold", _reaches(each, job)) for at, each in enumerate(cut)}
-    return batch._replace(columns=batch.columns | more)
+def why_not_binned(rows: Rows) -> str | None:
+    (scores,), weights = rows.answers, rows.amounts.weights
+    if weights is not None and weights.min(initial=0) < 0:
+        return "--weight is negative in some rows"
+    whole = scores.dtype.kind != "f" and scores.size
+    if whole and max(int(scores.max()), -int(scores.min())) > 2**53:
+        return "--score has integers beyond 2**53"
+    return None
 
 
-def with_scores_counted(
-    subtotal: Subtotal, batch: Batch, weights: Array | None, job: Job
-) -> Subtotal:
-    scores = batch.columns[SCORES]
-    names = (
-        job.headings or job.score if job.score[1:] else range(scores[0].size * (scores.ndim > 1))
-    )
-    subtotal = subtotal._replace(headings=tuple(map(str, names)))
-    keys = {key: batch.columns[key] for key in job.slice_columns()}
-    rows = ScoredRows(batch.columns["true0"], scores, weights, keys)
-    if job.max_bins is not None:
-        role = role_by_entry(job, subtotal.headings or ())
-        return subtotal._replace(binned=marked([rows], role).binned(job))
-    # Copies, so that the rest of the batch's memory can go.
-    keys = {key: _narrowed(column) for key, column in keys.items()}
-    weights = None if weights is None else weights.copy()
-    return subtotal._replace(
-        scored=(ScoredRows(_narrowed(rows.truth), scores.copy(), weights, keys),)
-    )
+def refuse_unbinned(rows: Rows) -> None:
+    if reason := why_not_binned(rows):
+        raise ValueError(f"{reason}, which bins cannot hold; use the function roc_auc_score")
 
 
-def _narrowed(column: Column) -> Column:
-    values = column.values
-    narrow = np.result_type(*map(np.min_scalar_type, (values.min(), values.max())))
-    return column.with_values(values.astype(narrow if narrow.kind != "f" else values.dtype))
-
-
-def roles_of_rows(truth: Column, role: Callable[[Any], int]) -> Array:
-    values = truth.values
-    if truth.dictionary is None and values.min() >= 0 and values.max() < values.size:
-        entries = range(int(values.max()) + 1) if values.dtype != bool else (False, True)
-        codes = values.view(np.uint8) if values.dtype == bool else values
-        truth = Column.of_entries(truth.name, codes, entries)  # spares a sort
-    truth = truth.compact()  # an entry that no row has need not have a role
-    roles = list(map(role, truth.entries))
-    return np.array(roles, np.min_scalar_type(-max(roles) - 2)).take(truth.values)
-
-
-def marked(parts: Sequence[ScoredRows], role: Callable[[Any], int]) -> Marked:
-    def joined(arrays: list[Any]) -> Array:
-        return np.concatenate(arrays) if arrays[1:] else arrays[0]
-
-    roles = joined([roles_of_rows(part.truth, role) for part in parts])
-    keep = roles != LEFT_OUT if roles.min() == LEFT_OUT else slice(None)
-    scores = joined([part.scores for part in parts])[keep]
-    return Marked(
-        roles[keep].astype(np.int64 if scores.ndim > 1 else bool),
-        scores,
-        None if parts[0].weights is None else joined([part.weights for part in parts])[keep],
-        {key: end_to_end([part.keys[key] for part in parts])[keep] for key in parts[0].keys},
-    )
+def with_bins(tally: Tally, rows: Rows, plan: Plan) -> Tally:
+    """The truth of these rows marks the positive scores, or has each row's true column."""
+    refuse_unbinned(rows)
+    if not rows.size:
+        return tally
+    scoring = Scoring(logits=plan.logits, max_bins=plan.bin_limit)
+    marks, (scores,) = rows.truth.values, rows.answers
+    bins, sums = count_scores(marks, scores, rows.amounts.weights, scoring, rows.keys)
+    return tally._replace(bins=bins, sums=sums, max_bins=plan.bin_limit)

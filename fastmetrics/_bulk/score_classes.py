@@ -11,6 +11,7 @@ import numpy as np
 from .._base.errors import counted, listed, shown
 from .._base.types import Array, Label
 from .._counting import score_columns
+from .._counting.counts import Rows
 from .._counting.headings import (
     are_places,
     classes_named,
@@ -19,6 +20,7 @@ from .._counting.headings import (
     readings,
 )
 from .._counting.options import Options
+from .._inputs.column import Column
 from .._inputs.labels import (
     NUMBERS,
     kind_of,
@@ -36,7 +38,7 @@ from .._inputs.spelling import (
     number_or_boolean,
     option_label,
 )
-from .job import Job
+from .plan import Plan
 
 # The role of a true label is its column, or beside a single score 1 for positive and 0 for not.
 LEFT_OUT = -1
@@ -49,10 +51,10 @@ def classes_among(labels: Array, options: Options) -> Array:
     return classes[np.arange(classes.size) != options.place_of_ignored(classes)]
 
 
-def positive_label(job: Job, classes: Array) -> Label:
-    label = option_label(1 if job.pos_label is None else job.pos_label, classes, "--pos-label")
+def positive_label(plan: Plan, classes: Array) -> Label:
+    label = option_label(1 if plan.pos_label is None else plan.pos_label, classes, "--pos-label")
     numbers = set(map(number_or_boolean, classes[:3].tolist()))
-    if job.pos_label is None and not numbers <= {0, 1, -1}:
+    if plan.pos_label is None and not numbers <= {0, 1, -1}:
         raise ValueError(
             f"the classes are {listed(classes)}; name the one that is scored with --pos-label"
         )
@@ -61,10 +63,10 @@ def positive_label(job: Job, classes: Array) -> Label:
     return label
 
 
-def thresholded_labels(job: Job, labels: Array, options: Options) -> tuple[Array, Array, Array]:
+def thresholded_labels(plan: Plan, labels: Array, options: Options) -> tuple[Array, Array, Array]:
     """All labels, where the truth's are among them, and where the negative and the positive are."""
     classes = classes_among(labels, options)
-    positive = positive_label(job, classes)
+    positive = positive_label(plan, classes)
     others = [label for label in values_of(classes) if label != positive]
     if not others and number_or_boolean(positive) == 1:
         others = [_OPPOSITES.get(positive, type(values_of(classes)[0])(0)) if classes.size else 0]
@@ -83,24 +85,24 @@ def thresholded_labels(job: Job, labels: Array, options: Options) -> tuple[Array
     return everything, old, np.array([position(everything, each) for each in (others[0], positive)])
 
 
-def _declared(job: Job, headings: Sequence[str]) -> list[Any]:
-    if len(job.labels) != len(headings):
+def _declared(plan: Plan, headings: Sequence[str]) -> list[Any]:
+    if len(plan.labels) != len(headings):
         raise ValueError(
             f"--score has {counted(len(headings), 'column')}, but --labels names "
-            f"{len(job.labels):,}; {_NAME_THEM}"
+            f"{len(plan.labels):,}; {_NAME_THEM}"
         )
-    return list(map(plain, job.labels))
+    return list(map(plain, plan.labels))
 
 
 def _places(headings: Sequence[str]) -> list[str]:
     return list(map(str, range(len(headings))))
 
 
-def column_classes(job: Job, headings: Sequence[str], labels: Array, options: Options) -> Array:
+def column_classes(plan: Plan, headings: Sequence[str], labels: Array, options: Options) -> Array:
     """The class of each column of scores. `labels` are the true ones."""
     classes = classes_among(labels, options._replace(labels=labels[:0]))
-    if job.labels is not None:
-        return _declared_classes(job, headings, labels, classes)
+    if plan.labels is not None:
+        return _declared_classes(plan, headings, labels, classes)
     if not classes.size:  # every row is ignored, so any names of the labels' kind will do
         places = np.arange(len(headings))
         return places if kind_of(labels) == NUMBERS else label_array(_places(headings))
@@ -117,22 +119,22 @@ def column_classes(job: Job, headings: Sequence[str], labels: Array, options: Op
     # Of the columns that only have places, the first class leaves no doubt.
     assumed = not found.named or (are_places(headings) and position(labels, columns[0]) < 0)
     if assumed or found.doubtful:
-        job.form.notes.add(
+        plan.notes.add(
             f"The columns of scores are taken to be for {listed(columns)}. If they are not, or if "
             f"these rows lack a class, {_NAME_THEM}."
         )
     return columns
 
 
-def _declared_classes(job: Job, headings: Sequence[str], labels: Array, classes: Array) -> Array:
-    declared, known = _declared(job, headings), {label: label for label in values_of(labels)}
+def _declared_classes(plan: Plan, headings: Sequence[str], labels: Array, classes: Array) -> Array:
+    declared, known = _declared(plan, headings), {label: label for label in values_of(labels)}
     named = [label_from_text(as_text(name), labels) for name in declared]
     named = [known.get(label, label) for label in named]
     one_kind = len({isinstance(label, str) for label in named}) == 1
     if not (one_kind and len(set(named)) == len(named) and set(named) >= set(values_of(classes))):
         raise _unmatched(classes, declared)
     if name_another_order(headings, named):
-        job.form.notes.add(
+        plan.notes.add(
             f"The columns of scores are taken to be for {listed(named)}, as --labels has it, but "
             f"their headings are {listed(headings)}. Reorder one or the other."
         )
@@ -173,14 +175,14 @@ def _meaning(entry: Any, label_type: str | None) -> Any:
     return text if number is None else number
 
 
-def role_by_entry(job: Job, headings: Sequence[str]) -> Callable[[Any], int]:
-    meaning = functools.partial(_meaning, label_type=job.label_type)
-    roles = {meaning(1 if job.pos_label is None else job.pos_label): 1}
+def column_by_entry(plan: Plan, headings: Sequence[str]) -> Callable[[Any], int]:
+    meaning = functools.partial(_meaning, label_type=plan.label_type)
+    roles = {meaning(1 if plan.pos_label is None else plan.pos_label): 1}
     if headings:
-        names = _places(headings) if job.labels is None else _declared(job, headings)
+        names = _places(headings) if plan.labels is None else _declared(plan, headings)
         roles = {meaning(name): at for at, name in enumerate(names)}
-    named = column_named(headings if job.labels is None else ())
-    ignored = None if job.ignore is None else meaning(job.ignore)
+    named = column_named(headings if plan.labels is None else ())
+    ignored = None if plan.ignore is None else meaning(plan.ignore)
 
     def role(entry: Any) -> int:
         # An empty cell is reported with its place, once all are counted.
@@ -195,12 +197,31 @@ def role_by_entry(job: Job, headings: Sequence[str]) -> Callable[[Any], int]:
     return role
 
 
-def check_roles(roles: dict[Any, int], job: Job, headings: Sequence[str]) -> None:
+def check_roles(roles: dict[Any, int], plan: Plan, headings: Sequence[str]) -> None:
     """Raises unless each entry was counted in the role that its label has turned out to have."""
-    assumed = role_by_entry(job, headings)
+    assumed = column_by_entry(plan, headings)
     if wrong := [entry for entry, role in roles.items() if assumed(entry) != role]:
         advice = "spell --pos-label and --ignore as the data does, and pass --label-type"
         raise ValueError(
             f"the scores were binned as they passed, before it was known which class "
             f"{listed(wrong)} is; {_NAME_THEM + ', or ' if headings else ''}{advice}"
         )
+
+
+def roles_of_rows(truth: Column, role: Callable[[Any], int]) -> Array:
+    values = truth.values
+    if truth.dictionary is None and values.min() >= 0 and values.max() < values.size:
+        entries = range(int(values.max()) + 1) if values.dtype != bool else (False, True)
+        codes = values.view(np.uint8) if values.dtype == bool else values
+        truth = Column.of_entries(truth.name, codes, entries)  # spares a sort
+    truth = truth.compact()  # an entry that no row has need not have a role
+    roles = list(map(role, truth.entries))
+    return np.array(roles, np.min_scalar_type(-max(roles) - 2)).take(truth.values)
+
+
+def marked(rows: Rows, role: Callable[[Any], int]) -> Rows:
+    """Those that count, with a truth that marks the positive ones or has their true columns."""
+    roles = roles_of_rows(rows.truth, role)
+    marks = roles.astype(np.int64) if rows.answers[0].ndim > 1 else roles == 1
+    rows = rows._replace(truth=Column("--true", marks))
+    return rows.only(np.flatnonzero(roles != LEFT_OUT)) if roles.min() == LEFT_OUT else rows

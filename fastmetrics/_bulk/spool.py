@@ -2,7 +2,7 @@
 
 import pickle
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from .._base.files import blaming
@@ -10,34 +10,34 @@ from .._base.types import Array
 from .._counting.options import Options
 
 # Columns of equal length, by the keys of a batch. That of a slice has all of the batch's entries.
-Part = dict[str, Any]
+Part = dict[Any, Any]
 
 
 class Typed(NamedTuple):
     """What single labels turned out to be."""
 
     labels: Array
-    places: dict[str, tuple[list[Any], Array]]  # by key: the entries, and where their labels are
+    places: dict[Any, dict[Any, int]]  # by column, where each entry's label is
     options: Options
 
 
 class Spool:
     """`file` is a temporary one with no name, so it holds only what was put there. `path` is
-    where its rows are bound for."""
+    where its rows are bound for. Of multilabel rows, only `label` is judged if there is one."""
 
-    def __init__(self, file: IO[bytes], path: str) -> None:
+    def __init__(self, file: IO[bytes], path: str, label: str | None = None) -> None:
         self._file, self._path, self._parts = file, path, 0
-        self.slices: defaultdict[str, dict[Any, None]] = defaultdict(dict)  # the entries, by key
+        self.label = label
+        self.slices: defaultdict[Any, dict[Any, None]] = defaultdict(dict)  # entries, by column
         self.typed: Typed | None = None
 
-    def add(self, part: Part) -> None:
+    def add(self, part: Part, slices: Iterable[Any]) -> None:
         with blaming(self._path):
             pickle.dump(part, self._file, pickle.HIGHEST_PROTOCOL)
             self._file.flush()
         self._parts += 1
-        for key in part:
-            if key.startswith("by"):
-                self.slices[key] |= dict.fromkeys(part[key].entries)
+        for key in slices:
+            self.slices[key] |= dict.fromkeys(part[key].entries)
 
     def parts(self) -> Iterator[Part]:
         """In the order of the input. One reader at a time."""

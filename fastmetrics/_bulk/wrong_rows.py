@@ -1,6 +1,6 @@
-"""The rows that were wrong, or between models fixed and broken, as tables from a job's spool."""
+"""The rows that were wrong, or between models fixed and broken, as tables from a plan's spool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,23 +8,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base.types import Array
-from .._counting.table import GROUP, TRUTH, Table
+from .._counting.table import Table
 from .._counting.tallies import Fate, fate_of_cells
+from .._counting.tasks import MARKS
 from .._inputs.column import Column
 from .._inputs.labels import object_array, union, values_of
 from .._inputs.spelling import as_text
 from .._readers.batch import Batch, Ref, folded, number_of
-from .candidates import OF_ENTITIES
-from .job import GOLD, Job
+from .candidates import OF_ENTITIES, RIGHT, TOP_SCORE
 from .label_types import type_keys
-from .spool import Part, Spool
+from .plan import COUNT, GOLD, TRUE, WEIGHT, Plan, Role, Slot, having
+from .spool import Part
 
 
 class _Lookup:
     """Takes entries to their places among typed values. A place of -1 is an empty cell."""
 
-    def __init__(self, values: Any, entries: Sequence[Any], places: Array) -> None:
-        self.values, self._places = values, dict(zip(entries, places.tolist(), strict=True))
+    def __init__(self, values: Any, places: dict[Any, int]) -> None:
+        self.values, self._places = values, places
 
     def places(self, column: Column) -> Array:
         column = column.coded()
@@ -35,14 +36,14 @@ class _Lookup:
 
 
 class WrongRows:
-    """`models` has the names of those that are compared, the reference first."""
-
-    def __init__(self, spool: Spool, job: Job, models: Sequence[str] = ()) -> None:
-        self._spool, self._job, self._models = spool, job, models
+    def __init__(self, plan: Plan) -> None:
+        spool = plan.spool
+        assert spool is not None
+        self._spool, self._plan, self._models = spool, plan, plan.models
         self._lookups = {key: _slice_lookup(list(found)) for key, found in spool.slices.items()}
         if typed := spool.typed:
             labels = _array_of(values_of(typed.labels))
-            self._lookups |= {key: _Lookup(labels, *own) for key, own in typed.places.items()}
+            self._lookups |= {key: _Lookup(labels, own) for key, own in typed.places.items()}
         self._first = next(spool.parts(), {})
 
     def tables(self) -> Iterator[Any]:
@@ -55,56 +56,59 @@ class WrongRows:
                 size, cells = self._cells(part, model)
                 yield pa.table({h: cells.get(key, pa.nulls(size)) for key, h in headings.items()})
 
-    def _headings(self, model: int) -> dict[str, str]:
+    def _headings(self, model: int) -> dict[Any, str]:
         """By key. Ours never change, so a user's gets a prefix if it is taken or is a number."""
-        job, first = self._job, self._first
-        before = {"model": "model", "change": "change"} if model else {}
-        own = f"@{model}" if f"file@{model}" in first else ""
-        for side, prefix in ((own, ""), (GOLD, "gold_"))[: 1 + ("file" + GOLD in first)]:
-            before |= {"file" + side: prefix + "file", "line" + side: prefix + self._unit(side)}
-        answer = "correct" if job.correct else "prediction"
-        after = {key: key for key in OF_ENTITIES if key in first}
-        after |= {} if job.correct else {"true0": "truth"}
-        for key, heading in (("pred", answer), ("score", "score")):
-            if key == "pred" or (job.score and "top_score" not in first):
-                after |= {f"{key}0": f"reference_{heading}"} | {f"{key}{model}": heading}
-        given = {"weight": job.weight, "count": job.count, GROUP: job.groups}
-        after |= {"top_score": "top_score"} if "top_score" in first else {}
-        after |= {key: key for key, ref in given.items() if ref is not None}
-        taken, theirs = {*before.values(), *after.values()}, dict[str, str]()
+        plan, first = self._plan, self._first
+        before: dict[Any, str] = {"model": "model", "change": "change"} if model else {}
+        files = {Slot(Role.FILE, model=model if plan.sources[1:] else 0): ""}
+        files |= {slot: "gold_" for slot in having(first, Role.FILE) if slot.side == GOLD}
+        for slot, prefix in files.items():
+            before |= {
+                slot: f"{prefix}file",
+                slot._replace(role=Role.LINE): prefix + self._unit(slot),
+            }
+        after: dict[Any, str] = {key: key for key in OF_ENTITIES if key in first}
+        after |= {} if plan.task is MARKS else {TRUE: "truth"}
+        answers = {Role.PRED: "correct" if plan.task is MARKS else "prediction"}
+        if Slot(Role.SCORE) in first or (plan.has(Role.SCORE) and not first):
+            answers[Role.SCORE] = "score"
+        for role, heading in answers.items():
+            after |= {Slot(role): f"reference_{heading}"} | {Slot(role, model=model): heading}
+        after |= {TOP_SCORE: TOP_SCORE} if TOP_SCORE in first else {}
+        after |= {slot: str(slot.role) for slot in (WEIGHT, COUNT) if slot in plan.columns}
+        groups = plan.slots(Role.GROUPS)
+        after |= {slot: "group" for slot in groups if len(groups) == 1}
+        named = plan.slots(Role.ID) | plan.slots(Role.BY) | (groups if len(groups) > 1 else {})
+        taken, theirs = {*before.values(), *after.values()}, dict[Slot, str]()
         listed: set[Ref] = set()
-        for key, column in (job.written_id_columns() | job.slice_columns()).items():
+        for slot, column in named.items():
             if column.ref not in listed:
                 listed.add(column.ref)
                 heading = str(column.ref)
                 while folded(heading) in taken or number_of(heading) is not None:
-                    heading = f"{key[:2]}_{heading}"
+                    heading = f"{slot.role}_{heading}"
                 taken.add(folded(heading))
-                theirs[key] = heading
+                theirs[slot] = heading
         return before | theirs | after
 
-    def _unit(self, side: str) -> str:
+    def _unit(self, file: Slot) -> str:
         """What messages number in the files of the gold side, or in those of the models."""
-        units = {
-            column.name
-            for key, column in self._first.items()
-            if key.startswith("file") and key.endswith(GOLD) == (side == GOLD)
-        }
+        units = {c.name for s, c in having(self._first, Role.FILE).items() if s.side == file.side}
         return units.pop() if units in ({"row"}, {"item"}) else "line"
 
     def _judged(self, part: Part, model: int) -> tuple[Array, Array, Array, Part]:
         """Which rows count, which the first model and this one have right, and the part with the
         places of its labels."""
         if not (typed := self._spool.typed):
-            return np.ones_like(part["right0"]), part["right0"], part[f"right{model}"], part
-        places = {key: self._lookups[key].places(part[key]) for key in typed.places}
+            return np.ones_like(part[RIGHT, 0]), part[RIGHT, 0], part[RIGHT, model], part
+        places = {slot: self._lookups[slot].places(part[slot]) for slot in typed.places}
         truth, *answers = places.values()
-        codes = {TRUTH if key == "true0" else key: own for key, own in places.items()}
+        codes = {slot.axis: own for slot, own in places.items()}
         table = Table(codes, {tuple(codes): typed.labels}, truth)
-        counted = fate_of_cells(table, typed.options, self._job.missing) < Fate.DROPPED
+        counted = fate_of_cells(table, typed.options, self._plan.missing) < Fate.DROPPED
         return counted, answers[0] == truth, answers[model] == truth, part | places
 
-    def _cells(self, part: Part, model: int) -> tuple[int, dict[str, Any]]:
+    def _cells(self, part: Part, model: int) -> tuple[int, Part]:
         counted, was_right, is_right, part = self._judged(part, model)
         rows = np.flatnonzero(counted & (was_right != is_right if model else ~is_right))
         part = Batch(counted.size, part, lambda *_: "").only(rows).columns
@@ -114,13 +118,13 @@ class WrongRows:
             cells["change"] = pc.if_else(is_right[rows], "fixed", "broken")
         return rows.size, cells
 
-    def _column(self, key: str, column: Any) -> Any:
+    def _column(self, key: Any, column: Any) -> Any:
         if lookup := self._lookups.get(key):
             return lookup.cells(lookup.places(column) if isinstance(column, Column) else column)
         if isinstance(column, Column):
             column = column.coded()
             return _array_of(column.entries).take(column.values)
-        if key.startswith("line"):
+        if isinstance(key, Slot) and key.role is Role.LINE:
             return pa.array(column, pa.int64(), mask=column == 0)
         if isinstance(column, np.ndarray):
             return pa.array(column.astype(np.float32) if column.dtype == np.float16 else column)
@@ -132,7 +136,9 @@ class WrongRows:
 def _slice_lookup(entries: list[Any]) -> _Lookup:
     distinct, (found,) = union([object_array(entries)])
     values, places = type_keys(distinct, from_files=True)
-    return _Lookup(_array_of(values_of(values)), entries, places[found])
+    return _Lookup(
+        _array_of(values_of(values)), dict(zip(entries, places[found].tolist(), strict=True))
+    )
 
 
 def _array_of(values: list[Any]) -> Any:

@@ -90,7 +90,7 @@ def _tagging(command: ArgumentParser) -> None:
 def _slicing(command: ArgumentParser) -> Add:
     add = _task(command, "Break the figures down, and measure their noise")
     add("--by", **_LIST, help="report on each slice of these columns too")
-    add("--groups", metavar="COL", help="rows that share a value are not independent")
+    add("--groups", **_LIST, help="rows that share these values are not independent")
     return add
 
 

@@ -127,9 +127,11 @@ def add_tallies(parts: Sequence[Tally]) -> Tally:
         return add_tables(present) if present else None
 
     rows = add([part.rows for part in parts])
+    fates = add_tables([part.fates for part in parts])
+    cells = [part.cells for part in parts if part.rows is not None or rows is None]
     return Tally(
-        add_tables([part.cells for part in parts if part.rows is not None or rows is None]),
-        add_tables([part.fates for part in parts]),
+        fates if all(part.cells is part.fates for part in parts) else add_tables(cells),
+        fates,
         rows,
         max((part.weights for part in parts), key=WEIGHT_KINDS.index),
         add([part.bins for part in parts]),

@@ -73,6 +73,12 @@ class Column:
         coded = self.coded()
         return Column.of_entries(self.name, coded.values, list(map(function, coded.entries)))
 
+    def emptied(self, rows: Array) -> "Column":
+        """With an empty cell in the rows that are marked."""
+        coded = self.coded()
+        codes = np.where(rows, len(coded.entries), coded.values.astype(np.int64))
+        return Column.of_entries(self.name, codes, [*coded.entries, None])
+
     def where(self, test: Callable[[Any], bool]) -> Array | None:
         """Which rows have an entry that passes the test; None if no row has."""
         passes = list(map(test, self.entries))

@@ -15,9 +15,10 @@ from .._base.types import Array
 BATCH_ROWS = 1 << 19
 # A column's name, or its number from 1; None is the only column there is.
 Ref = str | int | None
+ColumnKey = Any  # whatever the caller asks for a column under
 
 
-class Role(enum.Enum):
+class ReadAs(enum.Enum):
     LABEL = enum.auto()  # read as a Column of entries, or as LabelSets
     NUMBER = enum.auto()  # as finite numbers; scores may be NaN, and lists of them are a matrix
     ID = enum.auto()  # as an Arrow array of strings or of int64
@@ -26,7 +27,7 @@ class Role(enum.Enum):
     LINE = enum.auto()  # nor is this, but each row's number there, as messages give it
 
 
-ORIGINS = (Role.FILE, Role.LINE)
+ORIGINS = (ReadAs.FILE, ReadAs.LINE)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Format:
 
 class Wanted(NamedTuple):
     ref: Ref
-    role: Role
+    read_as: ReadAs
     option: str  # that named it
     unsplit: str | None = None  # the list that named it, which may itself be a column's name
 
@@ -72,8 +73,8 @@ def _only(column: Any, rows: Array | slice) -> Any:
 
 class Batch(NamedTuple):
     size: int
-    columns: dict[str, Any]
-    locate: Callable[[str, int], str]  # from a column's key and a row, its file and line
+    columns: dict[ColumnKey, Any]
+    locate: Callable[[ColumnKey, int], str]  # from a column's key and a row, its file and line
     lines: Callable[[], Array] | None = None  # from a reader: each row's number in `locate`
 
     def only(self, rows: Array | slice) -> "Batch":
@@ -83,7 +84,7 @@ class Batch(NamedTuple):
         return Batch(len(numbers), columns, lambda key, row: locate(key, int(numbers[row])))
 
     def beside(self, other: "Batch") -> "Batch":
-        def locate(key: str, row: int) -> str:
+        def locate(key: ColumnKey, row: int) -> str:
             return (other if key in other.columns else self).locate(key, row)
 
         return Batch(self.size, self.columns | other.columns, locate)
@@ -107,7 +108,7 @@ class Reader:
     unit = "row"  # what messages number
     _index: "ColumnIndex | None" = None
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
         raise NotImplementedError
 
     def progress(self) -> float:
@@ -130,7 +131,7 @@ class Reader:
     def _is_scalar(self, place: int) -> bool:
         return False
 
-    def places(self, wanted: dict[str, Wanted]) -> dict[str, int]:
+    def places(self, wanted: dict[ColumnKey, Wanted]) -> dict[ColumnKey, int]:
         places = {}
         for key, column in wanted.items():
             if (place := self.find(column.ref)) is None:

@@ -4,7 +4,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 
 from .._base.errors import counted, shown
 from .._base.types import Array
-from .batch import Batch, Format, Piece, Ref, Wanted, number_of
+from .batch import Batch, ColumnKey, Format, Piece, Ref, Wanted, number_of
 from .convert import convert
 from .text import LONGEST_LINE, Block, TextFile, TextReader
 
-TOKENS = "tokens of "  # before the key of some tags, the key of their file's first column
 TOKEN_LINE = "line of a token"  # a row has that of its first, and the others follow
 _DOCUMENT = "-DOCSTART-"
 # The comments of CoNLL-U, and the "# id" of MultiCoNER. Any other # is a token.
@@ -24,6 +23,12 @@ _COMMENT = r"^# +([^\s=]+( id)? =( |$)|id \S+\s+\S+=|(newdoc|newpar|id [\w-]{8,}
 _TAG = re.compile(r"O|[BIELSUM](-.+)?|.+-[BIELSU]")
 _STEP_BYTES = 1 << 20  # lines are short, so their arrays take many times the text's memory
 _BLANKS = " \t\r\n"
+
+
+class Tokens(NamedTuple):
+    """The key of a file's first column, which comes with its tags unasked."""
+
+    of_tags: ColumnKey
 
 
 def is_conll(path: str, required: Sequence[Wanted], form: Format) -> bool:
@@ -55,7 +60,7 @@ class ConllReader(TextReader):
         adjoin = np.diff(numbers) == 1
         self._has_sentence_breaks = adjoin.any() and not adjoin.all()
 
-    def _check_has_a_token_a_line(self, wanted: dict[str, Wanted]) -> None:
+    def _check_has_a_token_a_line(self, wanted: dict[ColumnKey, Wanted]) -> None:
         """Equally long sentences of tags would pass for columns, and only the last tags count."""
         by_default = any(each.ref is None for each in wanted.values())
         if not (self._has_no_tokens and (by_default or self._is_ragged)):
@@ -72,7 +77,7 @@ class ConllReader(TextReader):
     def find(self, ref: Ref) -> int | None:
         return len(self.columns) - 1 if ref is None else super().find(ref)
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
         self._check_has_a_token_a_line(wanted)
         places = self.places(wanted)
         for block in self._whole_sentences():
@@ -111,7 +116,7 @@ class ConllReader(TextReader):
             return pc.split_pattern(lines, self._delimiter)
         return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
 
-    def _read(self, block: Block, wanted: dict[str, Wanted], places: dict[str, int]) -> Batch:
+    def _read(self, block: Block, wanted: dict[ColumnKey, Wanted], places: dict[str, int]) -> Batch:
         lines, numbers = self._token_lines(bytes(block.data))
         firsts = np.flatnonzero(np.diff(numbers, prepend=-2) > 1)
         starts, first_lines = np.append(firsts, numbers.size), block.first_line + numbers[firsts]
@@ -122,7 +127,7 @@ class ConllReader(TextReader):
         def locate(sentence: int) -> str:
             return f"{self.name}, line {first_lines[sentence]:,}"
 
-        cells, columns = self._cells(lines, line_of), {}
+        cells, columns = self._cells(lines, line_of), dict[ColumnKey, Any]()
         for key, place in places.items():
             column, option = _column(cells, place), wanted[key].option
             if option not in ("--true", "--pred"):
@@ -132,8 +137,8 @@ class ConllReader(TextReader):
             columns[key] = convert(
                 pa.LargeListArray.from_arrays(starts, column), wanted[key], locate
             )
-            if 0 not in places.values() and not any(each.startswith(TOKENS) for each in columns):
-                columns[TOKENS + key] = pa.LargeListArray.from_arrays(starts, _column(cells, 0))
+            if 0 not in places.values() and not any(isinstance(each, Tokens) for each in columns):
+                columns[Tokens(key)] = pa.LargeListArray.from_arrays(starts, _column(cells, 0))
         return Batch(
             firsts.size, columns, lambda _, sentence: locate(sentence), lambda: first_lines
         )

@@ -13,7 +13,7 @@ from .._base.types import Array
 from .._inputs.arrow import read_arrow
 from .._inputs.column import Column
 from .._inputs.targets import LabelSets
-from .batch import Batch, Role, Wanted
+from .batch import Batch, ColumnKey, ReadAs, Wanted
 from .ids import read_ids
 from .plain import is_list, members_of, plain, times_as_text
 
@@ -23,7 +23,10 @@ _SCALAR_REPR = r"(?:(?:np|numpy)\.\w+|tensor|[aA]rray)\('?([^(),']+)'?(?:,\s*\w+
 
 
 def to_batch(
-    arrays: dict[str, Any], wanted: dict[str, Wanted], locate: Locate, lines: Callable[[], Array]
+    arrays: dict[str, Any],
+    wanted: dict[ColumnKey, Wanted],
+    locate: Locate,
+    lines: Callable[[], Array],
 ) -> Batch:
     columns = {key: convert(array, wanted[key], locate) for key, array in arrays.items()}
     return Batch(len(next(iter(arrays.values()))), columns, lambda _, row: locate(row), lines)
@@ -52,17 +55,17 @@ def _converted(array: Any, wanted: Wanted, locate: Locate) -> Any:
     if isinstance(array, pa.ChunkedArray):
         chunks = array.chunks or [pa.nulls(0, array.type)]
         array = chunks[0] if len(chunks) == 1 else _joined([plain(each) for each in chunks])
-    if wanted.role is Role.POSSIBLE_ID:
+    if wanted.read_as is ReadAs.POSSIBLE_ID:
         return plain(array)
     # The kernel reads the string views of labels as they are.
-    if wanted.role is not Role.LABEL or array.type != pa.string_view() or array.null_count:
+    if wanted.read_as is not ReadAs.LABEL or array.type != pa.string_view() or array.null_count:
         array = plain(array)
     if wanted.option == "--score" and is_list((array := _with_lists_read(array)).type):
         return _matrix(array, wanted, locate)
-    if wanted.role is Role.NUMBER:
+    if wanted.read_as is ReadAs.NUMBER:
         return _numbers(array, wanted, locate)
     try:
-        return read_ids(array) if wanted.role is Role.ID else _labels(array, wanted.option)
+        return read_ids(array) if wanted.read_as is ReadAs.ID else _labels(array, wanted.option)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, UnicodeDecodeError) as error:
         if "timezone" in str(error).lower():
             raise ValueError(

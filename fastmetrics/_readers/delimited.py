@@ -21,7 +21,7 @@ from .._base.notes import ROWS
 from .._base.types import Array
 from .._inputs.arrow import read_bytes
 from .._inputs.column import Column
-from .batch import Batch, Format, Piece, Ref, Role, Wanted, number_of
+from .batch import Batch, ColumnKey, Format, Piece, ReadAs, Ref, Wanted, number_of
 from .convert import Locate, convert
 from .dialect import BLANK_CELL_ADVICE, Dialect, Row, cleaned, is_blank, rows_of, sniff
 from .printed import doubtful_rows, heading_of, is_total_row, may_have_foot, without_rules
@@ -56,16 +56,18 @@ class DelimitedReader(TextReader):
     def _is_scalar(self, place: int) -> bool:
         return len(self.columns) > 1
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
         places, syntax = self.places(wanted), self._syntax
-        labels = {place for key, place in places.items() if wanted[key].role is Role.LABEL}
+        labels = {place for key, place in places.items() if wanted[key].read_as is ReadAs.LABEL}
         repeats = Repeats(self.dialect, labels, self.name, self.file.form.notes)
         blocks = self.file.blocks(
             self.dialect.skip_lines, syntax.delimiter if syntax.quoted else None, len(self.columns)
         )
         if self.dialect.has_rules:
             blocks = (Block(memoryview(without_rules(bytes(data))), at) for data, at in blocks)
-        read = {place for key, place in places.items() if wanted[key].role is not Role.POSSIBLE_ID}
+        read = {
+            place for key, place in places.items() if wanted[key].read_as is not ReadAs.POSSIBLE_ID
+        }
         blocks = self._without_total(blocks, read)
         for block in _without_last_blank_lines(blocks) if self._keeps_blanks else blocks:
             yield functools.partial(self._read, block, wanted, places, repeats)
@@ -119,7 +121,11 @@ class DelimitedReader(TextReader):
         return len(self.columns) == 1
 
     def _read(
-        self, block: Block, wanted: dict[str, Wanted], places: dict[str, int], repeats: Repeats
+        self,
+        block: Block,
+        wanted: dict[ColumnKey, Wanted],
+        places: dict[str, int],
+        repeats: Repeats,
     ) -> Batch:
         def locate(row: int) -> str:
             return self._locate(block, row if kept is None else int(kept[row]))
@@ -132,7 +138,7 @@ class DelimitedReader(TextReader):
         written = {
             place: self._written(cells[place], wanted[key].option)
             for key, place in places.items()
-            if wanted[key].role is Role.LABEL
+            if wanted[key].read_as is ReadAs.LABEL
         }
         labels = {place: column.mapped(self._entry) for place, column in written.items()}
         kept = self._rows_of_data(block, cells, labels, repeats)
@@ -147,7 +153,7 @@ class DelimitedReader(TextReader):
             self._check_labels(block, column, self.columns[place], locate)
         columns = {
             key: Column(wanted[key].option, labels[place].values, labels[place].dictionary)
-            if wanted[key].role is Role.LABEL
+            if wanted[key].read_as is ReadAs.LABEL
             else convert(self._cells_for(wanted[key], cells[place]), wanted[key], locate)
             for key, place in places.items()
         }
@@ -155,7 +161,7 @@ class DelimitedReader(TextReader):
         return Batch(size, columns, lambda _, row: locate(row), lines)
 
     def _cells_for(self, wanted: Wanted, cells: Any) -> Any:
-        return cells if wanted.role is Role.POSSIBLE_ID else self._text(cells)
+        return cells if wanted.read_as is ReadAs.POSSIBLE_ID else self._text(cells)
 
     def _locate(self, block: Block, row: int) -> str:
         found = next(itertools.islice(self._rows(block), row, None))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .._base.errors import counted, listed, shown
 from .._base.notes import Notes
-from .batch import ColumnIndex, Format, Role, Wanted, folded, no_such_column, number_of
+from .batch import ColumnIndex, Format, ReadAs, Wanted, folded, no_such_column, number_of
 from .printed import is_on_scale, is_rule, is_short_rule, without_rules
 from .text import LONGEST_LINE
 
@@ -436,7 +436,7 @@ def _doubt_first_row(
     columns = [
         [cleaned(row.cells[place], quoted) for row in rows if len(row.cells) == width]
         for place, column in zip(places, required, strict=True)
-        if place is not None and column.role is not Role.ID
+        if place is not None and column.read_as is not ReadAs.ID
     ]
     later = {cell for column in columns for cell in column[1:]}
     firsts = [column[0] for column in columns]

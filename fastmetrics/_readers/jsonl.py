@@ -14,7 +14,7 @@ import pyarrow.json
 
 from .._base.errors import listed, shown
 from .._base.types import Array
-from .batch import Batch, Piece, Ref, Role, Wanted, folded, number_of
+from .batch import Batch, ColumnKey, Piece, ReadAs, Ref, Wanted, folded, number_of
 from .convert import entry_of, to_batch
 from .json_layouts import COLUMNS, layout_of
 from .text import Block, TextFile, TextReader, decoded
@@ -46,7 +46,7 @@ class JsonLinesReader(TextReader):
         types = {type(_value_at(self._fields[place], record)) for record in self._sample[:1000]}
         return types - {type(None)} in ({str}, {int}, {float})
 
-    def _check_is_a_row(self, wanted: dict[str, Wanted]) -> None:
+    def _check_is_a_row(self, wanted: dict[ColumnKey, Wanted]) -> None:
         """A file of one object may be a table, whose columns would pass for sets of labels."""
         values = {}
         for each in wanted.values():
@@ -57,7 +57,7 @@ class JsonLinesReader(TextReader):
                 if self.unit == "line" and layout not in (None, COLUMNS):
                     raise ValueError(f"{self.name}, with the keys {listed(self.columns)}, {layout}")
                 return
-            if each.option in ("--true", "--pred", "--score") or each.role is Role.ID:
+            if each.option in ("--true", "--pred", "--score") or each.read_as is ReadAs.ID:
                 values[each] = value
         if not (values and all(isinstance(value, list) for value in values.values())):
             return
@@ -70,7 +70,7 @@ class JsonLinesReader(TextReader):
             return True
         if form.entities or form.multilabel:
             return False
-        labels = [members for each, members in lists.items() if each.role is Role.LABEL]
+        labels = [members for each, members in lists.items() if each.read_as is ReadAs.LABEL]
         if any(len(set(map(repr, members))) < len(members) for members in labels):
             return True  # a row has each of its labels once
         if len(lengths := set(map(len, lists.values()))) > 1 or max(lengths) < 2:
@@ -107,7 +107,7 @@ class JsonLinesReader(TextReader):
             if all(map(bytes(block.data).lower().__contains__, words)):
                 yield from (record for _, record in self._records(block))
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
         if self._is_one_object:
             self._check_is_a_row(wanted)
         fields = {key: self._fields[place] for key, place in self.places(wanted).items()}
@@ -139,7 +139,7 @@ class JsonLinesReader(TextReader):
             yield line, record
 
     def _read(
-        self, block: Block, wanted: dict[str, Wanted], fields: dict[str, Steps], schema: Any
+        self, block: Block, wanted: dict[ColumnKey, Wanted], fields: dict[str, Steps], schema: Any
     ) -> Batch:
         def locate(row: int) -> str:
             line = next(itertools.islice(self._records(block), row, None), (block.first_line,))[0]
@@ -155,7 +155,7 @@ class JsonLinesReader(TextReader):
         table = _parse(block, schema)
         if table is not None:
             arrays = {key: _column_at(steps, table) for key, steps in fields.items()}
-            if not any(_may_be_rounded(arrays[key], wanted[key].role) for key in arrays):
+            if not any(_may_be_rounded(arrays[key], wanted[key].read_as) for key in arrays):
                 return to_batch(arrays, wanted, locate, lines)
         records = [record for _, record in self._records(block)]
         arrays = {}
@@ -164,7 +164,7 @@ class JsonLinesReader(TextReader):
             try:
                 arrays[key] = _array_of(values)
             except (TypeError, UnicodeError):
-                if wanted[key].role is Role.POSSIBLE_ID:
+                if wanted[key].read_as is ReadAs.POSSIBLE_ID:
                     arrays[key] = pa.nulls(len(values))
                     continue
                 lists = isinstance(next(value for value in values if value is not None), list)
@@ -230,12 +230,12 @@ def _schema_of(types: dict[Steps, Any]) -> Any:
     return pa.schema(fields_in(()))
 
 
-def _may_be_rounded(array: Any, role: Role) -> bool:
+def _may_be_rounded(array: Any, role: ReadAs) -> bool:
     """Among floats, pyarrow rounds a long integer, which would then be another label or id."""
     values = pc.list_flatten(array) if pa.types.is_list(array.type) else array
-    if role in (Role.NUMBER, Role.POSSIBLE_ID) or not pa.types.is_floating(values.type):
+    if role in (ReadAs.NUMBER, ReadAs.POSSIBLE_ID) or not pa.types.is_floating(values.type):
         return False
-    return role is Role.ID or (pc.max(pc.abs(values)).as_py() or 0) >= 2**53
+    return role is ReadAs.ID or (pc.max(pc.abs(values)).as_py() or 0) >= 2**53
 
 
 def _parse(block: Block, schema: Any) -> Any:

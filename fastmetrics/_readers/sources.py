@@ -13,7 +13,19 @@ import pyarrow as pa
 
 from .._base.errors import InvalidParameterError
 from .._inputs.column import Column
-from .batch import ORIGINS, Batch, Format, Piece, Reader, Ref, Role, SmallPiece, Wanted, find_column
+from .batch import (
+    ORIGINS,
+    Batch,
+    ColumnKey,
+    Format,
+    Piece,
+    ReadAs,
+    Reader,
+    Ref,
+    SmallPiece,
+    Wanted,
+    find_column,
+)
 from .convert import convert
 from .files import STANDARD_INPUT, expand, is_paths, partitions
 from .opening import open_file
@@ -109,8 +121,8 @@ class Source:
         done = sum(self._sizes[: self._at]) + self._sizes[self._at] * self.reader.progress()
         return done / sum(self._sizes)
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
-        origins = {k: each.role for k, each in wanted.items() if each.role in ORIGINS}
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
+        origins = {k: each.read_as for k, each in wanted.items() if each.read_as in ORIGINS}
         wanted = {key: each for key, each in wanted.items() if key not in origins}
         for at in range(max(len(self.paths), 1)):
             if at:
@@ -121,7 +133,7 @@ class Source:
                 place = self._partition(column.ref, list(given))
                 if place is not None and not self._in_file(column.ref):
                     constants[key] = list(given.values())[place]
-                is_optional = at > 0 and column.role is Role.POSSIBLE_ID
+                is_optional = at > 0 and column.read_as is ReadAs.POSSIBLE_ID
                 if is_optional and not self.reader.could_be_id(str(column.ref)):
                     constants[key] = None
             inside = {key: column for key, column in wanted.items() if key not in constants}
@@ -134,7 +146,11 @@ class Source:
                     yield deferred(self._read, at, piece, constants, wanted)
 
     def _read(
-        self, at: int, piece: Piece, constants: dict[str, str | None], wanted: dict[str, Wanted]
+        self,
+        at: int,
+        piece: Piece,
+        constants: dict[str, str | None],
+        wanted: dict[ColumnKey, Wanted],
     ) -> Batch:
         """Any thread may do this, and after `pieces` has moved on to another file."""
         with self._unchanged(at):
@@ -164,15 +180,15 @@ class Source:
         check()
 
 
-def _with_origins(piece: Piece, keys: dict[str, Role], name: str, unit: str) -> Batch:
+def _with_origins(piece: Piece, keys: dict[str, ReadAs], name: str, unit: str) -> Batch:
     batch = piece()
     assert batch.lines
-    found = {Role.FILE: Column.filled(unit, batch.size, name), Role.LINE: batch.lines()}
+    found = {ReadAs.FILE: Column.filled(unit, batch.size, name), ReadAs.LINE: batch.lines()}
     return batch._replace(columns=batch.columns | {key: found[role] for key, role in keys.items()})
 
 
 def _filled(value: str | None, rows: int, wanted: Wanted, path: str) -> Any:
-    if wanted.role is Role.LABEL:
+    if wanted.read_as is ReadAs.LABEL:
         return Column.filled(wanted.option, rows, value)
     one = convert(pa.array([value], pa.string()), wanted, lambda _: f"the path {path}")
     return one.take(np.zeros(rows, np.intp))

@@ -17,7 +17,7 @@ import pyarrow.parquet
 from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import is_null
-from .batch import BATCH_ROWS, Batch, Piece, Reader, Ref, Role, Wanted, find_column
+from .batch import BATCH_ROWS, Batch, ColumnKey, Piece, ReadAs, Reader, Ref, Wanted, find_column
 from .convert import by_row, is_text, to_batch
 from .nested import Steps, field_at, leaves_at, splits, steps_into
 
@@ -87,14 +87,14 @@ class _ArrowReader(Reader):
                 return place, steps
         return None
 
-    def _choose(self, wanted: dict[str, Wanted]) -> tuple[list[int], _Fields]:
+    def _choose(self, wanted: dict[ColumnKey, Wanted]) -> tuple[list[int], _Fields]:
         """The places of the columns to read, in order, and where each key is among them."""
         chosen = sorted(set(self.places(wanted).values()))
         found = {key: at for key, each in wanted.items() if (at := self._locate(each.ref))}
         return chosen, {key: (chosen.index(place), steps) for key, (place, steps) in found.items()}
 
     def _cut(
-        self, batches: Iterable[Any], wanted: dict[str, Wanted], places: _Fields
+        self, batches: Iterable[Any], wanted: dict[ColumnKey, Wanted], places: _Fields
     ) -> Iterator[Piece]:
         waiting, rows = [], 0
         for batch in batches:
@@ -106,12 +106,14 @@ class _ArrowReader(Reader):
         if waiting:
             yield self._piece(pa.Table.from_batches(waiting), wanted, places)
 
-    def _piece(self, table: Any, wanted: dict[str, Wanted], places: _Fields) -> Piece:
+    def _piece(self, table: Any, wanted: dict[ColumnKey, Wanted], places: _Fields) -> Piece:
         self._handed_out += table.num_rows
         first = self._handed_out - table.num_rows
         return functools.partial(self._batch, table, wanted, places, first)
 
-    def _batch(self, table: Any, wanted: dict[str, Wanted], places: _Fields, first: int) -> Batch:
+    def _batch(
+        self, table: Any, wanted: dict[ColumnKey, Wanted], places: _Fields, first: int
+    ) -> Batch:
         arrays = {
             key: field_at(table.column(place), table.field(place), steps)
             for key, (place, steps) in places.items()
@@ -151,14 +153,15 @@ class ParquetReader(_ArrowReader):
                 page_checksum_verification=True,
             ).reader  # which takes columns by number, as their names may repeat
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
         (chosen, places), fields = self._choose(wanted), list(self._schema)
         leaves = {key: leaves_at(fields, chosen[at], steps) for key, (at, steps) in places.items()}
         columns = sorted(set().union(*leaves.values()))
         labels = [
             leaves[key][0]
             for key, (at, _) in places.items()
-            if wanted[key].role is Role.LABEL and self._reads_as_codes(chosen[at], leaves[key][0])
+            if wanted[key].read_as is ReadAs.LABEL
+            and self._reads_as_codes(chosen[at], leaves[key][0])
         ]
 
         def read(groups: list[int], first: int) -> Batch:
@@ -210,7 +213,7 @@ class ArrowFileReader(_ArrowReader):
             self._schema = self._reader.schema
             self.columns = self._schema.names
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
         chosen, places = self._choose(wanted)
         return self._cut(self._batches(chosen), wanted, places)
 
@@ -295,7 +298,7 @@ class TableReader(_ArrowReader):
             return self._from_polars(self._table.clear().lazy().collect(), [place]).field(0).type
         return super()._type_of(place)
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
         chosen, places = self._choose(wanted)
         return self._cut(self._batches(chosen), wanted, places)
 
@@ -391,7 +394,7 @@ class NpyReader(Reader):
     def progress(self) -> float:
         return self._done
 
-    def pieces(self, wanted: dict[str, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
         self.places(wanted)
         assert self.shape is not None
         rows = self.shape[0] if self._matrix else math.prod(self.shape)
@@ -399,7 +402,7 @@ class NpyReader(Reader):
             self._done = start / rows
             yield functools.partial(self._read, slice(start, start + self._step), wanted)
 
-    def _read(self, rows: slice, wanted: dict[str, Wanted]) -> Batch:
+    def _read(self, rows: slice, wanted: dict[ColumnKey, Wanted]) -> Batch:
         array = self._mapped()
         if self._matrix:
             values = np.array(array[rows])
@@ -423,7 +426,7 @@ class NpyScoresReader(NpyReader):
         self.shape = np.moveaxis(self._mapped(), axis, -1).shape[:-1]
         self._step = _rows_at_once(shape[axis])
 
-    def _read(self, rows: slice, wanted: dict[str, Wanted]) -> Batch:
+    def _read(self, rows: slice, wanted: dict[ColumnKey, Wanted]) -> Batch:
         array = np.moveaxis(self._mapped(), self._axis, -1)
         places = np.arange(*rows.indices(math.prod(array.shape[:-1])))
         values = array[np.unravel_index(places, array.shape[:-1])]

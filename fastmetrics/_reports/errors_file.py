@@ -6,7 +6,6 @@ import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from .._base.files import replacing, scratch_beside
-from .._bulk.dispatch import is_spread
-from .._bulk.job import Job
+from .._bulk.plan import Plan
+from .._bulk.planning import with_wrong_rows
 from .._bulk.spool import Spool
 from .._bulk.wrong_rows import WrongRows
 from .._render.data import as_csv, csv_cell, csv_lines
@@ -25,37 +24,22 @@ _ROWS_AT_ONCE = 1 << 16
 _NEGATIVE = re.compile(r"-[1-9][0-9]{0,14}")  # no formula, and a spreadsheet shows it as it is
 
 
-def _check(path: str, job: Job, *, on_a_cluster: bool) -> None:
-    """Before the long work, not after it."""
-    if Path(path).suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"--errors needs a name that ends in {' or '.join(_SUFFIXES)}")
-    if on_a_cluster:
-        raise ValueError(
-            "only counts come back from a cluster, so --errors goes without --dask; run it on one "
-            "machine, or on each shard with --save, and merge the counts"
-        )
-    if not job.counts_predictions:
-        raise ValueError("a score is neither right nor wrong, so --errors needs --threshold here")
-
-
 @contextlib.contextmanager
-def spooling(
-    path: str | None, job: Job, sources: Sequence[Any], gold: Any, dask: Any = None
-) -> Iterator[Job]:
-    """The job, with a spool if --errors is given. Then --on may name an id that joins nothing."""
+def spooling(path: str | None, plan: Plan, label: str | None = None) -> Iterator[Plan]:
+    """The plan, with a spool if --errors is given."""
     if path is None:
-        yield job
+        yield plan
         return
-    _check(path, job, on_a_cluster=any(is_spread(each, dask) for each in sources))
-    joins = gold is not None or bool(sources[1:])
+    if Path(path).suffix.lower() not in _SUFFIXES:  # before the long work, not after it
+        raise ValueError(f"--errors needs a name that ends in {' or '.join(_SUFFIXES)}")
     with scratch_beside(path) as file:
-        yield replace(job, spool=Spool(file, path), ids=job.on, on=job.on if joins else ())
+        yield with_wrong_rows(plan, Spool(file, path, label))
 
 
-def write_errors(path: str | None, job: Job, models: Sequence[str] = ()) -> None:
-    if path is None or job.spool is None:
+def write_errors(path: str | None, plan: Plan) -> None:
+    if path is None:
         return
-    rows = WrongRows(job.spool, job, models)
+    rows = WrongRows(plan)
     with replacing(path) as file:
         if Path(path).suffix.lower() == ".parquet":
             _write_parquet(rows, file)

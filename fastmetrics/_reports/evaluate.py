@@ -1,45 +1,51 @@
 """The report on the rows of one model."""
 
+from dataclasses import replace
 from typing import Any
 
-from .._bulk.evaluate import run
-from .._bulk.job import Job
+from .._bulk.plan import Keep, Plan, Role
+from .._bulk.planning import plan_evaluation
+from .._bulk.run import run
+from .._bulk.score_cells import why_not_binned
 from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._sklearn.ranking import areas
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, names_of
 from .evaluation import Questions
-from .keywords import Keywords
+from .keywords import Keywords, split_list
 from .of_counts import report_on
 from .outputs import Outputs
 from .progress import PROGRESS_BAR
-from .reading import job_of
 from .report import Report
 
 
 def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Outputs) -> Report:
-    job = job_of(keywords, "evaluate", finds_intervals=questions.resampling is not None)
-    gold, dask, notes = keywords.get("gold"), keywords.get("dask"), job.form.notes
+    if isinstance(score := keywords.get("score"), str) and split_list(score)[1:]:
+        columns = {"score": split_list(score), "unsplit_score": score}
+    else:
+        columns = {}
+    plan = plan_evaluation(source, {**keywords, **columns}, always_predict=True)
+    plan, notes = replace(plan, intervals=questions.resampling is not None), plan.notes
     for each in questions.requirements:
-        if each.on_scores and not job.counts_scores:
+        if each.on_scores and Keep.BINS not in plan.keep:
             raise ValueError(f"{each.metric} needs eval --score, without --threshold")
-    if questions.needs_slices and not job.by:
+    if questions.needs_slices and not plan.by:
         raise ValueError("--require-each tests every slice, so it needs --by")
-    outputs.check([source, gold], notes, entities=job.form.entities)
-    with spooling(outputs.errors, job, [source], gold, dask) as job:
+    outputs.check([source, plan.gold], notes, entities=plan.form.entities)
+    with spooling(outputs.errors, plan) as plan:
         with PROGRESS_BAR.get()() as progress:
-            counts, rows = run(source, gold, job, dask, progress)
+            counts = run(plan, progress)
         unbinned = {}
-        if rows:
+        if rows := counts.rows:
             Arranged(counts.tally, counts.options).check_filled()
-            unbinned = areas(rows.truth, rows.scores, rows.weights)
+            unbinned = areas(rows.truth.values, rows.answers[0], rows.amounts.weights)
             notes.add(
-                f"As {rows.why_not_binned()}, the scores give only {' and '.join(unbinned)} of the "
+                f"As {why_not_binned(rows)}, the scores give only {' and '.join(unbinned)} of the "
                 "whole, and cannot be saved."
             )
         given = evaluated(names_of(source), keywords)
-        _add_how_scores_predict(given, counts, job)
+        _add_how_scores_predict(given, counts, plan)
         return report_on(
             counts,
             questions,
@@ -48,19 +54,19 @@ def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Out
             given,
             tuples=isinstance(keywords.get("by"), list | tuple),
             unbinned=unbinned,
-            write_errors=lambda: write_errors(outputs.errors, job),
+            write_errors=lambda: write_errors(outputs.errors, plan),
         )
 
 
-def _add_how_scores_predict(given: Record, counts: Counts, job: Job) -> None:
-    scoring = counts.options.scoring
-    several = scoring and scoring.columns.size
-    if several and job.unsplit_score:
-        given["columns"]["score"] = list(job.score)
-    if several and job.predicts_from_scores:
+def _add_how_scores_predict(given: Record, counts: Counts, plan: Plan) -> None:
+    options = counts.options
+    of_classes = options.scoring and options.scoring.columns.size and not options.multilabel
+    if (of_classes or options.multilabel) and plan.refs(Role.SCORE)[1:]:
+        given["columns"]["score"] = list(map(str, plan.refs(Role.SCORE)))
+    if of_classes and plan.predicts_from_scores:
         given["highest_score_wins"] = True
-    elif job.predicts_from_scores and job.threshold is None:
-        given |= {"threshold": job.cut, "threshold_assumed": True}
-        job.form.notes.add(
-            f"With no --pred or --threshold, scores from {job.cut} up count as positive."
+    elif plan.predicts_from_scores and plan.threshold is None:
+        given |= {"threshold": plan.cut, "threshold_assumed": True}
+        plan.notes.add(
+            f"With no --pred or --threshold, scores from {plan.cut} up count as positive."
         )

@@ -21,7 +21,6 @@ from .keywords import Keywords, refuse_on_counts
 from .of_counts import is_counts
 from .outputs import Outputs
 from .progress import PROGRESS_BAR
-from .reading import job_of
 from .report import Report
 
 # The threshold, the areas under the curves, and what gives the curves.
@@ -72,21 +71,22 @@ def _read_and_choose(
     source: Any, keywords: Keywords, goal: Record, outputs: Outputs
 ) -> tuple[Counts, Choice, Notes]:
     optional("pyarrow", "cli")
-    from .._bulk.evaluate import run  # counts need no reader
+    from .._bulk.planning import plan_threshold  # counts need no reader
+    from .._bulk.run import run
 
     if keywords.get("score") is None:
         raise ValueError("threshold needs score, the column of the positive class's scores")
-    job, gold = job_of(keywords, "threshold"), keywords.get("gold")
-    outputs.check([source, gold], job.form.notes)
+    plan = plan_threshold(source, keywords)
+    outputs.check([source, plan.gold], plan.notes)
     with PROGRESS_BAR.get()() as progress:
-        counts, rows = run(source, gold, job, progress=progress)
+        counts = run(plan, progress)
     Arranged(counts.tally, counts.options).check_filled()
-    if rows is None:  # only bins come back from a cluster
-        return counts, _among_bins(counts, goal, None), job.form.notes
-    positive, scores, weights = rows.truth, rows.scores, rows.weights
-    amounts: Record = {"counts" if job.weight is None else "sample_weight": weights}
+    if (rows := counts.rows) is None:  # only bins come back from a cluster
+        return counts, _among_bins(counts, goal, None), plan.notes
+    positive, scores, weights = rows.truth.values, rows.answers[0], rows.amounts.weights
+    amounts: Record = {"counts" if keywords.get("weight") is None else "sample_weight": weights}
     chosen = best_threshold(positive, scores, **goal, **amounts)
-    found, name = areas(positive, scores, weights), text_of(job.pos_label) or "1"
+    found, name = areas(positive, scores, weights), text_of(plan.pos_label) or "1"
 
     def lines() -> list[Line]:
         precision, recall, _ = precision_recall_curve(
@@ -98,7 +98,7 @@ def _read_and_choose(
             Line(name, false_alarms, hits, (found["roc_auc"],) * 3),
         ]
 
-    return counts, (chosen, found, lines), job.form.notes
+    return counts, (chosen, found, lines), plan.notes
 
 
 def _among_bins(counts: Counts, goal: Record, pos_label: Any) -> Choice:

@@ -90,7 +90,7 @@ def _recount_negatives(
     tn: Array, columns: Array, truth: Target, pred: Target, weights: Array
 ) -> None:
     """Sums the true negatives of some columns row by row, where a difference would be noise."""
-    sides = [_sparse(truth), _sparse(pred)] if columns.size else []
+    sides = [as_label_sets(truth), as_label_sets(pred)] if columns.size else []
     for column in columns.tolist():
         negative = np.ones(weights.size + 2, bool)  # with a place on each side for unused entries
         for side in sides:
@@ -107,7 +107,7 @@ def count_each_row(truth: Target, pred: Target, columns: Array | None) -> Array:
         if isinstance(truth, Column) and isinstance(pred, Column):
             truth, pred = (side.with_values(side.values[:, columns]) for side in (truth, pred))
         else:
-            sides = _sparse(truth), _sparse(pred)
+            sides = as_label_sets(truth), as_label_sets(pred)
             truth, pred = (side.keeping(np.isin(side.members.values, columns)) for side in sides)
     _count(truth, pred, None, by_row)
     return by_row
@@ -120,7 +120,7 @@ def _dense(column: Column) -> Array:
     return values
 
 
-def _sparse(target: Target) -> LabelSets:
+def as_label_sets(target: Target) -> LabelSets:
     if isinstance(target, LabelSets):
         return target
     check_indicators(target)
@@ -155,7 +155,7 @@ def _count(
         def count(start: int, stop: int) -> Any:
             return kernel(t[start:stop], p[start:stop], *extras(slice(start, stop)))
     else:
-        truth, pred = _sparse(truth), _sparse(pred)
+        truth, pred = as_label_sets(truth), as_label_sets(pred)
         arrays = (truth.starts, truth.members.values, pred.starts, pred.members.values)
         index = np.int32 if all(array.dtype == np.int32 for array in arrays) else np.int64
         t_starts, t, p_starts, p = (np.require(array, index, ["C", "A"]) for array in arrays)

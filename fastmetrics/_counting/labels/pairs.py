@@ -80,7 +80,7 @@ def _entries(column: Column, codes: Array) -> Array:
 
 def count_entries(columns: Keys, weights: Array | None) -> Table:
     """The distinct rows of columns that are not yet labels. Each axis has entries of its own."""
-    last = list(columns)[-2:]
+    last = sorted(columns, key=lambda axis: axis == TRUTH)[-2:]  # the kernel has that name too
     bare = [Column(columns[axis].name, columns[axis].values) for axis in last]
     keys = {axis: column for axis, column in columns.items() if axis not in last}
     cells = count_cells(bare[0], bare[-1], weights, keys)

@@ -1,0 +1,45 @@
+"""Runs a plan: on one machine, on Dask or on Spark."""
+
+from dataclasses import replace
+from typing import Any
+
+from .._counting.counts import Counts
+from .entry_counts import Streamed
+from .on_dask import count_files, count_frame
+from .on_spark import count_on_spark
+from .plan import Keep, Plan, Role
+from .stream import Progress, count_here
+from .typed_counts import typed_counts
+
+
+def run(plan: Plan, progress: Progress | None = None) -> Counts:
+    """What the user should know of the reading goes to `plan.notes`."""
+    if plan.dask is None and not any(map(_cluster_of, plan.sources)):
+        return typed_counts(count_here(plan, progress), plan)
+    if plan.keep == Keep.ROWS and not plan.models:
+        plan = replace(plan, keep=Keep.BINS)
+    if Keep.BINS in plan.keep and plan.max_bins is None:
+        plan = replace(plan, max_bins="auto")  # so that only counts travel
+    return typed_counts(_count_on_a_cluster(plan, progress), plan)
+
+
+def _cluster_of(source: Any) -> str | None:
+    library = type(source).__module__.partition(".")[0].removesuffix("_expr")
+    return library if library in ("dask", "pyspark") else None
+
+
+def _count_on_a_cluster(plan: Plan, progress: Progress | None) -> Streamed:
+    if plan.gold is not None or plan.has(Role.ON) or plan.sources[1:]:
+        raise ValueError(
+            "a join with --gold, or of several models' files, runs on one machine; on a cluster, "
+            "join the frames first"
+        )
+    if plan.spool:
+        raise ValueError(
+            "only counts come back from a cluster, so --errors goes without --dask; run it on one "
+            "machine, or on each shard with --save, and merge the counts"
+        )
+    cluster = _cluster_of(plan.sources[0])
+    if cluster == "pyspark":
+        return count_on_spark(plan)
+    return (count_frame if cluster == "dask" else count_files)(plan, progress)
