@@ -195,3 +195,17 @@ def test_the_plot_draws_the_table_weakest_first(name):
     assert [label.get_text() for label in ax.get_yticklabels()] == table["slice"].tolist()
     drawn = [line.get_xdata() for line in ax.lines[:6:2]]
     np.testing.assert_allclose(drawn, table[[f"{name}_low", f"{name}_high"]])
+
+
+def test_unasked_multilabel_predictions_give_way_too():
+    options, loaded = MULTILABEL | {"labels": NAMES}, fm.Scores()
+    state = fm.Scores(MARKS, MATRIX, threshold=0.3, **options).state_dict()
+    del state["scores"]["together"]  # as the command saves them
+    loaded.load_state_dict(state)
+    plain = fm.Scores(MARKS, MATRIX, **options)
+    assert pickle.loads(pickle.dumps(loaded + plain)).scores() == (plain + plain).scores()
+
+
+def test_a_class_that_is_only_predicted_leaves_the_scored_one_alone():
+    both = fm.Scores([0, 1, 1, 1], [0.1, 0.9, 0.4, 0.8], y_pred=[0, 1, -1, 1])
+    assert both.scores("roc_auc", "accuracy") == {"roc_auc": 1, "accuracy": 0.75}

@@ -8,7 +8,7 @@ from .._counting.arranged import Arranged
 from .._counting.options import Scoring
 from .._counting.scores.bins import COLUMN, Curves
 from .._counting.scores.tables import ScoreSums, has_improper
-from .._counting.table import SLICE, Table
+from .._counting.table import SLICE, TRUTH, Table
 from .._counting.tallies import Tally, as_slice
 from .._formulas.ratios import divide
 from .._inputs.labels import position, values_of
@@ -87,7 +87,10 @@ def score_sums(arranged: Arranged, slices: int | None = None) -> ScoreSums:
 
 def check_positive(arranged: Arranged) -> None:
     """No single batch shows this: any class may be absent from one."""
-    check_scored_class(scoring_of(arranged), arranged.labels[: arranged.classes])
+    scoring, classes = scoring_of(arranged), arranged.labels[: arranged.classes]
+    if scoring.assumed and scoring.predicted:  # a class that is only predicted leaves no doubt
+        classes = arranged.labels[np.unique(arranged.cells[TRUTH])]
+    check_scored_class(scoring, classes)
 
 
 def check_scored_class(scoring: Scoring, classes: Array) -> None:
