@@ -207,7 +207,7 @@ def test_only_the_scores_that_the_metric_reads_set_the_least_p_value(metric):
     ("answer", "options", "cause"),
     [
         (LOGITS["b"][:, 0], {"metric": "roc_auc", "pos_label": 0}, "the same columns"),
-        (LOGITS["b"] * np.nan, {"metric": "roc_auc"}, "output of 'b'"),
+        (LOGITS["b"] * np.nan, {"metric": "roc_auc"}, "model 'b', y_score must be finite"),
         (np.where(np.eye(4)[TRUTH], -np.inf, 0), {"metric": "log_loss", "logits": True}, "'b'"),
         (LOGITS["b"], {"metric": "log_loss"}, "logits=True"),
         (LOGITS["b"], {"metric": "roc_auc[7]"}, "no scores for"),

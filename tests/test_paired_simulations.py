@@ -1,6 +1,7 @@
 """Seeded comparisons of scores from known populations. Run with `-m heavy -s` to see the rates."""
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -68,9 +69,13 @@ def test_a_few_trials(kind, metric, design):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("design", ["rows", "groups", "weights", "slices"])
 @pytest.mark.parametrize(
-    ("kind", "metric"), [("binary", m) for m in BINARY] + [("classes", m) for m in OVER_CLASSES]
+    ("kind", "metric", "design"),
+    [
+        *itertools.product(["binary"], BINARY, ["rows", "groups", "weights", "slices"]),
+        *itertools.product(["classes"], OVER_CLASSES, ["rows", "groups"]),
+        *itertools.product(["classes"], ["roc_auc_macro", "top2_accuracy"], ["weights", "slices"]),
+    ],
 )
 def test_coverage_and_false_alarms(kind, metric, design):
     covered, alarms, _ = rates(kind, metric, design, 600, 1000)

@@ -1,11 +1,10 @@
 """Exceptions, warnings and the checks of simple options."""
 
-import contextlib
 import importlib
 import numbers
 import sys
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -100,13 +99,3 @@ def check_integer(name: str, value: Any, low: int) -> int:
             f"{name} must be an integer of at least {low}, not {shown(value)}"
         )
     return int(value)
-
-
-@contextlib.contextmanager
-def naming_model(answers: str) -> Iterator[None]:
-    """Says whose answers are at fault, in an error that calls them y_pred or y_score."""
-    try:
-        yield
-    except ValueError as error:
-        error.args = (str(error).replace("y_pred", answers).replace("y_score", answers),)
-        raise

@@ -1,10 +1,11 @@
 """Reads the arrays that `compare` is given, each model's as `Confusion` or `Scores` would."""
 
+import contextlib
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .._base.errors import listed, naming_model, shown, warn
+from .._base.errors import listed, shown, warn
 from .._base.types import Array, ArrayLike
 from .._counting.amounts import Amounts, check_sums
 from .._counting.counts import Counts, Rows
@@ -72,6 +73,16 @@ def read_models(
     return number_rows(rows, given.options, list(columns))._replace(models=tuple(answers))
 
 
+@contextlib.contextmanager
+def _naming_model(answers: str) -> Iterator[None]:
+    """Says whose answers are at fault, in an error that calls them y_pred or y_score."""
+    try:
+        yield
+    except ValueError as error:
+        error.args = (str(error).replace("y_pred", answers).replace("y_score", answers),)
+        raise
+
+
 def _read_marks(answers: dict[str, Any], options: Options) -> _Given:
     marks = {name: read_numbers(answer, name) for name, answer in answers.items()}
     for name, values in marks.items():
@@ -99,7 +110,7 @@ def _read_scores(
 ) -> _Given:
     each = {}
     for name, answer in answers.items():
-        with naming_model(name):
+        with _naming_model(name):
             each[name] = _scores_of_one(y_true, answer, counts, options)
     first = next(iter(each.values()))
     return first._replace(answers=[_in_columns_of(first, own, name) for name, own in each.items()])
@@ -166,7 +177,7 @@ def _read_labels(
     preds = []
     for name, answer in answers.items():
         if options.decodes:
-            with naming_model(name):
+            with _naming_model(name):
                 truth, pred = _decoded(y_true, answer, counts, options)
         else:
             truth, pred = read_both(y_true, answer, ("y_true", name))

@@ -85,7 +85,8 @@ def _pair_by_pair(
             return _NO_SHARED_VALUE
         if _left_rows_blank(alone):
             return _UNANSWERED
-        return _NO_MISTAKE if makes_no_mistake(alone, named) else _UNDEFINED
+        faultless = not named.on_scores and makes_no_mistake(alone, named)
+        return _NO_MISTAKE if faultless else _UNDEFINED
 
     first, *later = counts.models
     if not tested(counts.of_models(first)):

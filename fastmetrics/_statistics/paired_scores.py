@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base.errors import UndefinedMetricError, naming_model, shown
+from .._base.errors import UndefinedMetricError, shown
 from .._base.types import Array
 from .._counting.arranged import Arranged
 from .._counting.counts import Counts, Rows
@@ -51,8 +51,11 @@ def paired_on_scores(counts: Counts, named: Named, resampling: Resampling) -> Pa
 
 
 def _result(name: str, scored: ScoredRows, named: Named, resampling: Resampling) -> ModelResult:
-    with naming_model(f"the output of {shown(name)}"):
+    try:
         (found,) = estimate([named], scored, resampling=resampling)
+    except ValueError as error:
+        error.args = (f"for the model {shown(name)}, {error}",)
+        raise
     if reason := found.undefined():
         raise UndefinedMetricError(reason)
     if np.isinf(found.value[0]):
