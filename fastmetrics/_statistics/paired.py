@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +14,9 @@ from .._counting.distinct import count_codes
 from .._formulas import inference
 from .._inputs.labels import NO_LABELS, values_of
 from .._metrics.named import Named
-from .intervals import Interval
+from .intervals import Estimate, Interval
 from .jackknife import Spread, spread_of_mean
+from .slices import interval_of_mean
 
 _MOVED_CLASSES = 5
 _FLAT = 1e-12  # a standard error below this is rounding
@@ -193,35 +194,41 @@ def adjust_together(tests: Sequence[PairedTest]) -> None:
         test.p_values[pair] = float(own), float(adjusted)
 
 
+def _by_slice(parts: Sequence[ModelResult], named: Named, confidence: float) -> Estimate:
+    """One model's results in all slices, as `estimate` gives those of counts."""
+    values = np.array([part.interval.value for part in parts])
+    found = Estimate(named, values, values, values)
+    found.confidence = confidence
+    for at, part in enumerate(parts):
+        own = part.interval
+        found.set_interval(at, own.low, own.high, own.reliable, part.spread)
+        if named.on_scores and part.spread:
+            found.bias[at] = part.spread.bias
+    return found
+
+
 def mean_over_slices(tests: Sequence[PairedTest]) -> PairedTest:
     """On the mean of the metric over slices, each of which has had its own test."""
     first, size = tests[0], next(iter(tests[0].results.values())).draws.size
     # Every slice drew from the same seed. Shuffling makes their draws independent.
     orders = [np.random.default_rng(at).permutation(size) for at in range(len(tests))]
-    bounds, confidence = first.named.metric.bounds, first.confidence
 
     def mean_of(name: str) -> ModelResult:
         parts = [test.results[name] for test in tests]
-        value = float(np.mean([part.interval.value for part in parts]))
+        found = _by_slice(parts, first.named, first.confidence)
+        interval = interval_of_mean(found, found.value, grouped=first.groups is not None)
         draws = np.mean([part.draws[order] for part, order in zip(parts, orders, strict=True)], 0)
         spreads = [part.spread for part in parts if part.spread]
         spread = spread_of_mean(spreads) if spreads else None
-        if spread and first.groups is not None:
-            low, high = map(float, spread.ends(value, bounds, confidence))
-            reliable = bool(spread.reliable)
-        else:
-            reliable = all(part.interval.reliable for part in parts)
-            low, high = inference.ends_of_mean([astuple(part.interval)[:3] for part in parts])
         pred = np.concatenate([part.pred for part in parts])
         right = np.concatenate([part.right for part in parts])
-        interval = Interval(value, low, high, confidence, reliable)
         missing = sum(part.n_missing for part in parts)
         return ModelResult(pred, right, np.empty(0), missing, interval, draws, False, spread)
 
     groups = [test.groups for test in tests if test.groups is not None]
     return PairedTest(
         first.named,
-        confidence,
+        first.confidence,
         NO_LABELS,
         np.empty(0, bool),
         np.concatenate([test.counts for test in tests]),

@@ -118,11 +118,16 @@ def interval_over_rows(
         )
     if found.no_interval:
         raise ValueError(found.no_interval)
-    mean, bounds, confidence = mean_of_defined(values), named.metric.bounds, resampling.confidence
+    return interval_of_mean(found, values, grouped=arranged.grouped)
+
+
+def interval_of_mean(found: Estimate, values: Array, *, grouped: bool) -> Interval:
+    """Of the mean of the defined values, from the interval and the spread of each slice."""
+    mean, bounds, confidence = mean_of_defined(values), found.named.metric.bounds, found.confidence
     if not math.isfinite(mean):
         return Interval(mean, *bounds, confidence, False)
     defined = np.flatnonzero(~np.isnan(values))
-    if arranged.grouped:
+    if grouped:
         spread = spread_of_mean([found.spreads[at] for at in defined.tolist()])
         low, high = map(float, spread.ends(mean, bounds, confidence))
         return Interval(mean, low, high, confidence, bool(spread.reliable))
