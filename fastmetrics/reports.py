@@ -69,6 +69,8 @@ def evaluate(
     if _of_counts.is_counts(source):
         _keywords.refuse_on_counts(source, {**keywords, "errors": errors})
         return _of_counts.evaluate_counts(source, questions, outputs)
+    if isinstance(source, list | tuple) and any(map(_of_counts.is_counts, source)):
+        raise ValueError("evaluate takes one Confusion, Scores or Slices; for several, use merge")
     optional("pyarrow", "cli")
     from ._reports.evaluate import evaluate  # counts need no reader
 

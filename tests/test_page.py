@@ -23,6 +23,7 @@ PAGES = {
     "gate": f"eval {DIGITS} --true label --pred baseline --by ink --require-each 'recall[8]>0.75'",
     "models": f"compare {DIGITS} --true label --pred predicted,baseline --by ink --fail-if-worse",
     "threshold": f"threshold {DIGITS} --true is_eight --score p_eight",
+    "titled": f"threshold {DIGITS} --true is_eight --score p_eight --title '{' '.join(MARKUP)}'",
     "many": "eval many.parquet --true t --pred p",
     "markup": "eval markup.parquet --true t --pred 2 --by t --require-each 'accuracy>1'",
     "marked models": "compare markup.parquet --true t --pred 2,3,4,5,6 --by t",

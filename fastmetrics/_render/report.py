@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._base.errors import counted
 from .._counting.tasks import TASKS
@@ -15,6 +15,14 @@ from .verdicts import requirement_blocks
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
 _AVERAGES = ["macro", "weighted", "micro", "samples"]
+
+
+class Headings(NamedTuple):
+    """A metric that has no title goes by its name."""
+
+    headline: Sequence[str]  # the few that matter for this kind of problem
+    titles: Mapping[str, str]
+    slice_titles: Mapping[str, str]
 
 
 def _figure(record: Record, name: str) -> Cell:
@@ -32,34 +40,39 @@ def scores_blocks(heading: str, record: Record) -> list[Block]:
     return [heading, Grid("", ["metric", "value"], rows)]
 
 
-def report_blocks(summary: Record, charts: Mapping[str, Charts] | None = None) -> list[Block]:
+def report_blocks(
+    summary: Record, headings: Headings, charts: Mapping[str, Charts] | None = None
+) -> list[Block]:
     """`charts` may have the "matrix", the "curves" and the "slices"."""
-    charts, headline = charts or {}, _headline_names(summary)
-    scored = summary.get("scored_label") if _n_counted(summary) > 2 else None
+    charts = charts or {}
+    scored = summary.get("scored_label") if n_counted(summary) > 2 else None
     footnotes = [note for note in summary["notes"] if note.startswith(NO_INTERVAL)]
+    headline = _metric_rows(summary, headings.headline, headings)
+    one_against_rest = None
+    if scored is not None:
+        one_against_rest = f"The metrics on scores set {name_of(scored)} against the other classes."
     blocks = filled(
         [
             *requirement_blocks(summary.get("requirements", [])),
             Warnings([note for note in summary["notes"] if note not in footnotes]),
             _size(summary),
-            Grid("", ["metric", "value"], _metric_rows(summary, headline), role="headline"),
-            f"The metrics on scores set {name_of(scored)} against the other classes."
-            * (scored is not None),
+            Grid("", ["metric", "value"], headline, role="headline"),
+            one_against_rest,
             facts(summary) if "evaluated" in summary else None,
             charts.get("matrix"),
             charts.get("curves"),
             charts.get("slices"),
-            *slices_blocks(summary),
+            *slices_blocks(summary, headings.slice_titles),
             _classes(summary),
             _confusions(summary),
-            *_other_metrics(summary, headline),
+            *_other_metrics(summary, headings),
             *footnotes,
         ]
     )
     return footnoted(blocks, grouped="n_groups" in summary)
 
 
-def _n_counted(summary: Record) -> int:
+def n_counted(summary: Record) -> int:
     """The classes, with those that `labels` leaves out of the averages."""
     return int(summary["n_classes"] + summary.get("n_unaveraged", 0))
 
@@ -70,13 +83,14 @@ def _size(summary: Record) -> str:
     if "n_groups" in summary:
         text += f" in {counted(summary['n_groups'], 'group')}"
     if summary["n_classes"]:
-        text += f", {counted(_n_counted(summary), *nouns)}"
+        text += f", {counted(n_counted(summary), *nouns)}"
     if "n_unaveraged" in summary:
         text += f" ({summary['n_classes']:,} in the averages)"
     if found := summary.get("entities"):
+        noun = "chosen type" if "n_unaveraged" in summary else "type"
         text = (
             f"{counted(found['n_true'], 'true entity', 'true entities')} of "
-            f"{counted(summary['n_classes'], 'chosen ' * ('n_unaveraged' in summary) + 'type')}, "
+            f"{counted(summary['n_classes'], noun)}, "
             f"{amount(found['n_predicted'])} predicted, {amount(found['n_right'])} right; "
             f"spans read as {found['rule']}"
         )
@@ -93,24 +107,19 @@ def _size(summary: Record) -> str:
     return text
 
 
-def _headline_names(summary: Record) -> list[str]:
-    """The few figures that matter for this kind of problem."""
-    binary = summary["pos_label"] is not None
-    names = [*_RATIOS, "accuracy"] if binary else TASKS[summary["task"]].headline
-    return [name for name in [*names, "roc_auc", "roc_auc_macro"] if name in summary["metrics"]]
-
-
-def _metric_rows(summary: Record, names: Sequence[str]) -> list[list[str | Cell]]:
+def _metric_rows(
+    summary: Record, names: Sequence[str], headings: Headings
+) -> list[list[str | Cell]]:
     rows: list[list[str | Cell]] = []
     for name in names:
-        rows.append([Cell(_titled(name, summary)), _figure(summary, name)])
-        if name == "accuracy" and (baseline := summary["baseline"]):
+        rows.append([Cell(headings.titles.get(name, name)), _figure(summary, name)])
+        if name in (baseline := summary["baseline"] or {}):
             guess = f"always guessing {name_of(baseline['label'])}"
-            rows.append([guess, Cell(format_share(baseline["accuracy"]))])
+            rows.append([guess, Cell(format_share(baseline[name]))])
     return rows
 
 
-def _other_metrics(summary: Record, headline: list[str]) -> list[Block]:
+def _other_metrics(summary: Record, headings: Headings) -> list[Block]:
     by_average = {
         average: names
         for average in _AVERAGES
@@ -120,26 +129,14 @@ def _other_metrics(summary: Record, headline: list[str]) -> list[Block]:
         [Cell(average), *(_figure(summary, name) for name in names)]
         for average, names in by_average.items()
     ]
-    shown = set(headline).union(*by_average.values())
-    others = _metric_rows(summary, [name for name in summary["metrics"] if name not in shown])
+    shown = set(headings.headline).union(*by_average.values())
+    others = _metric_rows(
+        summary, [name for name in summary["metrics"] if name not in shown], headings
+    )
     return [
         Grid("Averages over classes", ["average", *_RATIOS], averages),
         Grid("More metrics", ["metric", "value"], others),
     ]
-
-
-def _with_scored_label(name: str, summary: Record) -> str:
-    scored = summary.get("scored_label")
-    plain = scored is None or (_n_counted(summary) <= 2 and summary["pos_label"] in (scored, None))
-    return name if plain or name not in ("roc_auc", "average_precision") else f"{name}[{scored}]"
-
-
-def _titled(name: str, summary: Record) -> str:
-    if name in (*_RATIOS, "specificity"):
-        return f"{name}[{summary['pos_label']}]"
-    if name == "accuracy" and summary["multilabel"]:
-        return "accuracy (every label right)"
-    return _with_scored_label(name, summary)
 
 
 def _classes(summary: Record) -> Grid:
@@ -165,7 +162,7 @@ def means_of(summary: Record) -> Record:
     return {"metrics": summary["slice_means"], "intervals": summary.get("slice_mean_intervals", {})}
 
 
-def slices_blocks(summary: Record) -> list[Block]:
+def slices_blocks(summary: Record, titles: Mapping[str, str]) -> list[Block]:
     """The metrics on scores have a table of their own, as one of all would be too wide."""
     if not (slices := summary.get("slices")):
         return []
@@ -179,7 +176,7 @@ def slices_blocks(summary: Record) -> list[Block]:
             for each in slices
         ]
         mean = [Cell("(mean)"), *map(Cell, [""] * len(by)), *(_figure(means, n) for n in names)]
-        headings = [*by, "rows", *(_with_scored_label(name, summary) for name in names)]
+        headings = [*by, "rows", *(titles.get(name, name) for name in names)]
         return Grid(title, headings, [mean, *rows], len(by))
 
     names = list(means["metrics"])

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.errors import InvalidParameterError
+from .._base.errors import InvalidParameterError, shown
 from .._bulk.plan import Plan
 from .._bulk.planning import plan_comparison
 from .._bulk.run import run
@@ -17,6 +17,7 @@ from .._results.comparison import Comparison
 from .._statistics.intervals import Resampling
 from .._statistics.paired_gate import gate_verdicts, margin_notes
 from .._statistics.paired_slices import check_metric, run_paired_tests
+from .._statistics.undefined_gate import FAILS
 from .._summaries.labels import spelling_notes
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, name_of_source, paths_of, reading_summary
@@ -50,7 +51,7 @@ def compare(
         gate = [] if margin is None else gate_verdicts(tests, margin)
         if margin is not None:
             reading["notes"] += margin_notes(tests, margin) + untested_notes(gate, named.name)
-        passed = all(each["verdict"] != "worse" for each in gate) if gate else None
+        passed = all(each["verdict"] != FAILS for each in gate) if gate else None
         comparison = Comparison._of_tests(
             tests, tuples=isinstance(keywords.get("by"), list | tuple)
         )
@@ -87,7 +88,16 @@ def _models_of(source: Any) -> tuple[list[str], list[Any]]:
             "compare pairs the models' answers row by row, and counts no longer have their rows; "
             "pass the files or the tables"
         )
+    if is_named and (columns := [name for name in names if _is_column(source[name])]):
+        raise InvalidParameterError(
+            f"a dict for compare has a path or a table for each model, but {shown(columns[0])} "
+            "has neither; to compare the columns of a dict, make a data frame of it"
+        )
     return names, sources
+
+
+def _is_column(source: Any) -> bool:
+    return (isinstance(source, list) and not paths_of(source)) or getattr(source, "ndim", 2) == 1
 
 
 def _metric(name: str | None, keywords: Keywords) -> Named:

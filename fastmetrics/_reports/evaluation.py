@@ -20,6 +20,7 @@ from .._statistics.estimate import estimate
 from .._statistics.intervals import Resampling
 from .._storage import loading, saving
 from .._summaries.charts import report_charts
+from .._summaries.headings import headings_of
 from .._summaries.intervals import add_intervals, add_scores
 from .._summaries.labels import Record, spelling_notes, summarise
 from .._summaries.slices import summarise_slices
@@ -111,7 +112,7 @@ class Evaluation(Findings):
     def blocks(self, form: str) -> list[Block]:
         summary, resampling = self.summary(form), self._questions.resampling or _CHARTED
         charts = report_charts(self._counts, self._arranged, summary, resampling)
-        return report_blocks(summary, charts)
+        return report_blocks(summary, headings_of(summary), charts)
 
     def rows(self) -> Sequence[Sequence[Any]]:
         return tidy_rows(self.summary("csv"))

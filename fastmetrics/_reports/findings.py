@@ -9,6 +9,7 @@ from .._render.document import Block, Warnings
 from .._render.threshold import threshold_blocks
 from .._render.tidy import comparison_rows
 from .._render.verdicts import gate_reason
+from .._statistics.undefined_gate import FAILS
 
 Record = dict[str, Any]
 _MOST_PAIRS = {"table": 30, "markdown": 150, "html": 2000}  # of the slices
@@ -68,7 +69,7 @@ class ComparedModels(Findings):
 
     def failures(self) -> list[str]:
         gate, metric = self._summary["gate"], self._summary["metric"]
-        return [gate_reason(each, metric) for each in gate if each["verdict"] == "worse"]
+        return [gate_reason(each, metric) for each in gate if each["verdict"] == FAILS]
 
     def blocks(self, form: str) -> list[Block]:
         return comparison_blocks(self._summary, _MOST_PAIRS[form])

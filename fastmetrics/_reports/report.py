@@ -43,9 +43,12 @@ class Report:
     _title: str | None
     _printed_as: str
 
+    def __init__(self) -> None:
+        raise TypeError("a Report comes from fm.reports.evaluate, compare, merge or threshold")
+
     @classmethod
     def _of(cls, findings: Findings, title: str | None, printed_as: str) -> "Report":
-        report = cls()
+        report = cls.__new__(cls)
         report._findings, report._title, report._printed_as = findings, title, printed_as
         return report
 

@@ -12,6 +12,7 @@ from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._metrics.named import Named, find_any_metric
 from .._statistics.estimate import estimate
+from .._statistics.undefined_gate import passes
 
 ROWS = "n_samples"
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -53,8 +54,7 @@ class Requirement(NamedTuple):
         return f"{self.text} holds for any value, as {self.metric} lies from {low:g} to {high:g}."
 
     def _holds(self, values: Any) -> Any:
-        """NaN compares false, so an undefined value never passes."""
-        return _COMPARISONS[self.comparison](values, self.bound)
+        return passes(values, _COMPARISONS[self.comparison](values, self.bound))
 
     def _judged(self, value: float, bounds: Record | None) -> Record:
         """A value whose bounds lie on both sides is undecided, and does not pass."""

@@ -38,6 +38,7 @@ from .._render.terminal import as_plain_text
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Interval, Resampling
 from .._summaries import labels as report
+from .._summaries.headings import headings_of
 from .._summaries.heat import heat_of
 from .counted import Counted
 
@@ -417,4 +418,5 @@ class Confusion(Counted):
 
 
 def label_blocks(arranged: Arranged) -> list[Block]:
-    return report_blocks(report.summarise(arranged, _PRINTED_CLASSES))
+    summary = report.summarise(arranged, _PRINTED_CLASSES)
+    return report_blocks(summary, headings_of(summary))

@@ -379,7 +379,7 @@ class Slices(SliceCounts[Value]):
         arranged = Arranged(snapshot.tally, snapshot.options)
         rows = counted(arranged.numbers.n_samples, "row")
         summary = summarise_slices(snapshot, arranged, arranged.binary_positive(), _PRINTED_SLICES)
-        return [f"{rows}, {counted(len(self), 'slice')}", *slices_blocks(summary)]
+        return [f"{rows}, {counted(len(self), 'slice')}", *slices_blocks(summary, {})]
 
     def __str__(self) -> str:
         try:

@@ -1,6 +1,6 @@
 """`--fail-if-worse`: each later model against the first, on the whole and in every slice."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._base.errors import UndefinedMetricError
 from .._counting.counts import Counts, Key
@@ -11,27 +11,14 @@ from .paired import PairedTest
 from .paired_labels import makes_no_mistake
 from .paired_scores import widest_difference
 from .paired_slices import PairedTests, paired_test, with_units
-
-
-class Untested(NamedTuple):
-    """The verdict on a slice where one of two models has no value to test."""
-
-    verdict: str
-    reason: str
-
-
-_NO_BASELINE = Untested("inconclusive", "baseline undefined")
-_NO_SHARED_VALUE = Untested("inconclusive", "no shared rows")
-_UNANSWERED = Untested("worse", "unanswered")
-_UNDEFINED = Untested("worse", "undefined")
-_NO_MISTAKE = Untested("not worse", "no mistake")
+from .undefined_gate import NO_BASELINE, NO_MISTAKE, NO_SHARED_VALUE, UNANSWERED, UNDEFINED, NoValue
 
 
 def gate_verdicts(tests: PairedTests, margin: float) -> list[dict[str, Any]]:
     """Those on the whole, and then with their `key` those on each slice."""
     counts, named, resampling = tests.counts, tests.whole.named, tests.resampling
     first, *later = counts.models
-    cases: list[tuple[Key | None, str, PairedTest | Untested]] = [
+    cases: list[tuple[Key | None, str, PairedTest | NoValue]] = [
         (None, name, tests.whole) for name in later
     ]
     tested = set(counts.slice_keys).intersection(tests.slices)
@@ -70,7 +57,7 @@ def margin_notes(tests: PairedTests, margin: float) -> list[str]:
 
 def _pair_by_pair(
     counts: Counts, named: Named, resampling: Resampling
-) -> dict[str, PairedTest | Untested]:
+) -> dict[str, PairedTest | NoValue]:
     """By later model, in a slice where the models have no test together. A model is left out if
     neither it nor the baseline has a value."""
 
@@ -80,17 +67,17 @@ def _pair_by_pair(
         except UndefinedMetricError:
             return None
 
-    def untested(alone: Counts) -> Untested:
+    def untested(alone: Counts) -> NoValue:
         if tested(alone):
-            return _NO_SHARED_VALUE
+            return NO_SHARED_VALUE
         if _left_rows_blank(alone):
-            return _UNANSWERED
+            return UNANSWERED
         faultless = not named.on_scores and makes_no_mistake(alone, named)
-        return _NO_MISTAKE if faultless else _UNDEFINED
+        return NO_MISTAKE if faultless else UNDEFINED
 
     first, *later = counts.models
     if not tested(counts.of_models(first)):
-        return {name: _NO_BASELINE for name in later if tested(counts.of_models(name))}
+        return {name: NO_BASELINE for name in later if tested(counts.of_models(name))}
     if counts.missing == "drop":
         counts = counts.where(~counts.joint.blank(0))
     return {

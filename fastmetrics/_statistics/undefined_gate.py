@@ -1,0 +1,29 @@
+"""What an undefined value does to a gate, for `--require` and `--fail-if-worse` alike.
+
+It fails, or a model could pass by leaving its metric undefined. Only a comparison has excuses: the
+baseline gives nothing to be held to, or the model made no mistake.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class NoValue(NamedTuple):
+    """The verdict where there is no value to test, and why there is none."""
+
+    verdict: str
+    reason: str
+
+
+FAILS = "worse"
+UNDEFINED = NoValue(FAILS, "undefined")
+UNANSWERED = NoValue(FAILS, "unanswered")
+NO_BASELINE = NoValue("inconclusive", "baseline undefined")
+NO_SHARED_VALUE = NoValue("inconclusive", "no shared rows")
+NO_MISTAKE = NoValue("not worse", "no mistake")
+
+
+def passes(values: Any, meet_the_bound: Any) -> Any:
+    """Of values that are held to a fixed bound, where no excuse applies."""
+    return np.where(np.isnan(values), UNDEFINED.verdict != FAILS, meet_the_bound)
