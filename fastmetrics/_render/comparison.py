@@ -7,7 +7,7 @@ from .._base.errors import counted
 from .comparison_charts import models_chart, moved_first, pairs_to_slice, rated_pair, slice_charts
 from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
-from .names import brief_paths, key_cells, name_of, slice_name
+from .names import brief_paths, first_few, key_cells, name_of, slice_name
 from .numbers import ROUGH, amount, format_share, p_value, percent, signed, signed_span, span
 from .verdicts import TONES, gate_verdict, has_right_rows, winner
 
@@ -50,9 +50,9 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
             _leaderboard(f"Mean over {counted(len(summary['slices']), 'slice')}", means, summary),
             _pairs("Pairs on that mean", means, summary),
             *(_slices(summary, at, most_slices // len(pairs)) for at in pairs),
-            f"The slices of {len(pairs)} of the {len(summary['pairs']):,} pairs are shown."
-            * (len(pairs) < len(summary["pairs"])),
         ]
+        if len(pairs) < (every := len(summary["pairs"])):
+            blocks.append(f"The slices of {len(pairs)} of the {every:,} pairs are shown.")
     return footnoted(filled([*blocks, _moved(summary)]), grouped="n_groups" in summary)
 
 
@@ -69,7 +69,7 @@ def _size(summary: Record) -> str:
 def _undefined(summary: Record) -> list[str]:
     if not (keys := summary.get("undefined_slices")):
         return []
-    names = "; ".join(map(slice_name, keys[:3])) + "; ..." * bool(keys[3:])
+    names = first_few(list(map(slice_name, keys)), 3)
     return [
         f"{summary['metric']} is undefined in {counted(len(keys), 'slice')} for one model or "
         f"more, which the tables and the mean leave out: {names}"
@@ -83,7 +83,7 @@ def _ranks(numbers: list[int]) -> str:
     firsts = [each for each in found if each - 1 not in found]
     lasts = [each for each in found if each + 1 not in found]
     runs = (f"{a}-{b}" if b > a else str(a) for a, b in zip(firsts, lasts, strict=True))
-    return f"rank{'s' * bool(found[1:])} {', '.join(runs)}"
+    return f"{'ranks' if found[1:] else 'rank'} {', '.join(runs)}"
 
 
 def _leaderboard(title: str, contest: Record, summary: Record) -> Grid:
@@ -149,7 +149,8 @@ def _slices(summary: Record, at: int, most: int) -> Grid:
     """Of one pair."""
     slices, whole = moved_first(summary, at), summary["pairs"][at]
     title = f"Slices: {whole['model']} against {whole['reference']}"
-    title += f", the {most:,} of {len(slices):,} that moved most" * (len(slices) > most)
+    if len(slices) > most:
+        title += f", the {most:,} of {len(slices):,} that moved most"
     rows = [
         [
             *key_cells(each["key"]),

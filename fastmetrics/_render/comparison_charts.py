@@ -48,7 +48,8 @@ def slice_charts(summary: Record) -> list[Chart]:
         ]
         title = f"{names[str(whole['model'])]} against {names[str(whole['reference'])]}"
         axis = f"difference in {summary['metric']}"
-        axis += f"; {len(dots)} of {len(slices):,}" * (len(dots) < len(slices))
+        if len(dots) < len(slices):
+            axis += f"; {len(dots)} of {len(slices):,}"
         return dot_chart(sorted(dots, key=lambda dot: dot.value), axis, [Rule("", 0)], title)
 
     return list(map(chart, pairs_to_slice(summary)))

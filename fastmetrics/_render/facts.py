@@ -38,7 +38,7 @@ def inputs_of(summary: Record) -> str:
 
 
 def _columns(names: list[str]) -> str:
-    return f"column{'s' * bool(names[1:])} {', '.join(names)}" if names else ""
+    return f"{'columns' if names[1:] else 'column'} {', '.join(names)}" if names else ""
 
 
 def _left_out(summary: Record) -> str:
@@ -77,7 +77,7 @@ def facts(summary: Record) -> Facts:
     if given["logits"]:
         rows["Scores"] = f"{rows['Scores']}, as logits".removeprefix(", as ")
     if given["threshold"] is not None:
-        assumed = ", assumed as none was given" * given["threshold_assumed"]
+        assumed = ", assumed as none was given" if given["threshold_assumed"] else ""
         rows["Threshold"] = f"{given['threshold']!r}{assumed}"
     positive = summary.get("pos_label")
     positive = given["pos_label"] if positive is None else positive

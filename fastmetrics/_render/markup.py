@@ -40,8 +40,9 @@ def _table(grid: Grid) -> str:
     body = "\n".join(f"<tr>{row(cells, 'td')}</tr>" for cells in grid.rows)
     # With several intervals in a row, each goes under its figure, to keep the table narrow.
     stacked = any(sum(bool(getattr(cell, "doubt", "")) for cell in row) > 1 for row in grid.rows)
+    classes = "scroll stacked" if stacked else "scroll"
     return (
-        f'{heading(grid.title)}<div class="scroll{" stacked" * stacked}" tabindex="0"><table>\n'
+        f'{heading(grid.title)}<div class="{classes}" tabindex="0"><table>\n'
         f"<thead><tr>{row(grid.headings, 'th')}</tr></thead>\n<tbody>\n{body}\n</tbody>\n"
         "</table></div>"
     )

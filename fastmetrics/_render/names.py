@@ -60,7 +60,8 @@ def _around_the_difference(names: list[str], most: int) -> list[str]:
     end = _shared_start([name[start:][::-1] for name in names])
     for context in range(most // 2, 0, -1):  # some characters are two cells wide
         first, after = max(start - context, 0), max(end - context, 0)
-        cut = ["…" * bool(first) + n[first : len(n) - after] + "…" * bool(after) for n in names]
+        head, tail = "…" if first else "", "…" if after else ""
+        cut = [head + name[first : len(name) - after] + tail for name in names]
         if max(map(cells_wide, cut)) <= most:
             break
     return [_shortened(name, most) for name in cut]
@@ -91,6 +92,10 @@ def name_of(label: Any) -> str:
 
 def key_cells(key: dict[str, Any]) -> list[str]:
     return ["(empty)" if value is None else str(value) for value in key.values()]
+
+
+def first_few(names: list[str], most: int, sign_of_more: str = "...") -> str:
+    return "; ".join([*names[:most], sign_of_more] if len(names) > most else names)
 
 
 def slice_name(key: dict[str, Any]) -> str:

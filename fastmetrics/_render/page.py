@@ -24,7 +24,7 @@ def _charts(block: Charts, number: int) -> str:
         sizes = f"--width:{width:.0f}px;--least:{width * _SMALLEST_SCALE:.0f}px"
         svg = inline_svg(chart, f"chart{number}-{at}")
         figures.append(f'<figure class="scroll" style="{sizes}">{svg}</figure>')
-    caption = f'<p class="caption">{html_text(block.caption)}</p>' * bool(block.caption)
+    caption = f'<p class="caption">{html_text(block.caption)}</p>' if block.caption else ""
     inside = f'{heading(block.title)}{caption}<div class="charts">{"".join(figures)}</div>'
     return inside if figures else ""
 

@@ -42,7 +42,8 @@ def as_plain_text(blocks: Sequence[Block], width: int | None = None) -> str:
 
     def table(grid: Grid) -> Iterator[str]:
         for number, part in enumerate(_parts(_columns(grid, names), grid.names, room)):
-            yield from [""] * bool(number)
+            if number:
+                yield ""
             yield from (_GAP.join(row).rstrip() for row in zip(*part, strict=True))
 
     return "\n\n".join("\n".join(found) for block in blocks if (found := lines(block))) + "\n"

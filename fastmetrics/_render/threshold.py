@@ -15,7 +15,7 @@ _AT_THE_THRESHOLD = ["precision", "recall", "false_positive_rate"]
 def _goal(objective: str, options: dict[str, Any]) -> str:
     given = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in options.items())
     best = "the least cost" if objective == "cost" else f"the best {objective}"
-    return f"chosen for {best}{f', with {given}' * bool(given)}"
+    return f"chosen for {best}, with {given}" if given else f"chosen for {best}"
 
 
 def threshold_blocks(result: dict[str, Any], lines: Callable[[], Sequence[Line]]) -> list[Block]:

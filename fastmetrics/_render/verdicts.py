@@ -5,7 +5,7 @@ from typing import Any
 
 from .._base.errors import counted
 from .document import Block, Tone, Verdict
-from .names import slice_name
+from .names import first_few, slice_name
 from .numbers import amount, format_share, signed_span
 
 Record = dict[str, Any]
@@ -40,6 +40,11 @@ def _value(value: float, bound: float) -> str:
     )
 
 
+def _failed_slice(outcome: Record, bound: float) -> str:
+    doubt = ", undecided" if "undecided" in outcome else ""
+    return f"{slice_name(outcome['key'])} ({_value(outcome['value'], bound)}{doubt})"
+
+
 def reason(outcome: Record) -> str:
     """As in "failed: recall>=0.8: the value is 0.7100"."""
     test, bound = outcome["requirement"], outcome["bound"]
@@ -47,13 +52,9 @@ def reason(outcome: Record) -> str:
         slices, failed = counted(outcome["n_slices"], "slice"), outcome["failed_slices"]
         if not failed:
             return f"passed: {test} in all {slices}; the worst is {_value(outcome['value'], bound)}"
-        names = [
-            f"{slice_name(each['key'])} ({_value(each['value'], bound)}"
-            f"{', undecided' * ('undecided' in each)})"
-            for each in failed[:_MOST_NAMED]
-        ]
-        rest = len(failed) - len(names)
-        names += [f"and {rest:,} more, which --format json lists"] * bool(rest)
+        names = [_failed_slice(each, bound) for each in failed[:_MOST_NAMED]]
+        if rest := len(failed) - len(names):
+            names.append(f"and {rest:,} more, which --format json lists")
         return f"failed: {test} in {len(failed):,} of {slices}: {'; '.join(names)}"
     if outcome.get("undefined_classes"):
         low, high = (_value(end, bound) for end in outcome["undecided"].values())
@@ -99,7 +100,7 @@ def winner(summary: Record) -> Verdict | None:
         if found := [slice_name(each["key"]) for each in itertools.compress(slices, holds)]:
             reasons.append(
                 f"{finding} in {len(found):,} of {counted(len(slices), 'slice')}: "
-                f"{'; '.join(found[:4])}{'; ...' * bool(found[4:])}"
+                f"{first_few(found, 4)}"
             )
     return Verdict("", headline, reasons)
 
@@ -109,7 +110,7 @@ def _loser(pair: Record) -> Any:
 
 
 def gate_reason(verdict: Record, metric: str) -> str:
-    margin = f" by more than {verdict['margin']:g}" * bool(verdict["margin"])
+    margin = f" by more than {verdict['margin']:g}" if verdict["margin"] else ""
     where = f" where {slice_name(verdict['key'])}" if "key" in verdict else ""
     if verdict.get("reason") in _FAULTS:
         return (
@@ -132,8 +133,8 @@ def untested_notes(gate: list[Record], metric: str) -> list[str]:
             slices.setdefault((each["model"], each["reason"]), []).append(slice_name(each["key"]))
     return [
         f"The gate did not test {model} in {counted(len(names), 'slice')}, where "
-        f"{_EXCUSES[why].format(metric)}: {'; '.join(names[:_MOST_NAMED])}"
-        f"{'; and more, which --format json lists' * (len(names) > _MOST_NAMED)}"
+        f"{_EXCUSES[why].format(metric)}: "
+        + first_few(names, _MOST_NAMED, "and more, which --format json lists")
         for (model, why), names in slices.items()
     ]
 
