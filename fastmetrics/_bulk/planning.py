@@ -9,6 +9,7 @@ import numpy as np
 from .._base.errors import InvalidParameterError, check_choice, check_flag, check_number, shown
 from .._counting.scores.batches import read_max_bins
 from .._counting.tasks import ENTITIES, MARKS, MULTILABEL, SINGLE_LABEL, Task
+from .._inputs.labels import plain
 from .._inputs.schemes import scheme_name
 from .._inputs.tags import Rule
 from .._readers.batch import Format, Ref, Wanted
@@ -126,7 +127,7 @@ def _refs(keywords: Keywords, name: str) -> list[Ref]:
     """One column or several."""
     if (given := keywords.get(name)) is None:
         return []
-    columns = list(given) if isinstance(given, list | tuple) else [given]
+    columns = list(map(plain, given if isinstance(given, list | tuple) else [given]))
     if not columns or not all(type(column) in (str, int) for column in columns):
         raise InvalidParameterError(
             f"{name} takes a column's name or number, or a list of them, not {shown(given)}"

@@ -12,7 +12,7 @@ from .._counting.counts import Counts, Key, Rows
 from .._counting.options import Options, Scoring, read_options
 from .._counting.slicing import TypeKeys, number_groups, number_rows, number_slices
 from .._counting.table import GROUP, NO_CELLS, NOTHING, Table, add_tables
-from .._counting.tallies import FATE, Tally, tally_cells
+from .._counting.tallies import FATE, Tally, ignored_rows, tally_cells
 from .._counting.tasks import ENTITIES, MULTILABEL
 from .._inputs.column import Column, in_one_dictionary
 from .._inputs.labels import NO_LABELS, label_array, object_array, plain, position, union, values_of
@@ -74,9 +74,9 @@ def _of_one_model(found: Labelled, entries: Counts, log: ReadLog, plan: Plan) ->
     scoring = _scoring(tally.cells.labels, found, plan)
     by_label: dict[Any, int] = {label: at for at, label in enumerate(values_of(scoring.columns))}
     by_label = by_label or dict.fromkeys(values_of(scoring.positive), 1)
-    by_label |= dict.fromkeys(values_of(options.ignore), LEFT_OUT)
-    labels = values_of(found.labels)
-    roles = {entry: by_label.get(labels[at], 0) for entry, at in found.places[TRUE].items()}
+    by_place = np.array([by_label.get(label, 0) for label in values_of(found.labels)])
+    by_place[ignored_rows(Column("--true", np.arange(by_place.size), found.labels), options)] = LEFT_OUT
+    roles = {entry: int(by_place[at]) for entry, at in found.places[TRUE].items()}
     if entries.rows is None:
         check_roles(roles, plan, log.headings or ())
         tally = tally._replace(bins=given.bins, sums=given.sums, max_bins=given.max_bins)

@@ -15,6 +15,10 @@ class Task(NamedTuple):
     has_negatives: bool = True
     can_be_binary: bool = False  # whether two classes make a positive and a negative one
 
+    def __reduce__(self) -> str:
+        """A cluster's worker gets the very constant, so that `is` holds there too."""
+        return self.name.upper()
+
     def check_classes(self, wanted: str) -> None:
         if not self.has_classes:
             raise ValueError(f"right/wrong marks give accuracy alone; {wanted} needs the labels")
