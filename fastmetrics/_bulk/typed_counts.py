@@ -75,7 +75,9 @@ def _of_one_model(found: Labelled, entries: Counts, log: ReadLog, plan: Plan) ->
     by_label: dict[Any, int] = {label: at for at, label in enumerate(values_of(scoring.columns))}
     by_label = by_label or dict.fromkeys(values_of(scoring.positive), 1)
     by_place = np.array([by_label.get(label, 0) for label in values_of(found.labels)])
-    by_place[ignored_rows(Column("--true", np.arange(by_place.size), found.labels), options)] = LEFT_OUT
+    by_place[ignored_rows(Column("--true", np.arange(by_place.size), found.labels), options)] = (
+        LEFT_OUT
+    )
     roles = {entry: int(by_place[at]) for entry, at in found.places[TRUE].items()}
     if entries.rows is None:
         check_roles(roles, plan, log.headings or ())
