@@ -9,10 +9,10 @@ import pyarrow as pa
 from .._base.types import Array
 from .._counting.labels.multilabel import count_each_row
 from .._inputs.column import Column
-from .._inputs.labels import label_array, position
-from .._inputs.spelling import label_from_text
+from .._inputs.labels import label_array
 from .._inputs.targets import LabelSets, Target
 from .._readers.batch import Batch
+from .._statistics.changes import with_one_label
 from .label_sets import LabelSetRows, has_several_labels, in_order
 from .plan import COUNT, ORIGIN, TRUE, WEIGHT, Plan, Role, having
 from .spool import Part
@@ -55,7 +55,7 @@ def set_candidates(batch: Batch, sets: LabelSetRows, plan: Plan) -> Part:
         ]
     truth, *answers = sides
     if plan.spool and plan.spool.label is not None:  # as the report counts only its changes
-        truth, *answers = (_with_one_label(side, sets.names, plan.spool.label) for side in sides)
+        truth, *answers = with_one_label(sides, label_array(sets.names), plan.spool.label)
     absent = np.array(
         [np.zeros(batch.size, bool) if rows is None else rows for rows in sets.absent]
     )
@@ -68,14 +68,6 @@ def set_candidates(batch: Batch, sets: LabelSetRows, plan: Plan) -> Part:
         part[slot] = _lists(each[rows], sets.names, absent[slot.model][rows])
         part[RIGHT, slot.model] = right[slot.model][rows]
     return part
-
-
-def _with_one_label(side: Target, names: list[str], written: str) -> Target:
-    labels = label_array(names)
-    column = position(labels, label_from_text(written, labels))
-    if isinstance(side, LabelSets):
-        return side.keeping(side.members.values == column)
-    return Column(side.name, side.decoded() * (np.arange(labels.size) == column))
 
 
 def _lists(sets: Target, names: list[Any], absent: Array | None = None) -> Any:

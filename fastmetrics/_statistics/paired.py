@@ -61,6 +61,12 @@ def _effective(*results: ModelResult) -> float:
     return min(each.spread.units.effective for each in results if each.spread)
 
 
+def _rows_carrying(deviations: Array, sizes: Array, rows: int) -> float:
+    """Satterthwaite's degrees of freedom, from deviations whose squares sum to 1. A statistic that
+    has a bias is not linear in the rows, and a few of them may carry most of its variance."""
+    return float(2 / np.sum(deviations**4 / (sizes * rows / sizes.sum())))
+
+
 @dataclass
 class PairedTest:
     """Each model against each other, on one set of rows."""
@@ -105,8 +111,12 @@ class PairedTest:
             draws, freedom = self._differences(new, old), math.inf
             error = float(draws.std()) if draws.size else math.nan
         else:
-            error = float(np.linalg.norm(new.spread.deviations - old.spread.deviations))
-            freedom = math.inf if self.groups is None else max(_effective(new, old) - 1, 1)
+            deviations = new.spread.deviations - old.spread.deviations
+            error, freedom = float(np.linalg.norm(deviations)), math.inf
+            if self.groups is not None:
+                freedom = max(_effective(new, old) - 1, 1)
+            elif error > _FLAT and (new.spread.bias or old.spread.bias):
+                freedom = _rows_carrying(deviations / error, new.spread.units.sizes, self.n_samples)
         return math.hypot(error, self._hidden_error(model, reference)), freedom
 
     def _hidden_error(self, model: str, reference: str) -> float:
