@@ -17,11 +17,12 @@ from typing import Any, Unpack
 from ._base.errors import check_flag, check_number, optional
 from ._base.files import StrPath
 from ._base.types import Label
+from ._bulk.keywords import CompareKeywords, EvaluateKeywords, ThresholdKeywords
 from ._reports import keywords as _keywords
 from ._reports import of_counts as _of_counts
 from ._reports import threshold as _threshold
 from ._reports.evaluation import Questions
-from ._reports.keywords import CompareKeywords, EvaluateKeywords, Form, ThresholdKeywords
+from ._reports.keywords import Form
 from ._reports.outputs import Outputs
 from ._reports.report import Report
 from ._statistics.intervals import Resampling

@@ -166,3 +166,30 @@ def test_on_clusters(cli, client, spark, task):
     for door, (source, more) in sources.items():
         report = fm.reports.evaluate(source, **keywords, **INTERVALS, **more)
         assert_same(figures(report.to_dict()), expected, door)
+
+
+@pytest.mark.parametrize(
+    ("true", "option", "models", "more"),
+    [
+        ("tags", "--pred", ["tags_a", "tags_b"], "--labels cat,fox,owl --require f1_macro>=0"),
+        ("tags", "--pred", ["tags_a", "tags_b"], "--labels dog,cat --require f1_samples>=0"),
+        ("y", "--score", ["logit", "s"], "--logits --require log_loss>=0"),
+        ("kind", "--score", ["row", "other_row"], "--require roc_auc[dog]>=0"),
+        ("kind", "--score", ["row", "other_row"], "--require accuracy>=0"),
+        (
+            "tags",
+            "--score",
+            ["row", "other_row"],
+            "--labels cat,dog,fox --require roc_auc_macro>=0",
+        ),
+    ],
+)
+def test_compare_gives_each_model_the_value_of_eval(cli, true, option, models, more):
+    scores = FRAME[SCORES].to_numpy()
+    FRAME.assign(row=list(scores), other_row=list(scores[::-1])).to_parquet("rows.parquet")
+    given, metric = more.removesuffix(">=0").split("--require ")
+    line = f"rows.parquet --true {true} --weight w {given} --format json {option}"
+    compared = cli(f"compare {line} {','.join(models)} --metric {metric}").json["models"]
+    for model in compared:
+        report = cli(f"eval {line} {model['name']} --require {metric}>=0").json
+        assert model["value"] == pytest.approx(report["metrics"][metric], abs=1e-12)

@@ -1,7 +1,7 @@
 """`evaluate`: counts from files, tables and clusters."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, Unpack, overload
 
 from .._base.errors import warn
 from .._base.naming import public
@@ -9,45 +9,12 @@ from .._base.types import ArrayLike, Label
 from .._results.confusion import Confusion
 from .._results.scores import Scores
 from .._results.slices import Slices
+from .keywords import Columns, CountingKeywords
 from .planning import plan_evaluation
 from .run import run
 from .score_cells import refuse_unbinned
 
-Scheme = Literal["IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"]
-Named = str | int | list[str] | list[int] | tuple[str | int, ...]
-Columns = Named | None
-
-
-class _Keywords(TypedDict, total=False):
-    """Those of `evaluate` that have no say in the type of its result."""
-
-    true: Columns
-    pred: Columns
-    groups: Columns
-    correct: str | int | None
-    weight: str | int | None
-    count: str | int | None
-    labels: ArrayLike
-    ignore: Label
-    gold: Any
-    on: Columns
-    missing: Literal["wrong", "drop"] | None
-    label_type: Literal["text", "number"] | None
-    pos_label: Label
-    logits: bool
-    max_bins: int | Literal["auto"] | None
-    multilabel: bool | None
-    entities: bool
-    scheme: Scheme | None
-    ignore_tokens: bool
-    delimiter: str | None
-    header: bool | None
-    encoding: str | None
-    escape: str | None
-    where: str | list[str] | Mapping[Any, Any] | None
-    na: str | list[str] | None
-    unlabelled: Literal["drop"] | None
-    dask: Any
+SomeColumns = str | int | list[str] | list[int] | tuple[str | int, ...]
 
 
 @overload
@@ -58,7 +25,7 @@ def evaluate(
     score: None = None,
     class_axis: None = None,
     threshold: None = None,
-    **more: Unpack[_Keywords],
+    **more: Unpack[CountingKeywords],
 ) -> Confusion: ...
 @overload
 def evaluate(
@@ -68,17 +35,17 @@ def evaluate(
     score: Columns = None,
     class_axis: int | None = None,
     threshold: float,
-    **more: Unpack[_Keywords],
+    **more: Unpack[CountingKeywords],
 ) -> Confusion: ...
 @overload
 def evaluate(
     source: Any,
     *,
     by: None = None,
-    score: Named,
+    score: SomeColumns,
     class_axis: int | None = None,
     threshold: None = None,
-    **more: Unpack[_Keywords],
+    **more: Unpack[CountingKeywords],
 ) -> Scores: ...
 @overload
 def evaluate(
@@ -88,17 +55,17 @@ def evaluate(
     score: Columns = None,
     class_axis: int,
     threshold: None = None,
-    **more: Unpack[_Keywords],
+    **more: Unpack[CountingKeywords],
 ) -> Scores: ...
 @overload
 def evaluate(
     source: Any,
     *,
-    by: Named,
+    by: SomeColumns,
     score: Columns = None,
     class_axis: int | None = None,
     threshold: float | None = None,
-    **more: Unpack[_Keywords],
+    **more: Unpack[CountingKeywords],
 ) -> Slices: ...
 @overload
 def evaluate(
@@ -108,7 +75,7 @@ def evaluate(
     score: Columns = None,
     class_axis: int | None = None,
     threshold: float | None = None,
-    **more: Unpack[_Keywords],
+    **more: Unpack[CountingKeywords],
 ) -> Confusion | Scores | Slices: ...
 @public
 def evaluate(
@@ -118,7 +85,7 @@ def evaluate(
     pred: Columns = None,
     by: Columns = None,
     groups: Columns = None,
-    correct: str | int | None = None,
+    correct: Columns = None,
     weight: str | int | None = None,
     count: str | int | None = None,
     labels: ArrayLike = None,
@@ -135,7 +102,7 @@ def evaluate(
     max_bins: int | Literal["auto"] | None = None,
     multilabel: bool | None = None,
     entities: bool = False,
-    scheme: Scheme | None = None,
+    scheme: str | None = None,
     ignore_tokens: bool = False,
     delimiter: str | None = None,
     header: bool | None = None,

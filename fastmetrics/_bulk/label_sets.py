@@ -62,12 +62,37 @@ def read_label_sets(batch: Batch, headings: Sequence[str] | None, plan: Plan) ->
     else:
         targets, spellings = _as_dense(batch, sides, headings, plan)
         names = spellings.columns or []
+    if plan.models and plan.labels is not None and headings is None:
+        chosen = list(dict.fromkeys(_declared(plan, spellings)))
+        if spellings.columns and (unknown := [name for name in chosen if name not in names]):
+            raise ValueError(f"--labels has {listed(unknown)}, but the columns are {listed(names)}")
+        targets = [_in_columns(target, names, chosen) for target in targets]
+        names, spellings = chosen, Spellings(chosen)
     truth, answers = targets[0], list[Target](targets[1:])
     absent = [_blank_rows(batch, slots) for slots in sides[1:]]
     for answer, rows in zip(answers, absent, strict=True):
         if rows is not None and isinstance(answer, Column):
             answer.values[rows] = 0
     return LabelSetRows(truth, answers or [truth], absent or [None], names, spellings)
+
+
+def _declared(plan: Plan, spellings: Spellings) -> list[str]:
+    return [_spelled(plain(label), None if spellings.columns else plan) for label in plan.labels]
+
+
+def _in_columns(target: Target, names: list[str], chosen: list[str]) -> Column:
+    """Models are compared on the declared labels alone, as a matrix with a column for each."""
+    sets, column_of = as_label_sets(target), {name: at for at, name in enumerate(chosen)}
+    columns = np.array([column_of.get(name, -1) for name in names], int)
+    sets = sets.keeping(columns[sets.members.values] >= 0)
+    return _as_matrix(sets, columns, len(chosen))
+
+
+def _as_matrix(sets: LabelSets, columns: Array, width: int) -> Column:
+    """`columns` has the column of each code among the members."""
+    matrix = np.zeros((sets.starts.size - 1, width), np.uint8)
+    matrix.flat[pairs_of(sets, columns[sets.members.values], width)] = 1
+    return Column(sets.name, matrix)
 
 
 def _blank_rows(batch: Batch, slots: list[Slot]) -> Array | None:
@@ -81,8 +106,7 @@ def tally_label_sets(sets: LabelSetRows, amounts: Amounts, keys: Keys, plan: Pla
     """Of the first model."""
     averaged = None
     if plan.labels is not None and not sets.spellings.of_scores:
-        rule = None if sets.spellings.columns else plan
-        declared = {_spelled(plain(each), rule) for each in plan.labels}
+        declared = set(_declared(plan, sets.spellings))
         averaged = np.flatnonzero([name in declared for name in sets.names])
     labels, pred, absent = object_array(sets.names), sets.answers[0], sets.absent[0]
     return tally_multilabel(sets.truth, pred, labels, averaged, amounts, keys, absent, plan.missing)
@@ -215,9 +239,7 @@ def _as_dense(
 def _beside_scores(lists: LabelSets, headings: Sequence[str], plan: Plan) -> Column:
     """As a matrix with the columns of the scores."""
     columns = np.array(list(map(column_by_entry(plan, headings), lists.members.entries)), int)
-    matrix = np.zeros((lists.starts.size - 1, len(headings)), np.uint8)
-    matrix.flat[pairs_of(lists, columns[lists.members.values], len(headings))] = 1
-    return Column(lists.name, matrix)
+    return _as_matrix(lists, columns, len(headings))
 
 
 def _matrix(batch: Batch, keys: list[Slot], option: str) -> Column:

@@ -167,7 +167,7 @@ def label_sets(
 def _labels_of_columns(spellings: Spellings, plan: Plan, from_files: bool) -> Array:
     names = spellings.columns or []
     if not spellings.of_scores:
-        return label_array(names if plan.has_indicators else list(map(int, names)))
+        return label_array(names if plan.has_indicators or plan.models else list(map(int, names)))
     seen = label_array(as_written(sorted(spellings.members), from_files=from_files))
     return column_classes(plan, names, union([seen])[0], Options())
 

@@ -1,6 +1,5 @@
 """Makes a `Plan` from the keywords of `evaluate`, and refuses those that do not go together."""
 
-from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -14,10 +13,10 @@ from .._inputs.schemes import scheme_name
 from .._inputs.tags import Rule
 from .._readers.batch import Format, Ref, Wanted
 from .conditions import conditions_of, texts_of
+from .keywords import Keywords, has_scores, is_given
 from .plan import OF_THE_ROW, ORIGIN, READ_AS, Columns, Keep, Plan, Role, Slot
 from .spool import Spool
 
-Keywords = Mapping[str, Any]
 _CHOICES = {"missing": ("wrong", "drop"), "label_type": ("text", "number"), "unlabelled": ("drop",)}
 _AS_GIVEN = (*_CHOICES, "labels", "ignore", "pos_label", "threshold", "logits", "max_bins")
 _FROM_TAGS, _ONCE = "entities are found in tags", "each entity counts once"
@@ -43,10 +42,10 @@ def plan_evaluation(source: Any, keywords: Keywords, *, always_predict: bool = F
     only cuts, unless `max_bins` asks for bins too. With `always_predict`, scores that come with
     no threshold and no predictions are cut all the same."""
     keep = Keep.PREDICTIONS
-    if _has_scores(keywords):
-        cuts = _is_given(keywords, "threshold")
-        keep = keep if cuts or always_predict or _is_given(keywords, "pred") else Keep(0)
-        keep |= Keep.BINS if not cuts or _is_given(keywords, "max_bins") else Keep(0)
+    if has_scores(keywords):
+        cuts = is_given(keywords, "threshold")
+        keep = keep if cuts or always_predict or is_given(keywords, "pred") else Keep(0)
+        keep |= Keep.BINS if not cuts or is_given(keywords, "max_bins") else Keep(0)
     plan = _plan([source], keywords, keep)
     if plan.task in (MARKS, ENTITIES) and plan.refs(Role.PRED)[1:]:
         takes = "--correct takes one column here"
@@ -63,7 +62,7 @@ def plan_comparison(
     sources: list[Any], names: list[str], keywords: Keywords, *, on_scores: bool
 ) -> Plan:
     """Of a source for each of `names`, or of one source whose columns are the models."""
-    if _is_given(keywords, "score") and _is_given(keywords, "pred"):
+    if is_given(keywords, "score") and is_given(keywords, "pred"):
         raise ValueError("compare takes --pred or --score, but not both")
     plan = _plan(sources, keywords, Keep.ROWS if on_scores else Keep.PREDICTIONS)
     role = Role.SCORE if plan.has(Role.SCORE) else Role.PRED
@@ -98,12 +97,9 @@ def with_wrong_rows(plan: Plan, spool: Spool) -> Plan:
     return replace(plan, columns=columns, spool=spool)
 
 
-def _is_given(keywords: Keywords, name: str) -> bool:
-    return keywords.get(name) is not None and keywords[name] is not False
-
-
-def _has_scores(keywords: Keywords) -> bool:
-    return _is_given(keywords, "score") or _is_given(keywords, "class_axis")
+def compares_scores(keywords: Keywords) -> bool:
+    """Whether a comparison may be of the scores themselves, as no threshold has cut them."""
+    return has_scores(keywords) and not is_given(keywords, "threshold")
 
 
 def _plan(sources: list[Any], keywords: Keywords, keep: Keep) -> Plan:
@@ -148,9 +144,9 @@ def _columns_of(keywords: Keywords, task: Task) -> Columns:
     else:
         columns = _numbered(Role.TRUE, _refs(keywords, "true") or only)
         columns |= _numbered(
-            Role.PRED, _refs(keywords, "pred") or only * (not _has_scores(keywords))
+            Role.PRED, _refs(keywords, "pred") or only * (not has_scores(keywords))
         )
-    if _has_scores(keywords):
+    if has_scores(keywords):
         scores = _numbered(Role.SCORE, _refs(keywords, "score") or only)
         unsplit = keywords.get("unsplit_score")  # the command's a,b may be one column's name
         columns |= {slot: each._replace(unsplit=unsplit) for slot, each in scores.items()}
@@ -165,11 +161,9 @@ def _columns_of(keywords: Keywords, task: Task) -> Columns:
 def _task_of(keywords: Keywords) -> Task:
     """Raises for the keywords that it has no use for."""
     several_truths = bool(_refs(keywords, "true")[1:])
-    if _is_given(keywords, "entities"):
+    if is_given(keywords, "entities"):
         clashes = {
-            _flag(name): why
-            for name, why in _NOT_WITH_ENTITIES.items()
-            if _is_given(keywords, name)
+            _flag(name): why for name, why in _NOT_WITH_ENTITIES.items() if is_given(keywords, name)
         }
         if keywords.get("label_type") == "number":
             clashes["--label-type number"] = "their types are text"
@@ -178,9 +172,9 @@ def _task_of(keywords: Keywords) -> Task:
         for option, reason in clashes.items():
             raise ValueError(f"--entities goes without {option}, as {reason}")
         return ENTITIES
-    if _is_given(keywords, "scheme") or _is_given(keywords, "ignore_tokens"):
+    if is_given(keywords, "scheme") or is_given(keywords, "ignore_tokens"):
         raise ValueError("--scheme and --ignore-tokens go with --entities")
-    if _is_given(keywords, "correct"):
+    if is_given(keywords, "correct"):
         for name in _NOT_WITH_MARKS:
             if keywords.get(name) is not None and (name != "multilabel" or keywords[name]):
                 raise ValueError(
@@ -188,7 +182,7 @@ def _task_of(keywords: Keywords) -> Task:
                     f"{_flag(name)}"
                 )
         return MARKS
-    return MULTILABEL if several_truths or _is_given(keywords, "multilabel") else SINGLE_LABEL
+    return MULTILABEL if several_truths or is_given(keywords, "multilabel") else SINGLE_LABEL
 
 
 def _flag(keyword: str) -> str:
@@ -208,10 +202,10 @@ def _check_values(keywords: Keywords) -> None:
 
 
 def _check_scores(keywords: Keywords, keep: Keep) -> None:
-    scored = _has_scores(keywords)
-    if not scored and (_is_given(keywords, "logits") or _is_given(keywords, "max_bins")):
+    scored = has_scores(keywords)
+    if not scored and (is_given(keywords, "logits") or is_given(keywords, "max_bins")):
         raise ValueError("--logits and --max-bins are for --score")
-    if _is_given(keywords, "threshold") and (not scored or _is_given(keywords, "pred")):
+    if is_given(keywords, "threshold") and (not scored or is_given(keywords, "pred")):
         raise ValueError("--threshold turns --score into predictions, in the place of --pred")
     if scored and keywords.get("missing") == "wrong" and keep != Keep.PREDICTIONS:
         raise ValueError("no score stands for a mistake, so --score takes only --missing drop")

@@ -117,7 +117,7 @@ def _of_label_sets(entries: Counts, log: ReadLog, plan: Plan, from_files: bool) 
     if rows is not None:
         tally, (rows, names) = Tally(), _in_shared_columns(rows, log.spellings.columns)
         labels = labels if log.spellings.of_scores else label_array(names)
-        options = _for_all_labels(labels, options, log.spellings.of_scores)
+        options = _for_all_labels(labels, options)
     if plan.keep != Keep.PREDICTIONS and plan.pos_label is not None:
         raise ValueError(
             "--pos-label does not apply to multilabel scores; name one label in the metric, as in "
@@ -127,10 +127,10 @@ def _of_label_sets(entries: Counts, log: ReadLog, plan: Plan, from_files: bool) 
     return Counts(options, tally, rows=rows)
 
 
-def _for_all_labels(labels: Array, given: Options, of_scores: bool) -> Options:
-    if given.labels.size and not of_scores:
+def _for_all_labels(labels: Array, given: Options) -> Options:
+    if given.labels.size not in (0, labels.size):
         raise ValueError(
-            "multilabel rows are compared on all their labels, without --labels; for one label, "
+            "multilabel scores are compared on all their labels, without --labels; for one label, "
             "name it in the metric, as in --metric 'f1[cat]'"
         )
     if not labels.size:

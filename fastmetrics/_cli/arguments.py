@@ -80,6 +80,11 @@ def _declaring_classes(command: ArgumentParser) -> None:
     )
 
 
+def _reading_scores(add: Add) -> None:
+    add("--logits", action="store_true", help="the scores are not yet probabilities")
+    add("--class-axis", type=int, metavar="N", help="read a .npy array as scores along this axis")
+
+
 def _tagging(command: ArgumentParser) -> None:
     add = _task(command, "Score a tagger by entities")
     add("--entities", action="store_true", help="score spans, from CoNLL files or lists of tags")
@@ -149,8 +154,7 @@ def _eval(command: ArgumentParser) -> None:
     _joining(command)
     add = _task(command, "Measure scores: AUC, calibration and curves")
     add("--score", metavar="COL", help="the positive class's scores, or a,b,c for each class's")
-    add("--logits", action="store_true", help="the scores are not yet probabilities")
-    add("--class-axis", type=int, metavar="N", help="read a .npy array as scores along this axis")
+    _reading_scores(add)
     add("--threshold", type=float, metavar="T", help="predict by --score >= T, holding no score")
     add(
         "--max-bins",
@@ -184,6 +188,7 @@ def _compare(command: ArgumentParser) -> None:
     usual = "default: accuracy; roc_auc on scores; f1_micro on entities"
     add("--metric", metavar="NAME", help=usual)
     add("--threshold", type=float, metavar="T", help="predict by --score >= T")
+    _reading_scores(add)
     add = _slicing(command)
     add("--confidence", "--ci", type=float, default=0.95, metavar="LEVEL", help="default: 0.95")
     _resampling(add)

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._base.errors import InvalidParameterError, shown
+from .._bulk.keywords import Keywords, is_given
 from .._bulk.plan import Plan
-from .._bulk.planning import plan_comparison
+from .._bulk.planning import compares_scores, plan_comparison
 from .._bulk.run import run
 from .._counting.counts import Counts
 from .._counting.tasks import ENTITIES, SINGLE_LABEL
 from .._metrics.named import Named, find_any_metric
+from .._metrics.registry import Basis
 from .._render.verdicts import untested_notes
 from .._results.comparison import Comparison
 from .._statistics.intervals import Resampling
@@ -22,7 +24,6 @@ from .._summaries.labels import spelling_notes
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, name_of_source, paths_of, reading_summary
 from .findings import ComparedModels
-from .keywords import Keywords, is_given
 from .of_counts import is_counts
 from .outputs import Outputs
 from .progress import PROGRESS_BAR
@@ -47,6 +48,15 @@ def compare(
     with spooling(outputs.errors, plan, named.label) as plan:
         with PROGRESS_BAR.get()() as progress:
             counts = run(plan, progress)
+        if (
+            counts.options.multilabel
+            and plan.labels is not None
+            and named.metric.basis is Basis.TABLE
+        ):
+            raise ValueError(
+                f"{named.name} is of every label of a row, so it goes without --labels; compare an "
+                "average such as f1_macro"
+            )
         tests, reading = run_paired_tests(counts, named, resampling), _reading_summary(counts, plan)
         gate = [] if margin is None else gate_verdicts(tests, margin)
         if margin is not None:
@@ -102,8 +112,7 @@ def _is_column(source: Any) -> bool:
 
 def _metric(name: str | None, keywords: Keywords) -> Named:
     entities = is_given(keywords, "entities")
-    scored = is_given(keywords, "score") or is_given(keywords, "class_axis")
-    scored &= not (entities or is_given(keywords, "threshold"))
+    scored = compares_scores(keywords) and not entities
     usual = (ENTITIES if entities else SINGLE_LABEL).main_metric
     metric = find_any_metric(name or (_MAIN_METRIC_ON_SCORES if scored else usual))
     if metric.on_scores and not scored:

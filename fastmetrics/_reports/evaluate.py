@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from .._bulk.keywords import Keywords
 from .._bulk.plan import Keep, Plan, Role
 from .._bulk.planning import plan_evaluation
 from .._bulk.run import run
@@ -13,7 +14,7 @@ from .._sklearn.ranking import areas
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, names_of
 from .evaluation import Questions
-from .keywords import Keywords, split_list
+from .keywords import split_list
 from .of_counts import report_on
 from .outputs import Outputs
 from .progress import PROGRESS_BAR

@@ -6,10 +6,11 @@ from typing import Any
 
 from .._base.notes import Notes
 from .._bulk.conditions import conditions_of, texts_of
+from .._bulk.keywords import Keywords
 from .._bulk.selection import BLANK, FILTERED, UNLABELLED
 from .._counting.counts import Counts
 from .._readers.files import is_paths
-from .keywords import VERSION, Keywords
+from .keywords import VERSION
 
 Record = dict[str, Any]
 _COLUMNS = ("true", "pred", "correct", "score", "by", "on", "groups", "weight", "count")

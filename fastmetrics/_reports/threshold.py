@@ -6,6 +6,7 @@ from typing import Any
 
 from .._base.errors import optional
 from .._base.notes import Notes
+from .._bulk.keywords import Keywords
 from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._render.curves import Line
@@ -17,7 +18,7 @@ from .._statistics.thresholds import Goal, scored_class
 from .._summaries.curves import ranking_line
 from .evaluated import Record, evaluated, evaluated_counts, names_of, reading_summary, text_of
 from .findings import ChosenThreshold
-from .keywords import Keywords, refuse_on_counts
+from .keywords import refuse_on_counts
 from .of_counts import is_counts
 from .outputs import Outputs
 from .progress import PROGRESS_BAR
