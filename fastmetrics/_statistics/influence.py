@@ -27,9 +27,11 @@ Ends = tuple[Array, Array, Array]  # low, high, and whether they are reliable
 
 _FEWEST_A_CLASS = 20
 _FEWEST_MISRANKED = 3  # rows' worth, in the rarer class; with fewer the variance is mostly noise
-_MOST_BIAS = 0.5
-_FEWEST_LOSSES = 0
-_MOST_SKEW = 100
+# In standard errors. One curve is skewed the way that it is biased, and so can bear more.
+_MOST_BIAS, MOST_BIAS_OF_A_MEAN = 0.5, 1 / 3
+# A loss comes mostly from the few bad mistakes, and a small sample too often has none.
+_FEWEST_MISTAKES, _BAD_MISTAKE = 10, 0.05  # the probability that one gives the truth
+_MOST_SKEW = 0.5  # of the mean
 
 
 class Sample(NamedTuple):
@@ -141,17 +143,21 @@ def of_curves(
     errors = (errors - value * positives) / weights.sum()
     # As many rows of one class would say as much as the rarer classes of all the curves do.
     rarer = 1 / np.sum(shares**2 / np.maximum(rarers, 1)) if is_mean else rarers[0]
-    common = shares[seens < (FEWEST_GROUPS if seens.size <= 10 else 5)].sum() < 0.1 - 1e-9
+    sound = shares[seens < (FEWEST_GROUPS if seens.size <= 10 else 5)].sum() < 0.1 - 1e-9
+    if is_mean:  # the classes' errors partly cancel, but their biases do not
+        sound &= bias <= MOST_BIAS_OF_A_MEAN * np.sqrt(
+            np.sum(errors**2 / (1 if grouped else sample.repeats))
+        )
     if sample.repeats is not None:
         spread = Spread(Units(sample.codes, sample.repeats), errors / np.sqrt(sample.repeats), bias)
         low, high, reliable = ranking_ends(
             value, spread.variance, bias, rarer, sample.rows, confidence
         )
-        return Result(value, (low, high, reliable & common), spread)
+        return Result(value, (low, high, reliable & sound), spread)
     if not is_mean and seens[0] < 2:  # errors cancel within a class, which one group then hides
         errors *= np.nan
     spread = spread_of_sums(Units(sample.codes, sizes), errors)._replace(bias=bias)
-    reliable = spread.reliable & common & _ranks_enough(value, spread.variance, bias, rarer)
+    reliable = spread.reliable & sound & _ranks_enough(value, spread.variance, bias, rarer)
     return Result(value, (*spread.ends(value, named.metric.bounds, confidence), reliable), spread)
 
 
@@ -170,25 +176,43 @@ def _unknown(metric: Metric, value: float, sample: Sample) -> Result:
 
 
 def mean_ends(
-    metric: Metric, value: Any, variance: Any, skew: Any, rows: Any, confidence: float
+    metric: Metric,
+    value: Any,
+    variance: Any,
+    skew: Any,
+    rows: Any,
+    confidence: float,
+    labels: int = 1,
 ) -> Ends:
-    """Of a mean over independent rows. `skew` is the sum of their cubed deviations."""
+    """Of a mean over independent rows. `skew` is the sum of their cubed deviations, and
+    `labels` the number that each row has a term for."""
     if metric.interval is Method.SHARE_OF_ROWS:
         low, high = inference.wilson(np.rint(np.nan_to_num(value) * rows), rows, confidence)
         return low, high, is_reliable(rows, rows)
     low, high = inference.within_bounds(value, variance, rows, metric.bounds, confidence)
-    reliable = is_reliable(rows, rows) & _loses_enough(metric, value, variance, skew, rows)
+    reliable = is_reliable(rows, rows) & _loses_enough(metric, value, variance, skew, rows * labels)
     return np.fmin(low, value), np.fmax(high, value), reliable
 
 
-def _loses_enough(metric: Metric, value: Any, variance: Any, skew: Any, rows: Any) -> Array:
-    return (value * rows >= _FEWEST_LOSSES) & (np.abs(skew) <= _MOST_SKEW * variance**1.5)
+def _loses_enough(metric: Metric, value: Any, variance: Any, skew: Any, terms: Any) -> Array:
+    """Whether a mean of so many terms has seen enough of their long tail."""
+    if metric.interval is Method.SHARE_OF_ROWS:
+        return np.array(True)
+    (mistake,) = metric.terms(np.array([True]), np.array([_BAD_MISTAKE]), logits=False)
+    even = np.abs(skew) <= _MOST_SKEW * variance**1.5
+    return (value * terms >= _FEWEST_MISTAKES * mistake) & even
 
 
 def of_means(
-    metric: Metric, means: Array, weights: Array, sample: Sample, confidence: float
+    metric: Metric,
+    means: Array,
+    weights: Array,
+    sample: Sample,
+    arranged: Arranged,
+    confidence: float,
 ) -> Result:
     """Of a mean over rows, from each unit's own mean and weight."""
+    labels = on_scores.scoring_of(arranged).columns.size if arranged.multilabel else 1
     with np.errstate(over="ignore", invalid="ignore"):  # a logit can be of any size
         shares = weights / weights.sum()
         value = float(np.sum(means * shares))
@@ -198,10 +222,12 @@ def of_means(
         if sample.repeats is None:
             spread = spread_of_sums(Units(sample.codes, shares), errors)
             skew = np.sum(spread.deviations**2 * spread.deviations)
-            reliable = spread.reliable & _loses_enough(metric, value, spread.variance, skew, rows)
+            reliable = spread.reliable & _loses_enough(
+                metric, value, spread.variance, skew, rows * labels
+            )
             return Result(value, (*spread.ends(value, metric.bounds, confidence), reliable), spread)
         scale = np.sqrt(divide(rows, rows - 1) / weights)
         spread = Spread(Units(sample.codes, weights), errors * scale)
         skew = np.sum(spread.deviations**2 * errors / weights)
-        ends = mean_ends(metric, value, spread.variance, skew, rows, confidence)
+        ends = mean_ends(metric, value, spread.variance, skew, rows, confidence, labels)
     return Result(value, ends, spread)

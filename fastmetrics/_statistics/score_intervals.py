@@ -171,7 +171,9 @@ def _over_units(
         for at in wanted:
             own = slice(starts[at], starts[at + 1])
             sample = Sample(weights[GROUP][own], None, rows[at])
-            yield of_means(named.metric, means[own], weights.amounts[own], sample, confidence)
+            yield of_means(
+                named.metric, means[own], weights.amounts[own], sample, arranged, confidence
+            )
 
 
 def _in_bundles(named: Named, tally: Tally, arranged: Arranged) -> Tally:

@@ -93,7 +93,7 @@ def estimate_on_rows(named: Named, scored: ScoredRows, confidence: float) -> Est
         if units is not None:
             totals, weights = np.bincount(units, means * weights), np.bincount(units, weights)
             means = totals / weights
-        result = of_means(named.metric, means, weights, sample, confidence)
+        result = of_means(named.metric, means, weights, sample, layout, confidence)
     else:
         exact = rows.answers[scored.model]  # large integers would tie as floats
         curves = _curves(named, truth, scores if logits else exact, weights, units, layout)

@@ -10,10 +10,11 @@ from .._base.types import Array, Label
 from .._counting.arranged import Arranged
 from .._counting.groups import Units, bundles
 from .._counting.table import GROUP, SLICE
-from .._formulas.inference import ends_of_mean
+from .._formulas.inference import ends_of_mean, z_of
 from .._metrics.named import Named
 from .._metrics.on_scores import absent_classes_note
 from .estimate import estimate
+from .influence import MOST_BIAS_OF_A_MEAN
 from .intervals import Estimate, Interval, Resampling
 from .jackknife import spread_of_mean, spread_of_sums
 
@@ -130,6 +131,11 @@ def interval_of_mean(found: Estimate, values: Array, *, grouped: bool) -> Interv
     if grouped:
         spread = spread_of_mean([found.spreads[at] for at in defined.tolist()])
         low, high = map(float, spread.ends(mean, bounds, confidence))
-        return Interval(mean, low, high, confidence, bool(spread.reliable))
-    low, high = ends_of_mean(np.column_stack([values, found.low, found.high])[defined])
-    return Interval(mean, low, high, confidence, bool(found.reliable[defined].all()))
+        reliable = bool(spread.reliable)
+    else:
+        low, high = ends_of_mean(np.column_stack([values, found.low, found.high])[defined])
+        reliable = bool(found.reliable[defined].all())
+    # The slices' errors partly cancel, but their biases do not.
+    error = (high - low) / 2 / z_of(confidence)
+    unbiased = abs(found.bias[defined].mean()) <= MOST_BIAS_OF_A_MEAN * error
+    return Interval(mean, low, high, confidence, reliable and bool(unbiased))
