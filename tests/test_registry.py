@@ -1,14 +1,15 @@
-"""What must hold of every metric on counts. A new row of the registry is tested by being there."""
+"""What must hold of every metric. A new row of the registry is tested by being there."""
 
 import math
 
 import numpy as np
 import pytest
+from scipy.special import expit, softmax
 from scipy.stats import binomtest
 from support import predictions
 
 import fastmetrics as fm
-from fastmetrics._metrics.registry import METRICS, Basis
+from fastmetrics._metrics.registry import METRICS, Basis, Method, Summary, top_k_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(undefined|ill-defined)")
 
@@ -174,3 +175,98 @@ def test_ratios_by_hand(name, of_ones, of_zeros):
     assert c.score(f"{name}_weighted") == pytest.approx(
         np.average(parts / wholes, weights=[54, 40])
     )
+
+
+class ScoreCase(Case):
+    """The same for a metric on scores, whose answers are probabilities."""
+
+    def __init__(self, metric, form, kind):
+        super().__init__("top_k_accuracy" if metric == "top2_accuracy" else metric, form, kind)
+        self.row, self.name = ON_SCORES[metric], metric + form
+
+    def logits(self, wrong=0.25):
+        truth, _ = super().rows()
+        marks = truth if self.multilabel else np.eye(self.classes)[truth]
+        logits = np.random.default_rng(1).normal(size=marks.shape) + (marks - 0.5) * (2 - 4 * wrong)
+        return truth, logits[:, 1] if self.kind == "binary" else logits
+
+    def rows(self, wrong=0.25):
+        truth, logits = self.logits(wrong)
+        return truth, softmax(logits, axis=1) if self.kind == "multiclass" else expit(logits)
+
+    def count(self, truth, scores, **options):
+        return fm.Scores(truth, scores, multilabel=self.multilabel, **options)
+
+
+ON_SCORES = {name: row for name, row in METRICS.items() if row.summary}
+ON_SCORES["top2_accuracy"] = top_k_metric(2)
+GROUPS, WEIGHTS = np.arange(ROWS) // 10, np.random.default_rng(2).uniform(0, 3, ROWS).round()
+
+
+def for_each_on_scores(*, with_interval=False):
+    cases = []
+    for metric, row in ON_SCORES.items():
+        for kind, forms in FORMS.items():
+            has_forms = row.summary is Summary.CURVES and row.average == "binary"
+            suits = kind == "multiclass" or row.summary is not Summary.RANKS
+            if suits and not (with_interval and row.interval is Method.NONE):
+                own = [form for form in forms if form != "_samples"] if has_forms else [""]
+                cases += [ScoreCase(metric, form, kind) for form in own]
+    return pytest.mark.parametrize("case", cases, ids=repr)
+
+
+def figures(interval):
+    return interval.value, interval.low, interval.high, float(interval.reliable)
+
+
+@for_each_on_scores()
+def test_on_scores_the_value_has_the_same_properties(case):
+    test_the_order_of_rows_changes_nothing(case)
+    test_weights_and_counts_are_repeats(case)
+    good, bad = (case.score(*case.rows(wrong)) for wrong in (0.2, 0.9))
+    assert case.row.bounds[0] <= min(good, bad) <= max(good, bad) <= case.row.bounds[1]
+    assert case.sign * (good - bad) > 0
+
+
+@for_each_on_scores()
+def test_on_scores_each_slice_has_its_own_value(case):
+    (truth, scores), keys = case.rows(), np.arange(ROWS) % 3
+    slices = fm.Slices(truth, y_score=scores, by=keys, multilabel=case.multilabel)
+    expected = [case.score(truth[keys == key], scores[keys == key]) for key in range(3)]
+    np.testing.assert_allclose(slices.table(case.name)[case.name], expected)
+
+
+@for_each_on_scores(with_interval=True)
+def test_on_scores_the_interval_follows_what_each_group_moves(case):
+    (truth, scores), step = case.rows(), 1e-3
+    found = case.count(truth, scores, groups=GROUPS, sample_weight=WEIGHTS).interval(case.name)
+    raised = (WEIGHTS * (1 + step * (at == GROUPS)) for at in range(40))
+    moved = [case.score(truth, scores, sample_weight=weights) / step for weights in raised]
+    assert found.value == pytest.approx(case.score(truth, scores, sample_weight=WEIGHTS))
+    assert found.low < found.value < found.high
+    assert found.high - found.low == pytest.approx(4.1 * np.std(moved) * 40**0.5, rel=0.03)
+
+
+@for_each_on_scores(with_interval=True)
+def test_on_scores_repeats_and_logits_leave_the_interval_over_groups(case):
+    expected = pytest.approx(figures(case.count(*case.rows(), groups=GROUPS).interval(case.name)))
+    for counts in (
+        case.count(*case.rows(), groups=GROUPS, counts=np.full(ROWS, 3)),
+        case.count(*case.logits(), groups=GROUPS, logits=True),
+    ):
+        assert figures(counts.interval(case.name)) == expected
+
+
+@for_each_on_scores(with_interval=True)
+@pytest.mark.parametrize(
+    "options", [{"groups": GROUPS}, {"groups": GROUPS, "sample_weight": WEIGHTS, "logits": True}]
+)
+def test_on_scores_compare_gives_a_model_its_own_interval(case, options):
+    draw = case.logits if "logits" in options else case.rows
+    (truth, good), (_, bad) = draw(0.2), draw(0.45)
+    compared = fm.compare(
+        truth, {"bad": bad, "good": good}, metric=case.name, multilabel=case.multilabel, **options
+    )
+    own, pair = case.count(truth, good, **options).interval(case.name), compared.pair("good", "bad")
+    assert figures(compared.intervals["good"]) == pytest.approx(figures(own))
+    assert min(case.sign * pair.low, case.sign * pair.high) > 0

@@ -199,7 +199,7 @@ def _loses_enough(metric: Metric, value: Any, variance: Any, skew: Any, terms: A
     if metric.interval is Method.SHARE_OF_ROWS:
         return np.array(True)
     (mistake,) = metric.terms(np.array([True]), np.array([_BAD_MISTAKE]), logits=False)
-    even = np.abs(skew) <= _MOST_SKEW * variance**1.5
+    even = np.isfinite(skew) & (np.abs(skew) <= _MOST_SKEW * variance**1.5)
     return (value * terms >= _FEWEST_MISTAKES * mistake) & even
 
 

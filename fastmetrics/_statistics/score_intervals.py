@@ -28,6 +28,8 @@ from .influence import (
 from .intervals import Estimate
 
 _GROUPS_AT_ONCE = 1 << 14  # each has a dense row of sums
+_LEAST_FLOAT = np.finfo(np.float64).smallest_subnormal
+_ROUNDING = 1e-7  # of a mean that was summed in fixed point
 
 
 def why_never(named: Named) -> str | None:
@@ -132,21 +134,35 @@ def _moments(
     amounts = bins.amounts[:, 2:] * [not scoring.columns.size, 1]
     places, sides = np.nonzero(amounts)
     owners, amounts, positive = bins[SLICE][places], amounts[places, sides], sides == 1
-    logits, edges = scoring.logits and not scoring.columns.size, bins.amounts[places, :2].T
+    edges = bins.amounts[places, :2].T
+    if (
+        scoring.logits and scoring.columns.size
+    ):  # the bins hold a softmax, whose loss is not clipped
+        edges = np.log(np.maximum(edges, _LEAST_FLOAT)) - np.log(
+            np.maximum(1 - edges, _LEAST_FLOAT)
+        )
 
     def mean(values: Array) -> Array:
         return divide(np.bincount(owners, values * amounts, rows.size), rows)
 
+    def at_edges(precision: str) -> Array:
+        return np.array(
+            [terms(positive, e.astype(precision), logits=scoring.logits) for e in edges]
+        )
+
+    def miss(losses: Array) -> Array:
+        return found.value - mean(losses.mean(axis=0))
+
     # A loss may clip at the precision of its input. That is not kept, but the value betrays it.
-    precisions = [each for each in ("f8", "f4", "f2") if np.array_equal(edges.astype(each), edges)]
-    guesses = [
-        [terms(positive, edge.astype(p), logits=logits) for edge in edges] for p in precisions
-    ]
-    first, last = min(guesses, key=lambda g: np.nansum(abs(mean(g[0] + g[1]) / 2 - found.value)))
-    deviations = (first + last) / 2 - found.value[owners]
-    squares, doubt = mean(deviations**2), mean(((last - first) / 2) ** 2)
-    sharp = ~(doubt > squares / 4)
-    return divide(squares, rows - 1), divide(mean(deviations**2 * deviations), rows**2.0), sharp
+    narrower = [each for each in ("f4", "f2") if np.array_equal(edges.astype(each), edges)]
+    losses = min(map(at_edges, ["f8", *narrower]), key=lambda each: np.nansum(abs(miss(each))))
+    middles, reaches = losses.mean(axis=0), abs(losses[1] - losses[0]) / 2
+    deviations = middles - mean(middles)[owners]
+    squares, cubes = mean(deviations**2), mean(deviations**2 * deviations)
+    # What the bins cannot account for, as when a softmax underflows, may all be one row's.
+    hidden = np.maximum(abs(miss(losses)) - mean(reaches) - _ROUNDING, 0)
+    sharp = ~(mean(reaches**2) > squares / 4)
+    return divide(squares, rows - 1) + hidden**2, divide(cubes, rows**2.0) + hidden**3, sharp
 
 
 def _over_units(
