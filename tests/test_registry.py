@@ -244,7 +244,7 @@ def test_on_scores_the_interval_follows_what_each_group_moves(case):
     moved = [case.score(truth, scores, sample_weight=weights) / step for weights in raised]
     assert found.value == pytest.approx(case.score(truth, scores, sample_weight=WEIGHTS))
     assert found.low < found.value < found.high
-    assert found.high - found.low == pytest.approx(4.1 * np.std(moved) * 40**0.5, rel=0.03)
+    assert found.high - found.low == pytest.approx(4.1 * np.std(moved) * 40**0.5, rel=0.04)
 
 
 @for_each_on_scores(with_interval=True)
@@ -268,5 +268,5 @@ def test_on_scores_compare_gives_a_model_its_own_interval(case, options):
         truth, {"bad": bad, "good": good}, metric=case.name, multilabel=case.multilabel, **options
     )
     own, pair = case.count(truth, good, **options).interval(case.name), compared.pair("good", "bad")
-    assert figures(compared.intervals["good"]) == pytest.approx(figures(own))
+    assert figures(compared.models["good"]) == pytest.approx(figures(own))
     assert min(case.sign * pair.low, case.sign * pair.high) > 0

@@ -66,7 +66,8 @@ def within_bounds(
     """The same for any range, from so many equal groups. An unknown variance gives all of it."""
     least, most = bounds
     share = value / (1 + value) if most == np.inf else (value - least) / (most - least)
-    error = np.sqrt(variance) / (np.square(1 + value) if most == np.inf else most - least)
+    slope = (1 - share) / (1 + value) if most == np.inf else 1 / (most - least)
+    error = np.sqrt(variance) * np.where(slope == 0, np.nan, slope)  # unknown past what floats hold
     share = np.clip(share, 0, 1)
     low, high = on_logit_scale(share, error**2, np.maximum(effective - 1, 1), confidence)
     # Groups that all agree show no variance, so the ends allow for some that would not.

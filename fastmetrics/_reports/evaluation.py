@@ -150,7 +150,7 @@ class Evaluation(Findings):
         summary |= about | {"notes": about["notes"] + summary["notes"]}
         summary["metrics"] |= self._unbinned
         chosen = counts.options.pos_label(pos_label)
-        _add_required(summary, arranged, requirements, chosen, resampling)
+        _add_required(summary, arranged, requirements, chosen)
         outcomes = [
             each.on_slices(counts, arranged, chosen)
             if each.of_each_slice
@@ -200,7 +200,6 @@ def _add_required(
     arranged: Arranged,
     requirements: list[Requirement],
     pos_label: Label,
-    resampling: Resampling | None,
 ) -> None:
     """Adds the usual metrics on scores, and any others that the requirements name."""
     options, on_scores = arranged.options, []
@@ -217,4 +216,4 @@ def _add_required(
             (found,) = estimate([each.named], arranged, pos_label=pos_label)
             summary["metrics"][each.metric] = found.value.item()
     if options.scoring:
-        add_scores(summary, arranged, on_scores, resampling and resampling.confidence)
+        add_scores(summary, arranged, on_scores)

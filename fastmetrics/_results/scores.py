@@ -1,6 +1,5 @@
 """`Scores`: count scores once, then ask for AUC, calibration and their kin."""
 
-import math
 from typing import Any, Literal, cast
 
 from .._base.errors import check_choice, check_number, counted, warn_undefined
@@ -18,7 +17,6 @@ from .._metrics.named import Named
 from .._metrics.on_scores import (
     absent_classes_note,
     check_positive,
-    score_figures,
     scoring_of,
 )
 from .._render.document import Block
@@ -147,14 +145,12 @@ class Scores(Counted):
 
     def _figures(self, named: Named) -> list[float]:
         arranged = self._checked
-        figures: list[float] = score_figures(named, arranged)[:, 0].tolist()
-        if math.isnan(figures[0]) and named.fill is None:
-            warn_undefined(
-                f"{named.name} is undefined, as a class has no positive or no negative: it is nan"
-            )
+        (found,) = estimate([named], arranged)
+        if named.fill is None and (reason := found.undefined()):
+            warn_undefined(f"{reason}: it is nan")
         elif note := absent_classes_note(named, arranged):
             warn_undefined(f"{note}; pass zero_division to choose the value and silence this")
-        return figures
+        return [found.value.item(), found.least.item(), found.most.item()]
 
     def score(
         self, name: str, *, pos_label: Label = None, zero_division: ZeroDivision = "warn"

@@ -242,11 +242,9 @@ def _are_rare(sizes: Array) -> bool:
 def closed_interval(
     named: Named, arranged: Arranged, pos_label: Label, confidence: float
 ) -> Interval | None:
-    """None if the metric needs resamples."""
+    """Of rows without groups. None if the metric needs resamples."""
     if (method := named.method(arranged)) is Method.RESAMPLE:
         return None
-    if method is Method.LEAVE_OUT:
-        return grouped_interval(named, arranged, pos_label, confidence)[0]
     places, rows = named.places(arranged, pos_label), arranged.numbers.n_samples
     low, high, reliable = closed_form(
         named.metric, method, arranged.counts, places, rows, confidence

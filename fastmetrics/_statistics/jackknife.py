@@ -27,7 +27,8 @@ class Spread(NamedTuple):
 
     @property
     def variance(self) -> Array:
-        return np.square(self.deviations).sum(axis=0)
+        with np.errstate(over="ignore"):  # the loss of a logit can be of any size
+            return np.square(self.deviations).sum(axis=0)
 
     @property
     def reliable(self) -> Array:

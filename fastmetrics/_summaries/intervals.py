@@ -12,14 +12,13 @@ from .._metrics.on_scores import check_positive, column_of, scoring_of, why_unsu
 from .._metrics.registry import METRICS
 from .._render.numbers import NO_INTERVAL
 from .._statistics.estimate import estimate
-from .._statistics.intervals import Resampling, intervals_of_classes, why_no_intervals
+from .._statistics.intervals import Estimate, Resampling, intervals_of_classes, why_no_intervals
+from .._statistics.score_intervals import why_never
 from .curves import score_notes, score_records, usual_score_metrics
 from .labels import CLASS_RATIOS, Record, estimate_records, records
 
 
-def add_scores(
-    summary: Record, arranged: Arranged, required: Sequence[Named], confidence: float | None
-) -> None:
+def add_scores(summary: Record, arranged: Arranged, required: Sequence[Named]) -> None:
     """`scored_label` is the class that `roc_auc` is of, unless there is a curve for each."""
     check_positive(arranged)
     metrics = {named.name: named for named in [*usual_score_metrics(arranged), *required]}
@@ -41,6 +40,13 @@ def _is_counted(named: Named, arranged: Arranged) -> bool:
     return arranged.options.scoring is not None and not why_unsuited(named, arranged)
 
 
+def _way_out(found: Sequence[Estimate]) -> str:
+    lacking = [each.named for each in found if each.no_interval and each.named.on_scores]
+    if not (names := [named.name for named in lacking if not why_never(named)]):
+        return ""
+    return f" With --groups, which may be single rows, there is one for {', '.join(names)}."
+
+
 def add_intervals(
     summary: Record,
     arranged: Arranged,
@@ -56,7 +62,7 @@ def add_intervals(
     summary["confidence"] = confidence = resampling.confidence
     summary["intervals"] = estimate_records(found, np.arange(1))[0].get("intervals", {})
     if lacking := [name for name in summary["metrics"] if name not in summary["intervals"]]:
-        summary["notes"].append(f"{NO_INTERVAL} {', '.join(lacking)}.")
+        summary["notes"].append(f"{NO_INTERVAL} {', '.join(lacking)}.{_way_out(found)}")
     if not (classes := summary["classes"]):
         return
     every = {label: place for place, label in enumerate(values_of(arranged.labels))}

@@ -93,7 +93,8 @@ class Curves(NamedTuple):
         return np.add.reduceat(values, self.starts[:-1])
 
     def spread(self, by_curve: Array) -> Array:
-        return by_curve.repeat(np.diff(self.starts))
+        """To broadcast against the bins."""
+        return by_curve if by_curve.size == 1 else by_curve.repeat(np.diff(self.starts))
 
     def below(self, amounts: Array) -> Array:
         """For each bin, the sum over the lower bins of its curve."""
