@@ -75,6 +75,7 @@ def estimate_on_rows(named: Named, scored: ScoredRows, confidence: float) -> Est
     weights: Array = (
         np.ones(rows.size) if rows.amounts.weights is None else rows.amounts.weights + 0.0
     )
+    count = rows.amounts.rows(rows.size)  # with those of no weight, as counts have it
     if not weights.all():
         kept = np.flatnonzero(weights)
         rows, truth, scores, weights = (
@@ -85,7 +86,7 @@ def estimate_on_rows(named: Named, scored: ScoredRows, confidence: float) -> Est
         )
     if not rows.size:
         return Estimate(named, *np.full((3, 1), np.nan))
-    sample, units = _sample(rows, weights)
+    sample, units = _sample(rows, weights, count)
     if named.metric.interval is Method.LEAVE_OUT:
         result = _jackknifed(named, rows, truth, scores, layout, confidence)
     elif named.metric.terms:
@@ -114,9 +115,8 @@ def _numbered(rows: Rows) -> Rows:
     return rows if ROW in rows.keys else rows.with_axis(ROW, np.arange(rows.size))
 
 
-def _sample(rows: Rows, weights: Array) -> tuple[Sample, Array | None]:
+def _sample(rows: Rows, weights: Array, count: int) -> tuple[Sample, Array | None]:
     """The units, and the place of each row among them unless they are the rows."""
-    count = rows.amounts.rows(rows.size)
     if (groups := rows.codes(GROUP)) is not None:
         codes, units = np.unique(groups, return_inverse=True)
         return Sample(codes, None, count), units

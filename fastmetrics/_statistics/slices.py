@@ -131,7 +131,10 @@ def interval_of_mean(found: Estimate, values: Array, *, grouped: bool) -> Interv
     if grouped:
         spread = spread_of_mean([found.spreads[at] for at in defined.tolist()])
         low, high = map(float, spread.ends(mean, bounds, confidence))
-        reliable = bool(spread.reliable)
+        # The spread cannot show that a slice's scores had too few mistakes to judge by.
+        reliable = bool(
+            spread.reliable and (not found.named.on_scores or found.reliable[defined].all())
+        )
     else:
         low, high = ends_of_mean(np.column_stack([values, found.low, found.high])[defined])
         reliable = bool(found.reliable[defined].all())
