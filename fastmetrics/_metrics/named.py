@@ -66,7 +66,7 @@ class Named(NamedTuple):
     def places(self, arranged: Arranged, pos_label: Label) -> Array | slice:
         """The classes that it runs over. Raises if it does not suit the counts."""
         classes, pos_label = arranged.classes, arranged.options.pos_label(pos_label)
-        if self.name != "accuracy":
+        if self.metric.needs_classes:
             arranged.options.task.check_classes(self.name)
         if self.metric.needs_negatives or self.metric.basis is Basis.TABLE:
             arranged.options.task.check_negatives(self.name)

@@ -54,6 +54,7 @@ class Metric(NamedTuple):
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     multilabel: bool = True  # whether it suits rows that have several labels
+    needs_classes: bool = True  # whether right/wrong marks are not enough
     needs_negatives: bool = False  # whether it reads true negatives
     # Over all labels of single-label rows, these averages are the share of right or wrong rows.
     row_share_averages: tuple[str, ...] = ()
@@ -125,7 +126,7 @@ _ROWS = [
     ratio_metric(ratios.FALSE_POSITIVE_RATE, needs_negatives=True, **_LOSS),
     ratio_metric(ratios.FALSE_NEGATIVE_RATE, row_share_averages=_MICRO, **_LOSS),
     Metric("accuracy", Basis.TABLE, tablewide.accuracy, Method.SHARE_OF_ROWS,
-           drop_in="accuracy_score"),
+           drop_in="accuracy_score", needs_classes=False),
     Metric("zero_one_loss", Basis.TABLE, tablewide.zero_one_loss, Method.SHARE_OF_ROWS,
            drop_in="zero_one_loss", **_LOSS),
     Metric("hamming_loss", Basis.TABLE, tablewide.hamming_loss, Method.SHARE_OF_LABELS,
