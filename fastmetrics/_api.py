@@ -8,8 +8,8 @@ import sys
 import types
 from typing import Any
 
-from ._metrics.named import find_metric
 from ._metrics.registry import Method
+from ._metrics.specs import find_metric
 from ._results.comparison import Comparison
 from ._results.threshold import Threshold
 from ._statistics.intervals import Interval

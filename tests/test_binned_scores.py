@@ -266,7 +266,7 @@ def test_each_slice_is_its_own_rows(classes, tmp_path):
 def test_many_curves_share_the_default_bins():
     truth, scores = scored("plain", 1_500_000)
     slices = fm.Slices(truth, y_score=scores, by=np.arange(truth.size) % 100)
-    assert slices._snapshot().tally.bins.size <= 2**20
+    assert slices._as_counts().tally.bins.size <= 2**20
     low, high = slices[7].bounds("roc_auc")
     assert low < fm.roc_auc_score(truth[7::100], scores[7::100]) < high < low + 1e-3
 

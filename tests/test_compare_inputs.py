@@ -17,7 +17,7 @@ from fastmetrics._counting.table import NOTHING, SLICE
 from fastmetrics._counting.tallies import Tally
 from fastmetrics._inputs.column import Column
 from fastmetrics._inputs.targets import read_target
-from fastmetrics._metrics.named import find_any_metric
+from fastmetrics._metrics.specs import find_any_metric
 from fastmetrics._statistics.intervals import Resampling
 from fastmetrics._statistics.paired_gate import gate_verdicts, margin_notes
 from fastmetrics._statistics.paired_slices import run_paired_tests

@@ -111,7 +111,7 @@ def names_and_requirements(rng):
     requirement = Requirement.parse(text, "--require")
     counts = fm.Confusion([0, 1, 2], [0, 1, 1])
     summary = {"metrics": {requirement.metric: counts.score(requirement.metric)}}
-    requirement.on_whole(summary, counts._arranged, None)
+    requirement.on_whole(summary, counts._ordered, None)
 
 
 @pytest.mark.filterwarnings("ignore")

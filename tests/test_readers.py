@@ -13,7 +13,7 @@ from support import counts_of
 
 import fastmetrics as fm
 from fastmetrics._readers import dialect, text
-from fastmetrics._readers.batch import Format, ReadAs, Wanted
+from fastmetrics._readers.batch import ColumnRequest, Format, ReadAs
 
 TRUTH = ["café", "NA", "007", "None", "café", "NA"] * 20
 PRED = ["café", "None", "007", "NA", "NA", "NA"] * 20
@@ -303,7 +303,7 @@ def test_npy(tmp_path, small_batches):
 
 def test_a_tidy_file_is_laid_out_as_the_full_search_has_it(monkeypatch):
     rng = np.random.default_rng(0)
-    named = [Wanted(name, ReadAs.LABEL, "--true") for name in "tp"]
+    named = [ColumnRequest(name, ReadAs.LABEL, "--true") for name in "tp"]
     heads = ["t,p", '"t","p"', "# t,P", "t,p,", "t,p,a;b", "t,p,T,t", '"a\nb",t,p', "title\nt,p"]
     odd = ["", ",", "a", "a,b,", '"a,b",c', '"a\nb",c', 'a"b,c"', '"a,b', "t;p", "a\rb,c", " , "]
     tidy, taken = dialect._tidy, []

@@ -8,8 +8,8 @@ import pytest
 from scipy.special import expit, softmax
 
 import fastmetrics as fm
-from fastmetrics._counting.arranged import Arranged
-from fastmetrics._metrics.named import find_score_metric
+from fastmetrics._counting.ordered import OrderedCounts
+from fastmetrics._metrics.specs import find_score_metric
 from fastmetrics._statistics.estimate import estimate
 from fastmetrics._statistics.intervals import Resampling
 
@@ -105,10 +105,10 @@ def simulate(source, trials, rows):
             sample_weight=rng.uniform(0.2, 3, by.size) if source.weighted else None,
             max_bins=None,
             **source.options,
-        )._snapshot()
+        )._as_counts()
         for each in estimate(
             [find_score_metric(name) for name in source.names],
-            Arranged(counts.tally, counts.options),
+            OrderedCounts(counts.tally, counts.options),
             slices=100,
             resampling=Resampling(0.95, 0, 0),
         ):

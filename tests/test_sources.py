@@ -15,7 +15,7 @@ import pytest
 
 import fastmetrics as fm
 from fastmetrics._readers import jsonl, text
-from fastmetrics._readers.batch import Format, ReadAs, Wanted
+from fastmetrics._readers.batch import ColumnRequest, Format, ReadAs
 from fastmetrics._readers.sources import Source
 
 HALF = "t,p\na,a\nb,a\n"
@@ -57,7 +57,7 @@ def figures(source, *columns, **options):
 
 def notes(source):
     form = Format()
-    with Source(source, [Wanted("t", ReadAs.LABEL, "--true")], form):
+    with Source(source, [ColumnRequest("t", ReadAs.LABEL, "--true")], form):
         return " ".join(form.notes.sentences())
 
 
@@ -139,7 +139,7 @@ def test_a_file_that_changes_is_refused(kind, replaced):
         }[kind]()
         return path
 
-    wanted = {"t": Wanted(None, ReadAs.LABEL, "--true")}
+    wanted = {"t": ColumnRequest(None, ReadAs.LABEL, "--true")}
     with Source([save(f"a.{kind}"), save(f"b.{kind}")], [*wanted.values()], Format()) as source:
         first, second = source.pieces(wanted)
     if replaced:

@@ -146,8 +146,8 @@ class Gold:
     def _texts(self, rows: Array, first: int = 0) -> list[str]:
         return [self._index.id_at(first + row) for row in rows.tolist()]
 
-    def _texts_among(self, rows: Array, places: Array) -> list[str]:
-        return self._texts(rows[places])
+    def _texts_among(self, rows: Array, indices: Array) -> list[str]:
+        return self._texts(rows[indices])
 
     def _look_up(self, piece: Piece, source: str, with_truth: bool) -> _Found | None:
         """All that needs no other batch, so that any thread may do it."""

@@ -12,7 +12,7 @@ from .._counting.amounts import Amounts, combine, whole_counts
 from .._counting.groups import join_group_columns
 from .._counting.labels.pairs import Keys, count_entries
 from .._counting.table import GROUP, Table
-from .._counting.tallies import FATE, Fate
+from .._counting.tallies import STATUS, RowStatus
 from .._counting.tasks import ENTITIES, MARKS
 from .._inputs.column import Column
 from .._readers.batch import Batch
@@ -119,9 +119,9 @@ def _by_key(batch: Batch, amounts: Amounts, plan: Plan) -> Table | None:
         for slot, column in having(batch.columns, Role.GROUPS).items()
     }
     keys = keys_of(batch._replace(columns=batch.columns | named), plan)
-    fates = Column(FATE, np.full(batch.size, Fate.DROPPED, np.uint8))
-    table = count_entries({**keys, FATE: fates}, amounts.counts)
-    return table.without(FATE).with_axis(FATE, np.full(table.size, Fate.DROPPED))
+    statuses = Column(STATUS, np.full(batch.size, RowStatus.DROPPED, np.uint8))
+    table = count_entries({**keys, STATUS: statuses}, amounts.counts)
+    return table.without(STATUS).with_axis(STATUS, np.full(table.size, RowStatus.DROPPED))
 
 
 def _gaps_in(batch: Batch, amounts: Amounts, plan: Plan) -> Iterable[tuple[str, Gaps]]:

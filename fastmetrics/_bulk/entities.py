@@ -59,8 +59,10 @@ def _spans(batch: Batch, truth: LabelSets, rows: EntityRows) -> dict[Any, Any]:
             columns[line] = np.where(lines, lines + begins - starts, 0)
     if tokens := next((key for key in batch.columns if isinstance(key, Tokens)), None):
         offsets = np.concatenate([[0], np.cumsum(ends - begins)])
-        places = np.repeat(begins - offsets[:-1], ends - begins) + np.arange(offsets[-1])
-        words = pa.LargeListArray.from_arrays(offsets, batch.columns[tokens].flatten().take(places))
+        indices = np.repeat(begins - offsets[:-1], ends - begins) + np.arange(offsets[-1])
+        words = pa.LargeListArray.from_arrays(
+            offsets, batch.columns[tokens].flatten().take(indices)
+        )
         columns["text"] = pc.binary_join(words, " ")
     return columns
 

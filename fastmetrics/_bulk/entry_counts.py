@@ -1,8 +1,8 @@
 """A stream's `Counts` while its labels are still entries, whose type depends on all of the input.
 
 The truth, each model and each key have an axis with entries of its own. What becomes of a row is
-not known yet, so the tally's `fates` has the number of rows in each cell, and `cells` their weight.
-Multilabel rows are counted as they always are, under their labels as text.
+not known yet, so the tally's `statuses` has the number of rows in each cell, and `cells` their
+weight. Multilabel rows are counted as they always are, under their labels as text.
 """
 
 import math
@@ -39,7 +39,7 @@ class Streamed(NamedTuple):
 
 def streamed(tally: Tally, rows: Rows | None, log: ReadLog, plan: Plan) -> Streamed:
     """Raises past a limit, before the counts can outgrow the memory."""
-    for table in filter(None, [tally.fates, log.blank]):
+    for table in filter(None, [tally.statuses, log.blank]):
         _check_slices(table, plan)
     for axes, values in tally.cells.values.items():
         if values.size > MOST_CLASSES and axes != (GROUP,):
@@ -47,7 +47,7 @@ def streamed(tally: Tally, rows: Rows | None, log: ReadLog, plan: Plan) -> Strea
                 f"there are more than the limit of {MOST_CLASSES:,} different labels (such as "
                 f"{listed(values[:3])}), which suggests ids or probabilities"
             )
-    if tally.fates.amounts.dtype.kind == "f":
+    if tally.statuses.amounts.dtype.kind == "f":
         raise ValueError("--count adds up to more than 2**62 rows")
     return Streamed(Counts(NO_COUNTS.options, tally, rows=rows), log)
 
@@ -70,8 +70,8 @@ def _sentences_numbered_on(parts: Sequence[Streamed]) -> Iterator[Tally]:
     before = 0
     for counts, log in parts:
         tally = counts.tally
-        if tally.fates.size:  # entities have no weights, so one table serves twice
-            table = tally.fates
+        if tally.statuses.size:  # entities have no weights, so one table serves twice
+            table = tally.statuses
             table = table.with_axis(GROUP, table[GROUP], table.values_on(GROUP) + before)
             yield Tally(table, table)
         before += log.rows
@@ -79,7 +79,7 @@ def _sentences_numbered_on(parts: Sequence[Streamed]) -> Iterator[Tally]:
 
 def add_streamed(parts: Sequence[Streamed], plan: Plan) -> Streamed:
     """Leaves the parts as they are: a cluster may need them again."""
-    if len({part.log.spellings is None for part in parts if part.counts.tally.fates.size}) > 1:
+    if len({part.log.spellings is None for part in parts if part.counts.tally.statuses.size}) > 1:
         raise ValueError("some inputs are multilabel, and others have one label a row")
     tallies = _sentences_numbered_on(parts) if plan.by_sentence else (p.counts.tally for p in parts)
     log, rows = add_logs([p.log for p in parts]), [p.counts.rows for p in parts if p.counts.rows]

@@ -164,5 +164,5 @@ def evaluate(
     for note in plan.notes.sentences():
         warn(note)
     if by is None:
-        return (Scores if counts.options.scoring else Confusion)._of_snapshot(counts)
+        return (Scores if counts.options.scoring else Confusion)._of_counts(counts)
     return Slices._of(counts, tuples=isinstance(by, list | tuple))

@@ -10,7 +10,7 @@ from .._base.types import Array, Label
 from .._counting.labels.multilabel import OUTCOMES
 from .._counting.options import Options, read_options
 from .._counting.table import NOTHING, PRED, TRUTH, Table
-from .._counting.tallies import OUTCOME, Fate, Tally, fate_of_cells
+from .._counting.tallies import OUTCOME, RowStatus, Tally, status_of_cells
 from .._counting.tasks import ENTITIES, MARKS
 from .._inputs.keys import instant_of
 from .._inputs.labels import (
@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
     numbers: Table
     weights: Table | None
     options: Options
-    places: dict[Slot, dict[Any, int]]  # where each entry's label is among `labels`
+    indices: dict[Slot, dict[Any, int]]  # where each entry's label is among `labels`
     labels: Array  # also those that a threshold could predict
     columns: Array  # the class of each column of scores, if there are several
 
@@ -55,12 +55,12 @@ def _filled(entries: Sequence[Any]) -> list[Any]:
     return [entry for entry in entries if entry is not None]
 
 
-def _places(columns: Sequence[Sequence[Any]], typed: list[Label]) -> tuple[Array, list[Array]]:
+def _indices(columns: Sequence[Sequence[Any]], typed: list[Label]) -> tuple[Array, list[Array]]:
     """From the label of each entry that is not None: the sorted labels, and each entry's place."""
     labels, (found,) = union([label_array(typed)])
-    places = np.full(sum(map(len, columns)), NOTHING)
-    places[np.array([entry is not None for column in columns for entry in column], bool)] = found
-    return labels, np.split(places, np.cumsum([len(column) for column in columns[:-1]], dtype=int))
+    indices = np.full(sum(map(len, columns)), NOTHING)
+    indices[np.array([entry is not None for column in columns for entry in column], bool)] = found
+    return labels, np.split(indices, np.cumsum([len(column) for column in columns[:-1]], dtype=int))
 
 
 def type_keys(entries: Array, *, from_files: bool) -> tuple[Array, Array]:
@@ -73,10 +73,10 @@ def type_keys(entries: Array, *, from_files: bool) -> tuple[Array, Array]:
             instants = [instant_of(key) or key for key in typed]
             spelling = dict(sorted(zip(instants, typed, strict=True), key=lambda pair: pair[1]))
             typed = [spelling[instant] for instant in instants]
-        labels, (found,) = _places([keys], typed)
+        labels, (found,) = _indices([keys], typed)
         entries = object_array([*values_of(labels), None])[found]
-    values, (places,) = union([entries])
-    return values, places
+    values, (indices,) = union([entries])
+    return values, indices
 
 
 def _type_columns(
@@ -92,11 +92,11 @@ def _type_columns(
         truth, others + extra, plan.label_type, from_files=from_files, ignore=ignore
     )
     numeric = plan.label_type is None and from_files and is_numeric(truth, ignore)
-    return *_places(columns, typed[: len(truth) + len(others)]), numeric
+    return *_indices(columns, typed[: len(truth) + len(others)]), numeric
 
 
 def label_single(tally: Tally, log: ReadLog, plan: Plan, *, from_files: bool) -> Labelled:
-    numbers, gaps, named = tally.fates, dict(log.gaps), plan.label_slots()
+    numbers, gaps, named = tally.statuses, dict(log.gaps), plan.label_slots()
     if "--true" in gaps:
         raise gaps["--true"].error("--true")
     if plan.task is ENTITIES:  # the sentences with gaps have left no cell to find them by
@@ -106,36 +106,38 @@ def label_single(tally: Tally, log: ReadLog, plan: Plan, *, from_files: bool) ->
     written = entries[:1] if plan.predicts_from_scores else entries
     if plan.label_type is None and plan.task is not MARKS:
         check_plausible(numbers, dict(zip(axes[: len(written)], named.values(), strict=False)))
-    labels, places, numeric = _type_columns(written, plan, from_files)
+    labels, indices, numeric = _type_columns(written, plan, from_files)
     options = options_of(plan, labels, multilabel=False, by_value=numeric)
     scored = NO_LABELS
     if log.headings:
-        scored = column_classes(plan, log.headings, labels[np.unique(places[0])], options)
+        scored = column_classes(plan, log.headings, labels[np.unique(indices[0])], options)
     if plan.predicts_from_scores:
         if scored.size:
             labels, (old, sides) = union([labels, scored])
         else:
             labels, old, sides = thresholded_labels(plan, labels, options)
         predicted = ([NOTHING if e is None else sides[int(e)] for e in own] for own in entries[1:])
-        places = [old[places[0]], *map(np.array, predicted)]
+        indices = [old[indices[0]], *map(np.array, predicted)]
     shared = (TRUTH, *axes[1:]) if plan.models else (TRUTH, PRED)
 
     def relabelled(table: Table) -> Table:
-        codes = [own[table[axis]] for own, axis in zip(places, axes, strict=True)]
+        codes = [own[table[axis]] for own, axis in zip(indices, axes, strict=True)]
         codes += codes[: len(shared) - len(codes)]  # with no predictions, the truth stands in
         keyed = table.without(*axes)
         named_codes = keyed.codes | dict(zip(shared, codes, strict=True))
         table = Table(named_codes, keyed.values | {shared: labels}, table.amounts)
         table = table.compact(TRUTH)  # a threshold names two classes, of which one may not occur
-        return table if all(np.unique(own).size == own.size for own in places) else table.merged()
+        return table if all(np.unique(own).size == own.size for own in indices) else table.merged()
 
     numbers = relabelled(numbers)
     for option, axis in zip(list(named.values())[1:], shared[1:], strict=False):
         lacking = numbers.where(numbers[axis] == NOTHING) if option in gaps else None
-        if lacking and (fate_of_cells(lacking, options, None) != Fate.IGNORED).any():
+        if lacking and (status_of_cells(lacking, options, None) != RowStatus.IGNORED).any():
             raise gaps[option].error(option)
     weights = None if tally.weights == "none" else relabelled(tally.cells)
-    by_entry = (dict(zip(e, p.tolist(), strict=True)) for e, p in zip(entries, places, strict=True))
+    by_entry = (
+        dict(zip(e, p.tolist(), strict=True)) for e, p in zip(entries, indices, strict=True)
+    )
     return Labelled(
         numbers, weights, options, dict(zip(named, by_entry, strict=True)), labels, scored
     )
@@ -152,16 +154,16 @@ def label_sets(
                 f"--labels has {listed(options.labels[unknown])}, but the columns are "
                 f"{listed(labels)}"
             )
-        places = np.arange(labels.size)
+        indices = np.arange(labels.size)
     else:
         tally, retypes = tally.compact(Options()), from_files or spellings.types != {str}
         names = tally.cells.labels.tolist()
         if plan.label_type is None:
             _check_spellings(tally.cells, spellings, from_files=retypes)
         typed = type_labels([], names, plan.label_type) if plan.label_type else None
-        labels, (places,) = union([label_array(typed or as_written(names, from_files=retypes))])
+        labels, (indices,) = union([label_array(typed or as_written(names, from_files=retypes))])
         options = options_of(plan, labels, multilabel=True)
-    return tally._replace(cells=tally.cells.relabel(TRUTH, labels, places)), options
+    return tally._replace(cells=tally.cells.relabel(TRUTH, labels, indices)), options
 
 
 def _labels_of_columns(spellings: Spellings, plan: Plan, from_files: bool) -> Array:

@@ -47,7 +47,7 @@ def merge_counts(paths: Sequence[str], parts: list[Counts], notes: Notes) -> Cou
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         by = part.by
-    whole = number_slices(total.arranged().tally, total.options, by or (), _type_saved_keys)
+    whole = number_slices(total.ordered().tally, total.options, by or (), _type_saved_keys)
     if parts[1:]:
         _note_shared_gold(whole, notes)
     if whole.slices < sum(part.slices for part in parts):
@@ -112,9 +112,9 @@ def _note_shared_gold(whole: Counts, notes: Notes) -> None:
 def _check_entity_groups(paths: Sequence[str], parts: list[Counts]) -> None:
     """Their keys are numbers for sentences, and text for --groups."""
     kinds = {
-        kind_of(part.tally.fates.values_on(GROUP)): path
+        kind_of(part.tally.statuses.values_on(GROUP)): path
         for path, part in zip(paths, parts, strict=True)
-        if part.options.entities and part.tally.grouped and part.tally.fates.size
+        if part.options.entities and part.tally.grouped and part.tally.statuses.size
     }
     if len(kinds) > 1:
         raise ValueError(
@@ -191,8 +191,8 @@ def _typed_together(parts: list[Counts]) -> list[Counts]:
         seen, declared, ignore, remembered, positive, columns = (
             label_array([next(typed) for _ in each]) for each in _all_labels(part)
         )
-        labels, (places,) = union([seen])
-        cells: Table = part.tally.cells.relabel(TRUTH, labels, places)
+        labels, (indices,) = union([seen])
+        cells: Table = part.tally.cells.relabel(TRUTH, labels, indices)
         scoring = part.options.scoring
         scoring = scoring and scoring._replace(positive=positive, columns=columns)
         options = part.options._replace(

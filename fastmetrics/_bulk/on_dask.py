@@ -23,7 +23,7 @@ _PRINTED_LIST = re.compile(rf"(?s)[\[{{] *({_MEMBER}.*)?[\]}}]|\(({_MEMBER}.*,.*
 def count_frame(plan: Plan, progress: Progress | None) -> Streamed:
     frame = _before_conversion(plan.sources[0])
     reader = TableReader(frame._meta, "the frame")  # finds columns as in a pandas frame
-    names = {slot: reader.columns[place] for slot, place in reader.places(plan.columns).items()}
+    names = {slot: reader.columns[place] for slot, place in reader.indices(plan.columns).items()}
     parts = frame[[name for name in frame.columns if str(name) in names.values()]].to_delayed()
     # Columns given by number would move, now that the others are left out.
     columns = {slot: each._replace(ref=names[slot]) for slot, each in plan.columns.items()}

@@ -14,7 +14,7 @@ from .._counting.scores.bins import COLUMN, bin_limit, coarsened
 from .._counting.table import GROUP, SLICE, Table
 from .._counting.tasks import ENTITIES, MULTILABEL
 from .._inputs.column import Column
-from .._readers.batch import Batch, ReadAs, Wanted
+from .._readers.batch import Batch, ColumnRequest, ReadAs
 from .._readers.sources import Source
 from .by_id import joined
 from .cells import keys_of, read_cells
@@ -35,7 +35,7 @@ from .spark_columns import (
     kind_of_weights,
     sums_in,
 )
-from .spark_scores import bins_on_spark, sql_functions, sums_on_spark, with_chances
+from .spark_scores import bins_on_spark, sql_functions, sums_on_spark, with_probabilities
 from .stream import count_batch
 
 _CELL = "cell"  # the key of each distinct row's number
@@ -54,9 +54,9 @@ def count_on_spark(plan: Plan) -> Streamed:
     cells = grouped.agg(*(column.alias(names[key]) for key, column in sums.items())).toArrow()
     options = {slot: each.option for slot, each in plan.columns.items()} | plan.label_slots()
     wanted = {
-        key: Wanted(name, ReadAs.NUMBER, "a sum of the rows")
+        key: ColumnRequest(name, ReadAs.NUMBER, "a sum of the rows")
         if key in sums or key == BLANK_SCORE
-        else Wanted(name, ReadAs.LABEL, options.get(key, "--threshold"))
+        else ColumnRequest(name, ReadAs.LABEL, options.get(key, "--threshold"))
         for key, name in names.items()
     }
     with Source(cells, [], plan.form, "the frame's distinct rows") as source:
@@ -64,7 +64,7 @@ def count_on_spark(plan: Plan) -> Streamed:
     plan = replace(plan, na=())
     parts = [count_batch(batch, plan, _amounts(batch, plan, kind))[0] for batch in batches]
     counts, log = total = add_streamed(parts, plan)
-    if Keep.BINS not in plan.keep or not counts.tally.fates.size:
+    if Keep.BINS not in plan.keep or not counts.tally.statuses.size:
         return total
     rows = _scored_rows(frame, {names[key]: column for key, column in keys.items()}, columns)
     single = not plan.logits and all(
@@ -174,7 +174,7 @@ def _binned(
             "weight",
             sql.array("score").alias("scores"),
         )
-    rows = with_chances(
+    rows = with_probabilities(
         rows.withColumn("role", rows["role"].cast("int")), classes, logits=plan.logits
     )
     by_slice = [

@@ -11,7 +11,7 @@ from .._counting.scores.batches import read_max_bins
 from .._counting.table import GROUP, TRUTH
 from .._counting.tasks import ENTITIES, MULTILABEL, Task
 from .._inputs.tags import Rule
-from .._readers.batch import Format, ReadAs, Ref, Wanted
+from .._readers.batch import ColumnRequest, Format, ReadAs, Ref
 from .conditions import Condition
 from .spool import Spool
 
@@ -72,7 +72,7 @@ class Slot(NamedTuple):
 
 
 TRUE, GROUPS, WEIGHT, COUNT = map(Slot, (Role.TRUE, Role.GROUPS, Role.WEIGHT, Role.COUNT))
-Columns = dict[Slot, Wanted]
+Columns = dict[Slot, ColumnRequest]
 
 
 def having(columns: Mapping[Any, Any], *roles: Role) -> dict[Slot, Any]:

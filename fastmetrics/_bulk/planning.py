@@ -11,7 +11,7 @@ from .._counting.tasks import ENTITIES, MARKS, MULTILABEL, SINGLE_LABEL, Task
 from .._inputs.labels import plain
 from .._inputs.schemes import scheme_name
 from .._inputs.tags import Rule
-from .._readers.batch import Format, Ref, Wanted
+from .._readers.batch import ColumnRequest, Format, Ref
 from .conditions import conditions_of, texts_of
 from .keywords import Keywords, has_scores, is_given
 from .plan import OF_THE_ROW, ORIGIN, READ_AS, Columns, Keep, Plan, Role, Slot
@@ -93,7 +93,7 @@ def with_wrong_rows(plan: Plan, spool: Spool) -> Plan:
     joins = plan.gold is not None or bool(plan.sources[1:])
     columns = {slot: c for slot, c in plan.columns.items() if joins or slot.role is not Role.ON}
     columns |= {slot._replace(role=Role.ID): each for slot, each in plan.slots(Role.ON).items()}
-    columns |= {Slot(role): Wanted(None, READ_AS[role], "--errors") for role in ORIGIN}
+    columns |= {Slot(role): ColumnRequest(None, READ_AS[role], "--errors") for role in ORIGIN}
     return replace(plan, columns=columns, spool=spool)
 
 
@@ -133,7 +133,9 @@ def _refs(keywords: Keywords, name: str) -> list[Ref]:
 
 def _numbered(role: Role, refs: list[Ref], option: str = "") -> Columns:
     option = f"--{option or role}"
-    return {Slot(role, at): Wanted(ref, READ_AS[role], option) for at, ref in enumerate(refs)}
+    return {
+        Slot(role, at): ColumnRequest(ref, READ_AS[role], option) for at, ref in enumerate(refs)
+    }
 
 
 def _columns_of(keywords: Keywords, task: Task) -> Columns:

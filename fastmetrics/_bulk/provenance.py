@@ -84,9 +84,9 @@ def keyed_like(rows: Mapping[Key, int], keys: Sequence[Array], typing: TypeKeys)
 
 def _spelled_like(keys: Array, entries: Sequence[Any], typing: TypeKeys) -> list[Any]:
     own = list(dict.fromkeys(keys.tolist()))
-    values, places = typing(object_array([*own, *entries]))
-    spelling = dict(enumerate(values.tolist())) | dict(zip(places.tolist(), own, strict=False))
-    return [spelling[place] for place in places[len(own) :].tolist()]
+    values, indices = typing(object_array([*own, *entries]))
+    spelling = dict(enumerate(values.tolist())) | dict(zip(indices.tolist(), own, strict=False))
+    return [spelling[place] for place in indices[len(own) :].tolist()]
 
 
 def _respelled(
@@ -96,8 +96,8 @@ def _respelled(
     for name, entries in zip(by, columns, strict=False):
         if entries.dtype.kind != "O":
             continue
-        (values, places), written = typing(entries), defaultdict(set)
-        for entry, key in zip(entries.tolist(), values[places].tolist(), strict=True):
+        (values, indices), written = typing(entries), defaultdict(set)
+        for entry, key in zip(entries.tolist(), values[indices].tolist(), strict=True):
             if isinstance(key, int):
                 written[key].add(as_text(entry))
         found |= {(name, k): frozenset(w) for k, w in written.items() if w != {as_text(k)}}

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base.errors import counted, shown
-from .._readers.batch import Batch, ReadAs, Wanted, folded
+from .._readers.batch import Batch, ColumnRequest, ReadAs, folded
 from .._readers.ids import without_point_zero
 from .joins import Side, by_position
 from .plan import ANSWERS, Plan, Role, having
@@ -39,11 +39,11 @@ def by_position_checked(sides: Sequence[Side], plan: Plan) -> Generator[Batch, N
 
 def _with_shared_columns(sides: Sequence[Side]) -> tuple[list[Side], list["_OrderCheck"]]:
     """Each side also reads the columns that it shares with another."""
-    extended, checks = [(source, dict[Any, Wanted](wanted)) for source, wanted in sides], []
+    extended, checks = [(source, dict[Any, ColumnRequest](wanted)) for source, wanted in sides], []
     for number, names in enumerate(itertools.islice(_shared_columns(sides), _MOST_COLUMNS)):
         keys = {at: f"order{number}@{at}" for at in names}
         for at, name in names.items():
-            extended[at][1][keys[at]] = Wanted(name, ReadAs.POSSIBLE_ID, "--on")
+            extended[at][1][keys[at]] = ColumnRequest(name, ReadAs.POSSIBLE_ID, "--on")
         first, *later = names
         for at in later:
             files = f"{sides[at][0].name} and {sides[first][0].name}"
@@ -57,9 +57,9 @@ def _shared_columns(sides: Sequence[Side]) -> Iterator[dict[int, str]]:
     measured = set[str]()
     for at, (source, wanted) in enumerate(sides):
         names = source.reader.columns
-        places = {source.reader.find(c.ref) for c in having(wanted, Role.TRUE, *ANSWERS).values()}
-        measured.update(folded(name) for place, name in enumerate(names) if place in places)
-        for name in names if places else ():
+        indices = {source.reader.find(c.ref) for c in having(wanted, Role.TRUE, *ANSWERS).values()}
+        measured.update(folded(name) for place, name in enumerate(names) if place in indices)
+        for name in names if indices else ():
             columns.setdefault(folded(name), {})[at] = name
     shared = [names for key, names in columns.items() if len(names) > 1 and key not in measured]
     shared.sort(key=lambda names: [not p.search(min(names.values())) for p in (_ID, _LIKE_ID)])

@@ -61,8 +61,8 @@ def with_scores_read(batch: Batch, plan: Plan) -> tuple[Batch, tuple[str, ...]]:
             columns[slot._replace(role=Role.PRED)] = _predicted(scores, multilabel, plan)
     if len(shapes) > 1:
         raise ValueError("the models differ in the length of their lists of scores")
-    places = range(scores.shape[1] if scores.ndim > 1 else 0)
-    return batch._replace(columns=columns), plan.headings or tuple(map(str, places))
+    indices = range(scores.shape[1] if scores.ndim > 1 else 0)
+    return batch._replace(columns=columns), plan.headings or tuple(map(str, indices))
 
 
 def _stacked(columns: list[Array], plan: Plan) -> Array:

@@ -48,7 +48,7 @@ _NAME_THEM = "name the class of each column, in order, with --labels"
 
 def classes_among(labels: Array, options: Options) -> Array:
     classes = union([labels, options.labels])[0]
-    return classes[np.arange(classes.size) != options.place_of_ignored(classes)]
+    return classes[np.arange(classes.size) != options.index_of_ignored(classes)]
 
 
 def positive_label(plan: Plan, classes: Array) -> Label:
@@ -94,7 +94,7 @@ def _declared(plan: Plan, headings: Sequence[str]) -> list[Any]:
     return list(map(plain, plan.labels))
 
 
-def _places(headings: Sequence[str]) -> list[str]:
+def _indices(headings: Sequence[str]) -> list[str]:
     return list(map(str, range(len(headings))))
 
 
@@ -104,11 +104,11 @@ def column_classes(plan: Plan, headings: Sequence[str], labels: Array, options: 
     if plan.labels is not None:
         return _declared_classes(plan, headings, labels, classes)
     if not classes.size:  # every row is ignored, so any names of the labels' kind will do
-        places = np.arange(len(headings))
-        return places if kind_of(labels) == NUMBERS else label_array(_places(headings))
+        indices = np.arange(len(headings))
+        return indices if kind_of(labels) == NUMBERS else label_array(_indices(headings))
     found = score_columns.column_classes(headings, len(headings), classes, from_one=True)
     # A file may write the numbers of the columns as text, such as False and True.
-    numbered = found.classes[:0] if found.named else classes_named(_places(headings), classes)
+    numbered = found.classes[:0] if found.named else classes_named(_indices(headings), classes)
     columns = numbered if numbered.size else found.classes
     if (
         not columns.size
@@ -179,7 +179,7 @@ def column_by_entry(plan: Plan, headings: Sequence[str]) -> Callable[[Any], int]
     meaning = functools.partial(_meaning, label_type=plan.label_type)
     roles = {meaning(1 if plan.pos_label is None else plan.pos_label): 1}
     if headings:
-        names = _places(headings) if plan.labels is None else _declared(plan, headings)
+        names = _indices(headings) if plan.labels is None else _declared(plan, headings)
         roles = {meaning(name): at for at, name in enumerate(names)}
     named = column_named(headings if plan.labels is None else ())
     ignored = None if plan.ignore is None else meaning(plan.ignore)

@@ -122,9 +122,9 @@ def _with_headings(plan: Plan, source: Source) -> Plan:
         return replace(plan, columns=columns | {Slot(Role.SCORE): whole})
     if isinstance(reader, DelimitedReader) and not reader.dialect.has_header:
         return replace(plan, headings=tuple(map(str, range(len(refs)))))
-    places = [None if number_of(ref) is None else reader.find(ref) for ref in refs]
+    indices = [None if number_of(ref) is None else reader.find(ref) for ref in refs]
     headings = (
-        str(r) if at is None else reader.columns[at] for r, at in zip(refs, places, strict=True)
+        str(r) if at is None else reader.columns[at] for r, at in zip(refs, indices, strict=True)
     )
     return replace(plan, headings=tuple(headings))
 

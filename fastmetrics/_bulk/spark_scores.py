@@ -9,7 +9,7 @@ from .._base.errors import optional
 from .._base.types import Array
 from .._counting.scores.bins import COLUMN
 from .._counting.scores.softmax import MASKED
-from .._counting.scores.tables import CHANCE_BINS, sum_slack, sums_of_groups
+from .._counting.scores.tables import CALIBRATION_BINS, sum_slack, sums_of_groups
 from .._counting.table import SLICE, Table
 
 _BINADE, _HALF = 1 << 52, 0x3FE << 52
@@ -33,7 +33,7 @@ def _total(values: Any) -> Any:
     return sql.aggregate(values, sql.lit(0.0), lambda total, each: total + each)
 
 
-def with_chances(rows: Any, width: int, *, logits: bool) -> Any:
+def with_probabilities(rows: Any, width: int, *, logits: bool) -> Any:
     """Adds the probabilities, and the scores that the curves rank by."""
     sql, scores = sql_functions(), rows["scores"]
     if not logits:
@@ -101,7 +101,12 @@ def bins_on_spark(rows: Any, width: int, limit: int) -> Table:
 def sums_on_spark(rows: Any, width: int, least: float, *, logits: bool) -> Table:
     """For its surprise, a probability is moved to within `least` of 0 and 1. Of logits, the
     surprise is the top class's, and their gaps add the rest."""
-    sql, role, chances, scores = sql_functions(), rows["role"], rows["chances"], rows["scores"]
+    sql, role, probabilities, scores = (
+        sql_functions(),
+        rows["role"],
+        rows["chances"],
+        rows["scores"],
+    )
 
     def clamped(value: Any, margin: float = 0.0) -> Any:
         return sql.least(sql.greatest(value, sql.lit(margin)), sql.lit(1 - margin))
@@ -109,23 +114,26 @@ def sums_on_spark(rows: Any, width: int, least: float, *, logits: bool) -> Table
     def miss(chance: Any, positive: Any) -> Any:
         return sql.pow(positive.cast("double") - clamped(chance), 2)
 
-    top = sql.array_max(chances)
-    improper, groups = (sql.array_min(chances) < 0) | (top > 1), {SLICE: rows[SLICE]}
+    top = sql.array_max(probabilities)
+    improper, groups = (sql.array_min(probabilities) < 0) | (top > 1), {SLICE: rows[SLICE]}
     if width == 1:
         hit = role == 1
         of_truth, error = sql.when(hit, top).otherwise(1 - top), miss(top, hit)
         of_top = sql.greatest(top, 1 - top)
         gap = sql.greatest(sql.when(hit, -scores[0]).otherwise(scores[0]), sql.lit(0.0))
     else:
-        hit, of_truth = sql.array_position(chances, top) == role + 1, sql.get(chances, role)
-        error = _total(sql.transform(chances, lambda chance, at: miss(chance, at == role)))
-        improper |= sql.abs(_total(chances) - 1) > sum_slack(width)
+        hit, of_truth = (
+            sql.array_position(probabilities, top) == role + 1,
+            sql.get(probabilities, role),
+        )
+        error = _total(sql.transform(probabilities, lambda chance, at: miss(chance, at == role)))
+        improper |= sql.abs(_total(probabilities) - 1) > sum_slack(width)
         own = sql.get(scores, role)
         above = sql.filter(scores, lambda each, at: (each > own) | ((each == own) & (at < role)))
         groups["rank"] = sql.size(above)
         of_top, gap = top, sql.array_max(scores) - own
-    below_one = sql.floor(CHANCE_BINS - CHANCE_BINS * clamped(top))
-    groups |= {"bin": sql.greatest(CHANCE_BINS - 1 - below_one, sql.lit(0)), "hit": hit}
+    below_one = sql.floor(CALIBRATION_BINS - CALIBRATION_BINS * clamped(top))
+    groups |= {"bin": sql.greatest(CALIBRATION_BINS - 1 - below_one, sql.lit(0)), "hit": hit}
     terms = {
         "weight": sql.lit(1),
         "surprise": -sql.log(clamped(of_top if logits else of_truth, least)),

@@ -17,7 +17,7 @@ class Typed(NamedTuple):
     """What single labels turned out to be."""
 
     labels: Array
-    places: dict[Any, dict[Any, int]]  # by column, where each entry's label is
+    indices: dict[Any, dict[Any, int]]  # by column, where each entry's label is
     options: Options
 
 

@@ -12,7 +12,7 @@ from .._counting.counts import Counts, Key, Rows
 from .._counting.options import Options, Scoring, read_options
 from .._counting.slicing import TypeKeys, number_groups, number_rows, number_slices
 from .._counting.table import GROUP, NO_CELLS, NOTHING, Table, add_tables
-from .._counting.tallies import FATE, Tally, ignored_rows, tally_cells
+from .._counting.tallies import STATUS, Tally, ignored_rows, tally_cells
 from .._counting.tasks import ENTITIES, MULTILABEL
 from .._inputs.column import Column, in_one_dictionary
 from .._inputs.labels import NO_LABELS, label_array, object_array, plain, position, union, values_of
@@ -36,10 +36,10 @@ def typed_counts(streamed: Streamed, plan: Plan) -> Counts:
     entries, log, tally = *streamed, streamed.counts.tally
     from_files = any(map(is_paths, [*plan.sources, plan.gold]))
     typing = functools.partial(type_keys, from_files=from_files)
-    if tally.fates.size and not log.spellings:
+    if tally.statuses.size and not log.spellings:
         found = label_single(tally, log, plan, from_files=from_files)
         if plan.spool:
-            plan.spool.typed = Typed(found.labels, found.places, found.options)
+            plan.spool.typed = Typed(found.labels, found.indices, found.options)
         if plan.models:
             counts = _of_models(found, entries, plan)
         else:
@@ -51,7 +51,9 @@ def typed_counts(streamed: Streamed, plan: Plan) -> Counts:
         notes = plan.notes.sentences()
         raise ValueError(" ".join([f"no {plan.task.row_nouns[0]} is left to compare.", *notes]))
     counts = counts._replace(options=_with_positive(counts, plan))
-    written = [tally.fates.values_on(slot.axis) for slot in plan.slots(Role.BY) if tally.fates.size]
+    written = [
+        tally.statuses.values_on(slot.axis) for slot in plan.slots(Role.BY) if tally.statuses.size
+    ]
     counts = (_models_numbered if plan.models else _numbered)(counts, log.blank, plan, typing)
     counts = counts._replace(origin=origin_of(plan, counts, written, typing))
     note_emptied(counts, plan.notes.add)
@@ -78,7 +80,7 @@ def _of_one_model(found: Labelled, entries: Counts, log: ReadLog, plan: Plan) ->
     by_place[ignored_rows(Column("--true", np.arange(by_place.size), found.labels), options)] = (
         LEFT_OUT
     )
-    roles = {entry: int(by_place[at]) for entry, at in found.places[TRUE].items()}
+    roles = {entry: int(by_place[at]) for entry, at in found.indices[TRUE].items()}
     if entries.rows is None:
         check_roles(roles, plan, log.headings or ())
         tally = tally._replace(bins=given.bins, sums=given.sums, max_bins=given.max_bins)
@@ -96,13 +98,13 @@ def _of_models(found: Labelled, entries: Counts, plan: Plan) -> Counts:
     # Among the labels that occur, as a threshold may name one more.
     moved = np.append([position(labels, label) for label in values_of(found.labels)], NOTHING)
 
-    def typed(column: Column, places: dict[Any, int]) -> Column:
+    def typed(column: Column, indices: dict[Any, int]) -> Column:
         column = column.compact()
         return Column(
-            column.name, moved[[places[e] for e in column.entries]][column.values], labels
+            column.name, moved[[indices[e] for e in column.entries]][column.values], labels
         )
 
-    truth, *answers = map(typed, (rows.truth, *rows.answers), found.places.values())
+    truth, *answers = map(typed, (rows.truth, *rows.answers), found.indices.values())
     if Keep.ROWS in plan.keep:
         options = _for_scores(options, _scoring(labels, found, plan), plan)
     return Counts(
@@ -202,19 +204,19 @@ def _numbered(counts: Counts, blank: Table | None, plan: Plan, typing: TypeKeys)
 
 def _with_blank_rows(tally: Tally, blank: Table, plan: Plan) -> Tally:
     if plan.by_sentence:  # every row needs a sentence, and any will do
-        sentence = tally.fates.values_on(GROUP)[:1] if tally.grouped else np.zeros(1, np.int64)
+        sentence = tally.statuses.values_on(GROUP)[:1] if tally.grouped else np.zeros(1, np.int64)
         blank = blank.with_axis(GROUP, np.zeros(blank.size, int), sentence)
-    if tally.fates.size:
-        return tally._replace(fates=add_tables([tally.fates, blank]))
-    keys = blank.where(slice(0)).without(FATE)
+    if tally.statuses.size:
+        return tally._replace(statuses=add_tables([tally.statuses, blank]))
+    keys = blank.where(slice(0)).without(STATUS)
     cells = Table(keys.codes | NO_CELLS.codes, keys.values | NO_CELLS.values, NO_LABELS)
     return Tally(cells, blank)
 
 
 def _as_text(keys: Array) -> tuple[Array, Array]:
     """Among entities, a number stands for a sentence, which no other counts can share."""
-    values, (places,) = union([label_array(list(map(as_text, values_of(keys))))])
-    return values, places
+    values, (indices,) = union([label_array(list(map(as_text, values_of(keys))))])
+    return values, indices
 
 
 def _models_numbered(counts: Counts, blank: Table | None, plan: Plan, typing: TypeKeys) -> Counts:

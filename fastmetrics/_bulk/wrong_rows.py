@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from .._base.types import Array
 from .._counting.table import Table
-from .._counting.tallies import Fate, fate_of_cells
+from .._counting.tallies import RowStatus, status_of_cells
 from .._counting.tasks import MARKS
 from .._inputs.column import Column
 from .._inputs.labels import object_array, union, values_of
@@ -24,15 +24,15 @@ from .spool import Part
 class _Lookup:
     """Takes entries to their places among typed values. A place of -1 is an empty cell."""
 
-    def __init__(self, values: Any, places: dict[Any, int]) -> None:
-        self.values, self._places = values, places
+    def __init__(self, values: Any, indices: dict[Any, int]) -> None:
+        self.values, self._indices = values, indices
 
-    def places(self, column: Column) -> Array:
+    def indices(self, column: Column) -> Array:
         column = column.coded()
-        return np.array([self._places[e] for e in column.entries], np.int64)[column.values]
+        return np.array([self._indices[e] for e in column.entries], np.int64)[column.values]
 
-    def cells(self, places: Array) -> Any:
-        return self.values.take(pa.array(places, mask=places < 0))
+    def cells(self, indices: Array) -> Any:
+        return self.values.take(pa.array(indices, mask=indices < 0))
 
 
 class WrongRows:
@@ -43,7 +43,7 @@ class WrongRows:
         self._lookups = {key: _slice_lookup(list(found)) for key, found in spool.slices.items()}
         if typed := spool.typed:
             labels = _array_of(values_of(typed.labels))
-            self._lookups |= {key: _Lookup(labels, own) for key, own in typed.places.items()}
+            self._lookups |= {key: _Lookup(labels, own) for key, own in typed.indices.items()}
         self._first = next(spool.parts(), {})
 
     def tables(self) -> Iterator[Any]:
@@ -101,12 +101,12 @@ class WrongRows:
         places of its labels."""
         if not (typed := self._spool.typed):
             return np.ones_like(part[RIGHT, 0]), part[RIGHT, 0], part[RIGHT, model], part
-        places = {slot: self._lookups[slot].places(part[slot]) for slot in typed.places}
-        truth, *answers = places.values()
-        codes = {slot.axis: own for slot, own in places.items()}
+        indices = {slot: self._lookups[slot].indices(part[slot]) for slot in typed.indices}
+        truth, *answers = indices.values()
+        codes = {slot.axis: own for slot, own in indices.items()}
         table = Table(codes, {tuple(codes): typed.labels}, truth)
-        counted = fate_of_cells(table, typed.options, self._plan.missing) < Fate.DROPPED
-        return counted, answers[0] == truth, answers[model] == truth, part | places
+        counted = status_of_cells(table, typed.options, self._plan.missing) < RowStatus.DROPPED
+        return counted, answers[0] == truth, answers[model] == truth, part | indices
 
     def _cells(self, part: Part, model: int) -> tuple[int, Part]:
         counted, was_right, is_right, part = self._judged(part, model)
@@ -120,7 +120,7 @@ class WrongRows:
 
     def _column(self, key: Any, column: Any) -> Any:
         if lookup := self._lookups.get(key):
-            return lookup.cells(lookup.places(column) if isinstance(column, Column) else column)
+            return lookup.cells(lookup.indices(column) if isinstance(column, Column) else column)
         if isinstance(column, Column):
             column = column.coded()
             return _array_of(column.entries).take(column.values)
@@ -135,9 +135,9 @@ class WrongRows:
 
 def _slice_lookup(entries: list[Any]) -> _Lookup:
     distinct, (found,) = union([object_array(entries)])
-    values, places = type_keys(distinct, from_files=True)
+    values, indices = type_keys(distinct, from_files=True)
     return _Lookup(
-        _array_of(values_of(values)), dict(zip(entries, places[found].tolist(), strict=True))
+        _array_of(values_of(values)), dict(zip(entries, indices[found].tolist(), strict=True))
     )
 
 

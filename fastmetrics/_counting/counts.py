@@ -14,7 +14,7 @@ from .amounts import Amounts, combine
 from .options import Options
 from .origin import NO_ORIGIN, Origin
 from .table import GROUP, NOTHING, PRED, SLICE, TRUTH
-from .tallies import FATE, Fate, RowNumbers, Tally, with_slice_axis
+from .tallies import STATUS, RowNumbers, RowStatus, Tally, with_slice_axis
 
 Key = tuple[Any, ...]
 ROW = "row"  # an axis that numbers kept rows, where they are independent
@@ -118,16 +118,20 @@ class Counts(NamedTuple):
             classes=NO_LABELS,
             scoring=scoring._replace(predicted=False, together=False),
         )
-        fates = self.tally.fates
-        unanswered = fates[FATE] == Fate.UNANSWERED
+        statuses = self.tally.statuses
+        unanswered = statuses[STATUS] == RowStatus.UNANSWERED
         if unanswered.any():
-            fates = fates.with_axis(FATE, np.where(unanswered, Fate.ANSWERED, fates[FATE])).merged()
+            statuses = statuses.with_axis(
+                STATUS, np.where(unanswered, RowStatus.ANSWERED, statuses[STATUS])
+            ).merged()
         if options.multilabel and cells.labels.size:  # alone, scores keep their names to themselves
-            places = positions(scoring.columns, cells.labels)
-            cells = cells.relabel(TRUTH, np.arange(scoring.columns.size), places)
+            indices = positions(scoring.columns, cells.labels)
+            cells = cells.relabel(TRUTH, np.arange(scoring.columns.size), indices)
         if PRED in cells.codes and cells.size:
             cells = cells.with_axis(PRED, cells[TRUTH]).merged().compact(TRUTH)
-        return self._replace(options=options, tally=self.tally._replace(cells=cells, fates=fates))
+        return self._replace(
+            options=options, tally=self.tally._replace(cells=cells, statuses=statuses)
+        )
 
     def row_numbers(self) -> RowNumbers:
         """Of each slice."""

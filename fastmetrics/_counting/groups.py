@@ -10,12 +10,12 @@ from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, check_codes
 from .._inputs.keys import instant_of, read_key_columns
 from .._inputs.spelling import as_text, plain_whole
-from .arranged import Arranged
 from .distinct import Folded, count_codes
 from .labels.multilabel import OUTCOMES
 from .labels.outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
 from .labels.pairs import Keys
 from .labels.stacks import stacked_outcomes
+from .ordered import OrderedCounts
 from .table import GROUP, SLICE, TRUTH, Table, sum_by
 from .tallies import OUTCOME, ROW_OUTCOMES, Tally
 
@@ -100,7 +100,7 @@ def _in_one_spelling(key: Any) -> Any:
 def with_new_groups(tally: Tally, first: int) -> tuple[Tally, int]:
     """Sentences are numbered within their batch, so each batch's get numbers that no other has,
     from `first` on. Also gives the next free number. Groups that have names stay as they are."""
-    keys = tally.fates.values_on(GROUP) if tally.grouped else np.empty(0)
+    keys = tally.statuses.values_on(GROUP) if tally.grouped else np.empty(0)
     if not keys.size or isinstance(keys[0], str):
         return tally, first
     numbers = np.arange(first, first + keys.size)
@@ -128,8 +128,8 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, groups: Array, weights: Array) -> "Units":
-        codes, places = np.unique(groups, return_inverse=True)
-        sizes = sum_by(places, weights.astype(np.float64), codes.size)
+        codes, indices = np.unique(groups, return_inverse=True)
+        sizes = sum_by(indices, weights.astype(np.float64), codes.size)
         return cls(codes[sizes > 0], sizes[sizes > 0])
 
     @property
@@ -139,7 +139,9 @@ class Units(NamedTuple):
         return float(1 / (shares @ shares))
 
 
-def leave_out(measure: Callable[[ClassCounts], Array], arranged: Arranged) -> tuple[Units, Array]:
+def leave_out(
+    measure: Callable[[ClassCounts], Array], arranged: OrderedCounts
+) -> tuple[Units, Array]:
     """`measure` gets tables along a first axis, each without one unit, and keeps that axis."""
     tables = [arranged.table, *filter(None, [arranged.tally.rows])]
     if (tables[-1].amounts < 0).any():
@@ -181,9 +183,9 @@ def _without(whole: ClassCounts, parts: ClassCounts) -> ClassCounts:
     return MultilabelCounts(whole.labels, tp, fp, fn, tn, total, rows)
 
 
-def groups_of_classes(arranged: Arranged) -> Array:
+def groups_of_classes(ordered: OrderedCounts) -> Array:
     """In how many groups each class is true."""
-    cells = arranged.table
-    true = cells[OUTCOME] >= OUTCOMES.index("fn") if arranged.multilabel else True
+    cells = ordered.table
+    true = cells[OUTCOME] >= OUTCOMES.index("fn") if ordered.multilabel else True
     seen = cells.where((cells.amounts != 0) & true).project(TRUTH, GROUP)
-    return np.bincount(seen[TRUTH], minlength=arranged.labels.size)
+    return np.bincount(seen[TRUTH], minlength=ordered.labels.size)

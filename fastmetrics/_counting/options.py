@@ -90,10 +90,10 @@ class Options(NamedTuple):
         check_same_kind(self.labels, "labels", seen, name)
         check_same_kind(self.ignore, "ignore", seen, name)
 
-    def place_of_ignored(self, labels: Array) -> int | None:
+    def index_of_ignored(self, labels: Array) -> int | None:
         return _place(labels, self.ignore)
 
-    def place_of_non_class(self, labels: Array) -> int | None:
+    def index_of_non_class(self, labels: Array) -> int | None:
         """Of the label that is counted as a mistake, but is no class."""
         return _place(labels, object_array([NO_ENTITY]) if self.entities else self.ignore)
 

@@ -15,15 +15,15 @@ import numpy as np
 from .. import _core
 from .._inputs.labels import NO_LABELS, NUMBERS, check_same_kind, kind_of
 from .amounts import EXACT_LIMIT
-from .arranged import Arranged
 from .groups import kind_of_groups, with_new_groups
 from .labels.batches import tally_counter
 from .labels.decoding import plain_batch
 from .labels.margins import Margins, add_margins, margins_of
 from .options import Options, merge_options
+from .ordered import OrderedCounts
 from .slicing import Parts, with_images, with_keys_repeated
 from .table import GROUP
-from .tallies import FATE, Tally, add_tallies, with_slice_axis
+from .tallies import STATUS, Tally, add_tallies, with_slice_axis
 
 # Small parts wait to be merged until they outweigh the running total, which spreads the cost.
 _WAITING_CELLS = 1 << 14
@@ -108,7 +108,7 @@ class Accumulator:
         self._sum = RunningSum(add_tallies)
         self._magnitude, self._rows, self._grouping, self._sentences = 0.0, 0, "", 0
         self._parts: Parts | None = None
-        self._arranged: dict[int | None, Arranged] = {}
+        self._ordered: dict[int | None, OrderedCounts] = {}
         self._margins: RunningSum[Margins] | None = None
         self._counter, self._takes_integers = _core.RunningCounter(), False
         if tally is not None:
@@ -143,7 +143,7 @@ class Accumulator:
         magnitude = self._magnitude + (tally.weights == "real" and abs(tally.total_weight))
         if 4 * magnitude == np.inf:
             raise ValueError("the sum of sample_weight overflows a float; scale the weights down")
-        rows = self._rows + sum(tally.fates.amounts.tolist())
+        rows = self._rows + sum(tally.statuses.amounts.tolist())
         if rows + self._counter.rows >= 2**63:
             raise ValueError("the counts add up to more than the limit of 2**63 rows")
         if options.entities and grouping:
@@ -165,26 +165,29 @@ class Accumulator:
         with LOCK:
             self._empty_counter()
             twin = copy.copy(self)
-            twin._counter, twin._arranged = _core.RunningCounter(), {}
+            twin._counter, twin._ordered = _core.RunningCounter(), {}
             return twin
 
     def _images_with(self, tally: Tally, options: Options) -> str:
         """`Options.images`, with this tally added."""
-        if not tally.fates.size:
+        if not tally.statuses.size:
             return self.options.images
         if not self._rows:
             return options.images
-        if tally.fates.codes.keys() <= {FATE, GROUP}:  # with no keys, all rows are of one slice
+        if tally.statuses.codes.keys() <= {
+            STATUS,
+            GROUP,
+        }:  # with no keys, all rows are of one slice
             options = with_keys_repeated(options)
         return options.images if options.images == self.options.images else "several"
 
     def _checked_grouping(self, tally: Tally) -> str:
         """What the keys of the groups are, with this tally added; empty if there are none."""
-        if not tally.fates.size:
+        if not tally.statuses.size:
             return self._grouping
         coming = ""
         if tally.grouped:
-            first = tally.fates.values_on(GROUP)[0]
+            first = tally.statuses.values_on(GROUP)[0]
             coming = kind_of_groups(first, typed=not self._keys_typed_later)
         if not self._rows or coming == self._grouping:
             return coming
@@ -202,14 +205,14 @@ class Accumulator:
         margins = None
         if self._margins is not None and (more := margins_of(tally)) is not None:
             margins = self._margins.plus(more)
-        return {"_sum": self._sum.plus(tally), "_margins": margins, "_parts": None, "_arranged": {}}
+        return {"_sum": self._sum.plus(tally), "_margins": margins, "_parts": None, "_ordered": {}}
 
     def _empty_counter(self) -> None:
         if rows := self._counter.rows:
             changes = self._after_appending(tally_counter(self._counter, self.options))
             vars(self).update(changes, _counter=_core.RunningCounter(), _rows=self._rows + rows)
 
-    def _whole(self) -> Arranged:
+    def _whole(self) -> OrderedCounts:
         if self._margins is None and self._sum.in_parts:
             each = [part for part in map(margins_of, self._sum.parts) if part is not None]
             if len(each) == len(self._sum.parts):
@@ -217,8 +220,8 @@ class Accumulator:
                 margins.add(add_margins(each))
                 self._margins = margins
         if self._margins is not None and (total := self._margins.total()).exact:
-            return Arranged((total, self._sum.total), self.options)
-        return Arranged(self._sum.total(), self.options)
+            return OrderedCounts((total, self._sum.total), self.options)
+        return OrderedCounts(self._sum.total(), self.options)
 
     def parts(self, slice_: int | None = None) -> list[Tally]:
         """What adds up to the whole, or to one slice, with no more merging than that needs."""
@@ -229,13 +232,13 @@ class Accumulator:
             self._parts = self._parts or Parts(with_slice_axis(self._sum.total()), self.options)
             return [self._parts[slice_]]
 
-    def arranged(self, slice_: int | None = None) -> Arranged:
+    def ordered(self, slice_: int | None = None) -> OrderedCounts:
         with LOCK:
             self._empty_counter()
-            if slice_ not in self._arranged:
-                self._arranged[slice_] = (
+            if slice_ not in self._ordered:
+                self._ordered[slice_] = (
                     self._whole()
                     if slice_ is None
-                    else Arranged(self.parts(slice_)[0], self.options)
+                    else OrderedCounts(self.parts(slice_)[0], self.options)
                 )
-            return self._arranged[slice_]
+            return self._ordered[slice_]

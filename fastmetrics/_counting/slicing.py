@@ -22,8 +22,8 @@ def key_axes(count: int) -> list[str]:
 
 
 def _sorted_keys(entries: Array) -> tuple[Array, Array]:
-    values, (places,) = union([entries])
-    return values, places
+    values, (indices,) = union([entries])
+    return values, indices
 
 
 def check_groups(keys: Array) -> None:
@@ -35,11 +35,11 @@ def number_groups(tally: Tally, type_keys: TypeKeys = _sorted_keys) -> Tally:
     """With the groups in the order of their keys, each of which then stands once."""
     if not tally.grouped:
         return tally
-    tally = _on_the_keys_of_fates(tally, GROUP)
-    values, places = type_keys(tally.fates.values_on(GROUP))
+    tally = _on_the_keys_of_statuses(tally, GROUP)
+    values, indices = type_keys(tally.statuses.values_on(GROUP))
     check_groups(values)
-    tally = _relabelled(tally, GROUP, values, places)
-    return tally.map(Table.merged) if values.size < places.size else tally
+    tally = _relabelled(tally, GROUP, values, indices)
+    return tally.map(Table.merged) if values.size < indices.size else tally
 
 
 def number_slices(
@@ -50,14 +50,14 @@ def number_slices(
     tally = number_groups(tally, type_keys)
     if not axes:
         return Counts(options, tally)
-    if not tally.fates.size:
+    if not tally.statuses.size:
         return Counts(options, Tally(), tuple(by), (np.empty(0, object),) * len(by))
     for axis in axes:
-        tally = _on_the_keys_of_fates(tally, axis)
-        values, places = type_keys(tally.fates.values_on(axis))
-        coincide |= values.size < places.size
-        tally = _relabelled(tally, axis, values, places)
-    keys = tuple(map(tally.fates.values_on, axes))
+        tally = _on_the_keys_of_statuses(tally, axis)
+        values, indices = type_keys(tally.statuses.values_on(axis))
+        coincide |= values.size < indices.size
+        tally = _relabelled(tally, axis, values, indices)
+    keys = tuple(map(tally.statuses.values_on, axes))
     slices = [table[axes[0]] for table in tally.tables]
     if axes[1:]:
         folded = Folded([np.concatenate([table[axis] for table in tally.tables]) for axis in axes])
@@ -76,8 +76,8 @@ def number_rows(
 
     def numbered(column: Column) -> tuple[Array, Array]:
         column = column.compact()
-        values, places = type_keys(object_array(column.entries))
-        return values, places[column.values]
+        values, indices = type_keys(object_array(column.entries))
+        return values, indices[column.values]
 
     keys, columns = {}, [numbered(rows.keys[axis]) for axis in key_axes(len(by))]
     if GROUP in rows.keys:
@@ -95,36 +95,36 @@ def number_rows(
     return Counts(options, Tally(), tuple(by), tuple(by_slice), rows=rows._replace(keys=keys))
 
 
-def _on_the_keys_of_fates(tally: Tally, axis: str) -> Tally:
+def _on_the_keys_of_statuses(tally: Tally, axis: str) -> Tally:
     """The other tables may lack the keys whose rows were all left out."""
-    entries = tally.fates.values_on(axis)
+    entries = tally.statuses.values_on(axis)
 
     def align(table: Table) -> Table:
         if (own := table.values_on(axis)) is entries or all_alike([own, entries]):
             return table
         values, (every, ours) = union([entries, own])
-        places = np.empty(values.size, int)
-        places[every] = np.arange(entries.size)
-        return table.relabel(axis, entries, places[ours])
+        indices = np.empty(values.size, int)
+        indices[every] = np.arange(entries.size)
+        return table.relabel(axis, entries, indices[ours])
 
     return tally.map(align)
 
 
-def _relabelled(tally: Tally, axis: str, values: Array, places: Array) -> Tally:
-    if np.array_equal(places, np.arange(places.size)):
+def _relabelled(tally: Tally, axis: str, values: Array, indices: Array) -> Tally:
+    if np.array_equal(indices, np.arange(indices.size)):
         return tally.map(lambda table: table.with_axis(axis, table[axis], values))
-    return tally.map(lambda table: table.relabel(axis, values, places))
+    return tally.map(lambda table: table.relabel(axis, values, indices))
 
 
-def unnumbered(snapshot: Counts) -> Tally:
+def unnumbered(counts: Counts) -> Tally:
     """Undoes `number_slices`, so that tallies add by key."""
 
     def spread(table: Table) -> Table:
-        for axis, values in zip(key_axes(len(snapshot.by)), snapshot.keys, strict=True):
+        for axis, values in zip(key_axes(len(counts.by)), counts.keys, strict=True):
             table = table.with_axis(axis, table[SLICE], values)
         return table.without(SLICE)
 
-    return snapshot.tally.map(spread) if snapshot.slices else snapshot.tally
+    return counts.tally.map(spread) if counts.slices else counts.tally
 
 
 def with_images(options: Options, images: str) -> Options:
@@ -136,13 +136,13 @@ def with_keys_repeated(options: Options) -> Options:
     return with_images(options, "several") if options.images else options
 
 
-def moved_slices(tally: Tally, places: Array, options: Options) -> Tally:
+def moved_slices(tally: Tally, indices: Array, options: Options) -> Tally:
     """Given each slice's new number, or -1 to leave it out."""
-    if not tally.fates.size or np.array_equal(places, np.arange(places.size)):
+    if not tally.statuses.size or np.array_equal(indices, np.arange(indices.size)):
         return tally
 
     def move(table: Table) -> Table:
-        table = table.with_axis(SLICE, places[table[SLICE]])
+        table = table.with_axis(SLICE, indices[table[SLICE]])
         return table.where(table[SLICE] >= 0)
 
     return tally.map(move).compact(options)
@@ -152,7 +152,7 @@ class Parts:
     """The slices of a tally, each to be had at the cost of its own cells."""
 
     def __init__(self, tally: Tally, options: Options) -> None:
-        self._size = size = int(tally.fates[SLICE].max(initial=-1)) + 1
+        self._size = size = int(tally.statuses[SLICE].max(initial=-1)) + 1
         self._tally, self._options = tally, options
         self._sorted = {id(table): table.sorted_by(SLICE, size) for table in tally.tables}
 

@@ -85,10 +85,10 @@ class Table:
         """With equal cells summed."""
         return self.project(*self.codes)
 
-    def relabel(self, axis: str, values: Array, places: Array) -> "Table":
+    def relabel(self, axis: str, values: Array, indices: Array) -> "Table":
         """On other values, given the new place of each old one. NOTHING stays so."""
-        axes, places = self.sharing(axis), np.append(places, NOTHING)
-        moved = {each: places[self[each]] for each in axes}
+        axes, indices = self.sharing(axis), np.append(indices, NOTHING)
+        moved = {each: indices[self[each]] for each in axes}
         return Table(self.codes | moved, self.values | {axes: values}, self.amounts)
 
     def compact(self, axis: str) -> "Table":
@@ -110,12 +110,12 @@ class Table:
 
     def sums(self, *sizes: tuple[str, int]) -> Array:
         """The amounts as a dense array over some axes, each given with its length."""
-        places = np.zeros(self.size, np.int64)
+        indices = np.zeros(self.size, np.int64)
         for axis, size in sizes:
-            places *= size
-            places += self[axis]
+            indices *= size
+            indices += self[axis]
         shape = [size for _, size in sizes]
-        return sum_by(places, self.amounts, int(np.prod(shape))).reshape(shape)
+        return sum_by(indices, self.amounts, int(np.prod(shape))).reshape(shape)
 
     def sorted_by(self, axis: str, size: int) -> tuple["Table", Array]:
         """Also where the cells of each code start, and where the last one's end."""
@@ -130,10 +130,10 @@ class Table:
 NO_CELLS = Table({TRUTH: NO_LABELS, PRED: NO_LABELS}, {(TRUTH, PRED): NO_LABELS}, NO_LABELS)
 
 
-def sum_by(places: Array, amounts: Array, size: int) -> Array:
+def sum_by(indices: Array, amounts: Array, size: int) -> Array:
     """`np.bincount`, except that integers stay exact."""
     sums = np.zeros(size, amounts.dtype)
-    np.add.at(sums, places, amounts)
+    np.add.at(sums, indices, amounts)
     return sums
 
 
@@ -149,8 +149,8 @@ def add_tables(parts: Sequence[Table]) -> Table:
     for axes in parts[0].values:
         own = [part.values[axes] for part in parts]
         if not all_alike(own):
-            values, places = union(own)
-            parts = [p.relabel(axes[0], values, at) for p, at in zip(parts, places, strict=True)]
+            values, indices = union(own)
+            parts = [p.relabel(axes[0], values, at) for p, at in zip(parts, indices, strict=True)]
     return end_to_end(parts).merged()
 
 

@@ -15,19 +15,19 @@ from .options import Options
 from .scores.bins import coarsened, widened
 from .table import GROUP, NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables, sum_by
 
-FATE, OUTCOME = "fate", "outcome"
+STATUS, OUTCOME = "fate", "outcome"
 ROW_OUTCOMES = ("tp", "fp", "fn", "exact")
 CELLS_A_TALLY = 32  # what it costs to merge one tally, beside its cells
 
 
-class Fate(enum.IntEnum):
+class RowStatus(enum.IntEnum):
     ANSWERED = 0
     UNANSWERED = 1  # lacks a prediction, and counts as wrong
     DROPPED = 2  # lacks a prediction, and is left out
     IGNORED = 3
 
 
-_ONLY_ANSWERED = np.array([Fate.ANSWERED])
+_ONLY_ANSWERED = np.array([RowStatus.ANSWERED])
 
 
 class RowNumbers(NamedTuple):
@@ -42,13 +42,14 @@ class RowNumbers(NamedTuple):
 class Tally(NamedTuple):
     """Its tables all have the same key axes, such as SLICE and GROUP, beside the axes named here.
 
-    `cells` has the weight by TRUTH and PRED, and `fates` the number of rows by FATE. For multilabel
-    rows, `cells` goes by label (on the TRUTH axis) and OUTCOME, and `rows` by ROW_OUTCOMES.
+    `cells` has the weight by TRUTH and PRED, and `statuses` the number of rows by STATUS. For
+    multilabel rows, `cells` goes by label (on the TRUTH axis) and OUTCOME, and `rows` by
+    ROW_OUTCOMES.
     Scores add `bins` and `sums`: see `scores.py`. No sum of tallies has more bins than `max_bins`.
     """
 
     cells: Table = NO_CELLS
-    fates: Table = Table({FATE: NO_LABELS}, {}, NO_LABELS)
+    statuses: Table = Table({STATUS: NO_LABELS}, {}, NO_LABELS)
     rows: Table | None = None
     weights: str = "none"
     bins: Table | None = None
@@ -69,7 +70,7 @@ class Tally(NamedTuple):
 
     @property
     def grouped(self) -> bool:
-        return GROUP in self.fates.codes
+        return GROUP in self.statuses.codes
 
     @property
     def by_weight(self) -> Table:
@@ -83,9 +84,11 @@ class Tally(NamedTuple):
     def row_numbers(self, slices: int | None = None) -> RowNumbers:
         """Of the whole, or of each of so many slices."""
         if slices is None:
-            answered, *others = sum_by(self.fates[FATE], self.fates.amounts, len(Fate)).tolist()
+            answered, *others = sum_by(
+                self.statuses[STATUS], self.statuses.amounts, len(RowStatus)
+            ).tolist()
         else:
-            answered, *others = self.fates.sums((FATE, len(Fate)), (SLICE, slices))
+            answered, *others = self.statuses.sums((STATUS, len(RowStatus)), (SLICE, slices))
         return RowNumbers(answered + others[0], *others)
 
     def whole(self) -> "Tally":
@@ -106,7 +109,7 @@ class Tally(NamedTuple):
         return self._replace(bins=coarsened(self.bins, self.max_bins)) if self.bins else self
 
     def without_scores(self) -> "Tally":
-        return Tally(self.cells, self.fates, self.rows, self.weights)
+        return Tally(self.cells, self.statuses, self.rows, self.weights)
 
     def map(self, change: Callable[[Table], Table]) -> "Tally":
         fields: list[Any] = [change(each) if isinstance(each, Table) else each for each in self]
@@ -118,7 +121,7 @@ class Tally(NamedTuple):
 
 
 def add_tallies(parts: Sequence[Tally]) -> Tally:
-    parts = [part for part in parts if part.fates.size] or [Tally()]
+    parts = [part for part in parts if part.statuses.size] or [Tally()]
     if len(parts) == 1:
         return parts[0]
 
@@ -127,11 +130,11 @@ def add_tallies(parts: Sequence[Tally]) -> Tally:
         return add_tables(present) if present else None
 
     rows = add([part.rows for part in parts])
-    fates = add_tables([part.fates for part in parts])
+    statuses = add_tables([part.statuses for part in parts])
     cells = [part.cells for part in parts if part.rows is not None or rows is None]
     return Tally(
-        fates if all(part.cells is part.fates for part in parts) else add_tables(cells),
-        fates,
+        statuses if all(part.cells is part.statuses for part in parts) else add_tables(cells),
+        statuses,
         rows,
         max((part.weights for part in parts), key=WEIGHT_KINDS.index),
         add([part.bins for part in parts]),
@@ -142,19 +145,19 @@ def add_tallies(parts: Sequence[Tally]) -> Tally:
 
 def with_slice_axis(tally: Tally) -> Tally:
     """A tally of no rows has no key axes."""
-    return tally if SLICE in tally.fates.codes else as_slice(tally, 0)
+    return tally if SLICE in tally.statuses.codes else as_slice(tally, 0)
 
 
 def as_slice(tally: Tally, number: int) -> Tally:
     return tally.map(lambda table: table.with_axis(SLICE, np.full(table.size, number)))
 
 
-def fates_of_answered(rows: int) -> Table:
-    return Table({FATE: _ONLY_ANSWERED}, {}, np.array([rows]))
+def statuses_of_answered(rows: int) -> Table:
+    return Table({STATUS: _ONLY_ANSWERED}, {}, np.array([rows]))
 
 
-def fate_of_absent(missing: str | None) -> Fate:
-    return Fate.DROPPED if missing == "drop" else Fate.UNANSWERED
+def status_of_absent(missing: str | None) -> RowStatus:
+    return RowStatus.DROPPED if missing == "drop" else RowStatus.UNANSWERED
 
 
 def ignored_rows(truth: Column, options: Options) -> Array:
@@ -165,27 +168,29 @@ def ignored_rows(truth: Column, options: Options) -> Array:
     return rows_of_class(truth, options.ignore)
 
 
-def fate_of_cells(table: Table, options: Options, missing: str | None) -> Array:
+def status_of_cells(table: Table, options: Options, missing: str | None) -> Array:
     """Any axis that shares the truth's labels holds predictions."""
-    fates = np.zeros(table.size, np.uint8)
+    statuses = np.zeros(table.size, np.uint8)
     for axis in table.sharing(TRUTH)[1:] if missing else ():
-        fates[table[axis] == NOTHING] = fate_of_absent(missing)
+        statuses[table[axis] == NOTHING] = status_of_absent(missing)
     if options.ignore.size and table.size:
-        fates[ignored_rows(Column("y_true", table[TRUTH], table.labels), options)] = Fate.IGNORED
-    return fates
+        statuses[ignored_rows(Column("y_true", table[TRUTH], table.labels), options)] = (
+            RowStatus.IGNORED
+        )
+    return statuses
 
 
 def tally_cells(
     numbers: Table, weights: Table | None, kind: str, options: Options, missing: str | None = None
 ) -> Tally:
     """From the number of rows in each cell and, if they have weights, the weight."""
-    fate = fate_of_cells(numbers, options, missing)
+    status = status_of_cells(numbers, options, missing)
     cells, label_axes = numbers if weights is None else weights, numbers.sharing(TRUTH)
-    if not fate.any() and len(numbers.codes) > len(label_axes):  # one axis fewer to sum by
-        fates = numbers.summed_over(*label_axes)
-        return Tally(cells, fates.with_axis(FATE, np.zeros(fates.size, int)), None, kind)
-    fates = numbers.with_axis(FATE, fate).summed_over(*label_axes)
-    if fate.max(initial=0) >= Fate.DROPPED:
-        fate = fate if weights is None else fate_of_cells(weights, options, missing)
-        cells = cells.where(fate < Fate.DROPPED).compact(TRUTH)
-    return Tally(cells, fates, None, kind)
+    if not status.any() and len(numbers.codes) > len(label_axes):  # one axis fewer to sum by
+        statuses = numbers.summed_over(*label_axes)
+        return Tally(cells, statuses.with_axis(STATUS, np.zeros(statuses.size, int)), None, kind)
+    statuses = numbers.with_axis(STATUS, status).summed_over(*label_axes)
+    if status.max(initial=0) >= RowStatus.DROPPED:
+        status = status if weights is None else status_of_cells(weights, options, missing)
+        cells = cells.where(status < RowStatus.DROPPED).compact(TRUTH)
+    return Tally(cells, statuses, None, kind)

@@ -97,7 +97,7 @@ def average_precision_influence(curves: Curves) -> Influence:
 
 
 def log_loss(sums: ScoreSums) -> Array:
-    return divide(sums.surprise, sums.judged)
+    return divide(sums.log_loss_terms, sums.judged)
 
 
 def brier_score(sums: ScoreSums) -> Array:
@@ -105,7 +105,7 @@ def brier_score(sums: ScoreSums) -> Array:
 
 
 def calibration_error(sums: ScoreSums) -> Array:
-    return divide(total(abs(sums.chances - sums.positives)), sums.judged)
+    return divide(total(abs(sums.probabilities - sums.positives)), sums.judged)
 
 
 def top_k_accuracy(sums: ScoreSums, k: int) -> Array:

@@ -31,13 +31,13 @@ def partial_auc(curve: Curve, max_fpr: float) -> float:
     return (1 + (area(fpr, tpr) - chance) / (max_fpr - chance)) / 2
 
 
-def surprise(chances: Array) -> Array:
+def log_loss_terms(probabilities: Array) -> Array:
     """Minus the logarithm, with certainty moved in by the precision of the chances' own type."""
-    least = np.finfo(chances.dtype).eps
-    return -np.log(np.clip(chances, least, 1 - least), dtype=np.float64)
+    least = np.finfo(probabilities.dtype).eps
+    return -np.log(np.clip(probabilities, least, 1 - least), dtype=np.float64)
 
 
-def squared_error(outcomes: Array, chances: Array) -> Array:
-    errors = chances.astype(np.float64)
+def squared_error(outcomes: Array, probabilities: Array) -> Array:
+    errors = probabilities.astype(np.float64)
     errors -= outcomes
     return np.square(errors, out=errors)

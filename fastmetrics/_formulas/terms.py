@@ -7,32 +7,32 @@ import numpy as np
 
 from .._base.types import Array
 from .._counting.scores.ranking import ranks_of_truth
-from .._counting.scores.softmax import probabilities
-from .ranked import squared_error, surprise
+from .._counting.scores.softmax import probabilities_of
+from .ranked import log_loss_terms, squared_error
 
 
 def log_loss(truth: Array, scores: Array, *, logits: bool) -> Array:
     if truth.ndim < scores.ndim:
         own = scores[np.arange(len(scores)), truth]
         if not logits:
-            return surprise(own)
+            return log_loss_terms(own)
         with np.errstate(over="ignore"):
             return np.logaddexp.reduce(scores, axis=1, dtype=np.float64) - own
     if logits:
         losses = np.logaddexp(0, np.where(truth, -scores, scores), dtype=np.float64)
     else:
-        losses = surprise(abs(scores - ~truth))
+        losses = log_loss_terms(abs(scores - ~truth))
     return losses if losses.ndim == 1 else losses.mean(axis=1)
 
 
 def brier_score(truth: Array, scores: Array, *, logits: bool) -> Array:
     exclusive = truth.ndim < scores.ndim
-    chances = probabilities(scores, exclusive=exclusive) if logits else scores
+    probabilities = probabilities_of(scores, exclusive=exclusive) if logits else scores
     if not exclusive:
-        errors = squared_error(truth, chances)
+        errors = squared_error(truth, probabilities)
         return errors if errors.ndim == 1 else errors.mean(axis=1)
     width = scores.shape[1]
-    errors = squared_error(truth[:, None] == np.arange(width), chances).sum(axis=1)
+    errors = squared_error(truth[:, None] == np.arange(width), probabilities).sum(axis=1)
     return errors / 2 if width == 2 else errors
 
 

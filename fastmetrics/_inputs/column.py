@@ -94,13 +94,13 @@ class Column:
 def in_one_dictionary(columns: Sequence[Column]) -> list[Column]:
     """The same columns, with codes that mean the same in all."""
     coded = [column.coded() for column in columns]
-    entries, places = union([each.dictionary for each in coded if each.dictionary is not None])
+    entries, indices = union([each.dictionary for each in coded if each.dictionary is not None])
     narrow = np.min_scalar_type(-entries.size - 1)
-    for column, own in zip(coded, places, strict=True):
+    for column, own in zip(coded, indices, strict=True):
         check_codes(column.name, column.values, own.size)
     return [
         Column(column.name, own.astype(narrow)[column.values], entries)
-        for column, own in zip(coded, places, strict=True)
+        for column, own in zip(coded, indices, strict=True)
     ]
 
 

@@ -169,9 +169,9 @@ def read_label_list(source: ArrayLike, name: str = "labels") -> Array:
         column.values if column.values.dtype == np.int64 and column.dictionary is None else None
     )
     labels = factorised(column).decoded() if labels is None else labels.copy()
-    distinct, (places,) = union([labels])
+    distinct, (indices,) = union([labels])
     if distinct.size < labels.size:
-        repeated = distinct[np.bincount(places) > 1]
+        repeated = distinct[np.bincount(indices) > 1]
         raise ValueError(f"{name} repeats {listed(repeated)}; list each class once")
     return labels
 

@@ -146,8 +146,8 @@ def union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
     kinds = {part.dtype.kind for part in filled}
     if len(kinds) == 1 and kinds != {"O"}:
         filled = in_one_unit(filled) if kinds & {"m", "M"} else filled
-        labels, places = np.unique(np.concatenate(filled), return_inverse=True)
-        return labels, np.split(places, np.cumsum([part.size for part in parts[:-1]], dtype=int))
+        labels, indices = np.unique(np.concatenate(filled), return_inverse=True)
+        return labels, np.split(indices, np.cumsum([part.size for part in parts[:-1]], dtype=int))
     lists = [part.tolist() for part in parts]
     values = in_order(set().union(*lists))
     place = dict(zip(values, range(len(values)), strict=True)).__getitem__
@@ -164,9 +164,9 @@ def union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
 def positions(labels: Array, wanted: Array) -> Array:
     """Where each wanted label is in `labels`, or -1. Both are of one kind, in any order."""
     everything, (have, want) = union([labels, wanted])
-    places = np.full(everything.size, -1)
-    places[have] = np.arange(labels.size)
-    return places[want]
+    indices = np.full(everything.size, -1)
+    indices[have] = np.arange(labels.size)
+    return indices[want]
 
 
 def position(labels: Array, wanted: Label) -> int:

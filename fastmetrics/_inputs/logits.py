@@ -119,20 +119,22 @@ class DeviceScores(NamedTuple):
     def argmax(self, axis: int, classes: Array) -> Decoded:
         scores = self.tensor
         if is_tensor(scores):
-            top, places = scores.max(axis)
+            top, indices = scores.max(axis)
             undecided = top != top
         else:  # JAX's maximum can lose a NaN
-            places, undecided = scores.argmax(axis), (scores != scores).any(axis)
-        return Decoded("y_pred", _copied(_narrowed(places, classes.size), undecided), classes)
+            indices, undecided = scores.argmax(axis), (scores != scores).any(axis)
+        return Decoded("y_pred", _copied(_narrowed(indices, classes.size), undecided), classes)
 
-    def places_of_ones(self, axis: int) -> Array:
+    def indices_of_ones(self, axis: int) -> Array:
         """Of each row's 1, and UNDECIDED for a row that is not one-hot."""
         marks = self.tensor
-        top, places = marks.max(axis) if is_tensor(marks) else (marks.max(axis), marks.argmax(axis))
-        places = _narrowed(places, self.shape[axis])
+        top, indices = (
+            marks.max(axis) if is_tensor(marks) else (marks.max(axis), marks.argmax(axis))
+        )
+        indices = _narrowed(indices, self.shape[axis])
         # PyTorch first copies all of the marks to the type of the sum, by default int64.
-        marked = (marks != 0).sum(axis, dtype=places.dtype)
-        return _copied(places, (top != 1) | (marked != 1))
+        marked = (marks != 0).sum(axis, dtype=indices.dtype)
+        return _copied(indices, (top != 1) | (marked != 1))
 
     def reaching(self, threshold: Array, classes: Array) -> Decoded:
         return Decoded("y_pred", self.marks(threshold, -1), classes)

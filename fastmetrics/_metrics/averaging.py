@@ -55,7 +55,7 @@ def fill_value(zero_division: Any, *, allow_nan: bool = True) -> float:
     raise InvalidParameterError(f"zero_division must be {allowed}, not {shown(zero_division)}")
 
 
-def positive_place(labels: Array, pos_label: Label, *, multilabel: bool = False) -> int:
+def positive_index(labels: Array, pos_label: Label, *, multilabel: bool = False) -> int:
     """Where a binary problem's positive class is; -1 if only the other one occurred."""
     if multilabel:
         raise ValueError(
@@ -76,7 +76,7 @@ def positive_place(labels: Array, pos_label: Label, *, multilabel: bool = False)
     return place
 
 
-def select(counts: ClassCounts, places: Array | slice, average: str | None) -> Selection:
+def select(counts: ClassCounts, indices: Array | slice, average: str | None) -> Selection:
     if average == "samples":
         if not isinstance(counts, MultilabelCounts):
             raise ValueError(
@@ -85,9 +85,9 @@ def select(counts: ClassCounts, places: Array | slice, average: str | None) -> S
             )
         rows = counts.rows
         assert rows is not None
-        tn = counts.width(places)[..., None] - rows.tp - rows.fp - rows.fn
+        tn = counts.width(indices)[..., None] - rows.tp - rows.fp - rows.fn
         return Selection(OutcomeArrays(rows.tp, rows.fp, rows.fn, tn), average, rows.amounts)
-    classes = counts if places is EVERY_CLASS else counts.at(places)
+    classes = counts if indices is EVERY_CLASS else counts.at(indices)
     return Selection(classes, average, classes.tp + classes.fn if average == "weighted" else None)
 
 

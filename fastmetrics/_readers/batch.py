@@ -59,7 +59,7 @@ class Format:
                 raise ValueError(f"--{name} must be one ASCII character, not {shown(given)}")
 
 
-class Wanted(NamedTuple):
+class ColumnRequest(NamedTuple):
     ref: Ref
     read_as: ReadAs
     option: str  # that named it
@@ -108,7 +108,7 @@ class Reader:
     unit = "row"  # what messages number
     _index: "ColumnIndex | None" = None
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
         raise NotImplementedError
 
     def progress(self) -> float:
@@ -131,13 +131,13 @@ class Reader:
     def _is_scalar(self, place: int) -> bool:
         return False
 
-    def places(self, wanted: dict[ColumnKey, Wanted]) -> dict[ColumnKey, int]:
-        places = {}
+    def indices(self, wanted: dict[ColumnKey, ColumnRequest]) -> dict[ColumnKey, int]:
+        indices = {}
         for key, column in wanted.items():
             if (place := self.find(column.ref)) is None:
                 raise no_such_column(self.name, self.columns, column)
-            places[key] = place
-        return places
+            indices[key] = place
+        return indices
 
 
 def number_of(ref: Ref) -> int | None:
@@ -155,17 +155,17 @@ class ColumnIndex:
 
     def __init__(self, names: Sequence[str], source: str) -> None:
         self.width, self._source = len(names), source
-        self._places: dict[Callable[[str], str], dict[str, list[int]]] = {str: {}, folded: {}}
-        for spelling, places in self._places.items():
+        self._indices: dict[Callable[[str], str], dict[str, list[int]]] = {str: {}, folded: {}}
+        for spelling, indices in self._indices.items():
             for place, name in enumerate(names):
-                places.setdefault(spelling(name), []).append(place)
+                indices.setdefault(spelling(name), []).append(place)
 
     def find(self, ref: Ref) -> int | None:
         """By exact name, then ignoring case and stray spaces, then by number."""
         if ref is None:
             return 0 if self.width == 1 else None
-        for spelling, places in self._places.items() if isinstance(ref, str) else ():
-            matches = places.get(spelling(str(ref)), [])
+        for spelling, indices in self._indices.items() if isinstance(ref, str) else ():
+            matches = indices.get(spelling(str(ref)), [])
             if len(matches) > 1:
                 raise ValueError(
                     f"{self._source} has {len(matches)} columns named {shown(ref)}; give the one "
@@ -181,7 +181,7 @@ def find_column(names: Sequence[str], ref: Ref, source: str) -> int | None:
     return ColumnIndex(names, source).find(ref) if names else None
 
 
-def no_such_column(source: str, names: Sequence[str], column: Wanted) -> ValueError:
+def no_such_column(source: str, names: Sequence[str], column: ColumnRequest) -> ValueError:
     there = f"its columns are {listed(names, 40)}" if names else "it has none"
     if column.ref is None:
         return ValueError(f"{source}: say which column is meant with {column.option}; {there}")

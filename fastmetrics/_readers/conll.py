@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from .._base.errors import counted, shown
 from .._base.types import Array
-from .batch import Batch, ColumnKey, Format, Piece, Ref, Wanted, number_of
+from .batch import Batch, ColumnKey, ColumnRequest, Format, Piece, Ref, number_of
 from .convert import convert
 from .text import LONGEST_LINE, Block, TextFile, TextReader
 
@@ -31,7 +31,7 @@ class Tokens(NamedTuple):
     of_tags: ColumnKey
 
 
-def is_conll(path: str, required: Sequence[Wanted], form: Format) -> bool:
+def is_conll(path: str, required: Sequence[ColumnRequest], form: Format) -> bool:
     """Such a file has no header, so a column's name means a table with lists in its cells."""
     named = any(each.ref is not None and number_of(each.ref) is None for each in required)
     is_table = named or form.header is not None or re.search(r"(?i)\.csv(\.\w+)?$", path)
@@ -60,7 +60,7 @@ class ConllReader(TextReader):
         adjoin = np.diff(numbers) == 1
         self._has_sentence_breaks = adjoin.any() and not adjoin.all()
 
-    def _check_has_a_token_a_line(self, wanted: dict[ColumnKey, Wanted]) -> None:
+    def _check_has_a_token_a_line(self, wanted: dict[ColumnKey, ColumnRequest]) -> None:
         """Equally long sentences of tags would pass for columns, and only the last tags count."""
         by_default = any(each.ref is None for each in wanted.values())
         if not (self._has_no_tokens and (by_default or self._is_ragged)):
@@ -77,11 +77,11 @@ class ConllReader(TextReader):
     def find(self, ref: Ref) -> int | None:
         return len(self.columns) - 1 if ref is None else super().find(ref)
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
         self._check_has_a_token_a_line(wanted)
-        places = self.places(wanted)
+        indices = self.indices(wanted)
         for block in self._whole_sentences():
-            yield functools.partial(self._read, block, wanted, places)
+            yield functools.partial(self._read, block, wanted, indices)
 
     def _whole_sentences(self) -> Iterator[Block]:
         blanks = re.escape(self._blanks.replace("\n", "")).encode()
@@ -116,7 +116,9 @@ class ConllReader(TextReader):
             return pc.split_pattern(lines, self._delimiter)
         return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
 
-    def _read(self, block: Block, wanted: dict[ColumnKey, Wanted], places: dict[str, int]) -> Batch:
+    def _read(
+        self, block: Block, wanted: dict[ColumnKey, ColumnRequest], indices: dict[str, int]
+    ) -> Batch:
         lines, numbers = self._token_lines(bytes(block.data))
         firsts = np.flatnonzero(np.diff(numbers, prepend=-2) > 1)
         starts, first_lines = np.append(firsts, numbers.size), block.first_line + numbers[firsts]
@@ -128,7 +130,7 @@ class ConllReader(TextReader):
             return f"{self.name}, line {first_lines[sentence]:,}"
 
         cells, columns = self._cells(lines, line_of), dict[ColumnKey, Any]()
-        for key, place in places.items():
+        for key, place in indices.items():
             column, option = _column(cells, place), wanted[key].option
             if option not in ("--true", "--pred"):
                 column = _one_a_sentence(column, starts, option, line_of)
@@ -137,7 +139,7 @@ class ConllReader(TextReader):
             columns[key] = convert(
                 pa.LargeListArray.from_arrays(starts, column), wanted[key], locate
             )
-            if 0 not in places.values() and not any(isinstance(each, Tokens) for each in columns):
+            if 0 not in indices.values() and not any(isinstance(each, Tokens) for each in columns):
                 columns[Tokens(key)] = pa.LargeListArray.from_arrays(starts, _column(cells, 0))
         return Batch(
             firsts.size, columns, lambda _, sentence: locate(sentence), lambda: first_lines

@@ -13,7 +13,7 @@ from .._base.types import Array
 from .._inputs.arrow import read_arrow
 from .._inputs.column import Column
 from .._inputs.targets import LabelSets
-from .batch import Batch, ColumnKey, ReadAs, Wanted
+from .batch import Batch, ColumnKey, ColumnRequest, ReadAs
 from .ids import read_ids
 from .plain import is_list, members_of, plain, times_as_text
 
@@ -24,7 +24,7 @@ _SCALAR_REPR = r"(?:(?:np|numpy)\.\w+|tensor|[aA]rray)\('?([^(),']+)'?(?:,\s*\w+
 
 def to_batch(
     arrays: dict[str, Any],
-    wanted: dict[ColumnKey, Wanted],
+    wanted: dict[ColumnKey, ColumnRequest],
     locate: Locate,
     lines: Callable[[], Array],
 ) -> Batch:
@@ -38,7 +38,7 @@ def by_row(name: str, first: int, size: int) -> tuple[Locate, Callable[[], Array
     return lambda row: f"{name}, row {rows.start + row:,}", lambda: np.arange(rows.start, rows.stop)
 
 
-def convert(array: Any, wanted: Wanted, locate: Locate) -> Any:
+def convert(array: Any, wanted: ColumnRequest, locate: Locate) -> Any:
     column = _converted(array, wanted, locate)
     # Arrow needs halves widened, but a score meets a threshold in its own precision.
     is_half = wanted.option == "--score" and _innermost(array.type) == pa.float16()
@@ -51,7 +51,7 @@ def _innermost(kind: Any) -> Any:
     return kind if inner is None else _innermost(inner)
 
 
-def _converted(array: Any, wanted: Wanted, locate: Locate) -> Any:
+def _converted(array: Any, wanted: ColumnRequest, locate: Locate) -> Any:
     if isinstance(array, pa.ChunkedArray):
         chunks = array.chunks or [pa.nulls(0, array.type)]
         array = chunks[0] if len(chunks) == 1 else _joined([plain(each) for each in chunks])
@@ -141,7 +141,7 @@ def _with_lists_read(array: Any) -> Any:
     return pc.split_pattern_regex(pc.if_else(pc.equal(inside, ""), None, inside), r"\s*,\s*|\s+")
 
 
-def _matrix(lists: Any, wanted: Wanted, locate: Locate) -> Array:
+def _matrix(lists: Any, wanted: ColumnRequest, locate: Locate) -> Array:
     """A row that has no list is all NaN."""
     starts, members = members_of(lists)
     rows = np.flatnonzero(lists.is_valid().to_numpy(False))
@@ -163,7 +163,7 @@ def _matrix(lists: Any, wanted: Wanted, locate: Locate) -> Array:
     return matrix
 
 
-def _numbers(array: Any, wanted: Wanted, locate: Locate) -> Array:
+def _numbers(array: Any, wanted: ColumnRequest, locate: Locate) -> Array:
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     if is_text(array.type):
@@ -197,7 +197,7 @@ def _has_room_for_nan(array: Any, values: Array) -> bool:
     return pa.types.is_floating(array.type) or not (np.abs(values) >= 2**53).any()
 
 
-def _parsed(text: Any, wanted: Wanted, locate: Locate) -> Any:
+def _parsed(text: Any, wanted: ColumnRequest, locate: Locate) -> Any:
     if (
         wanted.option == "--count"
         and (row := pc.index(pc.ends_with(text, ".000"), True).as_py()) >= 0

@@ -21,7 +21,7 @@ from .._base.notes import ROWS
 from .._base.types import Array
 from .._inputs.arrow import read_bytes
 from .._inputs.column import Column
-from .batch import Batch, ColumnKey, Format, Piece, ReadAs, Ref, Wanted, number_of
+from .batch import Batch, ColumnKey, ColumnRequest, Format, Piece, ReadAs, Ref, number_of
 from .convert import Locate, convert
 from .dialect import BLANK_CELL_ADVICE, Dialect, Row, cleaned, is_blank, rows_of, sniff
 from .printed import doubtful_rows, heading_of, is_total_row, may_have_foot, without_rules
@@ -29,7 +29,7 @@ from .repeats import Repeats, spelling
 from .text import Block, TextFile, TextReader, decoded
 
 
-def _dialect_of(sample: str, name: str, required: Sequence[Wanted], form: Format) -> Dialect:
+def _dialect_of(sample: str, name: str, required: Sequence[ColumnRequest], form: Format) -> Dialect:
     try:
         return sniff(sample, name, required, form)
     except ValueError:
@@ -41,7 +41,7 @@ def _dialect_of(sample: str, name: str, required: Sequence[Wanted], form: Format
 
 
 class DelimitedReader(TextReader):
-    def __init__(self, file: TextFile, required: Sequence[Wanted], form: Format) -> None:
+    def __init__(self, file: TextFile, required: Sequence[ColumnRequest], form: Format) -> None:
         super().__init__(file)
         if b"\0\0" in file.sample[:4096]:
             raise ValueError(f"{self.name} is not text, Parquet, Arrow or .npy")
@@ -56,9 +56,9 @@ class DelimitedReader(TextReader):
     def _is_scalar(self, place: int) -> bool:
         return len(self.columns) > 1
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
-        places, syntax = self.places(wanted), self._syntax
-        labels = {place for key, place in places.items() if wanted[key].read_as is ReadAs.LABEL}
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
+        indices, syntax = self.indices(wanted), self._syntax
+        labels = {place for key, place in indices.items() if wanted[key].read_as is ReadAs.LABEL}
         repeats = Repeats(self.dialect, labels, self.name, self.file.form.notes)
         blocks = self.file.blocks(
             self.dialect.skip_lines, syntax.delimiter if syntax.quoted else None, len(self.columns)
@@ -66,11 +66,11 @@ class DelimitedReader(TextReader):
         if self.dialect.has_rules:
             blocks = (Block(memoryview(without_rules(bytes(data))), at) for data, at in blocks)
         read = {
-            place for key, place in places.items() if wanted[key].read_as is not ReadAs.POSSIBLE_ID
+            place for key, place in indices.items() if wanted[key].read_as is not ReadAs.POSSIBLE_ID
         }
         blocks = self._without_total(blocks, read)
         for block in _without_last_blank_lines(blocks) if self._keeps_blanks else blocks:
-            yield functools.partial(self._read, block, wanted, places, repeats)
+            yield functools.partial(self._read, block, wanted, indices, repeats)
 
     def _without_total(self, blocks: Iterator[Block], read: set[int]) -> Iterator[Block]:
         """Only a block that ends like a total waits, to see whether it is the last."""
@@ -123,8 +123,8 @@ class DelimitedReader(TextReader):
     def _read(
         self,
         block: Block,
-        wanted: dict[ColumnKey, Wanted],
-        places: dict[str, int],
+        wanted: dict[ColumnKey, ColumnRequest],
+        indices: dict[str, int],
         repeats: Repeats,
     ) -> Batch:
         def locate(row: int) -> str:
@@ -133,11 +133,11 @@ class DelimitedReader(TextReader):
         def lines() -> Array:
             return self._numbered(self._lines(block, parsed))[slice(None) if kept is None else kept]
 
-        cells = self._cells(block, sorted(set(places.values())))
+        cells = self._cells(block, sorted(set(indices.values())))
         parsed = len(next(iter(cells.values())))
         written = {
             place: self._written(cells[place], wanted[key].option)
-            for key, place in places.items()
+            for key, place in indices.items()
             if wanted[key].read_as is ReadAs.LABEL
         }
         labels = {place: column.mapped(self._entry) for place, column in written.items()}
@@ -155,12 +155,12 @@ class DelimitedReader(TextReader):
             key: Column(wanted[key].option, labels[place].values, labels[place].dictionary)
             if wanted[key].read_as is ReadAs.LABEL
             else convert(self._cells_for(wanted[key], cells[place]), wanted[key], locate)
-            for key, place in places.items()
+            for key, place in indices.items()
         }
         size = parsed if kept is None else kept.size
         return Batch(size, columns, lambda _, row: locate(row), lines)
 
-    def _cells_for(self, wanted: Wanted, cells: Any) -> Any:
+    def _cells_for(self, wanted: ColumnRequest, cells: Any) -> Any:
         return cells if wanted.read_as is ReadAs.POSSIBLE_ID else self._text(cells)
 
     def _locate(self, block: Block, row: int) -> str:
@@ -179,18 +179,18 @@ class DelimitedReader(TextReader):
             return block.first_line + np.arange(rows)
         return block.first_line + np.array([row.first_line for row in self._rows(block)], np.int64)
 
-    def _cells(self, block: Block, places: Sequence[int]) -> dict[int, Any]:
+    def _cells(self, block: Block, indices: Sequence[int]) -> dict[int, Any]:
         """Columns of bytes. Blank rows of the right width and repeated headers are still there."""
         data = self._syntax.prepared(block.data)
         with contextlib.suppress(pa.ArrowInvalid):
-            return self._parse(data, places, None)
+            return self._parse(data, indices, None)
         with contextlib.suppress(pa.ArrowInvalid, UnicodeDecodeError):
             str(data, "utf-8")  # pyarrow cannot show any other row to a handler
-            return self._parse(data, places, self._skip_if_blank)
+            return self._parse(data, indices, self._skip_if_blank)
         rows = [row.cells for row in self._rows(block)]
         return {
             at: pa.array([row[at].encode(errors="surrogateescape") for row in rows], pa.binary())
-            for at in places
+            for at in indices
         }
 
     def _skip_if_blank(self, row: Any) -> str:
@@ -198,10 +198,10 @@ class DelimitedReader(TextReader):
         return "skip" if blank and not self._keeps_blanks else "error"
 
     def _parse(
-        self, data: bytes | memoryview, places: Sequence[int], on_wrong_width: Any
+        self, data: bytes | memoryview, indices: Sequence[int], on_wrong_width: Any
     ) -> dict[int, Any]:
         names = [str(place) for place in range(len(self.columns))]
-        chosen = [names[place] for place in places]
+        chosen = [names[place] for place in indices]
         table = pa.csv.read_csv(
             pa.py_buffer(data),
             pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
@@ -217,7 +217,7 @@ class DelimitedReader(TextReader):
                 column_types=dict.fromkeys(chosen, pa.binary()), include_columns=chosen
             ),
         )
-        return dict(zip(places, table.columns, strict=True))
+        return dict(zip(indices, table.columns, strict=True))
 
     def _rows(self, block: Block) -> Iterator[Row]:
         """The rows of `_cells` the slow way, which knows each one's line."""
@@ -343,7 +343,12 @@ class SheetReader(DelimitedReader):
     """A sheet that has been written as CSV. Its lines are its rows, whatever their cells hold."""
 
     def __init__(
-        self, text: bytes, first_column: int, name: str, required: Sequence[Wanted], form: Format
+        self,
+        text: bytes,
+        first_column: int,
+        name: str,
+        required: Sequence[ColumnRequest],
+        form: Format,
     ) -> None:
         self._empty_columns, self.name = first_column - 1, name
         form = replace(form, delimiter=",", encoding=None, escape=None)

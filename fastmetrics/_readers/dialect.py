@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .._base.errors import counted, listed, shown
 from .._base.notes import Notes
-from .batch import ColumnIndex, Format, ReadAs, Wanted, folded, no_such_column, number_of
+from .batch import ColumnIndex, ColumnRequest, Format, ReadAs, folded, no_such_column, number_of
 from .printed import is_on_scale, is_rule, is_short_rule, without_rules
 from .text import LONGEST_LINE
 
@@ -149,7 +149,7 @@ def _sample_rows(
     return single
 
 
-def sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dialect:
+def sniff(text: str, name: str, required: Sequence[ColumnRequest], form: Format) -> Dialect:
     """Lines of dashes are rules if one is right under the header, or on top of bare columns."""
     lines = [line.encode() for line in text.split("\n", _MOST_TITLE_ROWS + 2)[:-1]]
     if not any(map(is_rule, lines)):
@@ -209,7 +209,7 @@ def _could_be_labels(rule: str, unruled: str, dialect: Dialect) -> bool:
     return bool(cells & others) or is_on_scale(cells, others)
 
 
-def _sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Dialect:
+def _sniff(text: str, name: str, required: Sequence[ColumnRequest], form: Format) -> Dialect:
     delimiter, header = form.delimiter, form.header
     if form.escape and form.escape in (delimiter or _DELIMITERS):
         raise ValueError(f"--escape cannot be {form.escape!r}, which is a delimiter")
@@ -256,7 +256,7 @@ def _sniff(text: str, name: str, required: Sequence[Wanted], form: Format) -> Di
     return Dialect(syntax, numbers, False, skip, list)
 
 
-def _tidy(text: str, name: str, delimiters: str, named: list[Wanted]) -> Dialect | None:
+def _tidy(text: str, name: str, delimiters: str, named: list[ColumnRequest]) -> Dialect | None:
     """If the first line has every name, and the rows are as wide as it is, `_with_header` can rank
     nothing higher. To see that is far quicker than to weigh each delimiter and row."""
     line = text.partition("\n")[0]
@@ -294,7 +294,7 @@ def _lines_match(data: bytes, delimiter: str) -> bool:
     return marks == first * marks.count(b"\n") and data.endswith(b"\n")
 
 
-def _check_names(name: str, names: list[str], header: Row, named: list[Wanted]) -> None:
+def _check_names(name: str, names: list[str], header: Row, named: list[ColumnRequest]) -> None:
     index = ColumnIndex(names, name)
     for column in named:
         if index.find(column.ref) is None:
@@ -342,7 +342,7 @@ def _with_header(
     text: str,
     name: str,
     samples: dict[str, tuple[list[Row], Syntax]],
-    named: list[Wanted],
+    named: list[ColumnRequest],
     notes: Notes,
 ) -> Dialect:
     """The header is the first row that has the most of the names; rows above it are titles."""
@@ -427,15 +427,15 @@ def _doubt_first_row(
     rows: list[Row],
     quoted: bool,
     numbers: list[str],
-    required: Sequence[Wanted],
+    required: Sequence[ColumnRequest],
     notes: Notes,
 ) -> None:
     """Columns given by number imply no header. One that is there must not be counted as a row."""
-    places = map(ColumnIndex(numbers, name).find, (column.ref for column in required))
+    indices = map(ColumnIndex(numbers, name).find, (column.ref for column in required))
     width = len(numbers)
     columns = [
         [cleaned(row.cells[place], quoted) for row in rows if len(row.cells) == width]
-        for place, column in zip(places, required, strict=True)
+        for place, column in zip(indices, required, strict=True)
         if place is not None and column.read_as is not ReadAs.ID
     ]
     later = {cell for column in columns for cell in column[1:]}

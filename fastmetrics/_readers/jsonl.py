@@ -14,7 +14,7 @@ import pyarrow.json
 
 from .._base.errors import listed, shown
 from .._base.types import Array
-from .batch import Batch, ColumnKey, Piece, ReadAs, Ref, Wanted, folded, number_of
+from .batch import Batch, ColumnKey, ColumnRequest, Piece, ReadAs, Ref, folded, number_of
 from .convert import entry_of, to_batch
 from .json_layouts import COLUMNS, layout_of
 from .text import Block, TextFile, TextReader, decoded
@@ -46,7 +46,7 @@ class JsonLinesReader(TextReader):
         types = {type(_value_at(self._fields[place], record)) for record in self._sample[:1000]}
         return types - {type(None)} in ({str}, {int}, {float})
 
-    def _check_is_a_row(self, wanted: dict[ColumnKey, Wanted]) -> None:
+    def _check_is_a_row(self, wanted: dict[ColumnKey, ColumnRequest]) -> None:
         """A file of one object may be a table, whose columns would pass for sets of labels."""
         values = {}
         for each in wanted.values():
@@ -64,7 +64,7 @@ class JsonLinesReader(TextReader):
         if self._are_columns(values):
             raise ValueError(f"{self.name} {COLUMNS}. If it is one row of lists, pass --multilabel")
 
-    def _are_columns(self, lists: dict[Wanted, list[Any]]) -> bool:
+    def _are_columns(self, lists: dict[ColumnRequest, list[Any]]) -> bool:
         form = self.file.form
         if any(each and all(isinstance(m, list) for m in each) for each in lists.values()):
             return True
@@ -107,10 +107,10 @@ class JsonLinesReader(TextReader):
             if all(map(bytes(block.data).lower().__contains__, words)):
                 yield from (record for _, record in self._records(block))
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
         if self._is_one_object:
             self._check_is_a_row(wanted)
-        fields = {key: self._fields[place] for key, place in self.places(wanted).items()}
+        fields = {key: self._fields[place] for key, place in self.indices(wanted).items()}
         # Left to itself, pyarrow would turn text that looks like a date into one.
         types = {
             steps: _type_of([_value_at(steps, record) for record in self._sample])
@@ -139,7 +139,11 @@ class JsonLinesReader(TextReader):
             yield line, record
 
     def _read(
-        self, block: Block, wanted: dict[ColumnKey, Wanted], fields: dict[str, Steps], schema: Any
+        self,
+        block: Block,
+        wanted: dict[ColumnKey, ColumnRequest],
+        fields: dict[str, Steps],
+        schema: Any,
     ) -> Batch:
         def locate(row: int) -> str:
             line = next(itertools.islice(self._records(block), row, None), (block.first_line,))[0]

@@ -54,8 +54,8 @@ def _follow(array: Any, steps: Steps) -> Any:
         array = getattr(array, "storage", array)
         if isinstance(step, int):
             starts, members = members_of(array)
-            places = pa.array(starts[:-1] + step, mask=np.diff(starts) <= step)
-            array = plain(members).take(places)
+            indices = pa.array(starts[:-1] + step, mask=np.diff(starts) <= step)
+            array = plain(members).take(indices)
         elif pa.types.is_map(array.type):
             array = pc.map_lookup(array, pa.scalar(step, array.type.key_type), "last")
         else:

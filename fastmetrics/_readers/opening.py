@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from .._base.errors import listed
 from .._base.notes import Notes
-from .batch import Format, Reader, Wanted
+from .batch import ColumnRequest, Format, Reader
 from .conll import ConllReader, is_conll
 from .delimited import DelimitedReader, SheetReader
 from .files import STANDARD_INPUT
@@ -47,7 +47,7 @@ class _Rewound(io.RawIOBase):
 
 
 def open_file(
-    path: str, required: Sequence[Wanted], form: Format, stack: contextlib.ExitStack
+    path: str, required: Sequence[ColumnRequest], form: Format, stack: contextlib.ExitStack
 ) -> Reader:
     piped = path == STANDARD_INPUT
     name = "standard input" if piped else path
@@ -105,7 +105,9 @@ def _blocks_of(path: Path, name: str, form: Format) -> Iterator[Block]:
         ).blocks()
 
 
-def _open_sheet(book: Workbook, name: str, required: Sequence[Wanted], form: Format) -> Reader:
+def _open_sheet(
+    book: Workbook, name: str, required: Sequence[ColumnRequest], form: Format
+) -> Reader:
     """The first sheet that has the columns."""
     errors, unread = [], []
     for found in book.sheets():

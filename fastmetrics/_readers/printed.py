@@ -63,8 +63,8 @@ def is_total_row(rows: list[list[str]], read: Collection[int]) -> bool:
     if not _TOTAL.fullmatch(word) or _holds(above, word):
         return False
     others = [last[place] for place in read if place != last.index(word)]
-    places = read if any(others) else range(len(last))
-    return any(_is_sum(last[place], [row[place] for row in above]) for place in places)
+    indices = read if any(others) else range(len(last))
+    return any(_is_sum(last[place], [row[place] for row in above]) for place in indices)
 
 
 def doubtful_rows(rows: list[list[str]]) -> Iterator[tuple[int, str]]:

@@ -17,13 +17,13 @@ from .batch import (
     ORIGINS,
     Batch,
     ColumnKey,
+    ColumnRequest,
     Format,
     Piece,
     ReadAs,
     Reader,
     Ref,
     SmallPiece,
-    Wanted,
     find_column,
 )
 from .convert import convert
@@ -54,7 +54,7 @@ class Source:
     """Read once. The first file opens at once, so that its columns can be asked about."""
 
     def __init__(
-        self, source: Any, required: Sequence[Wanted], form: Format, name: str = "the table"
+        self, source: Any, required: Sequence[ColumnRequest], form: Format, name: str = "the table"
     ) -> None:
         self._required, self._form, self._open_now = required, form, contextlib.ExitStack()
         self.paths = expand(source, form.notes, entities=form.entities) if is_paths(source) else []
@@ -121,7 +121,7 @@ class Source:
         done = sum(self._sizes[: self._at]) + self._sizes[self._at] * self.reader.progress()
         return done / sum(self._sizes)
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
         origins = {k: each.read_as for k, each in wanted.items() if each.read_as in ORIGINS}
         wanted = {key: each for key, each in wanted.items() if key not in origins}
         for at in range(max(len(self.paths), 1)):
@@ -150,7 +150,7 @@ class Source:
         at: int,
         piece: Piece,
         constants: dict[str, str | None],
-        wanted: dict[ColumnKey, Wanted],
+        wanted: dict[ColumnKey, ColumnRequest],
     ) -> Batch:
         """Any thread may do this, and after `pieces` has moved on to another file."""
         with self._unchanged(at):
@@ -187,7 +187,7 @@ def _with_origins(piece: Piece, keys: dict[str, ReadAs], name: str, unit: str) -
     return batch._replace(columns=batch.columns | {key: found[role] for key, role in keys.items()})
 
 
-def _filled(value: str | None, rows: int, wanted: Wanted, path: str) -> Any:
+def _filled(value: str | None, rows: int, wanted: ColumnRequest, path: str) -> Any:
     if wanted.read_as is ReadAs.LABEL:
         return Column.filled(wanted.option, rows, value)
     one = convert(pa.array([value], pa.string()), wanted, lambda _: f"the path {path}")

@@ -17,7 +17,17 @@ import pyarrow.parquet
 from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import is_null
-from .batch import BATCH_ROWS, Batch, ColumnKey, Piece, ReadAs, Reader, Ref, Wanted, find_column
+from .batch import (
+    BATCH_ROWS,
+    Batch,
+    ColumnKey,
+    ColumnRequest,
+    Piece,
+    ReadAs,
+    Reader,
+    Ref,
+    find_column,
+)
 from .convert import by_row, is_text, to_batch
 from .nested import Steps, field_at, leaves_at, splits, steps_into
 
@@ -87,36 +97,36 @@ class _ArrowReader(Reader):
                 return place, steps
         return None
 
-    def _choose(self, wanted: dict[ColumnKey, Wanted]) -> tuple[list[int], _Fields]:
+    def _choose(self, wanted: dict[ColumnKey, ColumnRequest]) -> tuple[list[int], _Fields]:
         """The places of the columns to read, in order, and where each key is among them."""
-        chosen = sorted(set(self.places(wanted).values()))
+        chosen = sorted(set(self.indices(wanted).values()))
         found = {key: at for key, each in wanted.items() if (at := self._locate(each.ref))}
         return chosen, {key: (chosen.index(place), steps) for key, (place, steps) in found.items()}
 
     def _cut(
-        self, batches: Iterable[Any], wanted: dict[ColumnKey, Wanted], places: _Fields
+        self, batches: Iterable[Any], wanted: dict[ColumnKey, ColumnRequest], indices: _Fields
     ) -> Iterator[Piece]:
         waiting, rows = [], 0
         for batch in batches:
             for start in range(0, batch.num_rows, BATCH_ROWS):
                 waiting.append(batch.slice(start, BATCH_ROWS))
                 if (rows := rows + waiting[-1].num_rows) >= BATCH_ROWS // 8:
-                    yield self._piece(pa.Table.from_batches(waiting), wanted, places)
+                    yield self._piece(pa.Table.from_batches(waiting), wanted, indices)
                     waiting, rows = [], 0
         if waiting:
-            yield self._piece(pa.Table.from_batches(waiting), wanted, places)
+            yield self._piece(pa.Table.from_batches(waiting), wanted, indices)
 
-    def _piece(self, table: Any, wanted: dict[ColumnKey, Wanted], places: _Fields) -> Piece:
+    def _piece(self, table: Any, wanted: dict[ColumnKey, ColumnRequest], indices: _Fields) -> Piece:
         self._handed_out += table.num_rows
         first = self._handed_out - table.num_rows
-        return functools.partial(self._batch, table, wanted, places, first)
+        return functools.partial(self._batch, table, wanted, indices, first)
 
     def _batch(
-        self, table: Any, wanted: dict[ColumnKey, Wanted], places: _Fields, first: int
+        self, table: Any, wanted: dict[ColumnKey, ColumnRequest], indices: _Fields, first: int
     ) -> Batch:
         arrays = {
             key: field_at(table.column(place), table.field(place), steps)
-            for key, (place, steps) in places.items()
+            for key, (place, steps) in indices.items()
         }
         return to_batch(arrays, wanted, *by_row(self.name, first, table.num_rows))
 
@@ -153,13 +163,13 @@ class ParquetReader(_ArrowReader):
                 page_checksum_verification=True,
             ).reader  # which takes columns by number, as their names may repeat
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
-        (chosen, places), fields = self._choose(wanted), list(self._schema)
-        leaves = {key: leaves_at(fields, chosen[at], steps) for key, (at, steps) in places.items()}
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
+        (chosen, indices), fields = self._choose(wanted), list(self._schema)
+        leaves = {key: leaves_at(fields, chosen[at], steps) for key, (at, steps) in indices.items()}
         columns = sorted(set().union(*leaves.values()))
         labels = [
             leaves[key][0]
-            for key, (at, _) in places.items()
+            for key, (at, _) in indices.items()
             if wanted[key].read_as is ReadAs.LABEL
             and self._reads_as_codes(chosen[at], leaves[key][0])
         ]
@@ -167,7 +177,7 @@ class ParquetReader(_ArrowReader):
         def read(groups: list[int], first: int) -> Batch:
             with self._opened(labels) as file:
                 table = file.read_row_groups(groups, columns, use_threads=False)
-            return self._batch(table, wanted, places, first)
+            return self._batch(table, wanted, indices, first)
 
         # Wide reads hold more, so they take fewer rows at once.
         most = max(BATCH_ROWS * 8 // max(len(columns), 4), 1)
@@ -175,7 +185,7 @@ class ParquetReader(_ArrowReader):
             if rows > most:  # too large to hold, so this thread decodes it bit by bit
                 with self._opened(labels) as file:
                     yield from self._cut(
-                        file.iter_batches(most // 2 + 1, groups, columns), wanted, places
+                        file.iter_batches(most // 2 + 1, groups, columns), wanted, indices
                     )
             else:
                 self._handed_out += rows
@@ -213,9 +223,9 @@ class ArrowFileReader(_ArrowReader):
             self._schema = self._reader.schema
             self.columns = self._schema.names
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
-        chosen, places = self._choose(wanted)
-        return self._cut(self._batches(chosen), wanted, places)
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
+        chosen, indices = self._choose(wanted)
+        return self._cut(self._batches(chosen), wanted, indices)
 
     def _batches(self, chosen: list[int]) -> Iterator[Any]:
         data_end = 0
@@ -298,9 +308,9 @@ class TableReader(_ArrowReader):
             return self._from_polars(self._table.clear().lazy().collect(), [place]).field(0).type
         return super()._type_of(place)
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
-        chosen, places = self._choose(wanted)
-        return self._cut(self._batches(chosen), wanted, places)
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
+        chosen, indices = self._choose(wanted)
+        return self._cut(self._batches(chosen), wanted, indices)
 
     def _batches(self, chosen: list[int]) -> Iterator[Any]:
         table, names = self._table, [self.columns[place] for place in chosen]
@@ -394,15 +404,15 @@ class NpyReader(Reader):
     def progress(self) -> float:
         return self._done
 
-    def pieces(self, wanted: dict[ColumnKey, Wanted]) -> Iterator[Piece]:
-        self.places(wanted)
+    def pieces(self, wanted: dict[ColumnKey, ColumnRequest]) -> Iterator[Piece]:
+        self.indices(wanted)
         assert self.shape is not None
         rows = self.shape[0] if self._matrix else math.prod(self.shape)
         for start in range(0, rows, self._step):
             self._done = start / rows
             yield functools.partial(self._read, slice(start, start + self._step), wanted)
 
-    def _read(self, rows: slice, wanted: dict[ColumnKey, Wanted]) -> Batch:
+    def _read(self, rows: slice, wanted: dict[ColumnKey, ColumnRequest]) -> Batch:
         array = self._mapped()
         if self._matrix:
             values = np.array(array[rows])
@@ -426,10 +436,10 @@ class NpyScoresReader(NpyReader):
         self.shape = np.moveaxis(self._mapped(), axis, -1).shape[:-1]
         self._step = _rows_at_once(shape[axis])
 
-    def _read(self, rows: slice, wanted: dict[ColumnKey, Wanted]) -> Batch:
+    def _read(self, rows: slice, wanted: dict[ColumnKey, ColumnRequest]) -> Batch:
         array = np.moveaxis(self._mapped(), self._axis, -1)
-        places = np.arange(*rows.indices(math.prod(array.shape[:-1])))
-        values = array[np.unravel_index(places, array.shape[:-1])]
+        indices = np.arange(*rows.indices(math.prod(array.shape[:-1])))
+        values = array[np.unravel_index(indices, array.shape[:-1])]
         flat = pa.array(values.astype(values.dtype.newbyteorder("="), copy=False).ravel())
         lists = pa.FixedSizeListArray.from_arrays(flat, array.shape[-1])
         arrays = dict.fromkeys(wanted, lists)

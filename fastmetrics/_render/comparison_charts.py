@@ -31,9 +31,9 @@ def moved_first(summary: Record, at: int) -> list[Record]:
 def pairs_to_slice(summary: Record) -> list[int]:
     """The places of those that differ most surely in some slice. A gate is about its baseline."""
     gate, pairs = summary.get("gate"), enumerate(summary["pairs"])
-    places = [at for at, pair in pairs if not gate or pair["reference"] == gate[0]["reference"]]
-    places.sort(key=lambda at: moved_first(summary, at)[0]["pairs"][at]["p_value"])
-    return sorted(places[:_MOST_PAIRS])
+    indices = [at for at, pair in pairs if not gate or pair["reference"] == gate[0]["reference"]]
+    indices.sort(key=lambda at: moved_first(summary, at)[0]["pairs"][at]["p_value"])
+    return sorted(indices[:_MOST_PAIRS])
 
 
 def slice_charts(summary: Record) -> list[Chart]:

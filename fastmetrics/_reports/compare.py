@@ -12,8 +12,8 @@ from .._bulk.planning import compares_scores, plan_comparison
 from .._bulk.run import run
 from .._counting.counts import Counts
 from .._counting.tasks import ENTITIES, SINGLE_LABEL
-from .._metrics.named import Named, find_any_metric
 from .._metrics.registry import Basis
+from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.verdicts import untested_notes
 from .._results.comparison import Comparison
 from .._statistics.intervals import Resampling
@@ -41,26 +41,26 @@ def compare(
     outputs: Outputs,
 ) -> Report:
     """With a `margin`, even of 0, the later models are gated."""
-    named, (names, sources) = _metric(metric, keywords), _models_of(source)
-    plan = plan_comparison(sources, names, keywords, on_scores=named.on_scores)
-    check_metric(named, plan.task)
+    spec, (names, sources) = _metric(metric, keywords), _models_of(source)
+    plan = plan_comparison(sources, names, keywords, on_scores=spec.on_scores)
+    check_metric(spec, plan.task)
     outputs.check([*sources, plan.gold], plan.notes, entities=plan.form.entities)
-    with spooling(outputs.errors, plan, named.label) as plan:
+    with spooling(outputs.errors, plan, spec.label) as plan:
         with PROGRESS_BAR.get()() as progress:
             counts = run(plan, progress)
         if (
             counts.options.multilabel
             and plan.labels is not None
-            and named.metric.basis is Basis.TABLE
+            and spec.metric.basis is Basis.TABLE
         ):
             raise ValueError(
-                f"{named.name} is of every label of a row, so it goes without --labels; compare an "
+                f"{spec.name} is of every label of a row, so it goes without --labels; compare an "
                 "average such as f1_macro"
             )
-        tests, reading = run_paired_tests(counts, named, resampling), _reading_summary(counts, plan)
+        tests, reading = run_paired_tests(counts, spec, resampling), _reading_summary(counts, plan)
         gate = [] if margin is None else gate_verdicts(tests, margin)
         if margin is not None:
-            reading["notes"] += margin_notes(tests, margin) + untested_notes(gate, named.name)
+            reading["notes"] += margin_notes(tests, margin) + untested_notes(gate, spec.name)
         passed = all(each["verdict"] != FAILS for each in gate) if gate else None
         comparison = Comparison._of_tests(
             tests, tuples=isinstance(keywords.get("by"), list | tuple)
@@ -110,7 +110,7 @@ def _is_column(source: Any) -> bool:
     return (isinstance(source, list) and not paths_of(source)) or getattr(source, "ndim", 2) == 1
 
 
-def _metric(name: str | None, keywords: Keywords) -> Named:
+def _metric(name: str | None, keywords: Keywords) -> MetricSpec:
     entities = is_given(keywords, "entities")
     scored = compares_scores(keywords) and not entities
     usual = (ENTITIES if entities else SINGLE_LABEL).main_metric
@@ -145,6 +145,6 @@ def _reading_summary(counts: Counts, plan: Plan) -> Record:
     for what, values in (("Labels", labels), *(("Slices", each) for each in counts.keys)):
         texts = sorted({each for each in values.tolist() if isinstance(each, str)})
         reading["notes"] += spelling_notes(texts, what)
-    if options.ignore.size and not options.multilabel and options.place_of_ignored(labels) is None:
+    if options.ignore.size and not options.multilabel and options.index_of_ignored(labels) is None:
         reading["notes"].append(f"--ignore {options.ignore[0]} matches no row's true label.")
     return reading

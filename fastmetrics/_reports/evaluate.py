@@ -8,8 +8,8 @@ from .._bulk.plan import Keep, Plan, Role
 from .._bulk.planning import plan_evaluation
 from .._bulk.run import run
 from .._bulk.score_cells import why_not_binned
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
+from .._counting.ordered import OrderedCounts
 from .._sklearn.ranking import areas
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, names_of
@@ -39,7 +39,7 @@ def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Out
             counts = run(plan, progress)
         unbinned = {}
         if rows := counts.rows:
-            Arranged(counts.tally, counts.options).check_filled()
+            OrderedCounts(counts.tally, counts.options).check_filled()
             unbinned = areas(rows.truth.values, rows.answers[0], rows.amounts.weights)
             notes.add(
                 f"As {why_not_binned(rows)}, the scores give only {' and '.join(unbinned)} of the "

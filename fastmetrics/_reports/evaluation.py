@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 from .._base.errors import counted
 from .._base.lazy import lazy
 from .._base.types import Label
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
+from .._counting.ordered import OrderedCounts
 from .._counting.tasks import Task
 from .._render.document import Block
 from .._render.report import report_blocks
@@ -56,7 +56,7 @@ class Questions(NamedTuple):
 def result_of(counts: Counts, *, tuples: bool) -> Any:
     if counts.by:
         return Slices._of(counts, tuples=tuples)
-    return (Scores if counts.options.scoring else Confusion)._of_snapshot(counts)
+    return (Scores if counts.options.scoring else Confusion)._of_counts(counts)
 
 
 class Evaluation(Findings):
@@ -82,7 +82,7 @@ class Evaluation(Findings):
     ) -> None:
         self._counts, self._questions, self._about = counts, questions, about
         self._unbinned, self._tuples = unbinned, tuples
-        self._arranged = Arranged(counts.tally, counts.options).check_filled()
+        self._ordered = OrderedCounts(counts.tally, counts.options).check_filled()
         self._summaries: dict[int | None, Record] = {}
 
     @lazy
@@ -91,7 +91,7 @@ class Evaluation(Findings):
 
     def summary(self, form: str) -> Record:
         most = _MOST_LISTED.get(form)
-        if most is not None and max(self._arranged.averaged, self._counts.slices) <= most:
+        if most is not None and max(self._ordered.averaged, self._counts.slices) <= most:
             most = None
         if most not in self._summaries:
             self._summaries[most] = self._summarised(most)
@@ -111,7 +111,7 @@ class Evaluation(Findings):
 
     def blocks(self, form: str) -> list[Block]:
         summary, resampling = self.summary(form), self._questions.resampling or _CHARTED
-        charts = report_charts(self._counts, self._arranged, summary, resampling)
+        charts = report_charts(self._counts, self._ordered, summary, resampling)
         return report_blocks(summary, headings_of(summary), charts)
 
     def rows(self) -> Sequence[Sequence[Any]]:
@@ -141,26 +141,26 @@ class Evaluation(Findings):
         return cls(counts, questions, state["about"], state["unbinned"], state["tuples"])
 
     def _summarised(self, most: int | None) -> Record:
-        counts, arranged, about = self._counts, self._arranged, dict(self._about)
+        counts, ordered, about = self._counts, self._ordered, dict(self._about)
         requirements, resampling, written = self._questions
         if written is not None:
             _check_has_positive(counts.options.task)
-        pos_label, given = arranged.positive_from_text(written), about.pop("evaluated")
-        summary = summarise(arranged, most, pos_label)
+        pos_label, given = ordered.positive_from_text(written), about.pop("evaluated")
+        summary = summarise(ordered, most, pos_label)
         summary |= about | {"notes": about["notes"] + summary["notes"]}
         summary["metrics"] |= self._unbinned
         chosen = counts.options.pos_label(pos_label)
-        _add_required(summary, arranged, requirements, chosen)
+        _add_required(summary, ordered, requirements, chosen)
         outcomes = [
-            each.on_slices(counts, arranged, chosen)
+            each.on_slices(counts, ordered, chosen)
             if each.of_each_slice
-            else each.on_whole(summary, arranged, chosen)
+            else each.on_whole(summary, ordered, chosen)
             for each in requirements
         ]
         summary["notes"] += self._notes_on_options(summary, chosen)
         if resampling:
-            add_intervals(summary, arranged, chosen, resampling)
-        summary |= summarise_slices(counts, arranged, summary["pos_label"], most, resampling)
+            add_intervals(summary, ordered, chosen, resampling)
+        summary |= summarise_slices(counts, ordered, summary["pos_label"], most, resampling)
         for each in summary["slices"]:
             each["n_unlabelled"] = counts.origin.unlabelled.get(tuple(each["key"].values()), 0)
         if resampling and counts.slices and "slice_mean_intervals" not in summary:
@@ -172,18 +172,18 @@ class Evaluation(Findings):
 
     def _notes_on_options(self, summary: Record, pos_label: Label) -> list[str]:
         """On those that may not do what the user meant."""
-        options, arranged = self._counts.options, self._arranged
+        options, ordered = self._counts.options, self._ordered
         tests = self._questions.requirements
         notes = [note for each in tests if (note := each.why_it_cannot_fail())]
         scored = self._unbinned or options.scoring
         if pos_label is not None and summary["pos_label"] is None and not scored:
             notes.append(
                 f"--pos-label is for two classes, and there are "
-                f"{counted(arranged.classes, 'label')}; each has its own line in the report."
+                f"{counted(ordered.classes, 'label')}; each has its own line in the report."
             )
         for values in self._counts.keys:
             notes += spelling_notes(sorted({v for v in values if isinstance(v, str)}), "Slices")
-        if options.ignore.size and not arranged.numbers.n_ignored:
+        if options.ignore.size and not ordered.numbers.n_ignored:
             notes.append(f"--ignore {options.ignore[0]} matches no row's true label.")
         return notes
 
@@ -197,23 +197,23 @@ def _check_has_positive(task: Task) -> None:
 
 def _add_required(
     summary: Record,
-    arranged: Arranged,
+    ordered: OrderedCounts,
     requirements: list[Requirement],
     pos_label: Label,
 ) -> None:
     """Adds the usual metrics on scores, and any others that the requirements name."""
-    options, on_scores = arranged.options, []
+    options, on_scores = ordered.options, []
     for each in requirements:
-        if each.named is None:
+        if each.spec is None:
             continue
         if each.on_scores and options.scoring:
-            on_scores.append(each.named)
+            on_scores.append(each.spec)
         elif each.on_scores and (each.of_each_slice or each.metric not in summary["metrics"]):
             raise ValueError(" ".join([f"{each.metric} needs counted scores.", *summary["notes"]]))
         elif not options.has_predictions:
             raise ValueError(f"{each.metric} needs predictions, but these files hold only scores")
         elif not each.on_scores:
-            (found,) = estimate([each.named], arranged, pos_label=pos_label)
+            (found,) = estimate([each.spec], ordered, pos_label=pos_label)
             summary["metrics"][each.metric] = found.value.item()
     if options.scoring:
-        add_scores(summary, arranged, on_scores)
+        add_scores(summary, ordered, on_scores)

@@ -8,8 +8,8 @@ from typing import Any
 from .._base.errors import InvalidParameterError
 from .._base.notes import Notes
 from .._bulk.merge import merge_counts
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
+from .._counting.ordered import OrderedCounts
 from .._inputs.labels import label_array, plain, position
 from .._readers.files import expand
 from .._results.counted import Counted
@@ -28,7 +28,7 @@ def is_counts(source: Any) -> bool:
 
 def evaluate_counts(source: Any, questions: Questions, outputs: Outputs) -> Report:
     outputs.check([], notes := Notes())
-    counts = _with_positive(source._snapshot(), questions.pos_label)
+    counts = _with_positive(source._as_counts(), questions.pos_label)
     if questions.needs_slices and not counts.by:
         raise ValueError(
             f"require_each tests every slice, so it needs Slices, not {type(source).__name__}"
@@ -78,7 +78,7 @@ def _with_positive(counts: Counts, written: str | None) -> Counts:
     options, scoring = counts.options, counts.options.scoring
     if written is None or not (options.task.has_classes and options.task.has_negatives):
         return counts
-    label = Arranged(counts.tally, options).positive_from_text(written)
+    label = OrderedCounts(counts.tally, options).positive_from_text(written)
     options = options._replace(positive=label_array([plain(label)]))
     if scoring and not options.multilabel and position(scoring.columns, label) >= 0:
         options = options._replace(scoring=scoring._replace(positive=options.positive))
@@ -99,7 +99,7 @@ def report_on(
     """No file is written until the counts have answered the questions."""
     about = reading_summary(notes) | {"evaluated": given}
     about["n_unlabelled"] = sum(counts.origin.unlabelled.values())
-    numbers, entities = Arranged(counts.tally, counts.options).numbers, counts.options.entities
+    numbers, entities = OrderedCounts(counts.tally, counts.options).numbers, counts.options.entities
     left_out = any(numbers) or about["n_filtered"] or about["n_unlabelled"]
     only_saves = outputs.save and not questions.requirements
     findings: Findings

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._base.errors import InvalidParameterError, shown
 from .._base.types import Array, Label
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
-from .._metrics.named import Named, find_any_metric
+from .._counting.ordered import OrderedCounts
+from .._metrics.specs import MetricSpec, find_any_metric
 from .._statistics.estimate import estimate
 from .._statistics.undefined_gate import passes
 
@@ -23,7 +23,7 @@ Record = dict[str, Any]
 
 class Requirement(NamedTuple):
     text: str
-    named: Named | None  # None for the number of rows
+    spec: MetricSpec | None  # None for the number of rows
     comparison: str
     bound: float
     of_each_slice: bool
@@ -35,20 +35,20 @@ class Requirement(NamedTuple):
                 f"{option} needs a metric, one of >= > <= <, and a number, as in 'f1_macro>=0.8', "
                 f"not {shown(text)}; quote it, or the shell takes > for a redirection"
             )
-        named = None if match[1].strip() == ROWS else find_any_metric(match[1].strip())
-        return cls(text.strip(), named, match[2], float(match[3]), option == "--require-each")
+        spec = None if match[1].strip() == ROWS else find_any_metric(match[1].strip())
+        return cls(text.strip(), spec, match[2], float(match[3]), option == "--require-each")
 
     @property
     def metric(self) -> str:
-        return self.named.name if self.named else ROWS
+        return self.spec.name if self.spec else ROWS
 
     @property
     def on_scores(self) -> bool:
-        return self.named is not None and self.named.on_scores
+        return self.spec is not None and self.spec.on_scores
 
     def why_it_cannot_fail(self) -> str | None:
         """As when a share was written as a percentage."""
-        low, high = self.named.metric.bounds if self.named else (0, np.inf)
+        low, high = self.spec.metric.bounds if self.spec else (0, np.inf)
         if low <= self.bound <= high or not self._holds(low):
             return None
         return f"{self.text} holds for any value, as {self.metric} lies from {low:g} to {high:g}."
@@ -67,18 +67,18 @@ class Requirement(NamedTuple):
             outcome = outcome | {"undefined_classes": True}
         return {"requirement": self.text, **outcome, "metric": self.metric, "bound": self.bound}
 
-    def on_whole(self, summary: Record, arranged: Arranged, pos_label: Label) -> Record:
-        value = summary["metrics"][self.metric] if self.named else summary[ROWS]
+    def on_whole(self, summary: Record, ordered: OrderedCounts, pos_label: Label) -> Record:
+        value = summary["metrics"][self.metric] if self.spec else summary[ROWS]
         bounds = summary.get("bounds", {}).get(self.metric)
-        if self.named and not self.on_scores:
-            (found,) = estimate([self.named], arranged, pos_label=pos_label)
+        if self.spec and not self.on_scores:
+            (found,) = estimate([self.spec], ordered, pos_label=pos_label)
             bounds = {"low": found.least.item(), "high": found.most.item()}
         return self._record(self._judged(value, bounds))
 
-    def on_slices(self, counts: Counts, arranged: Arranged, pos_label: Label) -> Record:
+    def on_slices(self, counts: Counts, ordered: OrderedCounts, pos_label: Label) -> Record:
         """Its value is the worst slice's, and the failed slices come worst first."""
         sizes = counts.row_numbers().n_samples
-        values, low, high = self._figures(counts, arranged, pos_label)
+        values, low, high = self._figures(counts, ordered, pos_label)
         worst_first = np.argsort(values if ">" in self.comparison else -values, kind="stable")
         keys = dict(zip(counts.by, (each.tolist() for each in counts.keys), strict=True))
         failed = [
@@ -90,11 +90,11 @@ class Requirement(NamedTuple):
         outcome = {"value": worst, "passed": not failed, "n_slices": counts.slices}
         return self._record(outcome) | {"failed_slices": failed}
 
-    def _figures(self, counts: Counts, arranged: Arranged, pos_label: Label) -> Array:
+    def _figures(self, counts: Counts, ordered: OrderedCounts, pos_label: Label) -> Array:
         """By slice: the value, and the least and most that the exact value can be."""
-        if self.named is None:
+        if self.spec is None:
             return np.tile(counts.row_numbers().n_samples, (3, 1))
-        (found,) = estimate([self.named], arranged, slices=counts.slices, pos_label=pos_label)
+        (found,) = estimate([self.spec], ordered, slices=counts.slices, pos_label=pos_label)
         return np.stack([found.value, found.least, found.most])
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from .._base.errors import optional
 from .._base.notes import Notes
 from .._bulk.keywords import Keywords
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
+from .._counting.ordered import OrderedCounts
 from .._render.curves import Line
 from .._results.scores import Scores
 from .._results.threshold import Threshold, best_threshold, figures_of
@@ -35,7 +35,7 @@ def threshold(source: Any, keywords: Keywords, wanted: Goal, outputs: Outputs) -
         _check_is_scores(source)
         refuse_on_counts(source, keywords)
         outputs.check([], notes := Notes())
-        counts = source._snapshot()
+        counts = source._as_counts()
         choice = _among_bins(counts, goal, pos_label)
         given = evaluated_counts(names_of(source), counts, pos_label) | {"counted": True}
     else:
@@ -81,7 +81,7 @@ def _read_and_choose(
     outputs.check([source, plan.gold], plan.notes)
     with PROGRESS_BAR.get()() as progress:
         counts = run(plan, progress)
-    Arranged(counts.tally, counts.options).check_filled()
+    OrderedCounts(counts.tally, counts.options).check_filled()
     if (rows := counts.rows) is None:  # only bins come back from a cluster
         return counts, _among_bins(counts, goal, None), plan.notes
     positive, scores, weights = rows.truth.values, rows.answers[0], rows.amounts.weights
@@ -103,9 +103,9 @@ def _read_and_choose(
 
 
 def _among_bins(counts: Counts, goal: Record, pos_label: Any) -> Choice:
-    chosen = Scores._of_snapshot(counts).best_threshold(**goal, pos_label=pos_label)
-    arranged = Arranged(counts.tally, counts.options)
-    column, _ = scored_class(arranged, pos_label)
-    precision, roc = (ranking_line(arranged, kind, column) for kind in ("precision_recall", "roc"))
+    chosen = Scores._of_counts(counts).best_threshold(**goal, pos_label=pos_label)
+    ordered = OrderedCounts(counts.tally, counts.options)
+    column, _ = scored_class(ordered, pos_label)
+    precision, roc = (ranking_line(ordered, kind, column) for kind in ("precision_recall", "roc"))
     found = {"roc_auc": float(roc.figures[0]), "average_precision": float(precision.figures[0])}
     return chosen, found, lambda: [precision, roc]

@@ -14,7 +14,7 @@ from .._counting.headings import headings_of
 from .._counting.labels.batches import fitted_keys, read_amounts
 from .._counting.labels.decoding import check_predictable, read_decoded, settled
 from .._counting.labels.label_columns import check_label_columns, with_label_columns
-from .._counting.labels.pairs import count_classes, places_in
+from .._counting.labels.pairs import count_classes, indices_in
 from .._counting.options import Options
 from .._counting.scores.batches import read_scored, settle_classes
 from .._counting.slicing import key_axes, number_rows
@@ -132,7 +132,7 @@ def _scores_of_one(
         options = settle_classes(options, scores, headings, y_true, seen)
         assert options.scoring is not None
         check_scored_class(options.scoring, seen)
-    return _Given(Column(truth.name, places_in(truth, labels), labels), [scores], shape, options)
+    return _Given(Column(truth.name, indices_in(truth, labels), labels), [scores], shape, options)
 
 
 def _in_columns_of(first: _Given, own: _Given, name: str) -> Array:
@@ -188,7 +188,7 @@ def _read_labels(
         labels = union([count_classes(flat[0], pred).labels for pred in flat[1:]])[0]
         if not _looks_multilabel(labels, shape, options, grouped=grouped):
             options.check_kind(labels, "y_true")
-            coded = [Column(side.name, places_in(side, labels), labels) for side in flat]
+            coded = [Column(side.name, indices_in(side, labels), labels) for side in flat]
             return _Given(coded[0], coded[1:], shape, options)
     has_labels_last = len(shape) == 2 or (options.decodes and len(shape) > 2)
     if not has_labels_last or options.multilabel is False:

@@ -13,7 +13,7 @@ from .._counting.counts import Counts, Key
 from .._counting.options import read_options
 from .._counting.scores.batches import read_score_options
 from .._inputs.keys import has_columns
-from .._metrics.named import Named, find_any_metric
+from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.comparison import comparison_blocks
 from .._render.comparison_charts import models_chart
 from .._render.figures import draw_chart
@@ -49,7 +49,7 @@ class Comparison:
 
     @classmethod
     def _of_counts(
-        cls, counts: Counts, metric: Named, resampling: Resampling, *, tuples: bool = True
+        cls, counts: Counts, metric: MetricSpec, resampling: Resampling, *, tuples: bool = True
     ) -> "Comparison":
         return cls._of_tests(run_paired_tests(counts, metric, resampling), tuples=tuples)
 
@@ -67,11 +67,11 @@ class Comparison:
     @classmethod
     def _of(cls, test: PairedTest) -> "Comparison":
         result, results = cls(), test.results
-        result.metric, result.n_samples = test.named.name, test.n_samples
+        result.metric, result.n_samples = test.spec.name, test.n_samples
         result.models = {name: each.interval for name, each in results.items()}
         result._confidence = test.confidence
-        result._higher_is_better = test.named.metric.higher_is_better
-        result._on_scores = test.named.on_scores
+        result._higher_is_better = test.spec.metric.higher_is_better
+        result._on_scores = test.spec.on_scores
         result._n_missing = {name: each.n_missing for name, each in results.items()}
         pairs = itertools.combinations(results, 2)
         result._pairs = {(new, old): test.pair(new, old) for old, new in pairs}
@@ -122,15 +122,15 @@ class Comparison:
             own = comparison._summary()
             return {key: own[key] for key in ("n_samples", "models", "pairs")}
 
-        def named(key: Key) -> dict[str, Any]:
+        def spec(key: Key) -> dict[str, Any]:
             return dict(zip(self._by, key, strict=True))
 
         slices = zip(self._keys, self.slices.values(), strict=True)
         return {
             "by": list(self._by),
-            "slices": [{"key": named(key), **part(each)} for key, each in slices],
+            "slices": [{"key": spec(key), **part(each)} for key, each in slices],
             "slice_means": self.slice_mean and part(self.slice_mean),
-            "undefined_slices": list(map(named, self._undefined)),
+            "undefined_slices": list(map(spec, self._undefined)),
         }
 
     def plot(self, *, ax: Any = None) -> Any:
@@ -177,10 +177,10 @@ def compare(
     a metric on scores they are as in `Scores`. If `y_true` is None, the predictions are marks of 1
     for right and 0 for wrong. `by` is as in `Slices`.
     """
-    resampling, named = Resampling.checked(confidence, resamples, seed), find_any_metric(metric)
+    resampling, spec = Resampling.checked(confidence, resamples, seed), find_any_metric(metric)
     options = read_options(labels, ignore, multilabel, class_axis, threshold, pos_label)
     options = options._replace(marks=y_true is None)
-    check_metric(named, options.task)
+    check_metric(spec, options.task)
     check_flag("logits", logits)
     if not hasattr(predictions, "items") or not (answers := dict(predictions.items())):
         raise InvalidParameterError(
@@ -193,10 +193,10 @@ def compare(
             "marks have no classes, so labels, ignore, multilabel, threshold and class_axis do not "
             "apply"
         )
-    if named.on_scores:
+    if spec.on_scores:
         if threshold is not None:
             raise ValueError(
-                f"{named.name} judges scores at no threshold; leave it out, or compare a metric of "
+                f"{spec.name} judges scores at no threshold; leave it out, or compare a metric of "
                 "labels, such as f1"
             )
         options = read_score_options(
@@ -204,10 +204,10 @@ def compare(
         )
     elif logits and (class_axis is None or threshold is not None):
         raise ValueError(
-            f"{named.name} is a metric of labels, so logits has no use; threshold cuts scores as "
+            f"{spec.name} is a metric of labels, so logits has no use; threshold cuts scores as "
             "they are written, which for logits is usually at 0, and class_axis takes the greatest"
         )
     found = read_models(
         y_true, answers, options, sample_weight=sample_weight, counts=counts, groups=groups, by=by
     )
-    return Comparison._of_counts(found, named, resampling, tuples=has_columns(by))
+    return Comparison._of_counts(found, spec, resampling, tuples=has_columns(by))

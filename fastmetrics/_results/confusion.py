@@ -15,21 +15,21 @@ from .._base.errors import (
 )
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Average, KappaWeights, Label, Normalize, ZeroDivision
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._counting.groups import group_keys
 from .._counting.labels.batches import tally_batch
 from .._counting.labels.outcomes import ClassCounts, matrix_of
 from .._counting.labels.renaming import Names, rename
 from .._counting.options import read_options
+from .._counting.ordered import OrderedCounts
 from .._counting.running import LOCK
 from .._counting.slicing import number_groups
 from .._formulas import tablewide
 from .._formulas.ratios import F1, JACCARD, PRECISION, RECALL, SPECIFICITY, Ratio, f_score
 from .._inputs.labels import TEXT, kind_of, values_of
 from .._metrics import undefined
-from .._metrics.averaging import check_average, fill_value, positive_place, ratio_value, select
-from .._metrics.named import find_metric
+from .._metrics.averaging import check_average, fill_value, positive_index, ratio_value, select
+from .._metrics.specs import find_metric
 from .._render.document import Block
 from .._render.heatmap import draw_shares
 from .._render.markup import as_html
@@ -135,14 +135,14 @@ class Confusion(Counted):
         self._add(number_groups(tally), options, "y_true")
         shape: Any = getattr(y_true, "shape", ())  # len() would compute a lazy array again
         if counts is None and len(shape) > 1 and isinstance(shape[0], int):
-            self._of_masks |= bool(tally.fates.amounts.sum() > shape[0])
+            self._of_masks |= bool(tally.statuses.amounts.sum() > shape[0])
         return self
 
     @property
     def labels(self) -> list[Label]:
         """The labels of `matrix`: the declared ones, the others sorted, then `ignore` if it was
         predicted, and None if `evaluate` counted absent predictions as wrong."""
-        return values_of(self._arranged.labels)
+        return values_of(self._ordered.labels)
 
     def matrix(self, *, normalize: Normalize = None) -> Array:
         """A row for each true label and a column for each predicted one, in the order of `labels`.
@@ -151,10 +151,10 @@ class Confusion(Counted):
         ("true"), each column ("pred") or the whole ("all").
         """
         check_choice("normalize", normalize, tablewide.NORMALISATIONS)
-        arranged = self._with_classes("a matrix")
-        if arranged.multilabel:
-            return tablewide.normalised(tablewide.two_by_two(arranged.counts), normalize)
-        return tablewide.normalised(matrix_of(arranged.cells), normalize)
+        ordered = self._with_classes("a matrix")
+        if ordered.multilabel:
+            return tablewide.normalised(tablewide.two_by_two(ordered.counts), normalize)
+        return tablewide.normalised(matrix_of(ordered.cells), normalize)
 
     def score(
         self, name: str, *, pos_label: Label = None, zero_division: ZeroDivision = "warn"
@@ -163,16 +163,16 @@ class Confusion(Counted):
 
         With no `pos_label` here or before, it is 1, or for likelihood ratios the last class.
         """
-        return find_metric(name).score(self._arranged, pos_label, zero_division)
+        return find_metric(name).score(self._ordered, pos_label, zero_division)
 
     def scores(
         self, *names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn"
     ) -> dict[str, float]:
         """Several metrics by name, as loggers take them. With no name, those of a report."""
-        arranged = self._arranged  # once, so that all are of the same rows
-        usual = report.metric_names(arranged, pos_label)
+        ordered = self._ordered  # once, so that all are of the same rows
+        usual = report.metric_names(ordered, pos_label)
         return {
-            name: find_metric(name).score(arranged, pos_label, zero_division)
+            name: find_metric(name).score(ordered, pos_label, zero_division)
             for name in names or usual
         }
 
@@ -182,7 +182,7 @@ class Confusion(Counted):
         `names` is a dict from old labels to new ones, or a list of the names of 0, 1, 2 and so on.
         Labels given one name merge, and those given none stay as they are.
         """
-        return self._of_snapshot(rename(self._snapshot(), names))
+        return self._of_counts(rename(self._as_counts(), names))
 
     def interval(
         self,
@@ -200,8 +200,8 @@ class Confusion(Counted):
         """
         resampling = Resampling.checked(confidence, resamples, seed)
         named = find_metric(name).filling(zero_division)
-        arranged = self._arranged.check_filled()
-        return estimate([named], arranged, pos_label=pos_label, resampling=resampling)[0].interval()
+        ordered = self._ordered.check_filled()
+        return estimate([named], ordered, pos_label=pos_label, resampling=resampling)[0].interval()
 
     def accuracy(self) -> float:
         """The share of rows predicted right. A multilabel row needs all of its labels right."""
@@ -220,8 +220,8 @@ class Confusion(Counted):
     def balanced_accuracy(self, *, adjusted: bool = False) -> float:
         """The mean recall of the classes in the truth. `adjusted` moves chance to 0."""
         check_flag("adjusted", adjusted)
-        arranged = self._single_label("balanced accuracy")
-        return undefined.balanced_accuracy(arranged.counts.at(slice(arranged.averaged)), adjusted)
+        ordered = self._single_label("balanced accuracy")
+        return undefined.balanced_accuracy(ordered.counts.at(slice(ordered.averaged)), adjusted)
 
     def matthews_corrcoef(self) -> float:
         """The correlation of truth and predictions, from -1 to 1."""
@@ -232,19 +232,19 @@ class Confusion(Counted):
         check_choice("weights", weights, undefined.KAPPA_POWERS)
         if weights is None:
             return self.score("cohen_kappa")
-        arranged = self._single_label("Cohen's kappa")
-        arranged.options.task.check_negatives("Cohen's kappa")
-        if arranged.labels.size > arranged.averaged:
+        ordered = self._single_label("Cohen's kappa")
+        ordered.options.task.check_negatives("Cohen's kappa")
+        if ordered.labels.size > ordered.averaged:
             raise ValueError(
                 f"weighted kappa needs each label's place on the scale, but "
-                f"{arranged.labels[arranged.averaged]} was counted and is not one of the classes"
+                f"{ordered.labels[ordered.averaged]} was counted and is not one of the classes"
             )
-        if not arranged.declared and kind_of(arranged.labels) == TEXT:
+        if not ordered.declared and kind_of(ordered.labels) == TEXT:
             warn(
                 f"weighted kappa takes the scale to run in alphabetical order, "
-                f"{listed(arranged.labels)}; pass labels= with the categories in their true order"
+                f"{listed(ordered.labels)}; pass labels= with the categories in their true order"
             )
-        return undefined.cohen_kappa(arranged.cells, weights, np.nan)
+        return undefined.cohen_kappa(ordered.cells, weights, np.nan)
 
     def class_likelihood_ratios(self, *, pos_label: Label = None) -> tuple[float, float]:
         """(LR+, LR-): how much a positive, and a negative, prediction multiplies the odds.
@@ -349,50 +349,50 @@ class Confusion(Counted):
         self, ratio: Ratio, average: str | None, pos_label: Label, zero_division: Any
     ) -> Any:
         check_average(average, pos_label)
-        arranged, fill = self._with_classes(ratio.name).check_filled(), fill_value(zero_division)
-        places: Array | slice = slice(arranged.averaged)
+        ordered, fill = self._with_classes(ratio.name).check_filled(), fill_value(zero_division)
+        indices: Array | slice = slice(ordered.averaged)
         if ratio is SPECIFICITY:
-            arranged.options.task.check_negatives(ratio.name)
-        if average == "binary" and arranged.options.entities:
+            ordered.options.task.check_negatives(ratio.name)
+        if average == "binary" and ordered.options.entities:
             raise ValueError(
                 f"on entities, {ratio.name} needs an average; 'micro' gives the usual figure, and "
                 "None that of each type"
             )
         if average == "binary":
-            classes = arranged.labels[: arranged.classes]
-            if pos_label is _ONE and arranged.options.positive.size:
-                pos_label = arranged.options.pos_label()
-            places = np.array([positive_place(classes, pos_label, multilabel=arranged.multilabel)])
-        selection = select(arranged.counts, places, average)
+            classes = ordered.labels[: ordered.classes]
+            if pos_label is _ONE and ordered.options.positive.size:
+                pos_label = ordered.options.pos_label()
+            indices = np.array([positive_index(classes, pos_label, multilabel=ordered.multilabel)])
+        selection = select(ordered.counts, indices, average)
         return ratio_value(ratio, selection, fill, warns=isinstance(zero_division, str))
 
     def _of_all_rows(self, metric: str) -> ClassCounts:
-        (arranged := self._arranged).options.task.check_negatives(metric)
-        return arranged.check_filled().counts
+        (ordered := self._ordered).options.task.check_negatives(metric)
+        return ordered.check_filled().counts
 
-    def _with_classes(self, wanted: str) -> Arranged:
-        (arranged := self._arranged).options.task.check_classes(wanted)
-        return arranged
+    def _with_classes(self, wanted: str) -> OrderedCounts:
+        (ordered := self._ordered).options.task.check_classes(wanted)
+        return ordered
 
-    def _single_label(self, metric: str) -> Arranged:
-        arranged = self._with_classes(metric).check_filled()
-        if arranged.multilabel:
+    def _single_label(self, metric: str) -> OrderedCounts:
+        ordered = self._with_classes(metric).check_filled()
+        if ordered.multilabel:
             raise undefined.multilabel_error(metric)
-        return arranged
+        return ordered
 
     def per_class(self, *, zero_division: ZeroDivision = "warn") -> list[dict[str, Any]]:
         """For each averaged class: label, tp, fp, fn, tn, support, precision, recall and f1."""
-        arranged, warns = self._with_classes("per_class"), isinstance(zero_division, str)
+        ordered, warns = self._with_classes("per_class"), isinstance(zero_division, str)
         return report.class_records(
-            arranged, slice(arranged.averaged), fill_value(zero_division), warns
+            ordered, slice(ordered.averaged), fill_value(zero_division), warns
         )
 
     def top_confusions(self, n: int = 10) -> list[dict[str, Any]]:
         """The `n` commonest mistakes, each as true, predicted and count."""
-        arranged = self._with_classes("top_confusions")
-        if arranged.multilabel:
+        ordered = self._with_classes("top_confusions")
+        if ordered.multilabel:
             raise undefined.multilabel_error("top_confusions")
-        return report.top_confusions(arranged, check_integer("n", n, 0))
+        return report.top_confusions(ordered, check_integer("n", n, 0))
 
     def plot(self, *, ax: Any = None, cmap: Any = "Blues", max_classes: int = 30) -> Any:
         """Draws the heatmap, coloured by the share of each true class, and returns its Axes.
@@ -400,23 +400,21 @@ class Confusion(Counted):
         Past `max_classes` it shows the weakest classes and those that they are taken for.
         """
         most = check_integer("max_classes", max_classes, 2)
-        return draw_shares(heat_of(self._arranged.check_filled(), most), ax, cmap)
+        return draw_shares(heat_of(self._ordered.check_filled(), most), ax, cmap)
 
     def __repr__(self) -> str:
-        arranged = self._arranged
-        rows, task = arranged.numbers.n_samples, arranged.options.task
-        classes = counted(arranged.classes, *task.class_nouns)
+        ordered = self._ordered
+        rows, task = ordered.numbers.n_samples, ordered.options.task
+        classes = counted(ordered.classes, *task.class_nouns)
         return f"<Confusion of {counted(rows, *task.row_nouns)} and {classes}>"
 
     def __str__(self) -> str:
-        return (
-            as_plain_text(label_blocks(self._arranged)).rstrip() if self.n_samples else repr(self)
-        )
+        return as_plain_text(label_blocks(self._ordered)).rstrip() if self.n_samples else repr(self)
 
     def _repr_html_(self) -> str | None:
-        return as_html(label_blocks(self._arranged)) if self.n_samples else None
+        return as_html(label_blocks(self._ordered)) if self.n_samples else None
 
 
-def label_blocks(arranged: Arranged) -> list[Block]:
-    summary = report.summarise(arranged, _PRINTED_CLASSES)
+def label_blocks(ordered: OrderedCounts) -> list[Block]:
+    summary = report.summarise(ordered, _PRINTED_CLASSES)
     return report_blocks(summary, headings_of(summary))

@@ -3,9 +3,9 @@
 from typing import Any, TypeVar
 
 from .._base.files import StrPath
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._counting.options import Options
+from .._counting.ordered import OrderedCounts
 from .._counting.origin import NO_ORIGIN, origin_of_sum
 from .._counting.running import LOCK, Accumulator
 from .._counting.slicing import with_images
@@ -15,12 +15,12 @@ from .._storage import loading, saving
 Own = TypeVar("Own", bound="Counted")
 
 
-def as_asked_for(snapshot: Counts) -> Counts:
-    scoring = snapshot.options.scoring
+def as_asked_for(counts: Counts) -> Counts:
+    scoring = counts.options.scoring
     if scoring is None or not scoring.predicted:
-        return snapshot
-    options = snapshot.options._replace(scoring=scoring._replace(together=True))
-    return snapshot._replace(options=options)
+        return counts
+    options = counts.options._replace(scoring=scoring._replace(together=True))
+    return counts._replace(options=options)
 
 
 class Counted:
@@ -42,9 +42,9 @@ class Counted:
         return counts
 
     @classmethod
-    def _of_snapshot(cls: type[Own], snapshot: Counts) -> Own:
+    def _of_counts(cls: type[Own], counts: Counts) -> Own:
         """Of sliced counts, their total. Any predictions beside scores count as asked for."""
-        return cls._restored(as_asked_for(snapshot))
+        return cls._restored(as_asked_for(counts))
 
     @classmethod
     def _restored(cls: type[Own], snapshot: Counts) -> Own:
@@ -92,9 +92,9 @@ class Counted:
         return self._plus() if isinstance(other, int) and other == 0 else NotImplemented
 
     @property
-    def _arranged(self) -> Arranged:
+    def _ordered(self) -> OrderedCounts:
         with LOCK:
-            return self._accumulator.arranged(self._slice)
+            return self._accumulator.ordered(self._slice)
 
     @property
     def n_samples(self) -> int:
@@ -104,11 +104,11 @@ class Counted:
     @property
     def total_weight(self) -> float:
         """The weight of those rows: an int unless some weight was a float."""
-        return self._arranged.tally.total_weight
+        return self._ordered.tally.total_weight
 
     def save(self, path: StrPath) -> None:
         """Writes the counts as JSON. The file appears whole or not at all."""
-        saving.write(path, self._snapshot())
+        saving.write(path, self._as_counts())
 
     @classmethod
     def load(cls: type[Own], path: StrPath) -> Own:
@@ -122,7 +122,7 @@ class Counted:
 
     def state_dict(self) -> dict[str, Any]:
         """What `save` writes, as plain data for a checkpoint."""
-        return saving.encode(self._snapshot())
+        return saving.encode(self._as_counts())
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Takes the counts and the options of a `state_dict` in the place of its own."""
@@ -131,9 +131,9 @@ class Counted:
         with LOCK:
             vars(self).update(vars(loaded), _declared=None, _of_masks=False)
 
-    def _snapshot(self) -> Counts:
-        arranged = self._arranged
-        return Counts(arranged.options, arranged.tally, origin=self._origin)
+    def _as_counts(self) -> Counts:
+        ordered = self._ordered
+        return Counts(ordered.options, ordered.tally, origin=self._origin)
 
     # Pickles hold the versioned form too, so they outlive changes to this class.
     def __getstate__(self) -> dict[str, Any]:

@@ -5,20 +5,20 @@ from typing import Any, Literal, cast
 from .._base.errors import check_choice, check_number, counted, warn_undefined
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._counting.groups import group_keys
+from .._counting.ordered import OrderedCounts
 from .._counting.running import LOCK
 from .._counting.scores.batches import read_score_options
 from .._counting.scores.predictions import tally_with_predictions
 from .._counting.slicing import number_groups
 from .._metrics.lookup import find_for
-from .._metrics.named import Named
 from .._metrics.on_scores import (
     absent_classes_note,
     check_positive,
     scoring_of,
 )
+from .._metrics.specs import MetricSpec
 from .._render.document import Block
 from .._render.figures import draw_chart
 from .._render.markup import as_html
@@ -127,7 +127,7 @@ class Scores(Counted):
         scoring = self._accumulator.options.scoring
         if scoring is None or scoring.together or not scoring.predicted:
             return self
-        return self._restored(self._snapshot().without_predictions())
+        return self._restored(self._as_counts().without_predictions())
 
     def _plus(self, *others: Counted) -> "Scores":
         try:
@@ -137,18 +137,18 @@ class Scores(Counted):
             return Counted._plus(*sides)
 
     @property
-    def _checked(self) -> Arranged:
-        arranged = self._arranged.check_filled()
+    def _checked(self) -> OrderedCounts:
+        ordered = self._ordered.check_filled()
         if self._slice is None:  # a slice may well lack the positive class
-            check_positive(arranged)
-        return arranged
+            check_positive(ordered)
+        return ordered
 
-    def _figures(self, named: Named) -> list[float]:
-        arranged = self._checked
-        (found,) = estimate([named], arranged)
-        if named.fill is None and (reason := found.undefined()):
+    def _figures(self, spec: MetricSpec) -> list[float]:
+        ordered = self._checked
+        (found,) = estimate([spec], ordered)
+        if spec.fill is None and (reason := found.undefined()):
             warn_undefined(f"{reason}: it is nan")
-        elif note := absent_classes_note(named, arranged):
+        elif note := absent_classes_note(spec, ordered):
             warn_undefined(f"{note}; pass zero_division to choose the value and silence this")
         return [found.value.item(), found.least.item(), found.most.item()]
 
@@ -161,20 +161,20 @@ class Scores(Counted):
         `zero_division` stands in for the ROC AUC or average precision of a class that has none:
         0, 1, or nan to leave the class out of a mean.
         """
-        named = find_for(self._accumulator.options, name, pos_label, zero_division)
-        if named.on_scores:
-            return self._figures(named)[0]
-        return named.score(self._arranged, pos_label, zero_division)
+        spec = find_for(self._accumulator.options, name, pos_label, zero_division)
+        if spec.on_scores:
+            return self._figures(spec)[0]
+        return spec.score(self._ordered, pos_label, zero_division)
 
     def scores(
         self, *names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn"
     ) -> dict[str, float]:
         """Several metrics by name, as loggers take them. With no name, those of a report."""
         if not names:
-            arranged = self._checked
-            names = tuple(named.name for named in score_report.usual_score_metrics(arranged))
-            if arranged.options.has_predictions:
-                names = (*label_report.metric_names(arranged, pos_label), *names)
+            ordered = self._checked
+            names = tuple(spec.name for spec in score_report.usual_score_metrics(ordered))
+            if ordered.options.has_predictions:
+                names = (*label_report.metric_names(ordered, pos_label), *names)
         return {
             name: self.score(name, pos_label=pos_label, zero_division=zero_division)
             for name in names
@@ -182,11 +182,11 @@ class Scores(Counted):
 
     def bounds(self, name: str) -> tuple[float, float]:
         """The least and the most that the exact value of a named metric can be."""
-        named = find_for(self._accumulator.options, name)
-        if not named.on_scores:
+        spec = find_for(self._accumulator.options, name)
+        if not spec.on_scores:
             value = self.score(name)
             return value, value
-        _, low, high = self._figures(named)
+        _, low, high = self._figures(spec)
         return low, high
 
     def interval(
@@ -203,14 +203,14 @@ class Scores(Counted):
 
         It assumes independent rows, or `groups`. `reliable` is false where they are too few.
         """
-        named = find_for(self._accumulator.options, name, pos_label, zero_division)
-        if named.on_scores:  # none is resampled, so no confidence is too high for `resamples`
+        spec = find_for(self._accumulator.options, name, pos_label, zero_division)
+        if spec.on_scores:  # none is resampled, so no confidence is too high for `resamples`
             level = check_number("confidence", confidence, 0, 1, strict=True)
-            arranged, resampling = self._checked, Resampling(level, resamples=0, seed=0)
+            ordered, resampling = self._checked, Resampling(level, resamples=0, seed=0)
         else:
             resampling = Resampling.checked(confidence, resamples, seed)
-            arranged = self._arranged.check_filled()
-        return estimate([named], arranged, pos_label=pos_label, resampling=resampling)[0].interval()
+            ordered = self._ordered.check_filled()
+        return estimate([spec], ordered, pos_label=pos_label, resampling=resampling)[0].interval()
 
     def best_threshold(
         self,
@@ -242,20 +242,20 @@ class Scores(Counted):
 
     def _blocks(self) -> list[Block]:
         try:
-            arranged = self._checked
+            ordered = self._checked
         except ValueError as error:
             return [repr(self), str(error)]
-        metrics = score_report.usual_score_metrics(arranged)
-        (record,) = score_report.score_records(arranged, metrics)
-        notes = score_report.score_notes(arranged, metrics)
-        if not arranged.options.has_predictions:
+        metrics = score_report.usual_score_metrics(ordered)
+        (record,) = score_report.score_records(ordered, metrics)
+        notes = score_report.score_notes(ordered, metrics)
+        if not ordered.options.has_predictions:
             return [*scores_blocks(self._size(), record), *notes]
-        return [*label_blocks(arranged), *scores_blocks("On the scores", record), *notes]
+        return [*label_blocks(ordered), *scores_blocks("On the scores", record), *notes]
 
     def _size(self) -> str:
-        arranged = self._arranged
-        rows, width = counted(arranged.numbers.n_samples, "row"), scoring_of(arranged).width or 1
-        nouns = arranged.options.task.class_nouns
+        ordered = self._ordered
+        rows, width = counted(ordered.numbers.n_samples, "row"), scoring_of(ordered).width or 1
+        nouns = ordered.options.task.class_nouns
         return f"{rows} and {counted(width, *nouns)}" if width > 1 else rows
 
     def __repr__(self) -> str:

@@ -43,7 +43,7 @@ def class_of(options: Options) -> type[Counted]:
 def _images_to_a_key(snapshot: Counts, keys: int, counts: ArrayLike) -> str:
     """`Options.images` for a batch that came with so many keys. A key is an image's if it stands
     for more than one element."""
-    rows = snapshot.tally.fates.amounts.sum()
+    rows = snapshot.tally.statuses.amounts.sum()
     if counts is None:
         by_image = rows > keys
     else:  # an image has a count for each element, or its elements share one
@@ -96,13 +96,13 @@ class SliceCounts(SliceKeys[Value]):
             )
         snapshot = number_slices(tally, options, list(columns))
         images = _images_to_a_key(snapshot, max(map(number_of_keys, columns.values())), counts)
-        self._add_snapshot(snapshot._replace(options=with_images(options, images)), tuples)
+        self._add_counts(snapshot._replace(options=with_images(options, images)), tuples)
         return self
 
-    def _add_snapshot(self, snapshot: Counts, tuples: bool) -> None:
-        columns = [column.tolist() for column in snapshot.keys]
+    def _add_counts(self, counts: Counts, tuples: bool) -> None:
+        columns = [column.tolist() for column in counts.keys]
         keys = list(zip(*columns, strict=True)) if tuples else columns[0]
-        self._add(keys, snapshot.tally, snapshot.options, snapshot.by, tuples)
+        self._add(keys, counts.tally, counts.options, counts.by, tuples)
 
     def _add(
         self, keys: list[Any], tally: Tally, options: Options, by: tuple[str, ...], tuples: bool
@@ -155,26 +155,26 @@ class SliceCounts(SliceKeys[Value]):
         """The keys, and the counts with a slice for each, as the dict now stands."""
         with LOCK:
             keys, values, shared = list(self), list(self.values()), self._accumulator
-            numbers, places = self._numbers(values), np.full(self._numbered + 1, -1)
-            places[numbers] = np.arange(numbers.size)
-            places[-1] = -1
+            numbers, indices = self._numbers(values), np.full(self._numbered + 1, -1)
+            indices[numbers] = np.arange(numbers.size)
+            indices[-1] = -1
             options = shared.options
-            tally = moved_slices(shared.arranged().tally, places[:-1], options)
-            apart = np.flatnonzero(places[numbers] != np.arange(numbers.size)).tolist()
+            tally = moved_slices(shared.ordered().tally, indices[:-1], options)
+            apart = np.flatnonzero(indices[numbers] != np.arange(numbers.size)).tolist()
         if not apart:
             return keys, tally, options
-        total = Accumulator(options if tally.fates.size else Options(), tally)
+        total = Accumulator(options if tally.statuses.size else Options(), tally)
         for at in apart:
             if not isinstance(value := values[at], Counted):
                 raise TypeError(f"the value of {shown(keys[at])} is not a Confusion or Scores")
-            arranged = (value._without_unasked() if isinstance(value, Scores) else value)._arranged
-            options = arranged.options
+            ordered = (value._without_unasked() if isinstance(value, Scores) else value)._ordered
+            options = ordered.options
             if value._of_masks:  # there is no telling how many images those were
                 options = with_images(options, "several")
-            total.add(as_slice(arranged.tally, at), options, f"slice {shown(keys[at])}")
-        return keys, total.arranged().tally, total.options
+            total.add(as_slice(ordered.tally, at), options, f"slice {shown(keys[at])}")
+        return keys, total.ordered().tally, total.options
 
-    def _snapshot(self) -> Counts:
+    def _as_counts(self) -> Counts:
         keys, tally, options = self._tally()
         by = self._by or (_BARE_KEY,)
         if not self._tuples:

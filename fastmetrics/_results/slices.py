@@ -13,9 +13,9 @@ from .._base.errors import (
 from .._base.files import StrPath
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._counting.options import merge_options, read_options
+from .._counting.ordered import OrderedCounts
 from .._counting.origin import NO_ORIGIN, origin_of_sum
 from .._counting.running import LOCK, Accumulator, run_to_the_end
 from .._counting.scores.batches import for_scores, read_score_options
@@ -155,11 +155,11 @@ class Slices(SliceCounts[Value]):
                 raise InvalidParameterError("pass y_true, y_pred and by=, or a dict") from None
 
     @classmethod
-    def _of(cls, snapshot: Counts, *, tuples: bool) -> "Slices":
-        slices, snapshot = cls(), as_asked_for(snapshot)
-        slices._declared = with_images(snapshot.options, "")
-        slices._add_snapshot(snapshot, tuples)
-        slices._origin = snapshot.origin
+    def _of(cls, counts: Counts, *, tuples: bool) -> "Slices":
+        slices, counts = cls(), as_asked_for(counts)
+        slices._declared = with_images(counts.options, "")
+        slices._add_counts(counts, tuples)
+        slices._origin = counts.origin
         return slices
 
     @overload  # type: ignore[override]
@@ -193,7 +193,7 @@ class Slices(SliceCounts[Value]):
         """The counts of all slices together."""
         _, tally, options = self._tally()
         return cast(
-            Value, class_of(options)._of_snapshot(Counts(options, tally, origin=self._origin))
+            Value, class_of(options)._of_counts(Counts(options, tally, origin=self._origin))
         )
 
     def table(
@@ -217,9 +217,9 @@ class Slices(SliceCounts[Value]):
         """
         check_flag("intervals", intervals)
         resampling = Resampling.checked(confidence, resamples, seed) if intervals else None
-        snapshot = self._snapshot()
-        metrics = [find_for(snapshot.options, name, pos_label, zero_division) for name in names]
-        return slice_table(snapshot, metrics, pos_label, resampling)
+        counts = self._as_counts()
+        metrics = [find_for(counts.options, name, pos_label, zero_division) for name in names]
+        return slice_table(counts, metrics, pos_label, resampling)
 
     def plot(
         self,
@@ -236,10 +236,10 @@ class Slices(SliceCounts[Value]):
 
         Their lines are intervals, dotted where they are not reliable.
         """
-        resampling, snapshot = Resampling.checked(confidence, resamples, seed), self._snapshot()
-        arranged = Arranged(snapshot.tally, snapshot.options).check_filled()
-        named = find_for(snapshot.options, name, pos_label, zero_division)
-        chart = slice_chart(snapshot, arranged, named, pos_label, resampling)
+        resampling, counts = Resampling.checked(confidence, resamples, seed), self._as_counts()
+        ordered = OrderedCounts(counts.tally, counts.options).check_filled()
+        named = find_for(counts.options, name, pos_label, zero_division)
+        chart = slice_chart(counts, ordered, named, pos_label, resampling)
         if chart is None:
             raise ValueError(f"{name} is undefined in every slice, so there is nothing to draw")
         return draw_chart(chart, ax)
@@ -250,9 +250,9 @@ class Slices(SliceCounts[Value]):
         """The mean of a column of `table` over the slices where it is defined, each counting
         once."""
         keys, tally, options = self._tally()
-        arranged = Arranged(tally, options).check_filled()
+        ordered = OrderedCounts(tally, options).check_filled()
         named = find_for(options, name, pos_label, zero_division)
-        return mean_of_defined(warned_values(arranged, len(keys), [named], pos_label)[name])
+        return mean_of_defined(warned_values(ordered, len(keys), [named], pos_label)[name])
 
     def interval(
         self,
@@ -275,13 +275,13 @@ class Slices(SliceCounts[Value]):
         check_choice("over", over, ("slices", "rows", None))
         resampling = Resampling.checked(confidence, resamples, seed)
         keys, tally, options = self._tally()
-        arranged = Arranged(tally, options).check_filled()
+        ordered = OrderedCounts(tally, options).check_filled()
         named = find_for(options, name, pos_label, zero_division)
-        values = warned_values(arranged, len(keys), [named], pos_label)[name]
-        if over == "slices" or (over is None and slices_are_the_sample(arranged, len(keys))):
-            return interval_over_slices(arranged, values, named, resampling.confidence)
-        found = interval_over_rows(arranged, values, named, pos_label, resampling)
-        if over is None and options.images and not arranged.grouped:
+        values = warned_values(ordered, len(keys), [named], pos_label)[name]
+        if over == "slices" or (over is None and slices_are_the_sample(ordered, len(keys))):
+            return interval_over_slices(ordered, values, named, resampling.confidence)
+        found = interval_over_rows(ordered, values, named, pos_label, resampling)
+        if over is None and options.images and not ordered.grouped:
             warn(
                 "some slices may hold several images, and this interval takes their pixels as "
                 "independent, so it is probably too narrow; count with groups= for each image, or "
@@ -330,17 +330,17 @@ class Slices(SliceCounts[Value]):
 
     def save(self, path: StrPath) -> None:
         """Writes the counts as JSON, for `load` or `fastmetrics merge`."""
-        saving.write(path, self._snapshot())
+        saving.write(path, self._as_counts())
 
     @classmethod
     def load(cls, path: StrPath) -> "Slices":
         """Reads what `save` or `fastmetrics eval --by --save` wrote. Keys of several columns are
         tuples. If the command counted predictions and scores, the values are `Confusion`s."""
-        snapshot = _own_part(loading.read(path))
-        if not snapshot.by:
-            kind = class_of(snapshot.options).__name__
+        counts = _own_part(loading.read(path))
+        if not counts.by:
+            kind = class_of(counts.options).__name__
             raise ValueError(f"{path} is not sliced; read it with {kind}.load")
-        return cls._of(snapshot, tuples=len(snapshot.by) > 1)
+        return cls._of(counts, tuples=len(counts.by) > 1)
 
     def reset(self) -> None:
         """Forgets all slices, and keeps the options."""
@@ -348,14 +348,14 @@ class Slices(SliceCounts[Value]):
 
     def state_dict(self) -> dict[str, Any]:
         """What `save` writes, as plain data for a checkpoint."""
-        return saving.encode(self._snapshot()) | {"tuples": self._tuples}
+        return saving.encode(self._as_counts()) | {"tuples": self._tuples}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Takes the slices and the options of a `state_dict` in the place of its own."""
-        snapshot = _own_part(loading.decode(state, "the state"))
-        if not snapshot.by:
+        counts = _own_part(loading.decode(state, "the state"))
+        if not counts.by:
             raise ValueError("the state is not sliced; load it into a Confusion or Scores")
-        loaded = Slices._of(snapshot, tuples=bool(state.get("tuples")) or len(snapshot.by) > 1)
+        loaded = Slices._of(counts, tuples=bool(state.get("tuples")) or len(counts.by) > 1)
 
         def take_effect() -> None:
             self.clear()
@@ -375,10 +375,10 @@ class Slices(SliceCounts[Value]):
         self._accumulator, self._origin = Accumulator(blank.options), blank.origin
 
     def _blocks(self) -> Any:
-        snapshot = self._snapshot()
-        arranged = Arranged(snapshot.tally, snapshot.options)
-        rows = counted(arranged.numbers.n_samples, "row")
-        summary = summarise_slices(snapshot, arranged, arranged.binary_positive(), _PRINTED_SLICES)
+        counts = self._as_counts()
+        ordered = OrderedCounts(counts.tally, counts.options)
+        rows = counted(ordered.numbers.n_samples, "row")
+        summary = summarise_slices(counts, ordered, ordered.binary_positive(), _PRINTED_SLICES)
         return [f"{rows}, {counted(len(self), 'slice')}", *slices_blocks(summary, {})]
 
     def __str__(self) -> str:

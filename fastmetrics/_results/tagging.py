@@ -8,12 +8,12 @@ import numpy as np
 from .._base.errors import check_choice, check_flag, counted, shown, warn, warn_undefined
 from .._base.types import Array, ArrayLike
 from .._counting.amounts import combine
-from .._counting.arranged import Arranged
 from .._counting.labels.batches import tally_flat
 from .._counting.labels.entities import entity_rows
 from .._counting.labels.outcomes import ClassCounts, outcomes_of
 from .._counting.labels.pairs import count_cells
 from .._counting.options import Options
+from .._counting.ordered import OrderedCounts
 from .._counting.running import Accumulator
 from .._counting.slicing import number_groups
 from .._counting.table import GROUP
@@ -73,9 +73,9 @@ def count_types(
     if weights is not None:
         weights = _sentence_weights(weights, truth.starts.size - 1)[rows.sentences]
     tally = tally_flat(rows.truth, rows.predictions[0], combine(None, weights), options, {})
-    arranged = Arranged(tally, options)
-    types = arranged.counts.at(slice(arranged.classes))
-    return ClassCounts(arranged.labels[: arranged.classes], types.tp, types.fp, types.fn)
+    ordered = OrderedCounts(tally, options)
+    types = ordered.counts.at(slice(ordered.classes))
+    return ClassCounts(ordered.labels[: ordered.classes], types.tp, types.fp, types.fn)
 
 
 def _sentence_weights(source: ArrayLike, sentences: int) -> Array:

@@ -83,12 +83,12 @@ def _all_at_once(curve: Curve, function: Any, options: dict[str, Any]) -> Array 
 def _ratio(curve: Curve, ratio: Ratio, options: dict[str, Any]) -> Array:
     fill = fill_value(options["zero_division"])
     average, labels = options["average"], options["labels"]
-    places: Array | slice = EVERY_CLASS
+    indices: Array | slice = EVERY_CLASS
     if average == "binary":
         if position(np.arange(2), options["pos_label"]) == 1:  # the curve's own counts serve
             return averaged(*ratio.parts(curve), None, None, fill)
-        places = slice(1)
+        indices = slice(1)
     elif labels is not None:
-        places = positions(np.arange(2), read_label_list(labels))
-    outcomes, average, weights = select(curve.by_class(), places, average)
+        indices = positions(np.arange(2), read_label_list(labels))
+    outcomes, average, weights = select(curve.by_class(), indices, average)
     return averaged(*ratio.parts(outcomes), average, weights, fill)

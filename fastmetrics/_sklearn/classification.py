@@ -29,7 +29,7 @@ from .._metrics.averaging import (
     Selection,
     check_average,
     fill_value,
-    positive_place,
+    positive_index,
     ratio_value,
     select,
 )
@@ -209,7 +209,7 @@ def multilabel_confusion_matrix(
         counts = problem.class_counts()
     else:
         counts = outcomes_of(problem.cells(""))  # for true negatives that are exact
-    matrices = tablewide.two_by_two(counts.at(problem.places(counts)))
+    matrices = tablewide.two_by_two(counts.at(problem.indices(counts)))
     return matrices if sample_weight is None else matrices.astype(np.float64)
 
 
@@ -243,9 +243,9 @@ def _select(
     problem = LabelArguments(y_true, y_pred, sample_weight, None if average == "binary" else labels)
     counts = problem.class_counts(rows=average == "samples")
     if average == "binary":
-        place = positive_place(counts.labels, pos_label, multilabel=problem.multilabel)
+        place = positive_index(counts.labels, pos_label, multilabel=problem.multilabel)
         return select(counts, np.array([place]), average)
-    return select(counts, problem.places(counts), average)
+    return select(counts, problem.indices(counts), average)
 
 
 def _score(ratio: Ratio, selection: Selection, zero_division: Any) -> Any:

@@ -64,21 +64,21 @@ def classification_report(
     check_flag("output_dict", output_dict)
     problem = LabelArguments(y_true, y_pred, sample_weight, labels)
     counts = problem.class_counts(rows=True)
-    places = problem.places(counts)
+    indices = problem.indices(counts)
     names = _class_names(problem, counts, target_names)
 
     def scores(average: str | None) -> list[Any]:
-        selection = select(counts, places, average)
+        selection = select(counts, indices, average)
         # An average repeats what the classes have warned of, except that over rows.
         warns = isinstance(zero_division, str) and average in (None, "samples")
         return [
             ratio_value(ratio, selection, fill, warns=warns) for ratio in (PRECISION, RECALL, F1)
         ]
 
-    chosen = counts.at(places)
+    chosen = counts.at(indices)
     support = (chosen.tp + chosen.fn).astype(np.int64 if sample_weight is None else np.float64)
     classes: list[_Line] = list(zip(names, *scores(None), support.tolist(), strict=False))
-    complete = isinstance(places, slice) or np.count_nonzero(places >= 0) == counts.labels.size
+    complete = isinstance(indices, slice) or np.count_nonzero(indices >= 0) == counts.labels.size
     titles = {"micro": "accuracy" if complete and not problem.multilabel else "micro avg"}
     averages: list[Any] = [
         (titles.get(average, f"{average} avg"), *scores(average), support.sum().item())

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._base.errors import warn
 from .._base.types import Array, ArrayLike
-from .._counting.labels.multilabel import column_places, count_multilabel
+from .._counting.labels.multilabel import column_indices, count_multilabel
 from .._counting.labels.outcomes import ClassCounts
 from .._counting.labels.pairs import count_cells, count_classes
 from .._counting.table import NOTHING, PRED, TRUTH, Table
@@ -49,7 +49,7 @@ class LabelArguments:
         return self.truth, self.pred
 
     def chosen_columns(self) -> Array | None:
-        return None if self.labels is None else column_places(self.labels, self.shape[1])
+        return None if self.labels is None else column_indices(self.labels, self.shape[1])
 
     def class_counts(self, metric: str | None = None, *, rows: bool = False) -> ClassCounts:
         """`metric` names a caller that takes no multilabel input. `rows` adds outcomes per row."""
@@ -63,12 +63,12 @@ class LabelArguments:
         self._check_weights(counts.tp, counts.fn)
         return counts
 
-    def places(self, counts: ClassCounts) -> Array | slice:
+    def indices(self, counts: ClassCounts) -> Array | slice:
         """Where the caller's labels are in the table; -1 for one that did not occur."""
         if self.labels is None:
             return EVERY_CLASS
         if self.multilabel:
-            return column_places(self.labels, self.shape[1])
+            return column_indices(self.labels, self.shape[1])
         check_same_kind(self.labels, "labels", counts.labels, self.truth.name)
         return positions(counts.labels, self.labels)
 
@@ -82,12 +82,12 @@ class LabelArguments:
         if self.labels is None:
             return cells
         check_same_kind(self.labels, "labels", cells.labels, self.truth.name)
-        places = positions(self.labels, cells.labels)
-        if np.all(places[cells[TRUTH]] < 0):
+        indices = positions(self.labels, cells.labels)
+        if np.all(indices[cells[TRUTH]] < 0):
             raise ValueError(
                 f"none of labels occurs in {self.truth.name}; list at least one class that does"
             )
-        cells = cells.relabel(TRUTH, self.labels, places)
+        cells = cells.relabel(TRUTH, self.labels, indices)
         return cells.where((cells[TRUTH] != NOTHING) & (cells[PRED] != NOTHING))
 
     def _check_weights(self, *sums: Array) -> None:

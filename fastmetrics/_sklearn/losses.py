@@ -9,7 +9,7 @@ from .._base.errors import check_choice, check_flag, listed, shown, warn
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Label
 from .._counting.scores.ranking import by_blocks
-from .._formulas.ranked import squared_error, surprise
+from .._formulas.ranked import log_loss_terms, squared_error
 from .._formulas.ratios import divide
 from .._inputs.column import first_position
 from .._inputs.labels import NUMBERS, kind_of
@@ -25,16 +25,18 @@ def _mean_loss(
     dtype = given.dtype.newbyteorder("=") if given.dtype.kind == "f" else np.dtype(np.float64)
 
     def block(rows: slice) -> tuple[float, bool]:
-        chances = given[rows].astype(dtype, copy=False)
-        if not (chances.min() >= 0 and chances.max() <= 1):
+        probabilities = given[rows].astype(dtype, copy=False)
+        if not (probabilities.min() >= 0 and probabilities.max() <= 1):
             bad = ~((given >= 0) & (given <= 1))
             raise ValueError(
                 f"y_proba has {shown(given[bad][0])} at {first_position(bad)}, but probabilities "
                 "lie from 0 to 1; apply a sigmoid or a softmax to logits"
             )
         slack = max(1e-8 + math.sqrt(np.finfo(dtype).eps), scored.coarseness)
-        sums_stray = chances.ndim > 1 and bool((abs(np.einsum("ij->i", chances) - 1) > slack).any())
-        losses = loss(rows, chances)
+        sums_stray = probabilities.ndim > 1 and bool(
+            (abs(np.einsum("ij->i", probabilities) - 1) > slack).any()
+        )
+        losses = loss(rows, probabilities)
         return float((losses if weights is None else losses * weights[rows]).sum()), sums_stray
 
     sums, strays = zip(*by_blocks(block, given), strict=True)
@@ -77,12 +79,12 @@ def log_loss(
     scored = ScoreArguments(y_true, y_proba, sample_weight, "y_proba")
     truth = _columns(scored, labels)
 
-    def loss(rows: slice, chances: Array) -> Array:
+    def loss(rows: slice, probabilities: Array) -> Array:
         if scored.multilabel:
-            return (surprise(chances) * truth[rows]).sum(axis=1)
-        if chances.ndim == 1:
-            return surprise(abs(chances - (truth[rows] == 0)))
-        return surprise(chances[np.arange(len(chances)), truth[rows]])
+            return (log_loss_terms(probabilities) * truth[rows]).sum(axis=1)
+        if probabilities.ndim == 1:
+            return log_loss_terms(abs(probabilities - (truth[rows] == 0)))
+        return log_loss_terms(probabilities[np.arange(len(probabilities)), truth[rows]])
 
     return _mean_loss(scored, loss, normalize)
 
@@ -122,12 +124,14 @@ def brier_score_loss(
         return (
             2
             * scale
-            * _mean_loss(scored, lambda rows, chances: squared_error(positive[rows], chances))
+            * _mean_loss(
+                scored, lambda rows, probabilities: squared_error(positive[rows], probabilities)
+            )
         )
     truth = _columns(scored, labels)
 
-    def loss(rows: slice, chances: Array) -> Array:
+    def loss(rows: slice, probabilities: Array) -> Array:
         outcomes = truth[rows] if scored.multilabel else truth[rows, None] == np.arange(width)
-        return np.einsum("ij->i", squared_error(outcomes, chances))
+        return np.einsum("ij->i", squared_error(outcomes, probabilities))
 
     return scale * _mean_loss(scored, loss)

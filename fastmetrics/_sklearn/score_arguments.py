@@ -5,7 +5,7 @@ import numpy as np
 from .._base.errors import InvalidParameterError, counted, listed, shown, warn
 from .._base.types import Array, ArrayLike, Label
 from .._counting.amounts import check_sums
-from .._counting.labels.pairs import count_classes, places_in, rows_of_class
+from .._counting.labels.pairs import count_classes, indices_in, rows_of_class
 from .._counting.scores.ranking import Ranking
 from .._inputs.containers import coarseness, is_sparse, read_column, read_label_list, read_numbers
 from .._inputs.labels import NUMBERS, check_same_kind, kind_of, position, positions, union
@@ -96,9 +96,9 @@ class ScoreArguments:
                     raise ValueError(f"{disorder}; sort both")
                 warn(f"{disorder}, and are read in the order {listed(classes)}")
             check_same_kind(classes, "labels", self.classes, "y_true")
-        places = positions(classes, self.classes)
-        if (places < 0).any():
-            raise ValueError(f"y_true has {listed(self.classes[places < 0])}, which labels lacks")
+        indices = positions(classes, self.classes)
+        if (indices < 0).any():
+            raise ValueError(f"y_true has {listed(self.classes[indices < 0])}, which labels lacks")
         width = 2 if self.scores.ndim == 1 else self.scores.shape[1]
         if classes.size != width:
             raise ValueError(
@@ -109,4 +109,4 @@ class ScoreArguments:
             )
         if width == 2 and self.classes.size == 2:
             return self.is_class(1).view(np.uint8)
-        return places_in(self.truth, classes)
+        return indices_in(self.truth, classes)

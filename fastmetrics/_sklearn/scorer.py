@@ -14,14 +14,14 @@ import numpy as np
 from .._base.errors import listed, warn
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, ZeroDivision
-from .._counting.arranged import Arranged
 from .._counting.labels.batches import tally_batch
 from .._counting.options import Options
+from .._counting.ordered import OrderedCounts
 from .._inputs.labels import position
 from .._inputs.targets import is_matrix, read_target
 from .._metrics.averaging import fill_value
-from .._metrics.named import Named, find_any_metric
 from .._metrics.registry import Basis
+from .._metrics.specs import MetricSpec, find_any_metric
 from . import losses, ranking
 
 
@@ -35,18 +35,18 @@ def scorer(*names: str, pos_label: Label = None, zero_division: ZeroDivision = "
     return Scorer(names, {"pos_label": pos_label, "zero_division": zero_division})
 
 
-def _find(name: str) -> Named:
+def _find(name: str) -> MetricSpec:
     negated = isinstance(name, str) and name.startswith("neg_")
-    named = find_any_metric(name[4:] if negated else name)
-    if negated and named.metric.higher_is_better:
-        named = find_any_metric(name)
-    as_drop_in = named.metric.drop_in and (named.average, named.label) == (
-        named.metric.average,
+    spec = find_any_metric(name[4:] if negated else name)
+    if negated and spec.metric.higher_is_better:
+        spec = find_any_metric(name)
+    as_drop_in = spec.metric.drop_in and (spec.average, spec.label) == (
+        spec.metric.average,
         None,
     )
-    if named.metric.basis is Basis.SCORES and not as_drop_in:
+    if spec.metric.basis is Basis.SCORES and not as_drop_in:
         raise ValueError(f"no function of scikit-learn's gives {name}; measure it with Scores")
-    return named
+    return spec
 
 
 def _of_class(scores: Any, place: int) -> Any:
@@ -84,9 +84,9 @@ class Scorer:
         error_score = _error_score(sys._getframe(1)) if self._names[1:] else "raise"
         measure = functools.cache(lambda: self._measure(estimator, X, y, sample_weight))
         scores: dict[str, Any] = {}
-        for name, named in self._metrics.items():
+        for name, spec in self._metrics.items():
             try:
-                scores[name] = measure()(named) * (1 if named.metric.higher_is_better else -1)
+                scores[name] = measure()(spec) * (1 if spec.metric.higher_is_better else -1)
             except Exception:
                 if error_score == "raise":
                     raise
@@ -99,7 +99,7 @@ class Scorer:
 
     def _measure(
         self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
-    ) -> Callable[[Named], float]:
+    ) -> Callable[[MetricSpec], float]:
         """Gives any metric of one fold, and asks the estimator for each response once."""
         multilabel = is_matrix(read_target(y, "y"))
         classes = None if multilabel else getattr(estimator, "classes_", None)
@@ -117,12 +117,14 @@ class Scorer:
             if method != "predict":
                 return getattr(estimator, method)(X)
             options = Options(multilabel=multilabel)
-            return Arranged(*tally_batch(y, estimator.predict(X), sample_weight, None, options))
+            return OrderedCounts(
+                *tally_batch(y, estimator.predict(X), sample_weight, None, options)
+            )
 
-        def value(named: Named) -> float:
-            metric = named.metric
+        def value(spec: MetricSpec) -> float:
+            metric = spec.metric
             if metric.basis is not Basis.SCORES:
-                return named.score(response("predict"), **self._options)
+                return spec.score(response("predict"), **self._options)
             function = getattr(ranking, metric.drop_in, None) or getattr(losses, metric.drop_in)
             parameters, options = (
                 inspect.signature(function).parameters,

@@ -4,13 +4,13 @@ bundle of groups or rows left out."""
 import numpy as np
 
 from .._base.types import Array
-from .._counting.arranged import Arranged
 from .._counting.groups import Units
 from .._counting.options import Options
+from .._counting.ordered import OrderedCounts
 from .._counting.table import GROUP, Table
 from .._counting.tallies import Tally
-from .._metrics.named import Named
 from .._metrics.on_scores import score_figures
+from .._metrics.specs import MetricSpec
 from .influence import Result
 from .jackknife import spread_of_leaving_out
 
@@ -39,13 +39,13 @@ def with_bins_dealt(tally: Tally) -> Tally:
     """Of one curve. The rows of a bin and a class are alike, so they can be dealt unseen."""
     assert tally.bins is not None
     sets, bundles, sizes = dealt(tally.bins.amounts[:, 2:].ravel())
-    (places, sides), amounts = np.divmod(sets, 2), np.zeros((sets.size, 4))
-    bins = tally.bins.where(places).with_axis(GROUP, bundles)
+    (indices, sides), amounts = np.divmod(sets, 2), np.zeros((sets.size, 4))
+    bins = tally.bins.where(indices).with_axis(GROUP, bundles)
     amounts[:, :2], amounts[np.arange(sets.size), 2 + sides] = bins.amounts[:, :2], sizes
     return tally._replace(bins=Table(bins.codes, bins.values, amounts))
 
 
-def jackknifed(named: Named, tally: Tally, options: Options, confidence: float) -> Result:
+def jackknifed(spec: MetricSpec, tally: Tally, options: Options, confidence: float) -> Result:
     """The codes on the GROUP axis of the tally's bins are the bundles."""
     assert tally.bins is not None
 
@@ -55,9 +55,9 @@ def jackknifed(named: Named, tally: Tally, options: Options, confidence: float) 
                 return table
             return table.where(table[GROUP] != bundle).summed_over(GROUP)
 
-        return float(score_figures(named, Arranged(tally.map(rest), options))[0, 0])
+        return float(score_figures(spec, OrderedCounts(tally.map(rest), options))[0, 0])
 
-    value, bounds = value_without(-1), named.metric.bounds
+    value, bounds = value_without(-1), spec.metric.bounds
     units = Units.of(tally.bins[GROUP], tally.bins.amounts[:, 2:].sum(axis=1))
     with np.errstate(invalid="ignore"):  # a value may be infinite
         values = np.array([value_without(code) for code in units.codes])

@@ -8,37 +8,37 @@ group is the weighted sum of its rows', so changes that cancel within it do not 
 import numpy as np
 
 from .._base.types import Array
-from .._counting.arranged import Arranged
 from .._counting.labels.multilabel import count_each_row
+from .._counting.ordered import OrderedCounts
 from .._formulas.ratios import RECALL, OutcomeArrays, divide
 from .._inputs.column import Column
 from .._inputs.labels import position
 from .._inputs.spelling import label_from_text
 from .._inputs.targets import LabelSets, Target, shape_of
-from .._metrics.named import Named
 from .._metrics.registry import Basis, Method
+from .._metrics.specs import MetricSpec
 
 _LARGEST_WORTH = 2**30  # so that sums of floats stay exact
 _MASKED = -1e4  # stands for -inf, without drowning the other scores of its row
 
 
-def measured(model: Arranged, named: Named) -> Array:
+def measured(model: OrderedCounts, spec: MetricSpec) -> Array:
     """Marks the model's labels whose outcomes the metric reads."""
-    places = named.places(model, None)
-    marks = np.full(model.labels.size, named.metric.basis is Basis.TABLE)
-    marks[places if isinstance(places, slice) else places[places >= 0]] = True
+    indices = spec.indices(model, None)
+    marks = np.full(model.labels.size, spec.metric.basis is Basis.TABLE)
+    marks[indices if isinstance(indices, slice) else indices[indices >= 0]] = True
     return marks
 
 
-def _worths(model: Arranged, named: Named, places: Array) -> Array:
+def _worths(model: OrderedCounts, spec: MetricSpec, indices: Array) -> Array:
     """What a hit and what a false alarm add to a signature, for the labels at these places among
     the model's. A place of -1 is a label that it lacks."""
-    metric = named.metric
+    metric = spec.metric
     if metric.interval is Method.SHARE_OF_LABELS or metric.interval is Method.SHARE_OF_ROWS:
-        return np.outer([1, -1 if model.multilabel else 0], np.ones(places.size))
-    own = np.append(measured(model, named), False)
-    size = 1 if named.average == "micro" else places.size  # pooled labels are all alike
-    worths = np.random.default_rng(0).integers(1, _LARGEST_WORTH, (2, size)) * own[places]
+        return np.outer([1, -1 if model.multilabel else 0], np.ones(indices.size))
+    own = np.append(measured(model, spec), False)
+    size = 1 if spec.average == "micro" else indices.size  # pooled labels are all alike
+    worths = np.random.default_rng(0).integers(1, _LARGEST_WORTH, (2, size)) * own[indices]
     if metric.basis is Basis.TABLE:
         return worths
     ratio = metric.formula if metric.basis is Basis.RATIO else RECALL
@@ -46,31 +46,31 @@ def _worths(model: Arranged, named: Named, places: Array) -> Array:
     worths[0] *= (tp != fn).any()
     if (fp == tn).all():
         # Even so, predicting a class that is never true brings it into a macro average.
-        joins = named.average == "macro" and not (model.declared or model.multilabel)
-        worths[1] *= joins & (np.append(model.counts.support, 1)[places] == 0)
+        joins = spec.average == "macro" and not (model.declared or model.multilabel)
+        worths[1] *= joins & (np.append(model.counts.support, 1)[indices] == 0)
     return worths
 
 
 def label_signatures(
-    truth: Array, pred: Array, model: Arranged, places: Array, named: Named
+    truth: Array, pred: Array, model: OrderedCounts, indices: Array, spec: MetricSpec
 ) -> Array:
-    """`places` says where each code of the truth and the predictions is among the model's."""
-    hits, false_alarms = _worths(model, named, places)
+    """`indices` says where each code of the truth and the predictions is among the model's."""
+    hits, false_alarms = _worths(model, spec, indices)
     return np.where(pred == truth, hits[pred], false_alarms[pred])
 
 
 def set_signatures(
-    truth: Target, pred: Target, model: Arranged, places: Array, named: Named
+    truth: Target, pred: Target, model: OrderedCounts, indices: Array, spec: MetricSpec
 ) -> Array:
-    """Of multilabel rows. `places` says where each column is among the model's labels."""
+    """Of multilabel rows. `indices` says where each column is among the model's labels."""
     size, width = shape_of(truth)
-    if named.average == "samples":
-        columns = np.flatnonzero(measured(model, named)[places])
+    if spec.average == "samples":
+        columns = np.flatnonzero(measured(model, spec)[indices])
         tp, fp, fn = count_each_row(truth, pred, columns).T
         outcomes = OutcomeArrays(tp, fp, fn, columns.size - tp - fp - fn)
-        top, bottom = named.metric.formula.parts(outcomes)
+        top, bottom = spec.metric.formula.parts(outcomes)
         return divide(top, bottom, 0.0)
-    hits, false_alarms = _worths(model, named, places)
+    hits, false_alarms = _worths(model, spec, indices)
     rows, columns = np.divmod(predicted := _ones(pred), width)
     worths = np.where(np.isin(predicted, _ones(truth)), hits[columns], false_alarms[columns])
     return np.bincount(rows, worths, size)
@@ -109,6 +109,6 @@ def with_one_label(sides: list[Target], labels: Array, written: str) -> list[Tar
 
 def of_groups(signatures: Array, weights: Array | None, groups: Array, wanted: Array) -> Array:
     """The signature of each wanted group, from the signatures, weights and groups of rows."""
-    codes, places = np.unique(np.concatenate([groups, wanted]), return_inverse=True)
+    codes, indices = np.unique(np.concatenate([groups, wanted]), return_inverse=True)
     amounts = signatures if weights is None else signatures * weights.astype(np.float64)
-    return np.bincount(places[: groups.size], amounts, codes.size)[places[groups.size :]]
+    return np.bincount(indices[: groups.size], amounts, codes.size)[indices[groups.size :]]

@@ -7,23 +7,23 @@ import numpy as np
 
 from .._base.threads import parallel_map
 from .._base.types import Array, Label
-from .._counting.arranged import Arranged
 from .._counting.labels.stacks import Stack, map_stacks
+from .._counting.ordered import OrderedCounts
 from .._counting.slicing import Parts
 from .._counting.table import SLICE
-from .._metrics.named import Named
 from .._metrics.on_scores import check_positive, score_figures
 from .._metrics.registry import Method
+from .._metrics.specs import MetricSpec
 from .intervals import Estimate, Resampling, closed_form, label_intervals, why_no_intervals, why_not
 from .score_intervals import add_score_intervals
 from .score_rows import ScoredRows, estimate_on_rows
 
-_Measure = Callable[[Named, Stack, Array | slice], Any]
+_Measure = Callable[[MetricSpec, Stack, Array | slice], Any]
 
 
 def estimate(
-    metrics: Sequence[Named],
-    counts: Arranged | ScoredRows,
+    metrics: Sequence[MetricSpec],
+    counts: OrderedCounts | ScoredRows,
     *,
     slices: int | None = None,
     pos_label: Label = None,
@@ -44,8 +44,8 @@ def estimate(
     """
     if isinstance(counts, ScoredRows):
         assert slices is None and resampling is not None
-        return [estimate_on_rows(named, counts, resampling.confidence) for named in metrics]
-    on_labels = [named for named in metrics if not named.on_scores]
+        return [estimate_on_rows(spec, counts, resampling.confidence) for spec in metrics]
+    on_labels = [spec for spec in metrics if not spec.on_scores]
     of_labels = iter(_on_labels(on_labels, counts, slices, pos_label))
     found = [_on_scores(n, counts, slices) if n.on_scores else next(of_labels) for n in metrics]
     if resampling is None:
@@ -55,11 +55,11 @@ def estimate(
     for each in found:
         each.confidence = resampling.confidence
         each.no_interval = why_no_intervals(counts)
-        if not each.no_interval and each.named.on_scores:
+        if not each.no_interval and each.spec.on_scores:
             add_score_intervals(each, counts, slices, only)
         elif not each.no_interval:
-            each.no_interval = why_not(each.named, counts)
-    wanted = [each for each in found if not (each.named.on_scores or each.no_interval)]
+            each.no_interval = why_not(each.spec, counts)
+    wanted = [each for each in found if not (each.spec.on_scores or each.no_interval)]
     if wanted and slices is None:
         _add_label_intervals(wanted, 0, counts, pos_label, resampling, draws)
     elif wanted and slices:
@@ -67,37 +67,37 @@ def estimate(
     return found
 
 
-def _on_scores(named: Named, arranged: Arranged, slices: int | None) -> Estimate:
+def _on_scores(spec: MetricSpec, ordered: OrderedCounts, slices: int | None) -> Estimate:
     if slices is not None:  # one slice by itself may well lack the positive class
-        check_positive(arranged)
-    return Estimate(named, *score_figures(named, arranged, slices)[:, :slices])
+        check_positive(ordered)
+    return Estimate(spec, *score_figures(spec, ordered, slices)[:, :slices])
 
 
 def _on_labels(
-    metrics: Sequence[Named], arranged: Arranged, slices: int | None, pos_label: Label
+    metrics: Sequence[MetricSpec], ordered: OrderedCounts, slices: int | None, pos_label: Label
 ) -> list[Estimate]:
-    def measure(named: Named, stack: Stack, places: Array | slice) -> Array:
-        return np.where(stack.counts.total, named.values(stack.counts, places), np.nan)
+    def measure(spec: MetricSpec, stack: Stack, indices: Array | slice) -> Array:
+        return np.where(stack.counts.total, spec.values(stack.counts, indices), np.nan)
 
-    def values(wanted: Sequence[Named]) -> list[Array]:
+    def values(wanted: Sequence[MetricSpec]) -> list[Array]:
         if slices is None:
-            return [np.array([named.value(arranged, pos_label)]) for named in wanted]
-        return [rows[0] for rows in _by_slice(measure, wanted, arranged, slices, pos_label)]
+            return [np.array([spec.value(ordered, pos_label)]) for spec in wanted]
+        return [rows[0] for rows in _by_slice(measure, wanted, ordered, slices, pos_label)]
 
     found = []
-    for named, value in zip(metrics, values(metrics), strict=True):
+    for spec, value in zip(metrics, values(metrics), strict=True):
         most = value
         # An undefined class counts as 0 in an average, which flatters a rate of mistakes.
-        if named.zeroes_undefined_classes and not named.metric.higher_is_better:
-            most = np.maximum(value, values([named._replace(fill=1.0)])[0])
-        found.append(Estimate(named, value, value, most))
+        if spec.zeroes_undefined_classes and not spec.metric.higher_is_better:
+            most = np.maximum(value, values([spec._replace(fill=1.0)])[0])
+        found.append(Estimate(spec, value, value, most))
     return found
 
 
 def _by_slice(
     measure: _Measure,
-    metrics: Sequence[Named],
-    arranged: Arranged,
+    metrics: Sequence[MetricSpec],
+    ordered: OrderedCounts,
     slices: int,
     pos_label: Label,
     figures: int = 1,
@@ -105,59 +105,59 @@ def _by_slice(
     """For each metric, a row of each figure that `measure` gives. It gets the metric, a stack,
     and the places of the metric's classes in that."""
     found = [np.full((figures, slices), np.nan) for _ in metrics]
-    if not arranged.numbers.n_samples or not metrics:
+    if not ordered.numbers.n_samples or not metrics:
         return found
-    places = [named.places(arranged, pos_label) for named in metrics]
+    indices = [spec.indices(ordered, pos_label) for spec in metrics]
 
     def fill(stack: Stack) -> None:
-        for named, own, rows in zip(metrics, places, found, strict=True):
-            rows[:, stack.slices] = measure(named, stack, stack.places(own))
+        for spec, own, rows in zip(metrics, indices, found, strict=True):
+            rows[:, stack.slices] = measure(spec, stack, stack.indices(own))
 
-    chosen = [each for each in places if isinstance(each, np.ndarray)]
-    map_stacks(fill, arranged, slices, np.concatenate([np.empty(0, int), *chosen]))
+    chosen = [each for each in indices if isinstance(each, np.ndarray)]
+    map_stacks(fill, ordered, slices, np.concatenate([np.empty(0, int), *chosen]))
     return found
 
 
 def _add_label_intervals(
     found: Sequence[Estimate],
     at: int,
-    arranged: Arranged,
+    ordered: OrderedCounts,
     pos_label: Label,
     resampling: Resampling,
     draws: Sequence[Array] | Array | None = None,
 ) -> None:
-    ends = label_intervals(arranged, [each.named for each in found], pos_label, resampling, draws)
+    ends = label_intervals(ordered, [each.spec for each in found], pos_label, resampling, draws)
     for each, (interval, spread) in zip(found, ends, strict=True):
         each.set_interval(at, interval.low, interval.high, interval.reliable, spread)
 
 
 def _add_slice_intervals(
     found: Sequence[Estimate],
-    arranged: Arranged,
+    ordered: OrderedCounts,
     only: Array | None,
     pos_label: Label,
     resampling: Resampling,
 ) -> None:
     slices, slow = found[0].value.size, (Method.RESAMPLE, Method.LEAVE_OUT)
-    drawn = [each for each in found if each.named.method(arranged) in slow]
+    drawn = [each for each in found if each.spec.method(ordered) in slow]
     closed = [each for each in found if each not in drawn]
-    sizes = arranged.tally.row_numbers(slices).n_samples
+    sizes = ordered.tally.row_numbers(slices).n_samples
 
-    def measure(named: Named, stack: Stack, places: Array | slice) -> tuple[Array, ...]:
-        method, rows = named.method(arranged), sizes[stack.slices]
-        return closed_form(named.metric, method, stack.counts, places, rows, resampling.confidence)
+    def measure(spec: MetricSpec, stack: Stack, indices: Array | slice) -> tuple[Array, ...]:
+        method, rows = spec.method(ordered), sizes[stack.slices]
+        return closed_form(spec.metric, method, stack.counts, indices, rows, resampling.confidence)
 
-    ends = _by_slice(measure, [each.named for each in closed], arranged, slices, pos_label, 3)
+    ends = _by_slice(measure, [each.spec for each in closed], ordered, slices, pos_label, 3)
     for each, (low, high, reliable) in zip(closed, ends, strict=True):
         each.set_interval(slice(None), low, high, reliable > 0)
     if not drawn:
         return
-    parts = Parts(arranged.tally, arranged.options)
+    parts = Parts(ordered.tally, ordered.options)
 
     # Each slice has its own stream of draws, so its interval is the one that it has by itself.
     def add(number: int) -> None:
-        own = Arranged(parts[number], arranged.options)
+        own = OrderedCounts(parts[number], ordered.options)
         _add_label_intervals(drawn, number, own, pos_label, resampling)
 
-    filled = np.flatnonzero(arranged.tally.by_weight.sums((SLICE, slices)))
+    filled = np.flatnonzero(ordered.tally.by_weight.sums((SLICE, slices)))
     parallel_map(add, (filled if only is None else np.intersect1d(filled, only)).tolist())

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.types import Array
-from .._counting.arranged import Arranged
 from .._counting.distinct import count_codes
 from .._counting.groups import Units
+from .._counting.ordered import OrderedCounts
 from .._counting.scores.bins import Curves
 from .._formulas import inference
 from .._formulas.binned import Influence
 from .._formulas.ratios import divide
 from .._metrics import on_scores
-from .._metrics.named import Named
 from .._metrics.registry import Method, Metric
+from .._metrics.specs import MetricSpec
 from .intervals import is_reliable
 from .jackknife import FEWEST_GROUPS, Spread, spread_of_sums
 
@@ -92,31 +92,31 @@ def _ranks_enough(value: Any, variance: Any, bias: Any, rarer: Any) -> Array:
 
 
 def of_curves(
-    named: Named,
+    spec: MetricSpec,
     parts: Iterable[tuple[Curves, Entries]],
     sample: Sample,
-    arranged: Arranged,
+    ordered: OrderedCounts,
     confidence: float,
 ) -> Result:
     """Of one curve, or of the mean of several. They come one at a time, to keep memory low."""
     count, grouped = sample.codes.size, sample.repeats is None
     errors, sizes, positives = np.zeros((3, count))
-    figures, is_mean = [], on_scores.is_mean(named, arranged)
+    figures, is_mean = [], on_scores.is_mean(spec, ordered)
     scores = sample.rows  # in each curve
-    if named.average == "micro":
-        scores *= on_scores.scoring_of(arranged).columns.size or 1
+    if spec.average == "micro":
+        scores *= on_scores.scoring_of(ordered).columns.size or 1
 
     def by_unit(entries: Entries, values: Array) -> Array:
         return values if entries.units is None else np.bincount(entries.units, values, count)
 
     for curve, entries in parts:
         ((value,), _, _), (weight,), (undefined,) = on_scores.curve_figures(
-            named, curve, is_mean=is_mean
+            spec, curve, is_mean=is_mean
         )
         totals = np.array([curve.negatives.sum(), curve.positives.sum()])
         bias, rarer = 0.0, min(divide(totals.min() * scores, totals.sum(), 0.0), sample.rows)
         if weight and not undefined:
-            influence = named.metric.influence(curve)
+            influence = spec.metric.influence(curve)
             if not grouped:
                 influence = row_deviations(curve, influence, least=int(is_mean))
             errors += weight * by_unit(
@@ -126,7 +126,7 @@ def of_curves(
         if grouped:
             shares = divide(1.0, totals, 0.0).take(entries.positive) * entries.weights
             sizes += weight * by_unit(entries, shares)
-        if weight and is_mean and named.average == "weighted":  # a positive adds weight too
+        if weight and is_mean and spec.average == "weighted":  # a positive adds weight too
             own = by_unit(entries, entries.weights * entries.positive)
             errors += value * own
             positives += own
@@ -134,12 +134,12 @@ def of_curves(
             seen = _groups_of_rarer(entries) if grouped else totals.min()
             figures.append((weight, value, bias, rarer, seen))
     if not figures:
-        return _unknown(named.metric, np.nan, sample)
+        return _unknown(spec.metric, np.nan, sample)
     weights, values, biases, rarers, seens = np.array(figures, float).T
     shares = weights / weights.sum()
     value, bias = float(shares @ values), float(shares @ biases)
     if np.isnan(value):
-        return _unknown(named.metric, value, sample)
+        return _unknown(spec.metric, value, sample)
     errors = (errors - value * positives) / weights.sum()
     # As many rows of one class would say as much as the rarer classes of all the curves do.
     rarer = 1 / np.sum(shares**2 / np.maximum(rarers, 1)) if is_mean else rarers[0]
@@ -158,7 +158,7 @@ def of_curves(
         errors *= np.nan
     spread = spread_of_sums(Units(sample.codes, sizes), errors)._replace(bias=bias)
     reliable = spread.reliable & sound & _ranks_enough(value, spread.variance, bias, rarer)
-    return Result(value, (*spread.ends(value, named.metric.bounds, confidence), reliable), spread)
+    return Result(value, (*spread.ends(value, spec.metric.bounds, confidence), reliable), spread)
 
 
 def _groups_of_rarer(entries: Entries) -> int:
@@ -208,11 +208,11 @@ def of_means(
     means: Array,
     weights: Array,
     sample: Sample,
-    arranged: Arranged,
+    ordered: OrderedCounts,
     confidence: float,
 ) -> Result:
     """Of a mean over rows, from each unit's own mean and weight."""
-    labels = on_scores.scoring_of(arranged).columns.size if arranged.multilabel else 1
+    labels = on_scores.scoring_of(ordered).columns.size if ordered.multilabel else 1
     with np.errstate(over="ignore", invalid="ignore"):  # a logit can be of any size
         shares = weights / weights.sum()
         value = float(np.sum(means * shares))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array
-from .._counting.arranged import Arranged
 from .._counting.groups import Units, leave_out
 from .._counting.labels.outcomes import ClassCounts, difference
+from .._counting.ordered import OrderedCounts
 from .._formulas import inference
 
 Measure = Callable[[ClassCounts], Array]
@@ -45,24 +45,29 @@ class Spread(NamedTuple):
         return np.fmin(low, value), np.fmax(high, value)
 
 
-def spread_over_groups(measure: Measure, footing: Measure, arranged: Arranged) -> Spread:
-    """`footing` says how much of what `measure` rests on a table holds."""
+def spread_over_groups(measure: Measure, effective_size: Measure, ordered: OrderedCounts) -> Spread:
+    """`effective_size` says how much of what `measure` rests on a table holds."""
     return spreads_over_groups(
-        lambda c: np.stack([measure(c), footing(c)], -1)[..., None, :], arranged
+        lambda c: np.stack([measure(c), effective_size(c)], -1)[..., None, :], ordered
     )[0]
 
 
-def spreads_over_groups(measure: Measure, arranged: Arranged) -> list[Spread]:
+def spreads_over_groups(measure: Measure, ordered: OrderedCounts) -> list[Spread]:
     """Of several statistics in one pass. `measure` gives a row for each: its value and footing."""
-    units, without = leave_out(measure, arranged)
+    units, without = leave_out(measure, ordered)
     return [
         _spread(units, *whole, *without[:, at].T)
-        for at, whole in enumerate(measure(arranged.counts))
+        for at, whole in enumerate(measure(ordered.counts))
     ]
 
 
-def _spread(units: Units, value: Array, footing: Array, values: Array, footings: Array) -> Spread:
-    spread, sizes = spread_of_leaving_out(units, value, values), difference(footing, footings)
+def _spread(
+    units: Units, value: Array, effective_size: Array, values: Array, effective_sizes: Array
+) -> Spread:
+    spread, sizes = (
+        spread_of_leaving_out(units, value, values),
+        difference(effective_size, effective_sizes),
+    )
     return spread._replace(units=Units(units.codes, sizes)) if sizes.any() else spread
 
 
@@ -84,7 +89,7 @@ def spread_of_mean(parts: Sequence[Spread]) -> Spread:
     """Of the mean of several statistics. A group may take part in any of them."""
     codes = np.concatenate([part.units.codes for part in parts])
     shares = np.concatenate([part.units.sizes / part.units.sizes.sum() for part in parts])
-    codes, places = np.unique(codes, return_inverse=True)
-    units = Units(codes, np.bincount(places, shares))
-    summed = np.bincount(places, np.concatenate([part.deviations for part in parts])) / len(parts)
+    codes, indices = np.unique(codes, return_inverse=True)
+    units = Units(codes, np.bincount(indices, shares))
+    summed = np.bincount(indices, np.concatenate([part.deviations for part in parts])) / len(parts)
     return Spread(units, summed, sum(float(part.bias) for part in parts) / len(parts))

@@ -13,7 +13,7 @@ from .._base.types import Array
 from .._counting.distinct import count_codes
 from .._formulas import inference
 from .._inputs.labels import NO_LABELS, values_of
-from .._metrics.named import Named
+from .._metrics.specs import MetricSpec
 from .intervals import Estimate, Interval
 from .jackknife import Spread, spread_of_mean
 from .slices import interval_of_mean
@@ -71,7 +71,7 @@ def _rows_carrying(deviations: Array, sizes: Array, rows: int) -> float:
 class PairedTest:
     """Each model against each other, on one set of rows."""
 
-    named: Named
+    spec: MetricSpec
     confidence: float
     labels: Array
     in_truth: Array  # by label
@@ -150,7 +150,7 @@ class PairedTest:
 
     def _ends(self, model: str, reference: str, confidence: float) -> tuple[float, float]:
         new, old = self.results[model], self.results[reference]
-        widest = self.named.metric.bounds[1] - self.named.metric.bounds[0]
+        widest = self.spec.metric.bounds[1] - self.spec.metric.bounds[0]
         difference, differing = new.interval.value - old.interval.value, self._differing(new, old)
         if self._by_resamples(model, reference):
             ends = [
@@ -190,7 +190,7 @@ class PairedTest:
     def gate(self, model: str, reference: str, margin: float, confidence: float) -> dict[str, Any]:
         """The interval of the difference, and whether it shows a loss beyond the margin."""
         low, high = self._ends(model, reference, confidence)
-        worst, best = (low, high) if self.named.metric.higher_is_better else (-high, -low)
+        worst, best = (low, high) if self.spec.metric.higher_is_better else (-high, -low)
         enough = all(self.results[each].interval.reliable for each in (model, reference))
         verdict = "not worse" if worst >= -margin and enough else "inconclusive"
         return {"low": low, "high": high, "verdict": "worse" if best < -margin else verdict}
@@ -204,15 +204,15 @@ def adjust_together(tests: Sequence[PairedTest]) -> None:
         test.p_values[pair] = float(own), float(adjusted)
 
 
-def _by_slice(parts: Sequence[ModelResult], named: Named, confidence: float) -> Estimate:
+def _by_slice(parts: Sequence[ModelResult], spec: MetricSpec, confidence: float) -> Estimate:
     """One model's results in all slices, as `estimate` gives those of counts."""
     values = np.array([part.interval.value for part in parts])
-    found = Estimate(named, values, values, values)
+    found = Estimate(spec, values, values, values)
     found.confidence = confidence
     for at, part in enumerate(parts):
         own = part.interval
         found.set_interval(at, own.low, own.high, own.reliable, part.spread)
-        if named.on_scores and part.spread:
+        if spec.on_scores and part.spread:
             found.bias[at] = part.spread.bias
     return found
 
@@ -225,7 +225,7 @@ def mean_over_slices(tests: Sequence[PairedTest]) -> PairedTest:
 
     def mean_of(name: str) -> ModelResult:
         parts = [test.results[name] for test in tests]
-        found = _by_slice(parts, first.named, first.confidence)
+        found = _by_slice(parts, first.spec, first.confidence)
         interval = interval_of_mean(found, found.value, grouped=first.groups is not None)
         draws = np.mean([part.draws[order] for part, order in zip(parts, orders, strict=True)], 0)
         spreads = [part.spread for part in parts if part.spread]
@@ -237,7 +237,7 @@ def mean_over_slices(tests: Sequence[PairedTest]) -> PairedTest:
 
     groups = [test.groups for test in tests if test.groups is not None]
     return PairedTest(
-        first.named,
+        first.spec,
         first.confidence,
         NO_LABELS,
         np.empty(0, bool),

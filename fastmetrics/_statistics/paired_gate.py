@@ -5,7 +5,7 @@ from typing import Any
 from .._base.errors import UndefinedMetricError
 from .._counting.counts import Counts, Key
 from .._counting.tallies import ignored_rows
-from .._metrics.named import Named
+from .._metrics.specs import MetricSpec
 from .intervals import Resampling
 from .paired import PairedTest
 from .paired_labels import makes_no_mistake
@@ -16,7 +16,7 @@ from .undefined_gate import NO_BASELINE, NO_MISTAKE, NO_SHARED_VALUE, UNANSWERED
 
 def gate_verdicts(tests: PairedTests, margin: float) -> list[dict[str, Any]]:
     """Those on the whole, and then with their `key` those on each slice."""
-    counts, named, resampling = tests.counts, tests.whole.named, tests.resampling
+    counts, spec, resampling = tests.counts, tests.whole.spec, tests.resampling
     first, *later = counts.models
     cases: list[tuple[Key | None, str, PairedTest | NoValue]] = [
         (None, name, tests.whole) for name in later
@@ -26,8 +26,8 @@ def gate_verdicts(tests: PairedTests, margin: float) -> list[dict[str, Any]]:
         (key, name, test) for key, test in tests.slices.items() if key in tested for name in later
     ]
     if len(tested) < counts.slices:
-        for key, own in with_units(counts, named).each_slice(skipped=tested):
-            by_model = _pair_by_pair(own, named, resampling)
+        for key, own in with_units(counts, spec).each_slice(skipped=tested):
+            by_model = _pair_by_pair(own, spec, resampling)
             cases += [(key, name, found) for name, found in by_model.items()]
     # The tests share the risk of a false alarm equally.
     risk = (1 - resampling.confidence) / sum(isinstance(case[2], PairedTest) for case in cases)
@@ -46,24 +46,24 @@ def gate_verdicts(tests: PairedTests, margin: float) -> list[dict[str, Any]]:
 
 def margin_notes(tests: PairedTests, margin: float) -> list[str]:
     """A warning, if no loss could fail the gate."""
-    named = tests.whole.named
-    if margin < (widest := widest_difference(tests.counts, named)):
+    spec = tests.whole.spec
+    if margin < (widest := widest_difference(tests.counts, spec)):
         return []
     return [
-        f"No loss can exceed --margin {margin:g}, as two models differ in {named.name} by at most "
+        f"No loss can exceed --margin {margin:g}, as two models differ in {spec.name} by at most "
         f"{widest:.4g}. The margin is in the metric's units: write 5 points as 0.05."
     ]
 
 
 def _pair_by_pair(
-    counts: Counts, named: Named, resampling: Resampling
+    counts: Counts, spec: MetricSpec, resampling: Resampling
 ) -> dict[str, PairedTest | NoValue]:
     """By later model, in a slice where the models have no test together. A model is left out if
     neither it nor the baseline has a value."""
 
     def tested(own: Counts) -> PairedTest | None:
         try:
-            return paired_test(own.answered(), named, resampling)
+            return paired_test(own.answered(), spec, resampling)
         except UndefinedMetricError:
             return None
 
@@ -72,7 +72,7 @@ def _pair_by_pair(
             return NO_SHARED_VALUE
         if _left_rows_blank(alone):
             return UNANSWERED
-        faultless = not named.on_scores and makes_no_mistake(alone, named)
+        faultless = not spec.on_scores and makes_no_mistake(alone, spec)
         return NO_MISTAKE if faultless else UNDEFINED
 
     first, *later = counts.models

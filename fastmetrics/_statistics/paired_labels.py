@@ -6,19 +6,19 @@ import numpy as np
 
 from .._base.errors import UndefinedMetricError, shown
 from .._base.types import Array
-from .._counting.arranged import Arranged
 from .._counting.counts import ROW, Counts, model_axes
 from .._counting.labels.batches import tally_matrices
 from .._counting.labels.bootstrap import Tabulator, resample
 from .._counting.options import Options
+from .._counting.ordered import OrderedCounts
 from .._counting.table import GROUP, NOTHING, PRED, TRUTH, Table
-from .._counting.tallies import Fate, fate_of_cells, tally_cells
+from .._counting.tallies import RowStatus, status_of_cells, tally_cells
 from .._formulas.ratios import F1, divide
 from .._inputs.labels import position, positions, union, values_of
 from .._inputs.spelling import label_from_text
 from .._inputs.targets import LabelSets, Target
-from .._metrics.named import Named
 from .._metrics.registry import Basis, Method
+from .._metrics.specs import MetricSpec
 from .changes import are_right, label_signatures, measured, of_groups, set_signatures
 from .estimate import estimate
 from .intervals import Resampling, measure_of
@@ -27,33 +27,33 @@ from .paired import ModelResult, PairedTest
 _NO_DRAWS = np.empty(0)
 
 
-def paired_on_labels(counts: Counts, named: Named, resampling: Resampling) -> PairedTest:
+def paired_on_labels(counts: Counts, spec: MetricSpec, resampling: Resampling) -> PairedTest:
     axes, options = model_axes(len(counts.models)), counts.options
-    joint, weighed, models, dropped = _counted(counts, named)
+    joint, weighed, models, dropped = _counted(counts, spec)
     labels, grouped = joint.labels, GROUP in joint.codes
-    places = [_places_in(model, labels) for model in models]
+    indices = [_indices_in(model, labels) for model in models]
     draws: list[Array] | Array = [_NO_DRAWS] * len(models)
     if not grouped:
         # The order of the cells decides what a seed draws. NOTHING comes last, as in a report.
         order = np.lexsort([joint[axis] % (labels.size + 1) for axis in [TRUTH, *axes][::-1]])
         joint = joint.where(order)
-        draws = _draws(joint, models, places, named, resampling, labels.size + options.labels.size)
+        draws = _draws(joint, models, indices, spec, resampling, labels.size + options.labels.size)
     results, cells = {}, weighed if grouped else joint
     for at, name in enumerate(counts.models):
-        right, own = joint[axes[at]] == joint[TRUTH], places[at][:-1]
-        seen = label_signatures(cells[TRUTH], cells[axes[at]], models[at], places[at], named)
+        right, own = joint[axes[at]] == joint[TRUTH], indices[at][:-1]
+        seen = label_signatures(cells[TRUTH], cells[axes[at]], models[at], indices[at], spec)
         if grouped:
             seen = of_groups(seen, cells.amounts, cells[GROUP], joint[GROUP])
-        results[name] = _result(name, models[at], seen, right, own, draws[at], named, resampling)
+        results[name] = _result(name, models[at], seen, right, own, draws[at], spec, resampling)
         if options.entities:
             alone = _without_spans_of_others(models[at])
-            (found,) = estimate([named], alone, resampling=resampling)
+            (found,) = estimate([spec], alone, resampling=resampling)
             results[name] = results[name]._replace(interval=found.interval())
     in_truth = np.bincount(joint[TRUTH], minlength=labels.size) > 0
-    if (non_class := options.place_of_non_class(labels)) is not None:
+    if (non_class := options.index_of_non_class(labels)) is not None:
         in_truth[non_class] = False
     return PairedTest(
-        named,
+        spec,
         resampling.confidence,
         labels,
         in_truth & options.task.has_classes,
@@ -61,16 +61,16 @@ def paired_on_labels(counts: Counts, named: Named, resampling: Resampling) -> Pa
         results,
         dropped,
         groups=joint.codes.get(GROUP),
-        effective_rows=_effective_rows(joint, named),
+        effective_rows=_effective_rows(joint, spec),
     )
 
 
-def _counted(counts: Counts, named: Named) -> tuple[Table, Table, list[Arranged], int]:
+def _counted(counts: Counts, spec: MetricSpec) -> tuple[Table, Table, list[OrderedCounts], int]:
     """The joint cells that count, by number and by weight; each model's counts; and the number of
     rows that were dropped."""
     rows, axes, missing = counts.joint, model_axes(len(counts.models)), counts.missing
     labels = rows.truth.dictionary
-    options = _with_named_class(counts.options, named, labels)
+    options = _with_named_class(counts.options, spec, labels)
     sides = zip((TRUTH, *axes), (rows.truth, *rows.answers), strict=True)
     codes = {axis: side.values for axis, side in sides}
     if GROUP in rows.keys:
@@ -82,53 +82,51 @@ def _counted(counts: Counts, named: Named) -> tuple[Table, Table, list[Arranged]
 
     joint, kind = summed(rows.amounts.counts), rows.amounts.kind
     weighed = None if kind == "none" else summed(rows.amounts.weights)
-    fates = fate_of_cells(joint, options, missing)
-    dropped, models = int(joint.amounts[fates == Fate.DROPPED].sum()), []
+    statuses = status_of_cells(joint, options, missing)
+    dropped, models = int(joint.amounts[statuses == RowStatus.DROPPED].sum()), []
     for axis in axes:
-        weights = weighed and _of_one_model(weighed, axis, fates)
-        tally = tally_cells(_of_one_model(joint, axis, fates), weights, kind, options, missing)
-        models.append(Arranged(tally.compact(options), options).check_filled())
-    joint = joint.where(fates < Fate.DROPPED)
+        weights = weighed and _of_one_model(weighed, axis, statuses)
+        tally = tally_cells(_of_one_model(joint, axis, statuses), weights, kind, options, missing)
+        models.append(OrderedCounts(tally.compact(options), options).check_filled())
+    joint = joint.where(statuses < RowStatus.DROPPED)
     if weighed is None:
         return joint, joint, models, dropped
-    kept = fate_of_cells(weighed, options, missing) < Fate.DROPPED
+    kept = status_of_cells(weighed, options, missing) < RowStatus.DROPPED
     return joint, weighed.where(kept), models, dropped
 
 
-def _with_named_class(options: Options, named: Named, labels: Array) -> Options:
+def _with_named_class(options: Options, spec: MetricSpec, labels: Array) -> Options:
     """The class in a metric's name stays a class in rows that lack it, as a binary one does."""
-    if named.label is None or (at := position(labels, label_from_text(named.label, labels))) < 0:
+    if spec.label is None or (at := position(labels, label_from_text(spec.label, labels))) < 0:
         return options
     return options._replace(labels=union([options.labels, labels[at : at + 1]])[0])
 
 
-def makes_no_mistake(alone: Counts, named: Named) -> bool:
+def makes_no_mistake(alone: Counts, spec: MetricSpec) -> bool:
     """Whether the one model has no miss and no false alarm in the classes that are measured."""
     try:
-        model = (
-            _counted_sets(alone, 0) if alone.options.multilabel else _counted(alone, named)[2][0]
-        )
+        model = _counted_sets(alone, 0) if alone.options.multilabel else _counted(alone, spec)[2][0]
     except UndefinedMetricError:
         return True
-    counts = model.counts.at(named.places(model, None))
+    counts = model.counts.at(spec.indices(model, None))
     return not (counts.fp.any() or counts.fn.any())
 
 
-def _without_spans_of_others(model: Arranged) -> Arranged:
+def _without_spans_of_others(model: OrderedCounts) -> OrderedCounts:
     """What only another model took for an entity keeps the pairs on the same sentences, but must
     not move this model's own interval."""
     cells, options = model.tally.cells, model.options
-    if (nothing := options.place_of_non_class(cells.labels)) is None:
+    if (nothing := options.index_of_non_class(cells.labels)) is None:
         return model
     own = cells.where((cells[TRUTH] != nothing) | (cells[PRED] != nothing))
-    return Arranged(
+    return OrderedCounts(
         tally_cells(own, None, "none", options).compact(options), options
     ).check_filled()
 
 
-def _effective_rows(joint: Table, named: Named) -> float:
+def _effective_rows(joint: Table, spec: MetricSpec) -> float:
     """Where classes count equally, a row weighs the inverse of its class's size."""
-    if named.average != "macro" and named.metric.basis is not Basis.CLASSES:
+    if spec.average != "macro" and spec.metric.basis is not Basis.CLASSES:
         return np.inf
     sizes = np.bincount(joint[TRUTH], joint.amounts)
     weights = 1 / sizes[sizes > 0]
@@ -145,41 +143,41 @@ def _sets_given(counts: Counts, at: int) -> tuple[Target, Array | None]:
     return answer.with_values(np.where(blank[:, None], 0, answer.values)), blank
 
 
-def _counted_sets(counts: Counts, at: int) -> Arranged:
+def _counted_sets(counts: Counts, at: int) -> OrderedCounts:
     rows, (answer, blank) = counts.joint, _sets_given(counts, at)
     keys = {GROUP: rows.keys[GROUP]}
     tally, options = tally_matrices(rows.truth, answer, rows.amounts, counts.options, keys, blank)
     # A group must have the same code in every slice.
     tally = tally.map(lambda table: table.with_axis(GROUP, table.values_on(GROUP)[table[GROUP]]))
-    return Arranged(tally, options).check_filled()
+    return OrderedCounts(tally, options).check_filled()
 
 
-def paired_on_label_sets(given: Counts, named: Named, resampling: Resampling) -> PairedTest:
+def paired_on_label_sets(given: Counts, spec: MetricSpec, resampling: Resampling) -> PairedTest:
     counts, confidence, results = given.answered(), resampling.confidence, {}
     rows = counts.joint
     if not rows.size:
         raise UndefinedMetricError("every row lacks a prediction, so there is nothing to measure")
-    groups, of_whole_rows = rows.keys[GROUP].values, named.metric.interval is Method.SHARE_OF_ROWS
+    groups, of_whole_rows = rows.keys[GROUP].values, spec.metric.interval is Method.SHARE_OF_ROWS
     is_share = of_whole_rows and rows.amounts.kind == "none" and ROW in rows.keys
     for at, name in enumerate(counts.models):
         model, (answer, blank) = _counted_sets(counts, at), _sets_given(counts, at)
-        places = positions(model.labels, model.tally.cells.labels)  # by column
-        own = measured(model, named)[places]
+        indices = positions(model.labels, model.tally.cells.labels)  # by column
+        own = measured(model, spec)[indices]
         right = are_right(rows.truth, answer, None if own.all() else np.flatnonzero(own))
         if blank is not None and own.all():  # it is wrong even where the truth has no label
             right &= ~blank
-        seen = right if of_whole_rows else set_signatures(rows.truth, answer, model, places, named)
+        seen = right if of_whole_rows else set_signatures(rows.truth, answer, model, indices, spec)
         seen = of_groups(seen, rows.amounts.weights, groups, groups)
-        result = _result(name, model, seen, right, slice(None), _NO_DRAWS, named, resampling)
+        result = _result(name, model, seen, right, slice(None), _NO_DRAWS, spec, resampling)
         results[name] = result._replace(is_share_of_rows=is_share)
     in_truth, repeats = model.counts.support > 0, rows.repeats
     dropped = int(given.joint.repeats.sum() - repeats.sum())
     return PairedTest(
-        named, confidence, model.labels, in_truth, repeats, results, dropped, groups=groups
+        spec, confidence, model.labels, in_truth, repeats, results, dropped, groups=groups
     )
 
 
-def with_shared_labels(counts: Counts, named: Named) -> Counts:
+def with_shared_labels(counts: Counts, spec: MetricSpec) -> Counts:
     """Lists of labels have no columns of their own: each model is measured on the labels of all.
     Those that only dropped rows have are left out. Raises if one model would change another."""
     if not isinstance(counts.joint.truth, LabelSets) or counts.options.width is not None:
@@ -188,10 +186,10 @@ def with_shared_labels(counts: Counts, named: Named) -> Counts:
     truth = answered.truth.members.values
     own = [np.union1d(truth, each.members.values) for each in answered.answers]
     used = np.unique(np.concatenate(own))
-    if not _ignores_absent_labels(named) and any(each.size < used.size for each in own):
+    if not _ignores_absent_labels(spec) and any(each.size < used.size for each in own):
         raise ValueError(
             f"some labels are never true and only some models predict them, so one model would "
-            f"change another's {named.name}; compare f1_micro, f1_weighted or f1_samples, or give "
+            f"change another's {spec.name}; compare f1_micro, f1_weighted or f1_samples, or give "
             "a 0/1 column for each label"
         )
     if used.size in (0, answered.truth.width):
@@ -207,29 +205,29 @@ def with_shared_labels(counts: Counts, named: Named) -> Counts:
     return counts.with_rows(rows)._replace(options=options._replace(labels=options.labels[used]))
 
 
-def _ignores_absent_labels(named: Named) -> bool:
-    if named.metric.interval is Method.SHARE_OF_ROWS or named.label is not None:
+def _ignores_absent_labels(spec: MetricSpec) -> bool:
+    if spec.metric.interval is Method.SHARE_OF_ROWS or spec.label is not None:
         return True
-    return named.average in ("micro", "weighted", "samples") and not named.metric.needs_negatives
+    return spec.average in ("micro", "weighted", "samples") and not spec.metric.needs_negatives
 
 
 def _result(
     name: str,
-    model: Arranged,
+    model: OrderedCounts,
     pred: Array,
     right: Array,
-    places: Array | slice,
+    indices: Array | slice,
     draws: Array,
-    named: Named,
+    spec: MetricSpec,
     resampling: Resampling,
 ) -> ModelResult:
-    (found,) = estimate([named], model, resampling=resampling, draws=[draws])
+    (found,) = estimate([spec], model, resampling=resampling, draws=[draws])
     if found.undefined():
         raise UndefinedMetricError(
-            f"{named.name} is undefined for {shown(name)}, so it cannot be ranked"
+            f"{spec.name} is undefined for {shown(name)}, so it cannot be ranked"
         )
-    f1, missing = divide(*F1.parts(model.counts.at(places))), model.numbers.n_unanswered
-    is_share = named.method(model) is Method.SHARE_OF_ROWS
+    f1, missing = divide(*F1.parts(model.counts.at(indices))), model.numbers.n_unanswered
+    is_share = spec.method(model) is Method.SHARE_OF_ROWS
     return ModelResult(
         pred, right, f1, missing, found.interval(), draws, is_share, found.spreads.get(0)
     )
@@ -237,17 +235,17 @@ def _result(
 
 def _draws(
     joint: Table,
-    models: list[Arranged],
-    places: list[Array],
-    named: Named,
+    models: list[OrderedCounts],
+    indices: list[Array],
+    spec: MetricSpec,
     resampling: Resampling,
     width: int,
 ) -> Array:
     tabulators = [
         Tabulator(model.labels, own[joint[TRUTH]], own[joint[axis]])
-        for model, own, axis in zip(models, places, model_axes(len(models)), strict=True)
+        for model, own, axis in zip(models, indices, model_axes(len(models)), strict=True)
     ]
-    measures = [measure_of(named, model, None) for model in models]
+    measures = [measure_of(spec, model, None) for model in models]
 
     def measure(drawn: Array) -> Array:
         return np.array(
@@ -257,15 +255,15 @@ def _draws(
     return resample(joint.amounts, measure, resampling.resamples, resampling.seed, width)
 
 
-def _of_one_model(joint: Table, axis: str, fates: Array) -> Table:
+def _of_one_model(joint: Table, axis: str, statuses: Array) -> Table:
     """A row that is dropped for any model is dropped for all."""
-    pred = np.where(fates == Fate.DROPPED, NOTHING, joint[axis])
+    pred = np.where(statuses == RowStatus.DROPPED, NOTHING, joint[axis])
     codes = {TRUTH: joint[TRUTH], PRED: pred}
     codes |= {GROUP: joint[GROUP]} if GROUP in joint.codes else {}
     return Table(codes, {(TRUTH, PRED): joint.labels}, joint.amounts).merged()
 
 
-def _places_in(model: Arranged, labels: Array) -> Array:
+def _indices_in(model: OrderedCounts, labels: Array) -> Array:
     """Where each label is among the model's, and last where NOTHING is."""
     own = {label: place for place, label in enumerate(values_of(model.labels))}
     return np.array([own.get(label, -1) for label in [*values_of(labels), None]])

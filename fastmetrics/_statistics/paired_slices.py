@@ -15,7 +15,7 @@ from .._counting.table import GROUP
 from .._counting.tallies import ignored_rows
 from .._counting.tasks import Task
 from .._inputs.targets import shape_of
-from .._metrics.named import Named
+from .._metrics.specs import MetricSpec
 from .intervals import Resampling
 from .paired import PairedTest, adjust_together, mean_over_slices
 from .paired_labels import paired_on_label_sets, paired_on_labels, with_shared_labels
@@ -38,30 +38,30 @@ class PairedTests(NamedTuple):
     mean: PairedTest | None
 
 
-def check_metric(named: Named, task: Task) -> None:
+def check_metric(spec: MetricSpec, task: Task) -> None:
     """Raises if no rows could be compared on it."""
-    if named.name != task.main_metric:
-        task.check_classes(named.name)
-    if reason := why_never(named):
+    if spec.name != task.main_metric:
+        task.check_classes(spec.name)
+    if reason := why_never(spec):
         raise ValueError(reason)
-    if not named.on_scores and named.metric.bounds[1] == np.inf:
+    if not spec.on_scores and spec.metric.bounds[1] == np.inf:
         raise ValueError(
-            f"{named.name} has no upper bound, so resampled differences mislead; compare recall "
+            f"{spec.name} has no upper bound, so resampled differences mislead; compare recall "
             "and specificity instead"
         )
 
 
-def run_paired_tests(given: Counts, named: Named, resampling: Resampling) -> PairedTests:
-    check_metric(named, given.options.task)
-    counts = _rows_that_count(given, named)
-    counts = counts.answered() if named.on_scores else with_shared_labels(counts, named)
+def run_paired_tests(given: Counts, spec: MetricSpec, resampling: Resampling) -> PairedTests:
+    check_metric(spec, given.options.task)
+    counts = _rows_that_count(given, spec)
+    counts = counts.answered() if spec.on_scores else with_shared_labels(counts, spec)
     groups = counts.joint.codes(GROUP)
     n_groups = None if groups is None else count_codes(groups)
-    counts = with_units(counts, named)
-    whole, slices = paired_test(counts, named, resampling), {}
+    counts = with_units(counts, spec)
+    whole, slices = paired_test(counts, spec, resampling), {}
     for key, own in counts.each_slice():
         with contextlib.suppress(UndefinedMetricError):
-            slices[key] = paired_test(own, named, resampling)
+            slices[key] = paired_test(own, spec, resampling)
     adjust_together(list(slices.values()))
     mean = mean_over_slices(list(slices.values())) if slices else None
     moved = sorted(slices.items(), key=lambda item: min(item[1].p_values.values(), default=(1, 1)))
@@ -69,35 +69,35 @@ def run_paired_tests(given: Counts, named: Named, resampling: Resampling) -> Pai
     return PairedTests(given, resampling, whole, n_groups, dict(moved), undefined, mean)
 
 
-def paired_test(counts: Counts, named: Named, resampling: Resampling) -> PairedTest:
+def paired_test(counts: Counts, spec: MetricSpec, resampling: Resampling) -> PairedTest:
     """On counts that have been through `with_units`."""
     if not counts.joint.size:
         raise UndefinedMetricError(_NO_ROWS)
-    if named.on_scores:
-        return paired_on_scores(counts, named, resampling)
+    if spec.on_scores:
+        return paired_on_scores(counts, spec, resampling)
     if counts.options.multilabel:
-        return paired_on_label_sets(counts, named, resampling)
-    return paired_on_labels(counts, named, resampling)
+        return paired_on_label_sets(counts, spec, resampling)
+    return paired_on_labels(counts, spec, resampling)
 
 
-def _rows_that_count(counts: Counts, named: Named) -> Counts:
+def _rows_that_count(counts: Counts, spec: MetricSpec) -> Counts:
     """Without those that stand for no row. Ignored labels stay until their cells are counted."""
     if (existing := counts.joint.amounts.existing()) is not None:
         counts = counts.where(existing)
-    if not named.on_scores or not counts.options.ignore.size:
+    if not spec.on_scores or not counts.options.ignore.size:
         return counts
     return counts.where(~ignored_rows(counts.joint.truth, counts.options))
 
 
-def with_units(counts: Counts, named: Named) -> Counts:
+def with_units(counts: Counts, spec: MetricSpec) -> Counts:
     """With the independent units numbered once, so that each is the same in every model and slice.
 
     Weighted and multilabel rows cannot be resampled by kind, so each becomes a group.
     """
-    rows, options = _rows_that_count(counts, named).joint, counts.options
+    rows, options = _rows_that_count(counts, spec).joint, counts.options
     if not rows.size:
         raise UndefinedMetricError(_NO_ROWS)
-    weights, on_scores = rows.amounts.weights, named.on_scores
+    weights, on_scores = rows.amounts.weights, spec.on_scores
     if weights is not None and weights.min() < 0:
         raise ValueError("models cannot be compared with a negative sample_weight")
     if weights is not None and not weights.any():

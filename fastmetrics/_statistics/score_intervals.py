@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._base.types import Array
-from .._counting.arranged import Arranged
+from .._counting.ordered import OrderedCounts
 from .._counting.scores.bins import Curves, enclosing_bins
 from .._counting.slicing import Parts, number_groups
 from .._counting.table import GROUP, SLICE, Table
 from .._counting.tallies import Tally, as_slice
 from .._formulas.ratios import divide
-from .._metrics.named import Named
 from .._metrics.on_scores import bins_of, column_of, columns_of, scoring_of, sums_of
 from .._metrics.registry import Method, Summary
+from .._metrics.specs import MetricSpec
 from .bundled import bundles_of_groups, jackknifed, with_bins_dealt
 from .influence import (
     Entries,
@@ -32,59 +32,59 @@ _LEAST_FLOAT = np.finfo(np.float64).smallest_subnormal
 _ROUNDING = 1e-7  # of a mean that was summed in fixed point
 
 
-def why_never(named: Named) -> str | None:
+def why_never(spec: MetricSpec) -> str | None:
     """The reason, if no rows or counts give the metric an interval."""
-    if named.metric.interval is Method.NONE:
-        return f"{named.name} has no interval or paired test, as no method here is sound for it"
+    if spec.metric.interval is Method.NONE:
+        return f"{spec.name} has no interval or paired test, as no method here is sound for it"
     return None
 
 
-def _why_not_from_bins(named: Named, arranged: Arranged) -> str | None:
-    metric, columns = named.metric, scoring_of(arranged).columns.size
+def _why_not_from_bins(spec: MetricSpec, ordered: OrderedCounts) -> str | None:
+    metric, columns = spec.metric, scoring_of(ordered).columns.size
     if metric.summary is Summary.CURVES:
-        possible = column_of(named, arranged) is not None
+        possible = column_of(spec, ordered) is not None
     elif metric.interval is Method.MEAN_OF_ROWS:
         decided_by_truth = columns == 2 or metric.of_true_class
-        possible = not columns or (decided_by_truth and not arranged.multilabel)
+        possible = not columns or (decided_by_truth and not ordered.multilabel)
     else:
         possible = metric.interval is Method.SHARE_OF_ROWS
     if possible:
         return None
     return (
-        f"{named.name} has no interval from these counts, as they do not keep which scores share "
+        f"{spec.name} has no interval from these counts, as they do not keep which scores share "
         "a row; count with groups= (--groups), which may be single rows"
     )
 
 
 def add_score_intervals(
-    found: Estimate, arranged: Arranged, slices: int | None, only: Array | None
+    found: Estimate, ordered: OrderedCounts, slices: int | None, only: Array | None
 ) -> None:
-    named = found.named
-    found.no_interval = why_never(named)
-    if not found.no_interval and not arranged.grouped:
-        found.no_interval = _why_not_from_bins(named, arranged)
+    spec = found.spec
+    found.no_interval = why_never(spec)
+    if not found.no_interval and not ordered.grouped:
+        found.no_interval = _why_not_from_bins(spec, ordered)
     if found.no_interval:
         return
-    found.set_interval(slice(None), *named.metric.bounds, False)  # where there is no value
-    if not arranged.tally.bins:
+    found.set_interval(slice(None), *spec.metric.bounds, False)  # where there is no value
+    if not ordered.tally.bins:
         return
-    if arranged.grouped or named.metric.interval is Method.LEAVE_OUT:
+    if ordered.grouped or spec.metric.interval is Method.LEAVE_OUT:
         wanted = np.flatnonzero(np.isfinite(found.value))
         wanted = wanted if only is None else np.intersect1d(wanted, only)
-        results = _over_units(named, arranged, slices, wanted.tolist(), found.confidence)
+        results = _over_units(spec, ordered, slices, wanted.tolist(), found.confidence)
         for at, result in zip(wanted.tolist(), results, strict=True):
             found.set_interval(at, *result.ends, result.spread)
             found.bias[at] = result.spread.bias
-    elif named.metric.summary is Summary.CURVES:
-        _add_of_one_curve(found, arranged, slices)
+    elif spec.metric.summary is Summary.CURVES:
+        _add_of_one_curve(found, ordered, slices)
     else:
-        _add_of_mean(found, arranged, slices)
-    if named.metric.summary is Summary.CURVES:
+        _add_of_mean(found, ordered, slices)
+    if spec.metric.summary is Summary.CURVES:
         _widen_by_bounds(found)
 
 
 def _widen_by_bounds(found: Estimate) -> None:
-    least, most = found.named.metric.bounds
+    least, most = found.spec.metric.bounds
     low, high = found.low - (found.value - found.least), found.high + (found.most - found.value)
     sharp = (found.most - found.least) < (high - low) / 20
     found.set_interval(
@@ -92,12 +92,12 @@ def _widen_by_bounds(found: Estimate) -> None:
     )
 
 
-def _add_of_one_curve(found: Estimate, arranged: Arranged, slices: int | None) -> None:
+def _add_of_one_curve(found: Estimate, ordered: OrderedCounts, slices: int | None) -> None:
     """The rows of a bin and a class have the same influence."""
-    bins = bins_of(found.named, arranged, slices)
+    bins = bins_of(found.spec, ordered, slices)
     curves, (variance, rarer, rows) = Curves.of(bins), np.zeros((3, found.value.size))
     owners = bins[SLICE][curves.starts[:-1]]
-    of_negatives, of_positives, bias = row_deviations(curves, found.named.metric.influence(curves))
+    of_negatives, of_positives, bias = row_deviations(curves, found.spec.metric.influence(curves))
     squares = curves.negatives * of_negatives**2 + curves.positives * of_positives**2
     negatives, positives = curves.sums(curves.negatives), curves.sums(curves.positives)
     variance[owners], found.bias[owners] = curves.sums(squares), bias
@@ -106,35 +106,35 @@ def _add_of_one_curve(found: Estimate, arranged: Arranged, slices: int | None) -
     found.set_interval(slice(None), *ends)
 
 
-def _add_of_mean(found: Estimate, arranged: Arranged, slices: int | None) -> None:
-    metric, rows = found.named.metric, np.atleast_1d(arranged.tally.row_numbers(slices).n_samples)
+def _add_of_mean(found: Estimate, ordered: OrderedCounts, slices: int | None) -> None:
+    metric, rows = found.spec.metric, np.atleast_1d(ordered.tally.row_numbers(slices).n_samples)
     variance = skew = np.zeros(rows.size)
     sharp = np.ones(rows.size, bool)
     with np.errstate(over="ignore", invalid="ignore"):  # a logit can be of any size
         if metric.interval is Method.MEAN_OF_ROWS:
-            variance, skew, sharp = _moments(found, arranged, slices, rows)
+            variance, skew, sharp = _moments(found, ordered, slices, rows)
         low, high, reliable = mean_ends(metric, found.value, variance, skew, rows, found.confidence)
     known = np.isfinite(found.value)
     found.set_interval(known, low[known], high[known], (reliable & sharp)[known])
     if known.any() and not sharp[known].any():
         found.no_interval = (
-            f"{found.named.name} has no interval from these counts, as their bins are too coarse "
+            f"{found.spec.name} has no interval from these counts, as their bins are too coarse "
             "to show how rows differ; raise max_bins (--max-bins), or count with groups="
         )
 
 
 def _moments(
-    found: Estimate, arranged: Arranged, slices: int | None, rows: Array
+    found: Estimate, ordered: OrderedCounts, slices: int | None, rows: Array
 ) -> tuple[Array, Array, Array]:
     """By slice: the variance of a mean loss, its third moment, and whether the bins show them."""
-    scoring, terms = scoring_of(arranged), found.named.metric.terms
-    bins = (as_slice(arranged.whole, 0) if slices is None else arranged.tally).bins
+    scoring, terms = scoring_of(ordered), found.spec.metric.terms
+    bins = (as_slice(ordered.whole, 0) if slices is None else ordered.tally).bins
     assert bins is not None
     # Of exclusive classes, each row is a positive of one curve, with its true class's probability.
     amounts = bins.amounts[:, 2:] * [not scoring.columns.size, 1]
-    places, sides = np.nonzero(amounts)
-    owners, amounts, positive = bins[SLICE][places], amounts[places, sides], sides == 1
-    edges = bins.amounts[places, :2].T
+    indices, sides = np.nonzero(amounts)
+    owners, amounts, positive = bins[SLICE][indices], amounts[indices, sides], sides == 1
+    edges = bins.amounts[indices, :2].T
     if (
         scoring.logits and scoring.columns.size
     ):  # the bins hold a softmax, whose loss is not clipped
@@ -166,42 +166,46 @@ def _moments(
 
 
 def _over_units(
-    named: Named, arranged: Arranged, slices: int | None, wanted: list[int], confidence: float
+    spec: MetricSpec,
+    ordered: OrderedCounts,
+    slices: int | None,
+    wanted: list[int],
+    confidence: float,
 ) -> Iterator[Result]:
     """For each wanted slice. Groups have the order of their keys, as they do in a comparison."""
-    tally = as_slice(arranged.tally.whole(), 0) if slices is None else arranged.tally
+    tally = as_slice(ordered.tally.whole(), 0) if slices is None else ordered.tally
     tally = number_groups(tally)
     rows = tally.row_numbers(slices or 1).n_samples
-    if named.metric.interval is Method.LEAVE_OUT:
-        parts = Parts(tally, arranged.options)
+    if spec.metric.interval is Method.LEAVE_OUT:
+        parts = Parts(tally, ordered.options)
         for at in wanted:
             yield jackknifed(
-                named, _in_bundles(named, parts[at], arranged), arranged.options, confidence
+                spec, _in_bundles(spec, parts[at], ordered), ordered.options, confidence
             )
-    elif named.metric.summary is Summary.CURVES:
-        pooled = bins_of(named, arranged, slices)
-        yield from _curves_over_groups(named, arranged, tally, pooled, wanted, rows, confidence)
+    elif spec.metric.summary is Summary.CURVES:
+        pooled = bins_of(spec, ordered, slices)
+        yield from _curves_over_groups(spec, ordered, tally, pooled, wanted, rows, confidence)
     else:
-        weights, means = _means_of_groups(named, arranged, tally)
+        weights, means = _means_of_groups(spec, ordered, tally)
         starts = weights[SLICE].searchsorted(np.arange(rows.size + 1))
         for at in wanted:
             own = slice(starts[at], starts[at + 1])
             sample = Sample(weights[GROUP][own], None, rows[at])
             yield of_means(
-                named.metric, means[own], weights.amounts[own], sample, arranged, confidence
+                spec.metric, means[own], weights.amounts[own], sample, ordered, confidence
             )
 
 
-def _in_bundles(named: Named, tally: Tally, arranged: Arranged) -> Tally:
-    if arranged.grouped:
+def _in_bundles(spec: MetricSpec, tally: Tally, ordered: OrderedCounts) -> Tally:
+    if ordered.grouped:
         return tally.map(lambda table: table.with_axis(GROUP, bundles_of_groups(table[GROUP])))
     assert tally.bins is not None
-    return with_bins_dealt(tally._replace(bins=columns_of(named, arranged, tally.bins)))
+    return with_bins_dealt(tally._replace(bins=columns_of(spec, ordered, tally.bins)))
 
 
 def _curves_over_groups(
-    named: Named,
-    arranged: Arranged,
+    spec: MetricSpec,
+    ordered: OrderedCounts,
     tally: Tally,
     pooled: Table,
     wanted: list[int],
@@ -209,12 +213,12 @@ def _curves_over_groups(
     confidence: float,
 ) -> Iterator[Result]:
     assert tally.bins is not None
-    bins, curves = columns_of(named, arranged, tally.bins), Curves.of(pooled)
-    places, sides = np.nonzero(bins.amounts[:, 2:])
-    enclosing = enclosing_bins(bins, pooled)[places]
+    bins, curves = columns_of(spec, ordered, tally.bins), Curves.of(pooled)
+    indices, sides = np.nonzero(bins.amounts[:, 2:])
+    enclosing = enclosing_bins(bins, pooled)[indices]
     order = np.argsort(enclosing, kind="stable")
-    places, sides, enclosing = places[order], sides[order], enclosing[order]
-    groups, weights = bins[GROUP][places], bins.amounts[places, 2 + sides]
+    indices, sides, enclosing = indices[order], sides[order], enclosing[order]
+    groups, weights = bins[GROUP][indices], bins.amounts[indices, 2 + sides]
     borders = enclosing.searchsorted(curves.starts)  # of each curve's entries
     owners = Table({SLICE: pooled[SLICE][curves.starts[:-1]]}, {}, np.arange(borders.size - 1))
     numbers, starts = owners.sorted_by(SLICE, rows.size)
@@ -229,14 +233,14 @@ def _curves_over_groups(
         own = numbers.amounts[starts[at] : starts[at + 1]]
         codes = np.unique(groups[borders[own[0]] : borders[own[0] + 1]])  # each curve has them all
         parts, sample = (part(number, codes) for number in own), Sample(codes, None, rows[at])
-        yield of_curves(named, parts, sample, arranged, confidence)
+        yield of_curves(spec, parts, sample, ordered, confidence)
 
 
-def _means_of_groups(named: Named, arranged: Arranged, tally: Tally) -> tuple[Table, Array]:
+def _means_of_groups(spec: MetricSpec, ordered: OrderedCounts, tally: Tally) -> tuple[Table, Array]:
     """The weight of each group in each slice, in their order, and the metric on those rows."""
     assert tally.sums is not None
     weights = tally.by_weight.project(SLICE, GROUP)
-    weights, width = weights.where(weights.amounts != 0), tally.fates.values_on(GROUP).size
+    weights, width = weights.where(weights.amounts != 0), tally.statuses.values_on(GROUP).size
     sums = tally.sums.where(tally.sums.amounts != 0)
     keys, own = (each[SLICE].astype(np.int64) * width + each[GROUP] for each in (weights, sums))
     sums = sums.with_axis(SLICE, keys.searchsorted(own)).without(GROUP).where(np.isin(own, keys))
@@ -246,5 +250,5 @@ def _means_of_groups(named: Named, arranged: Arranged, tally: Tally) -> tuple[Ta
         last = min(first + _GROUPS_AT_ONCE, keys.size)
         part = sums.where(slice(starts[first], starts[last]))
         part = part.with_axis(SLICE, part[SLICE] - first)
-        means.append(named.metric.formula(sums_of(part, weights.amounts[first:last], arranged)))
+        means.append(spec.metric.formula(sums_of(part, weights.amounts[first:last], ordered)))
     return weights, np.concatenate(means)

@@ -6,21 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array
-from .._counting.arranged import Arranged
 from .._counting.counts import ROW, Rows
 from .._counting.options import Options
+from .._counting.ordered import OrderedCounts
 from .._counting.scores.batches import truth_marks
 from .._counting.scores.bins import Curves
-from .._counting.scores.softmax import check_logits, probabilities
+from .._counting.scores.softmax import check_logits, probabilities_of
 from .._counting.scores.tables import count_scores, sum_slack
 from .._counting.table import GROUP, Table
 from .._counting.tallies import Tally
 from .._inputs.column import Column
 from .._inputs.containers import check_finite
 from .._inputs.targets import LabelSets
-from .._metrics.named import Named
 from .._metrics.on_scores import column_of, scoring_of, why_unsuited
 from .._metrics.registry import Method
+from .._metrics.specs import MetricSpec
 from .bundled import bundles_of_groups, dealt, jackknifed
 from .influence import Entries, Result, Sample, of_curves, of_means
 from .intervals import Estimate
@@ -58,19 +58,19 @@ class ScoredRows(NamedTuple):
         return truth_marks(truth, scoring)
 
 
-def estimate_on_rows(named: Named, scored: ScoredRows, confidence: float) -> Estimate:
-    if reason := why_never(named):
+def estimate_on_rows(spec: MetricSpec, scored: ScoredRows, confidence: float) -> Estimate:
+    if reason := why_never(spec):
         raise ValueError(reason)
     rows, truth, scores = scored.rows, scored.truth, scored.scores
     # Counts of no rows, which say what the columns are for.
-    layout = Arranged(Tally(), scored.options._replace(multilabel=truth.ndim == 2))
+    layout = OrderedCounts(Tally(), scored.options._replace(multilabel=truth.ndim == 2))
     logits, exclusive = scoring_of(layout).logits, truth.ndim < scores.ndim
     if logits:
         check_logits(scores, exclusive=exclusive)
     else:
         check_finite(scores, "y_score")
-    improper = named.metric.needs_probabilities and not (logits or _are_proper(scores, exclusive))
-    if reason := why_unsuited(named, layout, improper=improper):
+    improper = spec.metric.needs_probabilities and not (logits or _are_proper(scores, exclusive))
+    if reason := why_unsuited(spec, layout, improper=improper):
         raise ValueError(reason)
     weights: Array = (
         np.ones(rows.size) if rows.amounts.weights is None else rows.amounts.weights + 0.0
@@ -85,21 +85,21 @@ def estimate_on_rows(named: Named, scored: ScoredRows, confidence: float) -> Est
             weights[kept],
         )
     if not rows.size:
-        return Estimate(named, *np.full((3, 1), np.nan))
+        return Estimate(spec, *np.full((3, 1), np.nan))
     sample, units = _sample(rows, weights, count)
-    if named.metric.interval is Method.LEAVE_OUT:
-        result = _jackknifed(named, rows, truth, scores, layout, confidence)
-    elif named.metric.terms:
-        means = named.metric.terms(truth, scores, logits=logits)
+    if spec.metric.interval is Method.LEAVE_OUT:
+        result = _jackknifed(spec, rows, truth, scores, layout, confidence)
+    elif spec.metric.terms:
+        means = spec.metric.terms(truth, scores, logits=logits)
         if units is not None:
             totals, weights = np.bincount(units, means * weights), np.bincount(units, weights)
             means = totals / weights
-        result = of_means(named.metric, means, weights, sample, layout, confidence)
+        result = of_means(spec.metric, means, weights, sample, layout, confidence)
     else:
         exact = rows.answers[scored.model]  # large integers would tie as floats
-        curves = _curves(named, truth, scores if logits else exact, weights, units, layout)
-        result = of_curves(named, curves, sample, layout, confidence)
-    found = Estimate(named, *np.full((3, 1), result.value))
+        curves = _curves(spec, truth, scores if logits else exact, weights, units, layout)
+        result = of_curves(spec, curves, sample, layout, confidence)
+    found = Estimate(spec, *np.full((3, 1), result.value))
     found.confidence = confidence
     found.set_interval(0, *result.ends, result.spread)
     return found
@@ -125,20 +125,25 @@ def _sample(rows: Rows, weights: Array, count: int) -> tuple[Sample, Array | Non
 
 
 def _curves(
-    named: Named, truth: Array, scores: Array, weights: Array, units: Array | None, layout: Arranged
+    spec: MetricSpec,
+    truth: Array,
+    scores: Array,
+    weights: Array,
+    units: Array | None,
+    layout: OrderedCounts,
 ) -> Iterator[tuple[Curves, Entries]]:
     """Those that the metric is computed from, with a bin for each distinct score."""
-    scoring, column = scoring_of(layout), column_of(named, layout)
+    scoring, column = scoring_of(layout), column_of(spec, layout)
     if scores.ndim == 1:
         yield _curve(truth, scores, weights, units)
         return
     columns = np.arange(scores.shape[1])
     if truth.ndim == 1:
         truth = truth[:, None] == columns
-        scores = probabilities(scores, exclusive=True) if scoring.logits else scores
-    ignored = layout.options.place_of_ignored(scoring.columns)
+        scores = probabilities_of(scores, exclusive=True) if scoring.logits else scores
+    ignored = layout.options.index_of_ignored(scoring.columns)
     columns = columns[columns != ignored if column is None else columns == column]
-    if named.average == "micro":
+    if spec.average == "micro":
         units = np.arange(weights.size) if units is None else units
         marks, values = truth[:, columns].ravel(), scores[:, columns].ravel()
         yield _curve(marks, values, weights.repeat(columns.size), units.repeat(columns.size))
@@ -157,7 +162,12 @@ def _curve(
 
 
 def _jackknifed(
-    named: Named, rows: Rows, truth: Array, scores: Array, layout: Arranged, confidence: float
+    spec: MetricSpec,
+    rows: Rows,
+    truth: Array,
+    scores: Array,
+    layout: OrderedCounts,
+    confidence: float,
 ) -> Result:
     weights = rows.amounts.weights
     if (groups := rows.codes(GROUP)) is not None:
@@ -171,4 +181,4 @@ def _jackknifed(
     bins, sums = count_scores(truth, scores, weights, scoring, keys)
     bins, sums = (t.with_axis(GROUP, t.values_on(GROUP)[t[GROUP]]) for t in (bins, sums))
     tally = Tally(rows=Table.of_rows({GROUP: bundles}, weights), bins=bins, sums=sums)
-    return jackknifed(named, tally, layout.options, confidence)
+    return jackknifed(spec, tally, layout.options, confidence)

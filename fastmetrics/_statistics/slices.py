@@ -7,12 +7,12 @@ import numpy as np
 
 from .._base.errors import counted, warn_undefined
 from .._base.types import Array, Label
-from .._counting.arranged import Arranged
 from .._counting.groups import Units, bundles
+from .._counting.ordered import OrderedCounts
 from .._counting.table import GROUP, SLICE
 from .._formulas.inference import ends_of_mean, z_of
-from .._metrics.named import Named
 from .._metrics.on_scores import absent_classes_note
+from .._metrics.specs import MetricSpec
 from .estimate import estimate
 from .influence import MOST_BIAS_OF_A_MEAN
 from .intervals import Estimate, Interval, Resampling
@@ -23,24 +23,24 @@ _FEWEST_SLICES = 30  # a smaller sample too often lacks the few that fail outrig
 
 
 def slice_values(
-    arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
+    ordered: OrderedCounts, slices: int, metrics: Sequence[MetricSpec], pos_label: Label
 ) -> dict[str, Array]:
-    found = estimate(metrics, arranged, slices=slices, pos_label=pos_label)
-    return {each.named.name: each.value for each in found}
+    found = estimate(metrics, ordered, slices=slices, pos_label=pos_label)
+    return {each.spec.name: each.value for each in found}
 
 
 def warned_values(
-    arranged: Arranged, slices: int, metrics: Sequence[Named], pos_label: Label
+    ordered: OrderedCounts, slices: int, metrics: Sequence[MetricSpec], pos_label: Label
 ) -> dict[str, Array]:
     """`slice_values` as a caller gets them: with a warning for each average in which an undefined
     class counted as 0 by default."""
     # An average of ratios has such a class if it rises when that counts as 1.
     raised = {
-        named.name: named._replace(name=f"{named.name} at 1", fill=1.0)
-        for named in metrics
-        if named.zeroes_undefined_classes
+        spec.name: spec._replace(name=f"{spec.name} at 1", fill=1.0)
+        for spec in metrics
+        if spec.zeroes_undefined_classes
     }
-    values = slice_values(arranged, slices, [*metrics, *raised.values()], pos_label)
+    values = slice_values(ordered, slices, [*metrics, *raised.values()], pos_label)
     for name, twin in raised.items():
         if lowered := int(np.count_nonzero(values.pop(twin.name) > values[name])):
             part = "row" if twin.average == "samples" else "class"
@@ -48,8 +48,8 @@ def warned_values(
                 f"{name} is undefined for some {part} in {lowered:,} of "
                 f"{counted(slices, 'slice')}, where that {part} counts as 0; {_CHOOSE}"
             )
-    for named in metrics:
-        if note := absent_classes_note(named, arranged, slices):
+    for spec in metrics:
+        if note := absent_classes_note(spec, ordered, slices):
             warn_undefined(f"{note}; {_CHOOSE}")
     return values
 
@@ -59,35 +59,35 @@ def mean_of_defined(values: Array) -> float:
     return float(defined.mean()) if defined.size else math.nan
 
 
-def slices_are_the_sample(arranged: Arranged, slices: int) -> bool:
+def slices_are_the_sample(ordered: OrderedCounts, slices: int) -> bool:
     """By default. The rows of one image or one group cannot show how much a slice might vary."""
-    if arranged.options.images == "one":
+    if ordered.options.images == "one":
         return True
-    return arranged.grouped and _group_of_each(arranged, slices) is not None
+    return ordered.grouped and _group_of_each(ordered, slices) is not None
 
 
-def _group_of_each(arranged: Arranged, slices: int) -> Array | None:
+def _group_of_each(ordered: OrderedCounts, slices: int) -> Array | None:
     """None unless each slice lies within one group."""
-    rows = arranged.tally.by_weight
+    rows = ordered.tally.by_weight
     rows, groups = rows.where(rows.amounts != 0), np.zeros(slices, np.int64)
     groups[rows[SLICE]] = rows[GROUP]
     return groups if np.array_equal(groups[rows[SLICE]], rows[GROUP]) else None
 
 
 def interval_over_slices(
-    arranged: Arranged, values: Array, named: Named, confidence: float
+    ordered: OrderedCounts, values: Array, spec: MetricSpec, confidence: float
 ) -> Interval:
     """Of the mean of the defined values, which are a sample."""
-    mean, bounds = mean_of_defined(values), named.metric.bounds
+    mean, bounds = mean_of_defined(values), spec.metric.bounds
     if not math.isfinite(mean):
         return Interval(mean, *bounds, confidence, False)
     defined = np.flatnonzero(~np.isnan(values))
     # Slices that lie within the same group, as one patient's images do, are one unit.
     owners, independent = defined, True
-    if arranged.grouped and (groups := _group_of_each(arranged, values.size)) is not None:
+    if ordered.grouped and (groups := _group_of_each(ordered, values.size)) is not None:
         owners = groups[defined]
-    elif arranged.grouped:
-        reached = arranged.tally.by_weight.project(GROUP, SLICE)[GROUP]
+    elif ordered.grouped:
+        reached = ordered.tally.by_weight.project(GROUP, SLICE)[GROUP]
         independent = np.unique(reached).size == reached.size
     units = Units.of(owners, np.ones(owners.size))
     errors = np.bincount(units.codes.searchsorted(owners), values[defined] - mean) / owners.size
@@ -98,33 +98,33 @@ def interval_over_slices(
 
 
 def interval_over_rows(
-    arranged: Arranged,
+    ordered: OrderedCounts,
     values: Array,
-    named: Named,
+    spec: MetricSpec,
     pos_label: Label,
     resampling: Resampling,
     found: Estimate | None = None,
 ) -> Interval:
     """Of the mean of the defined values. The slices are held fixed, and their rows are not.
     `found` has the interval of every slice, if the caller has them already."""
-    if arranged.grouped and not named.on_scores:
+    if ordered.grouped and not spec.on_scores:
         # Bundled for all slices at once, so that a group is the same unit in each.
-        numbers = bundles(arranged.tally.fates.values_on(GROUP).size, arranged.labels.size)
+        numbers = bundles(ordered.tally.statuses.values_on(GROUP).size, ordered.labels.size)
         if numbers.max() + 1 < numbers.size:
-            tally = arranged.tally.map(lambda t: t.with_axis(GROUP, numbers[t[GROUP]]))
-            arranged, found = Arranged(tally, arranged.options), None
+            tally = ordered.tally.map(lambda t: t.with_axis(GROUP, numbers[t[GROUP]]))
+            ordered, found = OrderedCounts(tally, ordered.options), None
     if found is None:
         (found,) = estimate(
-            [named], arranged, slices=values.size, pos_label=pos_label, resampling=resampling
+            [spec], ordered, slices=values.size, pos_label=pos_label, resampling=resampling
         )
     if found.no_interval:
         raise ValueError(found.no_interval)
-    return interval_of_mean(found, values, grouped=arranged.grouped)
+    return interval_of_mean(found, values, grouped=ordered.grouped)
 
 
 def interval_of_mean(found: Estimate, values: Array, *, grouped: bool) -> Interval:
     """Of the mean of the defined values, from the interval and the spread of each slice."""
-    mean, bounds, confidence = mean_of_defined(values), found.named.metric.bounds, found.confidence
+    mean, bounds, confidence = mean_of_defined(values), found.spec.metric.bounds, found.confidence
     if not math.isfinite(mean):
         return Interval(mean, *bounds, confidence, False)
     defined = np.flatnonzero(~np.isnan(values))
@@ -133,7 +133,7 @@ def interval_of_mean(found: Estimate, values: Array, *, grouped: bool) -> Interv
         low, high = map(float, spread.ends(mean, bounds, confidence))
         # The spread cannot show that a slice's scores had too few mistakes to judge by.
         reliable = bool(
-            spread.reliable and (not found.named.on_scores or found.reliable[defined].all())
+            spread.reliable and (not found.spec.on_scores or found.reliable[defined].all())
         )
     else:
         low, high = ends_of_mean(np.column_stack([values, found.low, found.high])[defined])

@@ -7,16 +7,16 @@ import numpy as np
 from .._base.errors import check_number, listed, optional, shown
 from .._base.types import Array, Label
 from .._counting.amounts import EXACT_LIMIT
-from .._counting.arranged import Arranged
+from .._counting.ordered import OrderedCounts
 from .._counting.scores.bins import COLUMN, Curves
 from .._counting.scores.ranking import Curve
 from .._counting.scores.softmax import MASKED
 from .._formulas.ratios import PRECISION, RECALL, divide
 from .._inputs.labels import position
 from .._inputs.spelling import label_from_text
-from .._metrics.named import Named, find_metric, find_score_metric
 from .._metrics.on_scores import column_of, scoring_of
 from .._metrics.registry import Basis, f_score_metric
+from .._metrics.specs import MetricSpec, find_metric, find_score_metric
 
 _ROUNDING = 1e-12  # a share of float weights that is this close to a demand meets it
 
@@ -51,35 +51,35 @@ class BestBin(NamedTuple):
     outcomes: Array  # tn, fp, fn and tp
 
 
-def search_bins(arranged: Arranged, goal: Goal, pos_label: Label) -> BestBin:
+def search_bins(ordered: OrderedCounts, goal: Goal, pos_label: Label) -> BestBin:
     """Among the least scores of the bins, at each of which the outcomes are exact."""
-    weights, bins = arranged.tally.weights, arranged.whole.bins
+    weights, bins = ordered.tally.weights, ordered.whole.bins
     assert bins is not None
     goal.check(weighted=weights != "none")
-    if goal.confidence is not None and arranged.grouped:
+    if goal.confidence is not None and ordered.grouped:
         raise ValueError(
             "confidence goes without groups, as its bound holds only for independent rows"
         )
-    column, positive = scored_class(arranged, pos_label)
+    column, positive = scored_class(ordered, pos_label)
     curve = Curves.of(bins.where(bins[COLUMN] == column)).at_thresholds()
-    classes = arranged.labels[: arranged.classes]
+    classes = ordered.labels[: ordered.classes]
     at, objective, value = choose(curve, goal, classes, positive, rounded=weights == "real")
     points = curve.from_nothing()
     outcomes = np.array([each[at + 1] for each in (points.tn, points.fp, points.fn, points.tp)])
     if weights != "real" and outcomes.sum() < EXACT_LIMIT:
         outcomes = outcomes.astype(np.int64)
     threshold = float(points.thresholds[at + 1])
-    if threshold == MASKED and scoring_of(arranged).logits:
+    if threshold == MASKED and scoring_of(ordered).logits:
         threshold = -np.inf
     return BestBin(threshold, objective, value, outcomes)
 
 
-def scored_class(arranged: Arranged, pos_label: Label) -> tuple[int, Label]:
+def scored_class(ordered: OrderedCounts, pos_label: Label) -> tuple[int, Label]:
     """Its column, and its label."""
-    scoring = scoring_of(arranged)
+    scoring = scoring_of(ordered)
     classes = scoring.columns if scoring.columns.size else scoring.positive
     if pos_label is None:
-        column = column_of(find_score_metric("roc_auc"), arranged)
+        column = column_of(find_score_metric("roc_auc"), ordered)
         if column is None:
             raise ValueError(f"there are scores for {listed(classes)}; choose one with pos_label")
     elif (column := position(classes, pos_label)) < 0:
@@ -106,12 +106,12 @@ def choose(
         values = check_number("fp_cost", goal.fp_cost, 0, 1e100) * whole.fp
         values += check_number("fn_cost", goal.fn_cost, 0, 1e100) * whole.fn
     else:
-        named = find_metric("f1" if goal.metric is None else goal.metric)
+        spec = find_metric("f1" if goal.metric is None else goal.metric)
         if goal.beta is not None:
             beta = check_number("beta", goal.beta, 0)
-            named = Named(f"f{beta:g}", f_score_metric(float(beta)))
-        objective, sign = named.name, 1 if named.metric.higher_is_better else -1
-        values = _metric_values(named, whole, classes, pos_label)
+            spec = MetricSpec(f"f{beta:g}", f_score_metric(float(beta)))
+        objective, sign = spec.name, 1 if spec.metric.higher_is_better else -1
+        values = _metric_values(spec, whole, classes, pos_label)
     mistakes = np.concatenate([curve.tp[-1:], curve.fp + curve.fn])
     at = int(np.argmin(np.where(sign * values == np.nanmax(sign * values), mistakes, np.inf)))
     return at - 1, objective, float(values[at])
@@ -149,17 +149,17 @@ def _fewest_hits(positives: int, recall: float, confidence: float) -> int:
     return min(int(binomial.ppf(confidence, positives, recall)) + 1, positives) if recall else 0
 
 
-def _metric_values(named: Named, curve: Curve, classes: Array, pos_label: Label) -> Array:
-    metric, place = named.metric, 1
-    if named.label is not None:
-        found = position(classes, label_from_text(named.label, classes))
+def _metric_values(spec: MetricSpec, curve: Curve, classes: Array, pos_label: Label) -> Array:
+    metric, place = spec.metric, 1
+    if spec.label is not None:
+        found = position(classes, label_from_text(spec.label, classes))
         place = int(found == position(classes, 1 if pos_label is None else pos_label))
         if found < 0 or (not place and classes.size > 2):
-            raise ValueError(f"{named.name} names neither the positive class nor the negative one")
-    if metric.basis is Basis.RATIO and named.of_one_class and place:
+            raise ValueError(f"{spec.name} names neither the positive class nor the negative one")
+    if metric.basis is Basis.RATIO and spec.of_one_class and place:
         return divide(*metric.formula.parts(curve))
-    places = slice(place, place + 1) if named.of_one_class else slice(2)
-    values = named.values(curve.by_class(), places)
+    indices = slice(place, place + 1) if spec.of_one_class else slice(2)
+    values = spec.values(curve.by_class(), indices)
     if metric.higher_is_better and metric.bounds[1] == np.inf:  # hits with no false alarm are best
         values[(curve.fp == 0) & (curve.tp > 0)] = np.inf
     return values

@@ -16,7 +16,7 @@ from .._counting.labels.multilabel import OUTCOMES
 from .._counting.options import Options
 from .._counting.slicing import number_groups
 from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table, all_alike, sum_by
-from .._counting.tallies import FATE, OUTCOME, ROW_OUTCOMES, RowNumbers, Tally
+from .._counting.tallies import OUTCOME, ROW_OUTCOMES, STATUS, RowNumbers, Tally
 from .._inputs.labels import NO_LABELS, check_same_kind, kind_of, object_array, union
 from .fields import KEY_TYPES, Record, field, label_list, lists_of, require
 from .saved_groups import with_groups
@@ -48,13 +48,13 @@ def decode(document: Any, name: str) -> Counts:
         )
     try:
         require(field(document, "version", int) >= 1, "its version is unknown")
-        snapshot = _decode(document)
+        counts = _decode(document)
         additions = {"groups": with_groups, "scores": with_scores, "origin": with_origin}
         found = [key for key in additions if key in document and version != 1]
         require(found or version != 2, "it has neither 'scores' nor 'groups'")
         for key in found:
-            snapshot = additions[key](snapshot, field(document, key, dict))
-        return snapshot._replace(tally=number_groups(snapshot.tally))
+            counts = additions[key](counts, field(document, key, dict))
+        return counts._replace(tally=number_groups(counts.tally))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} is damaged: {error}") from None
 
@@ -115,8 +115,8 @@ def _labels(records: list[Any], *, keep_order: bool = False) -> tuple[Array, Arr
     require(len(set(map(kind_of, filled))) <= 1, "the labels are of several kinds")
     if keep_order and filled and all_alike(filled):
         return filled[0], np.tile(np.arange(filled[0].size), len(filled)), sizes
-    labels, places = union(filled or [NO_LABELS])
-    return labels, np.concatenate(places), sizes
+    labels, indices = union(filled or [NO_LABELS])
+    return labels, np.concatenate(indices), sizes
 
 
 def _amounts(records: list[Any], key: str, weights: str, owners: Array) -> Array:
@@ -132,11 +132,11 @@ def _amounts(records: list[Any], key: str, weights: str, owners: Array) -> Array
     return amounts
 
 
-def _places(records: list[Any], key: str, sizes: Array) -> tuple[Array, Array]:
+def _indices(records: list[Any], key: str, sizes: Array) -> tuple[Array, Array]:
     values, owners = lists_of(records, key, int)
-    places = np.array(values, np.int64)
-    require(((places >= 0) & (places < sizes[owners])).all(), f"{key!r} is out of range")
-    return places, owners
+    indices = np.array(values, np.int64)
+    require(((indices >= 0) & (indices < sizes[owners])).all(), f"{key!r} is out of range")
+    return indices, owners
 
 
 def _adds_up(amounts: Array, owners: Array | None, totals: Array) -> bool:
@@ -148,14 +148,16 @@ def _adds_up(amounts: Array, owners: Array | None, totals: Array) -> bool:
 def _cells(records: list[Any], weights: str) -> Table:
     """Each record has a table of its answered rows, and one of the others on the diagonal."""
     tables = [field(record, key, dict) for record in records for key in ("cells", "unanswered")]
-    labels, places, sizes = _labels(tables)
-    (truth, owners), (pred, others) = (_places(tables, key, sizes) for key in ("true", "predicted"))
+    labels, indices, sizes = _labels(tables)
+    (truth, owners), (pred, others) = (
+        _indices(tables, key, sizes) for key in ("true", "predicted")
+    )
     require(np.array_equal(owners, others), "'true' and 'predicted' differ in length")
     amounts, firsts = _amounts(tables, "amount", weights, owners), np.cumsum(sizes) - sizes
     truth, pred = truth + firsts[owners], pred + firsts[owners]
-    require(np.union1d(truth, pred).size == places.size, "a label has no cell")
-    codes = {SLICE: owners // 2, TRUTH: places[truth]}
-    codes[PRED] = np.where(owners % 2, NOTHING, places[pred])
+    require(np.union1d(truth, pred).size == indices.size, "a label has no cell")
+    codes = {SLICE: owners // 2, TRUTH: indices[truth]}
+    codes[PRED] = np.where(owners % 2, NOTHING, indices[pred])
     cells = Table(codes, {(TRUTH, PRED): labels}, amounts).merged()
     require(cells.size == amounts.size, "a cell is repeated")
     return cells
@@ -169,16 +171,16 @@ def _columns_and_rows(
     columns, rows = (
         [field(records[at], key, dict) for at in slices] for key in ("columns", "rows")
     )
-    labels, places, sizes = _labels(columns, keep_order=True)
+    labels, indices, sizes = _labels(columns, keep_order=True)
     require(options.width is None or (sizes == options.width).all(), "'width' does not fit")
     owners = np.arange(slices.size).repeat(sizes)
     sums = np.concatenate([_amounts(columns, name, weights, owners) for name in OUTCOMES])
     outcome, column = np.divmod(np.arange(sums.size), max(owners.size, 1))
     require(_adds_up(sums, column, totals[slices][owners]), "a column does not add up")
-    codes = {SLICE: slices[owners][column], TRUTH: places[column], OUTCOME: outcome}
+    codes = {SLICE: slices[owners][column], TRUTH: indices[column], OUTCOME: outcome}
     cells = Table(codes, {(TRUTH,): labels}, sums)
     limits = [sizes + 1] * 3 + [np.full(sizes.size, 2)]
-    found = [_places(rows, *each) for each in zip(ROW_OUTCOMES, limits, strict=True)]
+    found = [_indices(rows, *each) for each in zip(ROW_OUTCOMES, limits, strict=True)]
     owners = found[0][1]
     require(all_alike([own for _, own in found]), "the lists in 'rows' differ in length")
     codes = {name: values for name, (values, _) in zip(ROW_OUTCOMES, found, strict=True)}
@@ -216,9 +218,12 @@ def _tally(records: list[Any], options: Options) -> Tally:
         )
         unanswered = np.unique(cells[SLICE][cells[PRED] == NOTHING])
         require(np.array_equal(unanswered, np.flatnonzero(numbers[1])), "n_unanswered does not fit")
-    fates, slices = np.nonzero(numbers)
+    statuses, slices = np.nonzero(numbers)
     tally = Tally(
-        cells, Table({SLICE: slices, FATE: fates}, {}, numbers[fates, slices]), rows, weights
+        cells,
+        Table({SLICE: slices, STATUS: statuses}, {}, numbers[statuses, slices]),
+        rows,
+        weights,
     )
     weighed = tally.by_weight
     require(

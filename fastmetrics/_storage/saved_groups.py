@@ -5,7 +5,7 @@ import numpy as np
 from .._counting.counts import Counts
 from .._counting.labels.multilabel import OUTCOMES
 from .._counting.table import GROUP, NOTHING, PRED, SLICE, TRUTH, Table, add_tables
-from .._counting.tallies import FATE, OUTCOME, Fate, Tally, with_slice_axis
+from .._counting.tallies import OUTCOME, STATUS, RowStatus, Tally, with_slice_axis
 from .._inputs.labels import object_array, positions
 from .fields import Record, label_list, label_records, lists_of, number_columns, require, within
 
@@ -16,15 +16,15 @@ def with_used_groups(tally: Tally) -> Tally:
     """A slice shares the keys of all groups, but stores only its own."""
     if not tally.grouped:
         return tally
-    used = np.unique(tally.fates[GROUP])
-    keys = tally.fates.values_on(GROUP)[used]
+    used = np.unique(tally.statuses[GROUP])
+    keys = tally.statuses.values_on(GROUP)[used]
     return tally.map(lambda table: table.with_axis(GROUP, used.searchsorted(table[GROUP]), keys))
 
 
-def groups_record(snapshot: Counts) -> Record:
-    tally = with_slice_axis(snapshot.tally.without_scores()).compact(snapshot.options)
+def groups_record(counts: Counts) -> Record:
+    tally = with_slice_axis(counts.tally.without_scores()).compact(counts.options)
     labels = tally.cells.labels
-    record: Record = {"keys": tally.fates.values_on(GROUP).tolist()}
+    record: Record = {"keys": tally.statuses.values_on(GROUP).tolist()}
     record["labels"] = label_records(labels, [0, labels.size])[0]
     for name, table in zip(_TABLES, tally.tables, strict=False):
         table = table.project(*sorted(table.codes))
@@ -34,17 +34,17 @@ def groups_record(snapshot: Counts) -> Record:
     return record
 
 
-def with_groups(snapshot: Counts, record: Record) -> Counts:
+def with_groups(counts: Counts, record: Record) -> Counts:
     """The groups' tables take the place of the plain ones, which they must add up to."""
     plain, keys = (
-        with_slice_axis(snapshot.tally),
+        with_slice_axis(counts.tally),
         lists_of([record], "keys", str, int, float, bool)[0],
     )
     labels = label_list(record, "labels")
-    places = positions(plain.cells.labels, labels) if labels.size else np.empty(0, int)
-    require((places >= 0).all(), "the groups have a label that the total lacks")
-    sizes = {SLICE: snapshot.slices or 1, GROUP: len(keys), TRUTH: labels.size, PRED: labels.size}
-    sizes |= {FATE: len(Fate), OUTCOME: len(OUTCOMES)}
+    indices = positions(plain.cells.labels, labels) if labels.size else np.empty(0, int)
+    require((indices >= 0).all(), "the groups have a label that the total lacks")
+    sizes = {SLICE: counts.slices or 1, GROUP: len(keys), TRUTH: labels.size, PRED: labels.size}
+    sizes |= {STATUS: len(RowStatus), OUTCOME: len(OUTCOMES)}
     values = {(GROUP,): object_array(keys)}
 
     def read(name: str, total: Table) -> Table:
@@ -56,13 +56,13 @@ def with_groups(snapshot: Counts, record: Record) -> Counts:
             listed = own[own != NOTHING] if axis == PRED else own
             require(within(listed, sizes.get(axis, labels.size + 2)), f"{axis!r} is out of range")
         table = Table(codes, total.values | values, amounts)
-        table = table.relabel(TRUTH, total.labels, places) if TRUTH in codes else table
+        table = table.relabel(TRUTH, total.labels, indices) if TRUTH in codes else table
         require(_adds_up(table.summed_over(GROUP), total), "the groups do not add up to the total")
-        return table if snapshot.by else table.without(SLICE)
+        return table if counts.by else table.without(SLICE)
 
-    cells, fates, *rows = map(read, _TABLES, plain.tables)
-    tally = Tally(cells, fates, rows[0] if rows else None, plain.weights)
-    return snapshot._replace(tally=tally)
+    cells, statuses, *rows = map(read, _TABLES, plain.tables)
+    tally = Tally(cells, statuses, rows[0] if rows else None, plain.weights)
+    return counts._replace(tally=tally)
 
 
 def _adds_up(summed: Table, total: Table) -> bool:

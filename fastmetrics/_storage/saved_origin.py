@@ -17,7 +17,7 @@ def origin_record(origin: Origin) -> Record:
     }
 
 
-def with_origin(snapshot: Counts, record: Record) -> Counts:
+def with_origin(counts: Counts, record: Record) -> Counts:
     def texts(owner: Record, key: str) -> frozenset[str]:
         return frozenset(lists_of([owner], key, str)[0])
 
@@ -27,7 +27,7 @@ def with_origin(snapshot: Counts, record: Record) -> Counts:
         for each in field(record, "unlabelled", list)
     }
     require(all(rows > 0 for rows in unlabelled.values()), "'unlabelled' has no rows for a key")
-    fitting = set(map(len, unlabelled)) <= {0, len(snapshot.by)}
+    fitting = set(map(len, unlabelled)) <= {0, len(counts.by)}
     require(fitting, "a key in 'unlabelled' does not fit 'by'")
     spellings = {
         (field(each, "by", str), field(each, "key", *KEY_TYPES)): texts(each, "written")
@@ -35,6 +35,6 @@ def with_origin(snapshot: Counts, record: Record) -> Counts:
     }
     require(all(spellings.values()), "'written' is empty")
     by_option = {option: texts(settings, option) for option in settings}
-    return snapshot._replace(
+    return counts._replace(
         origin=Origin(texts(record, "sources"), by_option, unlabelled, spellings)
     )

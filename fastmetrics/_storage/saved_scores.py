@@ -24,10 +24,10 @@ _PLAIN_OPTIONS: dict[str, tuple[type, ...]] = {
 }
 
 
-def scores_record(snapshot: Counts) -> Record:
-    scoring, tally = snapshot.options.scoring, with_slice_axis(snapshot.tally)
+def scores_record(counts: Counts) -> Record:
+    scoring, tally = counts.options.scoring, with_slice_axis(counts.tally)
     assert scoring is not None
-    record: Record = scoring._asdict() | {"class_axis": snapshot.options.class_axis}
+    record: Record = scoring._asdict() | {"class_axis": counts.options.class_axis}
     if not scoring.together:
         del record["together"]
     for name in ("positive", "columns"):
@@ -55,29 +55,29 @@ def scores_record(snapshot: Counts) -> Record:
     }
 
 
-def with_scores(snapshot: Counts, record: Record) -> Counts:
+def with_scores(counts: Counts, record: Record) -> Counts:
     plain = {name: field(record, name, *types) for name, types in _PLAIN_OPTIONS.items()}
     plain["together"] = "together" in record and field(record, "together", bool)
     scoring = Scoring(label_list(record, "positive"), label_list(record, "columns"), **plain)
     require((scoring.max_bins or 2) >= 2, "'max_bins' is too small")
     axis = field(record, "class_axis", int, _NULL)
-    options, tally = snapshot.options._replace(scoring=scoring, class_axis=axis), snapshot.tally
+    options, tally = counts.options._replace(scoring=scoring, class_axis=axis), counts.tally
     if not tally.row_numbers().n_samples or (not tally.total_weight and "bins" not in record):
-        return snapshot._replace(options=options)
+        return counts._replace(options=options)
     width = scoring.columns.size or scoring.positive.size
     require(scoring.positive.size <= 1 <= width == scoring.width, "'width' does not fit the scores")
     weights = with_slice_axis(tally).by_weight.project(*_key_axes(tally))
-    sizes = {SLICE: snapshot.slices or 1}
+    sizes = {SLICE: counts.slices or 1}
     if tally.grouped:
         sizes[GROUP] = weights.values_on(GROUP).size
     bins, sums = _bins(record, sizes, weights, width), _sums(record, sizes, width)
     if LARGE_LOSSES in record:
         sums = add_tables([sums, _large_losses(record, sizes)])
     bins, sums = (Table(each.codes, weights.values, each.amounts) for each in (bins, sums))
-    if not snapshot.by:
+    if not counts.by:
         bins, sums = bins.without(SLICE), sums.without(SLICE)
     tally = tally._replace(bins=bins, sums=sums, max_bins=scoring.max_bins)
-    return snapshot._replace(options=options, tally=tally)
+    return counts._replace(options=options, tally=tally)
 
 
 def _key_axes(tally: Tally) -> Axes:

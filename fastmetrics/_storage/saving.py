@@ -23,17 +23,17 @@ from .saved_scores import LARGE_LOSSES, scores_record
 FORMAT, VERSION = "fastmetrics counts", 3
 
 
-def write(path: StrPath, snapshot: Counts) -> None:
-    text = json.dumps(encode(snapshot, for_json=True), separators=(",", ":"), allow_nan=False)
+def write(path: StrPath, counts: Counts) -> None:
+    text = json.dumps(encode(counts, for_json=True), separators=(",", ":"), allow_nan=False)
     write_atomically(path, text.encode() + b"\n")
 
 
-def encode(snapshot: Counts, *, for_json: bool = False) -> Record:
+def encode(counts: Counts, *, for_json: bool = False) -> Record:
     """In the earliest version that can hold it, which older releases read too."""
-    snapshot = snapshot._replace(tally=with_used_groups(snapshot.tally))
-    options, tally = snapshot.options, snapshot.tally.without_scores().without_groups()
-    keys = zip(*(_plain_keys(column.tolist(), for_json) for column in snapshot.keys), strict=True)
-    slices = _tallies(with_slice_axis(tally), options, snapshot.slices) if snapshot.slices else []
+    counts = counts._replace(tally=with_used_groups(counts.tally))
+    options, tally = counts.options, counts.tally.without_scores().without_groups()
+    keys = zip(*(_plain_keys(column.tolist(), for_json) for column in counts.keys), strict=True)
+    slices = _tallies(with_slice_axis(tally), options, counts.slices) if counts.slices else []
     document: Record = {
         "format": FORMAT,
         "version": 1,
@@ -42,7 +42,7 @@ def encode(snapshot: Counts, *, for_json: bool = False) -> Record:
         "multilabel": options.multilabel,
         "width": options.width,
         "total": _tallies(as_slice(tally.whole(), 0), options, 1)[0],
-        "by": list(snapshot.by),
+        "by": list(counts.by),
         "slices": [{"key": list(key), **each} for key, each in zip(keys, slices, strict=True)],
     }
     if options.marks:
@@ -56,9 +56,9 @@ def encode(snapshot: Counts, *, for_json: bool = False) -> Record:
     if options.class_axis is not None and options.scoring is None:
         document["class_axis"] = options.class_axis
     if options.scoring is not None:
-        document |= {"version": 2, "scores": scores_record(snapshot)}
-    if snapshot.tally.grouped and snapshot.tally.fates.size:
-        document |= {"version": 2, "groups": groups_record(snapshot)}
+        document |= {"version": 2, "scores": scores_record(counts)}
+    if counts.tally.grouped and counts.tally.statuses.size:
+        document |= {"version": 2, "groups": groups_record(counts)}
     if LARGE_LOSSES in document.get("scores", ()) or {"scores", "groups"} <= document.keys():
         document["version"] = 3
     if options.headings:
@@ -71,8 +71,8 @@ def encode(snapshot: Counts, *, for_json: bool = False) -> Record:
         document |= {"version": 3, "images": options.images}
     if options.positive.size:
         document |= {"version": 3, "positive": label_records(options.positive, [0, 1])[0]}
-    if any(snapshot.origin):
-        document |= {"version": 3, "origin": origin_record(snapshot.origin)}
+    if any(counts.origin):
+        document |= {"version": 3, "origin": origin_record(counts.origin)}
     return document
 
 
@@ -135,8 +135,8 @@ def _cells(cells: Table, slices: int) -> list[Record]:
 
 
 def _columns(cells: Table, totals: Array, *, every: bool) -> list[Record]:
-    labels, firsts, (places,) = _own_labels(cells, totals.size, every)
-    listed = cells.with_axis(TRUTH, places).sums((OUTCOME, len(OUTCOMES)), (TRUTH, labels.size))
+    labels, firsts, (indices,) = _own_labels(cells, totals.size, every)
+    listed = cells.with_axis(TRUTH, indices).sums((OUTCOME, len(OUTCOMES)), (TRUTH, labels.size))
     sums = with_all_negatives(listed, totals.repeat(np.diff(firsts)))
     outcomes = {name: split_lists(each, firsts) for name, each in zip(OUTCOMES, sums, strict=True)}
     return _records(labels=label_records(labels, firsts), **outcomes)

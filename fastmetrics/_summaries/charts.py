@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from .._base.types import Label
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
-from .._metrics.named import Named, find_any_metric
+from .._counting.ordered import OrderedCounts
 from .._metrics.on_scores import scoring_of
+from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.curves import calibration_chart, ranking_chart
 from .._render.document import Chart, Charts
 from .._render.dots import Dot, Rule, dot_chart
@@ -27,82 +27,82 @@ _MOST_CLASSES, _WEAKEST_CLASSES = 30, 20
 _MOST_SLICES, _MOST_SLICE_CHARTS = 25, 2
 
 
-def curve_chart(arranged: Arranged, kind: str) -> Chart:
+def curve_chart(ordered: OrderedCounts, kind: str) -> Chart:
     if kind != "calibration":
-        return ranking_chart(kind, *ranking_lines(arranged, kind))
-    exclusive = bool(scoring_of(arranged).columns.size) and not arranged.multilabel
-    return calibration_chart(*calibration_line(arranged), of_top_class=exclusive)
+        return ranking_chart(kind, *ranking_lines(ordered, kind))
+    exclusive = bool(scoring_of(ordered).columns.size) and not ordered.multilabel
+    return calibration_chart(*calibration_line(ordered), of_top_class=exclusive)
 
 
 def report_charts(
-    snapshot: Counts, arranged: Arranged, summary: Record, resampling: Resampling
+    counts: Counts, ordered: OrderedCounts, summary: Record, resampling: Resampling
 ) -> Mapping[str, Charts]:
-    options, charts = snapshot.options, {}
+    options, charts = counts.options, {}
     if options.has_predictions and not options.marks:
-        most = _MOST_CLASSES if arranged.labels.size <= _MOST_CLASSES else _WEAKEST_CLASSES
+        most = _MOST_CLASSES if ordered.labels.size <= _MOST_CLASSES else _WEAKEST_CLASSES
         charts["matrix"] = Charts(
-            "Outcomes of each label" if arranged.multilabel else "Confusion matrix",
+            "Outcomes of each label" if ordered.multilabel else "Confusion matrix",
             "",
-            lambda: [heat_chart(heat_of(arranged, most))],
+            lambda: [heat_chart(heat_of(ordered, most))],
         )
     if options.scoring:
-        charts["curves"] = Charts("Curves of the scores", "", lambda: _curves(arranged, summary))
-    if snapshot.slices:
+        charts["curves"] = Charts("Curves of the scores", "", lambda: _curves(ordered, summary))
+    if counts.slices:
         caption = (
             f"The lines are {percent(resampling.confidence)} intervals, dotted where they are "
             "rough, as with few rows or few mistakes."
         )
         charts["slices"] = Charts(
             "Slices",
-            "" if why_no_intervals(arranged) else caption,
-            lambda: _slices(snapshot, arranged, summary, resampling),
+            "" if why_no_intervals(ordered) else caption,
+            lambda: _slices(counts, ordered, summary, resampling),
         )
     return charts
 
 
-def _curves(arranged: Arranged, summary: Record) -> list[Chart]:
+def _curves(ordered: OrderedCounts, summary: Record) -> list[Chart]:
     """Those that these scores can give."""
-    kinds = list(CURVES[:2]) if ranking_figures(arranged, "roc")[2].size else []
+    kinds = list(CURVES[:2]) if ranking_figures(ordered, "roc")[2].size else []
     if "calibration_error" in summary["metrics"]:
         kinds.append("calibration")
-    return [curve_chart(arranged, kind) for kind in kinds]
+    return [curve_chart(ordered, kind) for kind in kinds]
 
 
 def _slices(
-    snapshot: Counts, arranged: Arranged, summary: Record, resampling: Resampling
+    counts: Counts, ordered: OrderedCounts, summary: Record, resampling: Resampling
 ) -> list[Chart]:
     """Of the metrics that every slice is held to, or else of the main ones."""
     pos_label, tests = summary["pos_label"], dict[str, Record]()
     for each in sorted(summary["requirements"], key=lambda each: each["passed"]):
         if "failed_slices" in each and each["metric"] != "n_samples":
             tests.setdefault(each["metric"], each)
-    usual = usual_slice_metrics(snapshot.options, pos_label)[-1:]
-    usual += usual_score_metrics(arranged)[:1] if snapshot.options.scoring else []
+    usual = usual_slice_metrics(counts.options, pos_label)[-1:]
+    usual += usual_score_metrics(ordered)[:1] if counts.options.scoring else []
     metrics = list(map(find_any_metric, tests)) or usual
     charts = (
-        slice_chart(snapshot, arranged, named, pos_label, resampling, tests.get(named.name))
-        for named in metrics[:_MOST_SLICE_CHARTS]
+        slice_chart(counts, ordered, spec, pos_label, resampling, tests.get(spec.name))
+        for spec in metrics[:_MOST_SLICE_CHARTS]
     )
     return [chart for chart in charts if chart]
 
 
 def slice_chart(
-    snapshot: Counts,
-    arranged: Arranged,
-    named: Named,
+    counts: Counts,
+    ordered: OrderedCounts,
+    spec: MetricSpec,
     pos_label: Label,
     resampling: Resampling,
     test: Record | None = None,
 ) -> Chart | None:
-    values = estimate([named], arranged, slices=snapshot.slices, pos_label=pos_label)[0].value
+    values = estimate([spec], ordered, slices=counts.slices, pos_label=pos_label)[0].value
     defined = np.count_nonzero(~np.isnan(values))
     if not defined:
         return None
-    ranked = np.argsort(values if named.metric.higher_is_better else -values, kind="stable")
+    ranked = np.argsort(values if spec.metric.higher_is_better else -values, kind="stable")
     chosen = ranked[: min(defined, _MOST_SLICES)]
     (found,) = estimate(
-        [named],
-        arranged,
+        [spec],
+        ordered,
         slices=values.size,
         pos_label=pos_label,
         resampling=resampling,
@@ -114,14 +114,14 @@ def slice_chart(
     failed = [each["key"] for each in test["failed_slices"]] if test else []
     dots = []
     for at, interval in zip(chosen, ends, strict=True):
-        key = {name: keys[at] for name, keys in zip(snapshot.by, snapshot.keys, strict=True)}
+        key = {name: keys[at] for name, keys in zip(counts.by, counts.keys, strict=True)}
         dots.append(
             Dot(", ".join(key_cells(key)), values[at], interval, "bad" if key in failed else "")
         )
-    whole = estimate([named], arranged, pos_label=pos_label)[0].value.item()
+    whole = estimate([spec], ordered, pos_label=pos_label)[0].value.item()
     rules = [Rule("all rows", whole), *([Rule("required", test["bound"], "bad")] if test else [])]
-    axis = f"{named.name} by {', '.join(snapshot.by)}"
-    if chosen.size < snapshot.slices:
+    axis = f"{spec.name} by {', '.join(counts.by)}"
+    if chosen.size < counts.slices:
         some = f"the {chosen.size} weakest" if chosen.size < defined else f"defined in {defined}"
-        axis += f": {some} of {snapshot.slices:,}"
+        axis += f": {some} of {counts.slices:,}"
     return dot_chart(dots, axis, rules)

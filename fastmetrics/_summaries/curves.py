@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._base.types import Array
-from .._counting.arranged import Arranged
+from .._counting.ordered import OrderedCounts
 from .._counting.scores.bins import COLUMN, Curves
 from .._counting.scores.ranking import Curve
 from .._counting.table import SLICE
 from .._formulas import binned
 from .._formulas.ratios import FALSE_POSITIVE_RATE, PRECISION, RECALL, Ratio, divide
-from .._metrics.named import Named, find_score_metric
 from .._metrics.on_scores import (
     absent_classes_note,
     column_of,
@@ -21,6 +20,7 @@ from .._metrics.on_scores import (
     scoring_of,
     why_unsuited,
 )
+from .._metrics.specs import MetricSpec, find_score_metric
 from .._render.curves import Line
 from .._statistics.estimate import estimate
 from .labels import Record, estimate_records
@@ -29,60 +29,60 @@ _PLOTTED_CLASSES = 10
 _AREAS = {"roc": binned.roc_auc, "precision_recall": binned.average_precision}
 
 
-def usual_score_metrics(arranged: Arranged) -> list[Named]:
+def usual_score_metrics(ordered: OrderedCounts) -> list[MetricSpec]:
     """Those of a report that these scores can give, with the AUC first."""
-    several = column_of(find_score_metric("roc_auc"), arranged) is None
-    scored = other_scored_class(arranged)
+    several = column_of(find_score_metric("roc_auc"), ordered) is None
+    scored = other_scored_class(ordered)
     ending = "_macro" if several else "" if scored is None else f"[{scored}]"
     names = [name + ending for name in ("roc_auc", "average_precision")]
     names += ["log_loss", "brier_score", "calibration_error"]
     if several:
-        names += [f"top{k}_accuracy" for k in (1, 5) if k < scoring_of(arranged).columns.size]
-    return [named for named in map(find_score_metric, names) if not why_unsuited(named, arranged)]
+        names += [f"top{k}_accuracy" for k in (1, 5) if k < scoring_of(ordered).columns.size]
+    return [named for named in map(find_score_metric, names) if not why_unsuited(named, ordered)]
 
 
-def score_records(arranged: Arranged, metrics: Sequence[Named]) -> list[Record]:
-    return estimate_records(estimate(metrics, arranged), np.arange(1))
+def score_records(ordered: OrderedCounts, metrics: Sequence[MetricSpec]) -> list[Record]:
+    return estimate_records(estimate(metrics, ordered), np.arange(1))
 
 
-def score_notes(arranged: Arranged, metrics: Sequence[Named]) -> list[str]:
+def score_notes(ordered: OrderedCounts, metrics: Sequence[MetricSpec]) -> list[str]:
     """Of the classes that a mean counts though they have no positives: in the whole, or else in
     some slice."""
-    fates, notes = arranged.tally.fates, []
+    statuses, notes = ordered.tally.statuses, []
     for named in metrics:
-        note = absent_classes_note(named, arranged)
-        if not note and SLICE in fates.codes:
-            note = absent_classes_note(named, arranged, int(fates[SLICE].max()) + 1)
+        note = absent_classes_note(named, ordered)
+        if not note and SLICE in statuses.codes:
+            note = absent_classes_note(named, ordered, int(statuses[SLICE].max()) + 1)
         notes += [f"{note}."] if note else []
     return notes
 
 
-def curves_of_column(arranged: Arranged, column: int) -> Curves:
-    bins = arranged.whole.bins
+def curves_of_column(ordered: OrderedCounts, column: int) -> Curves:
+    bins = ordered.whole.bins
     assert bins is not None
     return Curves.of(bins.where(bins[COLUMN] == column))
 
 
-def ranking_figures(arranged: Arranged, kind: str) -> tuple[Array, Array, Array]:
+def ranking_figures(ordered: OrderedCounts, kind: str) -> tuple[Array, Array, Array]:
     """Each curve's column, and its metric with the bounds; and the places of those to draw."""
-    bins = arranged.whole.bins
+    bins = ordered.whole.bins
     assert bins is not None
-    curves, one = Curves.of(bins), column_of(find_score_metric("roc_auc"), arranged)
+    curves, one = Curves.of(bins), column_of(find_score_metric("roc_auc"), ordered)
     columns, figures = bins[COLUMN][curves.starts[:-1]], _AREAS[kind](curves)
     return columns, figures, np.flatnonzero(~np.isnan(figures[0]) & (one is None or columns == one))
 
 
-def ranking_lines(arranged: Arranged, kind: str) -> tuple[list[Line], int]:
+def ranking_lines(ordered: OrderedCounts, kind: str) -> tuple[list[Line], int]:
     """The curves of the weakest classes, and how many classes have a curve."""
-    columns, figures, defined = ranking_figures(arranged, kind)
+    columns, figures, defined = ranking_figures(ordered, kind)
     if not defined.size:
         raise ValueError("y_true needs both positives and negatives for there to be a curve")
     weakest = defined[np.argsort(figures[0, defined], kind="stable")[:_PLOTTED_CLASSES]]
-    return [ranking_line(arranged, kind, columns[at]) for at in weakest], defined.size
+    return [ranking_line(ordered, kind, columns[at]) for at in weakest], defined.size
 
 
-def ranking_line(arranged: Arranged, kind: str, column: int) -> Line:
-    scoring, curves = scoring_of(arranged), curves_of_column(arranged, column)
+def ranking_line(ordered: OrderedCounts, kind: str, column: int) -> Line:
+    scoring, curves = scoring_of(ordered), curves_of_column(ordered, column)
     names = scoring.columns if scoring.columns.size else scoring.positive
     figures = tuple(_AREAS[kind](curves)[:, 0])
     return Line(str(names[column]), *_points(curves.at_thresholds(), kind), figures)
@@ -100,12 +100,12 @@ def _points(curve: Curve, kind: str) -> tuple[Array, Array]:
     return ratio(RECALL)[::-1], ratio(PRECISION)[::-1]
 
 
-def calibration_line(arranged: Arranged) -> tuple[Line, Array]:
+def calibration_line(ordered: OrderedCounts) -> tuple[Line, Array]:
     """Also the share of the rows behind each point."""
-    error = score_figures(find_score_metric("calibration_error"), arranged)[:, 0]
-    sums = score_sums(arranged)
+    error = score_figures(find_score_metric("calibration_error"), ordered)[:, 0]
+    sums = score_sums(ordered)
     weight = (sums.negatives + sums.positives)[0]
     mean, share = (
-        each[0][weight > 0] / weight[weight > 0] for each in (sums.chances, sums.positives)
+        each[0][weight > 0] / weight[weight > 0] for each in (sums.probabilities, sums.positives)
     )
     return Line("", mean, share, tuple(error)), weight[weight > 0] / weight.sum()

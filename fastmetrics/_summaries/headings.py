@@ -1,8 +1,8 @@
 """Which of a summary's metrics come first, and what each is called."""
 
 from .._counting.tasks import TASKS
-from .._metrics.named import Named, find_any_metric
 from .._metrics.registry import Basis, Summary
+from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.report import Headings, n_counted
 from .labels import CLASS_RATIOS, Record
 
@@ -15,7 +15,7 @@ def headings_of(summary: Record) -> Headings:
     ratios = [ratio.name for ratio in CLASS_RATIOS]
     first = task.headline if positive is None else (*ratios, task.main_metric)
     headline = [name for name in (*first, *_HEADLINE_ON_SCORES) if name in metrics]
-    unnamed = {name: named.metric for name, named in metrics.items() if _hides_its_class(named)}
+    unnamed = {name: spec.metric for name, spec in metrics.items() if _hides_its_class(spec)}
     of_scores, titles = {}, {}
     if (scored := _surprising_scored_label(summary)) is not None:
         of_scores = {n: f"{n}[{scored}]" for n in unnamed if unnamed[n].summary is Summary.CURVES}
@@ -26,9 +26,9 @@ def headings_of(summary: Record) -> Headings:
     return Headings(headline, titles | of_scores, of_scores)
 
 
-def _hides_its_class(named: Named) -> bool:
+def _hides_its_class(spec: MetricSpec) -> bool:
     """Whether the name has neither an average nor a class in brackets."""
-    return named.average == "binary" and named.label is None
+    return spec.average == "binary" and spec.label is None
 
 
 def _surprising_scored_label(summary: Record) -> object:

@@ -9,16 +9,16 @@ import numpy as np
 
 from .._base.errors import listed, shown
 from .._base.types import Array, Label
-from .._counting.arranged import Arranged
 from .._counting.groups import count_groups
+from .._counting.ordered import OrderedCounts
 from .._counting.table import PRED, TRUTH
 from .._formulas.ratios import F1, PRECISION, RECALL, divide
 from .._formulas.tablewide import majority_accuracy
 from .._inputs.labels import TEXT, kind_of, values_of
 from .._inputs.spelling import number_or_boolean
 from .._metrics.averaging import ratio_value, select
-from .._metrics.named import find_metric
 from .._metrics.registry import Summary
+from .._metrics.specs import find_metric
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Estimate
 
@@ -46,9 +46,9 @@ def estimate_records(estimates: Sequence[Estimate], chosen: Array) -> list[Recor
             record.setdefault(key, {})[name] = value
 
     for each in estimates:
-        name = each.named.name
+        name = each.spec.name
         add("metrics", name, each.value[chosen].tolist())
-        if each.named.metric.summary is Summary.CURVES:
+        if each.spec.metric.summary is Summary.CURVES:
             add("bounds", name, records({"low": each.least[chosen], "high": each.most[chosen]}))
         if each.has_intervals:
             add("intervals", name, interval_records(each, chosen))
@@ -56,98 +56,98 @@ def estimate_records(estimates: Sequence[Estimate], chosen: Array) -> list[Recor
 
 
 def class_records(
-    arranged: Arranged, places: Array | slice, fill: float, warns: bool
+    ordered: OrderedCounts, indices: Array | slice, fill: float, warns: bool
 ) -> list[Record]:
-    selection = select(arranged.counts, places, None)
+    selection = select(ordered.counts, indices, None)
     c = selection.outcomes
     counts = {"tp": c.tp, "fp": c.fp, "fn": c.fn, "tn": c.tn, "support": c.tp + c.fn}
-    if arranged.options.entities:
+    if ordered.options.entities:
         counts["tn"] = np.full(c.tp.size, None)
     ratios = {each.name: ratio_value(each, selection, fill, warns=warns) for each in CLASS_RATIOS}
-    return records({"label": arranged.labels[places], **counts, **ratios})
+    return records({"label": ordered.labels[indices], **counts, **ratios})
 
 
-def top_confusions(arranged: Arranged, n: int) -> list[Record]:
-    cells = arranged.cells
+def top_confusions(ordered: OrderedCounts, n: int) -> list[Record]:
+    cells = ordered.cells
     at = np.flatnonzero((cells[TRUTH] != cells[PRED]) & (cells.amounts != 0))
     if 0 < n < at.size:
         at = at[cells.amounts[at] >= np.partition(cells.amounts[at], -n)[-n]]
     at = at[np.lexsort((cells[PRED][at], cells[TRUTH][at], -cells.amounts[at]))[:n]]
-    truth, pred = arranged.labels[cells[TRUTH][at]], arranged.labels[cells[PRED][at]]
+    truth, pred = ordered.labels[cells[TRUTH][at]], ordered.labels[cells[PRED][at]]
     return records({"true": truth, "predicted": pred, "count": cells.amounts[at]})
 
 
-def weakest_first(arranged: Arranged) -> Array:
+def weakest_first(ordered: OrderedCounts) -> Array:
     """The averaged classes by rising F1, and at equal F1 by falling number of mistakes."""
-    classes = arranged.counts.at(slice(arranged.averaged))
+    classes = ordered.counts.at(slice(ordered.averaged))
     return np.lexsort((-(classes.fp + classes.fn), divide(*F1.parts(classes))))
 
 
-def metric_names(arranged: Arranged, pos_label: Label) -> list[str]:
+def metric_names(ordered: OrderedCounts, pos_label: Label) -> list[str]:
     """The metrics that a report gives for this kind of counts."""
-    task, ratios = arranged.options.task, [ratio.name for ratio in CLASS_RATIOS]
-    binary = [] if arranged.binary_positive(pos_label) is None else [*ratios, "specificity"]
+    task, ratios = ordered.options.task, [ratio.name for ratio in CLASS_RATIOS]
+    binary = [] if ordered.binary_positive(pos_label) is None else [*ratios, "specificity"]
     averages = [f"{ratio}_{average}" for average in task.averages for ratio in ratios]
     return [*task.table_metrics, *binary, *averages]
 
 
 def summarise(
-    arranged: Arranged, most_classes: int | None = None, pos_label: Label = None
+    ordered: OrderedCounts, most_classes: int | None = None, pos_label: Label = None
 ) -> Record:
     """Undefined values are NaN. Past `most_classes`, only the weakest classes are listed."""
-    numbers, counts = arranged.numbers, arranged.counts
-    places: Array | slice = slice(arranged.averaged)
-    if most_classes is not None and arranged.averaged > most_classes:
-        places = weakest_first(arranged)[:most_classes]
-    never = ((counts.predicted == 0) & (counts.support != 0))[: arranged.classes]
-    metrics = [find_metric(name) for name in metric_names(arranged, pos_label)]
-    found = estimate(metrics, arranged, pos_label=pos_label)
+    numbers, counts = ordered.numbers, ordered.counts
+    indices: Array | slice = slice(ordered.averaged)
+    if most_classes is not None and ordered.averaged > most_classes:
+        indices = weakest_first(ordered)[:most_classes]
+    never = ((counts.predicted == 0) & (counts.support != 0))[: ordered.classes]
+    metrics = [find_metric(name) for name in metric_names(ordered, pos_label)]
+    found = estimate(metrics, ordered, pos_label=pos_label)
     summary = {
         "n_samples": numbers.n_samples,
-        "total_weight": arranged.tally.total_weight,
+        "total_weight": ordered.tally.total_weight,
         "n_ignored": numbers.n_ignored,
         "n_missing": numbers.n_unanswered + numbers.n_dropped,
         "n_dropped": numbers.n_dropped,
-        "n_classes": arranged.averaged,
-        "task": arranged.options.task.name,
-        "multilabel": arranged.multilabel,
-        "pos_label": arranged.binary_positive(pos_label),
-        "metrics": {each.named.name: each.value.item() for each in found},
+        "n_classes": ordered.averaged,
+        "task": ordered.options.task.name,
+        "multilabel": ordered.multilabel,
+        "pos_label": ordered.binary_positive(pos_label),
+        "metrics": {each.spec.name: each.value.item() for each in found},
         "baseline": None,
-        "classes": class_records(arranged, places, np.nan, warns=False),
-        "never_predicted": values_of(arranged.labels[: arranged.classes][never]),
-        "top_confusions": [] if arranged.multilabel else top_confusions(arranged, 10),
+        "classes": class_records(ordered, indices, np.nan, warns=False),
+        "never_predicted": values_of(ordered.labels[: ordered.classes][never]),
+        "top_confusions": [] if ordered.multilabel else top_confusions(ordered, 10),
     }
-    if arranged.grouped:
-        summary["n_groups"] = count_groups(arranged.tally)
-    if arranged.averaged < arranged.classes:
-        summary["n_unaveraged"] = arranged.classes - arranged.averaged
-    if arranged.options.marks:
+    if ordered.grouped:
+        summary["n_groups"] = count_groups(ordered.tally)
+    if ordered.averaged < ordered.classes:
+        summary["n_unaveraged"] = ordered.classes - ordered.averaged
+    if ordered.options.marks:
         classless: Record = {
             key: [] for key in ("classes", "never_predicted", "top_confusions", "notes")
         }
         return summary | classless | {"n_classes": 0, "pos_label": None}
-    if not arranged.options.has_predictions:  # the cells hold only the truth
+    if not ordered.options.has_predictions:  # the cells hold only the truth
         return summary | {"metrics": {}, "classes": [], "notes": []}
-    if arranged.options.entities:
-        types = counts.at(slice(arranged.averaged))
+    if ordered.options.entities:
+        types = counts.at(slice(ordered.averaged))
         sizes = {"n_true": types.tp + types.fn, "n_predicted": types.tp + types.fp}
         sizes["n_right"] = types.tp
-        summary["entities"] = {"rule": arranged.options.entities}
+        summary["entities"] = {"rule": ordered.options.entities}
         summary["entities"] |= {name: each.sum().item() for name, each in sizes.items()}
-    elif not arranged.multilabel:
-        largest = values_of(arranged.labels[[np.argmax(counts.support)]])[0]
+    elif not ordered.multilabel:
+        largest = values_of(ordered.labels[[np.argmax(counts.support)]])[0]
         summary["baseline"] = {"label": largest, "accuracy": float(majority_accuracy(counts))}
-    return summary | {"notes": _class_notes(arranged)}
+    return summary | {"notes": _class_notes(ordered)}
 
 
-def _class_notes(arranged: Arranged) -> list[str]:
+def _class_notes(ordered: OrderedCounts) -> list[str]:
     labels, classes = (
-        arranged.labels[: arranged.classes],
-        arranged.counts.at(slice(arranged.classes)),
+        ordered.labels[: ordered.classes],
+        ordered.counts.at(slice(ordered.classes)),
     )
     true, predicted = classes.tp + classes.fn != 0, classes.tp + classes.fp != 0
-    averaged, notes = np.arange(labels.size) < arranged.averaged, []
+    averaged, notes = np.arange(labels.size) < ordered.averaged, []
     if (never_predicted := labels[averaged & true & ~predicted]).size:
         notes.append(
             f"Never predicted: {listed(never_predicted, 10)}. An undefined precision counts as 0 "
@@ -158,16 +158,16 @@ def _class_notes(arranged: Arranged) -> list[str]:
             f"Never in the truth: {listed(never_true, 10)}. An undefined recall counts as 0 in "
             "averages."
         )
-    if arranged.averaged < arranged.classes:
+    if ordered.averaged < ordered.classes:
         notes.append(
-            f"Counted, but left out of averages: {listed(labels[arranged.averaged :], 10)}."
+            f"Counted, but left out of averages: {listed(labels[ordered.averaged :], 10)}."
         )
     if true.any() and predicted.any() and not (true & predicted).any():
         notes.append(
             f"The truth and the predictions share no label: one has {shown(labels[true][0])}, "
             f"the other {shown(labels[predicted][0])}. Are they written the same way?"
         )
-    if kind_of(labels) == TEXT and not arranged.options.entities:
+    if kind_of(labels) == TEXT and not ordered.options.entities:
         if lists := [label for label in labels[:100] if label[:2] in ('["', "['")]:
             notes.append(
                 f"Labels such as {shown(lists[0])} are compared as whole texts. If they are lists "

@@ -7,30 +7,30 @@ import numpy as np
 
 from .._base.errors import listed
 from .._base.types import Array, Label
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
-from .._metrics.named import Named
+from .._counting.ordered import OrderedCounts
+from .._metrics.specs import MetricSpec
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Estimate, Resampling
 from .._statistics.slices import warned_values
 
 
 def slice_table(
-    snapshot: Counts, metrics: Sequence[Named], pos_label: Label, resampling: Resampling | None
+    counts: Counts, metrics: Sequence[MetricSpec], pos_label: Label, resampling: Resampling | None
 ) -> dict[str, Any]:
-    arranged, slices = Arranged(snapshot.tally, snapshot.options), snapshot.slices
-    figures = {"n_samples": snapshot.row_numbers().n_samples}
-    values = warned_values(arranged, slices, metrics, pos_label)
+    ordered, slices = OrderedCounts(counts.tally, counts.options), counts.slices
+    figures = {"n_samples": counts.row_numbers().n_samples}
+    values = warned_values(ordered, slices, metrics, pos_label)
     if resampling is None:
         figures |= values
     else:
         for found in estimate(
-            metrics, arranged, slices=slices, pos_label=pos_label, resampling=resampling
+            metrics, ordered, slices=slices, pos_label=pos_label, resampling=resampling
         ):
             figures |= _with_interval(found)
-    if clashes := sorted(figures.keys() & snapshot.by):
+    if clashes := sorted(figures.keys() & counts.by):
         raise ValueError(f"the table would have two columns named {listed(clashes)}")
-    keys = {name: keys.tolist() for name, keys in zip(snapshot.by, snapshot.keys, strict=True)}
+    keys = {name: keys.tolist() for name, keys in zip(counts.by, counts.keys, strict=True)}
     return keys | figures
 
 
@@ -38,7 +38,7 @@ def _with_interval(found: Estimate) -> dict[str, Array]:
     """A slice that has no value has no interval either."""
     if found.no_interval:
         raise ValueError(found.no_interval)
-    name, defined = found.named.name, ~np.isnan(found.value)
+    name, defined = found.spec.name, ~np.isnan(found.value)
     return {
         name: found.value,
         f"{name}_low": np.where(defined, found.low, np.nan),

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._base.types import Label
-from .._counting.arranged import Arranged
 from .._counting.counts import Counts
 from .._counting.options import Options
+from .._counting.ordered import OrderedCounts
 from .._counting.table import SLICE
 from .._counting.tallies import with_slice_axis
-from .._metrics.named import Named, find_metric
+from .._metrics.specs import MetricSpec, find_metric
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Estimate, Resampling
 from .._statistics.slices import (
@@ -25,7 +25,7 @@ from .labels import Record, estimate_records, records
 _MOST_UNLISTED = 1000
 
 
-def usual_slice_metrics(options: Options, pos_label: Label) -> list[Named]:
+def usual_slice_metrics(options: Options, pos_label: Label) -> list[MetricSpec]:
     """Of a report, on labels. The last is the main one."""
     average = "_micro" if options.entities else "_macro" if pos_label is None else ""
     names = ["accuracy"] * (not options.entities)
@@ -34,19 +34,19 @@ def usual_slice_metrics(options: Options, pos_label: Label) -> list[Named]:
 
 
 def summarise_slices(
-    snapshot: Counts,
-    arranged: Arranged,
+    counts: Counts,
+    ordered: OrderedCounts,
     pos_label: Label,
     most: int | None = None,
     resampling: Resampling | None = None,
 ) -> Record:
     """The weakest slices first. `pos_label` is None unless the whole is a binary problem."""
-    if not snapshot.slices:
-        return {"by": list(snapshot.by), "n_slices": 0, "slices": [], "slice_means": {}}
-    on_labels = usual_slice_metrics(snapshot.options, pos_label)
-    metrics = on_labels + (usual_score_metrics(arranged) if snapshot.options.scoring else [])
-    numbers, count = snapshot.row_numbers(), snapshot.slices
-    found = estimate(metrics, arranged, slices=count, pos_label=pos_label)
+    if not counts.slices:
+        return {"by": list(counts.by), "n_slices": 0, "slices": [], "slice_means": {}}
+    on_labels = usual_slice_metrics(counts.options, pos_label)
+    metrics = on_labels + (usual_score_metrics(ordered) if counts.options.scoring else [])
+    numbers, count = counts.row_numbers(), counts.slices
+    found = estimate(metrics, ordered, slices=count, pos_label=pos_label)
     main = found[max(len(on_labels) - 1, 0)]
     chosen = np.lexsort((-numbers.n_samples, found[0].value, main.value))[:most]
     of_means: Record = {}
@@ -54,18 +54,18 @@ def summarise_slices(
         # The mean needs every slice's interval, which is slow where only a few are listed.
         only = None if chosen.size == count or count <= _MOST_UNLISTED else chosen
         found = estimate(
-            metrics, arranged, slices=count, pos_label=pos_label, resampling=resampling, only=only
+            metrics, ordered, slices=count, pos_label=pos_label, resampling=resampling, only=only
         )
-        if only is None or slices_are_the_sample(arranged, count):
-            of_means["slice_mean_intervals"] = _of_means(found, arranged, pos_label, resampling)
+        if only is None or slices_are_the_sample(ordered, count):
+            of_means["slice_mean_intervals"] = _of_means(found, ordered, pos_label, resampling)
     sizes = {
         "n_samples": numbers.n_samples,
-        "total_weight": with_slice_axis(snapshot.tally).by_weight.sums((SLICE, count)),
+        "total_weight": with_slice_axis(counts.tally).by_weight.sums((SLICE, count)),
         "n_missing": numbers.n_unanswered + numbers.n_dropped,
     }
     keys, sizes_listed = (
         records({name: column[chosen] for name, column in columns.items()})
-        for columns in (dict(zip(snapshot.by, snapshot.keys, strict=True)), sizes)
+        for columns in (dict(zip(counts.by, counts.keys, strict=True)), sizes)
     )
     slices = [
         {"key": key, **size, **figures}
@@ -77,24 +77,24 @@ def summarise_slices(
         if not record["n_samples"] or "intervals" not in record:
             record["intervals"] = {}
     return {
-        "by": list(snapshot.by),
+        "by": list(counts.by),
         "n_slices": count,
         "slices": slices,
-        "slice_means": {each.named.name: mean_of_defined(each.value) for each in found},
+        "slice_means": {each.spec.name: mean_of_defined(each.value) for each in found},
         **of_means,
     }
 
 
 def _of_means(
-    found: Sequence[Estimate], arranged: Arranged, pos_label: Label, resampling: Resampling
+    found: Sequence[Estimate], ordered: OrderedCounts, pos_label: Label, resampling: Resampling
 ) -> Record:
-    over_slices, ends = slices_are_the_sample(arranged, found[0].value.size), {}
+    over_slices, ends = slices_are_the_sample(ordered, found[0].value.size), {}
     for each in found:
         if over_slices:
-            mean = interval_over_slices(arranged, each.value, each.named, resampling.confidence)
+            mean = interval_over_slices(ordered, each.value, each.spec, resampling.confidence)
         elif each.has_intervals:
-            mean = interval_over_rows(arranged, each.value, each.named, pos_label, resampling, each)
+            mean = interval_over_rows(ordered, each.value, each.spec, pos_label, resampling, each)
         else:
             continue
-        ends[each.named.name] = {"low": mean.low, "high": mean.high, "reliable": mean.reliable}
+        ends[each.spec.name] = {"low": mean.low, "high": mean.high, "reliable": mean.reliable}
     return ends

@@ -16,7 +16,7 @@ from ..._inputs.targets import LabelSets, Target, is_matrix, read_both, shape_of
 from ..amounts import Amounts, combine, whole_counts
 from ..options import Options
 from ..table import PRED, TRUTH, Table
-from ..tallies import Tally, fates_of_answered, tally_cells
+from ..tallies import Tally, statuses_of_answered, tally_cells
 from .decoding import (
     check_predictable,
     read_decoded,
@@ -25,7 +25,7 @@ from .decoding import (
     with_classes_settled,
 )
 from .label_columns import with_label_columns
-from .multilabel import column_places, count_each_row, tally_multilabel
+from .multilabel import column_indices, count_each_row, tally_multilabel
 from .pairs import NO_KEYS, Keys, count_cells
 
 _ROWS_WORTH_A_STRETCH = 256  # a key of fewer rows than this is repeated for each of them
@@ -156,8 +156,8 @@ def tally_counter(counter: _core.RunningCounter, options: Options) -> Tally:
     if (labels[1:] < labels[:-1]).any():
         order = np.argsort(labels)
         cells = cells.relabel(TRUTH, labels[order], np.argsort(order))
-    if options.place_of_ignored(cells.labels) is None:
-        return Tally(cells, fates_of_answered(counter.rows))
+    if options.index_of_ignored(cells.labels) is None:
+        return Tally(cells, statuses_of_answered(counter.rows))
     return tally_cells(cells, None, "none", options)
 
 
@@ -180,7 +180,7 @@ def tally_matrices(
     if shape[1] != width:
         source = "labels names" if named else "earlier batches had"
         raise ValueError(f"y_true has {counted(shape[1], 'column')}, but {source} {width:,}")
-    averaged = column_places(declared, width) if declared.size and not named else None
+    averaged = column_indices(declared, width) if declared.size and not named else None
     if (existing := amounts.existing()) is not None:
         count_each_row(truth, pred, None)  # checks the structure, before rows are taken from it
         truth, pred, amounts = truth[existing], pred[existing], amounts.only(existing)
@@ -226,8 +226,10 @@ def tally_flat(
         return Tally()
     cells = count_cells(truth, pred, amounts.weights, keys)
     options.check_kind(cells.labels, truth.name)
-    if not keys and options.place_of_ignored(cells.labels) is None:
-        return Tally(cells, fates_of_answered(amounts.rows(truth.values.size)), None, amounts.kind)
+    if not keys and options.index_of_ignored(cells.labels) is None:
+        return Tally(
+            cells, statuses_of_answered(amounts.rows(truth.values.size)), None, amounts.kind
+        )
     if amounts.kind == "none":
         return tally_cells(cells, None, amounts.kind, options)
     # Weights do not say how many rows they came from. The truth alone decides their fates.

@@ -93,10 +93,10 @@ def _one_hot_on_device(
         return None
     marks = read_scores(y_true)
     assert isinstance(marks, DeviceScores)
-    if shape[axis] == 1 or (places := marks.places_of_ones(axis)).min() == UNDECIDED:
+    if shape[axis] == 1 or (indices := marks.indices_of_ones(axis)).min() == UNDECIDED:
         return None
     columns = _classes_of_columns(options, shape[axis], (), options.labels)
-    return Column("y_true", places, columns), scores.argmax(axis, columns)
+    return Column("y_true", indices, columns), scores.argmax(axis, columns)
 
 
 def _check_truth_is_first(truth: Column) -> None:
@@ -191,7 +191,7 @@ def _true_classes(truth: Column, options: Options) -> Array:
     else:
         seen = count_classes(flat, flat).labels
     seen = union([seen, options.labels])[0]
-    return seen[np.arange(seen.size) != options.place_of_ignored(seen)]
+    return seen[np.arange(seen.size) != options.index_of_ignored(seen)]
 
 
 def _classes_of_columns(options: Options, width: int, headings: Headings, seen: Array) -> Array:

@@ -46,10 +46,10 @@ def margins_of(tally: Tally) -> Margins | None:
 def add_margins(parts: Sequence[Margins]) -> Margins:
     filled = [part for part in parts if part.labels.size] or parts[:1]
     own = [part.labels for part in filled]
-    labels, places = (own[0], None) if all_alike(own) else union(own)
+    labels, indices = (own[0], None) if all_alike(own) else union(own)
     sums = np.zeros((3, labels.size), np.result_type(*{part.sums.dtype for part in filled}))
     with np.errstate(over="ignore", invalid="ignore"):  # such sums are not `exact`
         for at, part in enumerate(filled):
-            sums[:, slice(None) if places is None else places[at]] += part.sums
+            sums[:, slice(None) if indices is None else indices[at]] += part.sums
     numbers = RowNumbers(*map(sum, zip(*(part.numbers for part in parts), strict=True)))
     return Margins(labels, sums, numbers, sum(part.magnitude for part in parts))

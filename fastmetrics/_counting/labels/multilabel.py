@@ -15,7 +15,7 @@ from ..._inputs.targets import LabelSets, Target, check_indicators, shape_of
 from ..amounts import Amounts, check_sums, fits_integers
 from ..distinct import Folded, distinct_rows
 from ..table import SLICE, TRUTH, Table, add_tables
-from ..tallies import FATE, OUTCOME, ROW_OUTCOMES, Fate, Tally, fate_of_absent
+from ..tallies import OUTCOME, ROW_OUTCOMES, STATUS, RowStatus, Tally, status_of_absent
 from .outcomes import CANCELLED, MultilabelCounts, RowCounts, difference
 from .pairs import NO_KEYS, Keys, number_keys, with_key_axes
 
@@ -24,7 +24,7 @@ _TN, _FP = 0, 1
 _BYTES_PER_SPARSE_ENTRY = 16  # in time, against a dense read
 
 
-def column_places(labels: Array, width: int) -> Array:
+def column_indices(labels: Array, width: int) -> Array:
     """Reads `labels` as the numbers of columns."""
     if kind_of(labels) != NUMBERS or labels.min() < 0 or labels.max() >= width:
         raise ValueError(
@@ -193,11 +193,13 @@ def tally_multilabel(
     """`absent` rows have no prediction, so they are wrong even where the truth has no label."""
     n = shape_of(truth)[0]
     slices, codes, _ = number_keys(keys) if keys else (np.zeros(n, np.uint8), [], None)
-    fate = np.zeros(n, np.uint8) if absent is None else absent * np.uint8(fate_of_absent(missing))
-    fates = Table.of_rows({SLICE: slices, FATE: fate}, amounts.counts)
-    if not (kept := fate < Fate.DROPPED).all():
+    status = (
+        np.zeros(n, np.uint8) if absent is None else absent * np.uint8(status_of_absent(missing))
+    )
+    statuses = Table.of_rows({SLICE: slices, STATUS: status}, amounts.counts)
+    if not (kept := status < RowStatus.DROPPED).all():
         truth, pred, amounts = truth[kept], pred[kept], amounts.only(kept)
-        slices, fate = slices[kept], fate[kept]
+        slices, status = slices[kept], status[kept]
     weights, by_row = _summable(amounts.weights), np.empty((slices.size, 3), np.int32)
     if keys or isinstance(truth, LabelSets) or isinstance(pred, LabelSets):
         found = _count(truth, pred, weights, by_row, slices)
@@ -208,9 +210,11 @@ def tally_multilabel(
     parts = [Table({SLICE: s, TRUTH: t, OUTCOME: o}, {}, amount) for s, t, o, amount in found]
     cells = add_tables(parts)
     *outcomes, exact = _row_outcomes(truth, pred, by_row, averaged)
-    by_outcome = dict(zip(ROW_OUTCOMES, [*outcomes, exact & (fate == Fate.ANSWERED)], strict=True))
+    by_outcome = dict(
+        zip(ROW_OUTCOMES, [*outcomes, exact & (status == RowStatus.ANSWERED)], strict=True)
+    )
     rows = Table.of_rows({SLICE: slices, **by_outcome}, weights)
-    tally = Tally(cells.with_axis(TRUTH, cells[TRUTH], labels), fates, rows, amounts.kind)
+    tally = Tally(cells.with_axis(TRUTH, cells[TRUTH], labels), statuses, rows, amounts.kind)
     return tally.map(lambda table: with_key_axes(table, keys, codes, table[SLICE]).without(SLICE))
 
 

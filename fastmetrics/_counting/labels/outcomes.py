@@ -60,32 +60,32 @@ class ClassCounts:
     def total(self) -> Any:
         return self.support.sum(axis=-1)
 
-    def present_at(self, places: Array | slice) -> Array | None:
-        return None if self.present is None else self.present[..., places]
+    def present_at(self, indices: Array | slice) -> Array | None:
+        return None if self.present is None else self.present[..., indices]
 
-    def width(self, places: Array | slice) -> Array:
+    def width(self, indices: Array | slice) -> Array:
         """How many of these classes each table has."""
-        present = self.present_at(places)
-        return np.array(self.labels[places].size) if present is None else present.sum(axis=-1)
+        present = self.present_at(indices)
+        return np.array(self.labels[indices].size) if present is None else present.sum(axis=-1)
 
-    def at(self, places: Array | slice) -> "BinaryCounts":
+    def at(self, indices: Array | slice) -> "BinaryCounts":
         """Some classes, each against the rest. Place -1 is a class that never occurred."""
-        return BinaryCounts(self, places)
+        return BinaryCounts(self, indices)
 
 
 class BinaryCounts:
     """Chosen classes of a table. True negatives cost a few passes, so they wait to be asked for."""
 
-    __slots__ = ("_places", "_whole", "fn", "fp", "tp")
+    __slots__ = ("_indices", "_whole", "fn", "fp", "tp")
 
-    def __init__(self, whole: ClassCounts, places: Array | slice) -> None:
-        self._whole, self._places = whole, places
+    def __init__(self, whole: ClassCounts, indices: Array | slice) -> None:
+        self._whole, self._indices = whole, indices
         self.tp, self.fp, self.fn = self._pick(whole.tp), self._pick(whole.fp), self._pick(whole.fn)
 
     def _pick(self, values: Array, absent: Any = 0) -> Array:
-        if isinstance(self._places, slice):
-            return values[..., self._places]
-        return np.where(self._places < 0, absent, values[..., self._places])
+        if isinstance(self._indices, slice):
+            return values[..., self._indices]
+        return np.where(self._indices < 0, absent, values[..., self._indices])
 
     @property
     def tn(self) -> Array:

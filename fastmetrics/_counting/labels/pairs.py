@@ -57,17 +57,19 @@ def _ranks(values: Array, seen: Array) -> Array:
         return seen.astype(values.dtype).searchsorted(values)
     if seen[-1] == seen.size - 1:
         return values
-    places = np.zeros(int(seen[-1]) + 1, np.int32)
-    places[seen] = np.arange(seen.size)
-    return places[values]
+    indices = np.zeros(int(seen[-1]) + 1, np.int32)
+    indices[seen] = np.arange(seen.size)
+    return indices[values]
 
 
-def with_key_axes(table: Table, keys: Keys, found: list[Array], places: Array) -> Table:
-    """`found` has each column's codes in the keys that occur, and `places` each cell's key."""
+def with_key_axes(table: Table, keys: Keys, found: list[Array], indices: Array) -> Table:
+    """`found` has each column's codes in the keys that occur, and `indices` each cell's key."""
     for (axis, column), codes in zip(keys.items(), found, strict=True):
         used, ranks = np.unique(codes.astype(column.values.dtype), return_inverse=True)
         in_order = np.array_equal(ranks, np.arange(ranks.size))
-        table = table.with_axis(axis, places if in_order else ranks[places], _entries(column, used))
+        table = table.with_axis(
+            axis, indices if in_order else ranks[indices], _entries(column, used)
+        )
     return table
 
 
@@ -92,13 +94,13 @@ def count_entries(columns: Keys, weights: Array | None) -> Table:
     return table
 
 
-def places_in(column: Column, labels: Array) -> Array:
+def indices_in(column: Column, labels: Array) -> Array:
     """Each row's place among sorted labels, which include all of the column's."""
     if column.dictionary is not None:
         return positions(labels, column.dictionary)[column.values]
     own = count_classes(column, column).labels
-    places, ranks = positions(labels, own), _ranks(column.values, own)
-    return ranks if np.array_equal(places, np.arange(own.size)) else places[ranks]
+    indices, ranks = positions(labels, own), _ranks(column.values, own)
+    return ranks if np.array_equal(indices, np.arange(own.size)) else indices[ranks]
 
 
 def rows_of_class(column: Column, label: Array) -> Array:

@@ -28,29 +28,29 @@ from ..table import TRUTH
 Names = Mapping[Any, Any] | Sequence[Any] | Array
 
 
-def rename(snapshot: Counts, names: Names) -> Counts:
+def rename(counts: Counts, names: Names) -> Counts:
     # The new labels no longer say which column of logits is which.
-    options = snapshot.options._replace(class_axis=None, threshold=NO_LABELS, listed=NO_LABELS)
+    options = counts.options._replace(class_axis=None, threshold=NO_LABELS, listed=NO_LABELS)
     options.task.check_classes("renamed")
-    cells = snapshot.tally.cells
+    cells = counts.tally.cells
     classes, _ = union([cells.labels, options.labels])
-    if (place := options.place_of_non_class(classes)) is not None:
+    if (place := options.index_of_non_class(classes)) is not None:
         classes = np.delete(classes, place)
     new = _new_names(classes, given := _as_dict(names, classes))
     if options.multilabel:
-        return _renamed_columns(snapshot._replace(options=options), new)
+        return _renamed_columns(counts._replace(options=options), new)
     new |= _name_of_non_class(options, given, new)
 
     def named(labels: Array) -> list[Label]:
         return [new[label] for label in values_of(labels)]
 
-    labels, (places,) = union([label_array(named(cells.labels))])
+    labels, (indices,) = union([label_array(named(cells.labels))])
     declared = label_array(list(dict.fromkeys(named(options.labels))))
     options = options._replace(labels=declared, ignore=label_array(named(options.ignore)))
-    cells = cells.relabel(TRUTH, labels, places).merged()
+    cells = cells.relabel(TRUTH, labels, indices).merged()
     positive = label_array([new.get(label, label) for label in values_of(options.positive)])
     options = options._replace(positive=positive)
-    return snapshot._replace(options=options, tally=snapshot.tally._replace(cells=cells))
+    return counts._replace(options=options, tally=counts.tally._replace(cells=cells))
 
 
 def _as_dict(names: Names, classes: Array) -> dict[Label, Label]:
@@ -107,8 +107,8 @@ def _name_of_non_class(
     return {old: name}
 
 
-def _renamed_columns(snapshot: Counts, new: dict[Label, Label]) -> Counts:
-    options, cells = snapshot.options, snapshot.tally.cells
+def _renamed_columns(counts: Counts, new: dict[Label, Label]) -> Counts:
+    options, cells = counts.options, counts.tally.cells
     if len(set(new.values())) < len(new):
         raise ValueError(
             "multilabel counts do not keep which labels share rows, so two labels cannot merge; "
@@ -121,10 +121,10 @@ def _renamed_columns(snapshot: Counts, new: dict[Label, Label]) -> Counts:
     if options.width and not declared.size:
         declared = labels
     if not options.width or declared.size < labels.size:  # no longer a name for each column
-        labels, (places,) = union([labels])
+        labels, (indices,) = union([labels])
         options = options._replace(width=None)
     else:
-        labels, places = declared, positions(declared, labels)
-    cells = cells.relabel(TRUTH, labels, places)
+        labels, indices = declared, positions(declared, labels)
+    cells = cells.relabel(TRUTH, labels, indices)
     options = options._replace(labels=declared)
-    return snapshot._replace(options=options, tally=snapshot.tally._replace(cells=cells))
+    return counts._replace(options=options, tally=counts.tally._replace(cells=cells))

@@ -9,7 +9,7 @@ import numpy as np
 from ... import _core
 from ..._base.threads import parallel_map
 from ..._base.types import Array
-from ..arranged import Arranged
+from ..ordered import OrderedCounts
 from ..table import GROUP, PRED, SLICE, TRUTH, Table
 from .multilabel import column_outcomes
 from .outcomes import ClassCounts
@@ -29,29 +29,29 @@ class Stack(NamedTuple):
     pinned: Array
     declared: bool
 
-    def places(self, places: Array | slice) -> Array | slice:
+    def indices(self, indices: Array | slice) -> Array | slice:
         """The columns of some places among the arranged labels."""
         width = self.counts.labels.size
-        if isinstance(places, np.ndarray):
-            return np.where(places < 0, -1, self.pinned.searchsorted(places))
-        averaged = int(self.pinned.searchsorted(places.stop))
+        if isinstance(indices, np.ndarray):
+            return np.where(indices < 0, -1, self.pinned.searchsorted(indices))
+        averaged = int(self.pinned.searchsorted(indices.stop))
         if self.declared or self.pinned.size == width:
             return slice(averaged)
         return np.r_[:averaged, self.pinned.size : width]
 
 
 def map_stacks(
-    function: Callable[[Stack], None], arranged: Arranged, slices: int, named: Array
+    function: Callable[[Stack], None], ordered: OrderedCounts, slices: int, named: Array
 ) -> None:
     """On threads. `named` has the places of classes that will be asked for by name."""
-    cells, labels = arranged.table, arranged.labels.size
-    rows = [] if arranged.tally.rows is None else [arranged.tally.rows]
+    cells, labels = ordered.table, ordered.labels.size
+    rows = [] if ordered.tally.rows is None else [ordered.tally.rows]
     # Declared classes, and columns that go by position, are present in every slice.
-    everywhere = labels if arranged.options.width else arranged.options.labels.size
+    everywhere = labels if ordered.options.width else ordered.options.labels.size
     kinds = sum(each.summed_over(SLICE, GROUP).size for each in rows)
     pinned, widths, order = np.arange(labels), np.full(slices, labels), np.arange(slices)
     if slices * labels > 4 * cells.size + _STACK_CELLS:
-        pinned = np.unique(np.r_[:everywhere, named[named >= 0], arranged.classes : labels])
+        pinned = np.unique(np.r_[:everywhere, named[named >= 0], ordered.classes : labels])
         cells, widths = _packed(cells, pinned, slices)
         order = np.argsort(widths, kind="stable")  # slices of like width waste little padding
         rank = np.argsort(order)
@@ -65,7 +65,7 @@ def map_stacks(
         counts = stacked_outcomes(parts, stop - start, max(int(widths[order[stop - 1]]), 1))
         assert counts.present is not None
         counts.present[:, :everywhere] = True
-        function(Stack(order[start:stop], counts, pinned, arranged.declared))
+        function(Stack(order[start:stop], counts, pinned, ordered.declared))
 
     parallel_map(run, list(itertools.pairwise(_borders(widths[order] + kinds))))
 

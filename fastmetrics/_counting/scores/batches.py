@@ -15,7 +15,7 @@ from ..headings import Headings, check_order, classes_headed, headings_of
 from ..labels.batches import fitted_keys, read_amounts, tally_flat
 from ..labels.label_columns import check_label_columns
 from ..labels.multilabel import tally_multilabel
-from ..labels.pairs import NO_KEYS, Keys, places_in, rows_of_class
+from ..labels.pairs import NO_KEYS, Keys, indices_in, rows_of_class
 from ..options import Options, Scoring, read_options, read_positive, with_predictions
 from ..score_columns import (
     check_class_axis,
@@ -154,7 +154,7 @@ def truth_marks(truth: Column, scoring: Scoring) -> Array:
     if truth.values.ndim > 1:
         return truth.decoded() != 0
     if scoring.columns.size:
-        return places_in(truth, scoring.columns)
+        return indices_in(truth, scoring.columns)
     return rows_of_class(truth, scoring.positive)
 
 

@@ -46,7 +46,7 @@ def finite_logits(logits: Array, *, exclusive: bool) -> Array:
     return np.maximum(logits, MASKED, dtype=np.float64)
 
 
-def probabilities(logits: Array, *, exclusive: bool) -> Array:
+def probabilities_of(logits: Array, *, exclusive: bool) -> Array:
     """The softmax of each row, or the sigmoid of each score."""
     out = np.empty(logits.shape)
 
@@ -70,14 +70,14 @@ def digits_of(gaps: Array) -> Iterator[tuple[int, Array, Array]]:
     """For each code among the sums: which gaps add to it, and the integers that they add."""
     infinite = np.isinf(gaps)
     yield INFINITE, (masked := np.flatnonzero(infinite)), np.ones(masked.size, np.int64)
-    places = np.flatnonzero(~infinite)
-    rest = gaps[places]
+    indices = np.flatnonzero(~infinite)
+    rest = gaps[indices]
     large = np.flatnonzero(rest >= unit_of(2))  # they are few, and have many digits
     for digit in range(DIGITS - 1, 1, -1) if large.size else ():
         if (some := large[rest[large] >= unit_of(digit)]).size:
             digits = np.floor(rest[some] / unit_of(digit))
             rest[some] -= digits * unit_of(digit)
-            yield -digit, places[some], digits.astype(np.int64)
+            yield -digit, indices[some], digits.astype(np.int64)
     units = np.rint(rest / unit_of(0)).astype(np.int64)
-    yield 1, places, units >> _DIGIT_BITS
-    yield 0, places, units & (1 << _DIGIT_BITS) - 1
+    yield 1, indices, units >> _DIGIT_BITS
+    yield 0, indices, units & (1 << _DIGIT_BITS) - 1

@@ -22,17 +22,17 @@ from .softmax import (
     digits_of,
     far_off,
     finite_logits,
-    probabilities,
+    probabilities_of,
     unit_of,
 )
 
 # The codes on the SUM axis. The kernel's come first, two limbs each; then the weight of the rows
 # whose true class has each rank. Those below zero are for large losses: see softmax.py.
 SUM = "sum"
-CHANCE_BINS = _core.LOSS_LAYOUT["bins"]
-_SURPRISE, _SQUARED_ERROR, _IMPROPER, _CHANCES = range(4)
-_OUTCOMES = _CHANCES + CHANCE_BINS
-_LOSSES = _OUTCOMES + 2 * CHANCE_BINS
+CALIBRATION_BINS = _core.LOSS_LAYOUT["bins"]
+_LOG_LOSS, _SQUARED_ERROR, _IMPROPER, _PROBABILITIES = range(4)
+_OUTCOMES = _PROBABILITIES + CALIBRATION_BINS
+_LOSSES = _OUTCOMES + 2 * CALIBRATION_BINS
 RANKS = 2 * _LOSSES
 _VALUES_AT_ONCE = 1 << 22  # of a matrix, whose columns are copied to lie end to end
 _LOSSES_AT_ONCE = 1 << 18  # scores; a float sum depends on its cuts, so threads have no say in them
@@ -156,15 +156,18 @@ def _count_in_blocks(rows: _Rows, limit: int, scoring: Scoring, least: float) ->
 
 def _count_segments(rows: _Rows, limit: int, scoring: Scoring, least: float) -> tuple[Table, Table]:
     scores, truth, weights, starts = rows
-    exclusive, ordered, chances = truth.ndim < scores.ndim, scores, scores
+    exclusive, ordered, probabilities = truth.ndim < scores.ndim, scores, scores
     if scoring.logits:
         ordered = finite_logits(scores, exclusive=exclusive)
-        chances, least = probabilities(scores, exclusive=exclusive), float(np.finfo("f8").eps)
+        probabilities, least = (
+            probabilities_of(scores, exclusive=exclusive),
+            float(np.finfo("f8").eps),
+        )
     # A sigmoid keeps the order, and would only add ties. A softmax changes it.
-    bins = _bins(truth, chances if exclusive else ordered, weights, starts, limit)
-    losses, sums = _losses(truth, chances, weights, starts, least), list[Table]()
+    bins = _bins(truth, probabilities if exclusive else ordered, weights, starts, limit)
+    losses, sums = _losses(truth, probabilities, weights, starts, least), list[Table]()
     if exclusive:
-        top, rows = chances.argmax(axis=1), _Rows(chances, truth, weights, starts)
+        top, rows = probabilities.argmax(axis=1), _Rows(probabilities, truth, weights, starts)
         _judge_whole_rows(losses, rows, top, least, logits=scoring.logits)
         slices = np.arange(starts.size - 1).repeat(np.diff(starts))
         ranks = {SLICE: slices, SUM: RANKS + ranks_of_truth(truth, ordered, first_wins=True)}
@@ -177,7 +180,7 @@ def _count_segments(rows: _Rows, limit: int, scoring: Scoring, least: float) -> 
     elif scoring.logits and (far := far_off(truth, scores)).size:
         at = far // scores[0].size
         rows = _Rows(
-            chances.take(far),
+            probabilities.take(far),
             truth.take(far),
             None if weights is None else weights[at],
             at.searchsorted(starts),
@@ -185,7 +188,7 @@ def _count_segments(rows: _Rows, limit: int, scoring: Scoring, least: float) -> 
         # These give the surprise of the top class in the place of the true one's, and their gaps.
         for marks, sign in ((rows.positive, -1), (~rows.positive, 1)):
             again = _losses(marks, rows.scores, rows.weights, rows.starts, least)
-            losses[:, _SURPRISE] += sign * again[:, _SURPRISE]
+            losses[:, _LOG_LOSS] += sign * again[:, _LOG_LOSS]
         slices = np.arange(starts.size - 1).repeat(np.diff(rows.starts))
         sums += _sums_of_gaps(np.abs(scores.take(far), dtype=np.float64), slices, rows.weights)
     owner, code = np.nonzero(losses := losses.reshape(starts.size - 1, -1))
@@ -221,21 +224,25 @@ def _bins(truth: Array, scores: Array, weights: Array | None, starts: Array, lim
 
 
 def _losses(
-    truth: Array, chances: Array, weights: Array | None, starts: Array, least: float
+    truth: Array, probabilities: Array, weights: Array | None, starts: Array, least: float
 ) -> Array:
     """The kernel's sums for each slice, over all of its columns."""
-    n, width = len(chances), chances[0].size
+    n, width = len(probabilities), probabilities[0].size
     step = max(_LOSSES_AT_ONCE // width, 1)
 
     def count(start: int) -> tuple[slice, Array]:
         rows = slice(start, min(start + step, n))
         first, last = starts.searchsorted([rows.start + 1, rows.stop])
         borders = (starts[first - 1 : last + 1].clip(rows.start, rows.stop) - start) * width
-        marks = truth[rows, None] == np.arange(width) if truth.ndim < chances.ndim else truth[rows]
+        marks = (
+            truth[rows, None] == np.arange(width)
+            if truth.ndim < probabilities.ndim
+            else truth[rows]
+        )
         own = None if weights is None else weights[rows]
         own = own if own is None or width == 1 else own.repeat(width)
         sums = _core.sum_losses(
-            chances[rows].ravel(), marks.ravel().view("u1"), own, borders, least
+            probabilities[rows].ravel(), marks.ravel().view("u1"), own, borders, least
         )
         return slice(first - 1, last), sums
 
@@ -250,13 +257,17 @@ def _judge_whole_rows(
 ) -> None:
     """Where classes exclude each other, the true one gives surprise and the top one calibration.
     Of logits, the top one gives surprise too, and the gaps add the rest."""
-    chances, truth, weights, starts = rows
-    each = np.arange(len(chances))
-    of_top, hits = chances[each, top], np.ones(each.size, bool)
-    judged = of_top if logits else chances[each, truth]
-    losses[:, _SURPRISE] = _losses(hits, judged, weights, starts, least)[:, _SURPRISE]
-    losses[:, _CHANCES:] = _losses(top == truth, of_top, weights, starts, least)[:, _CHANCES:]
-    strays = abs(chances.sum(axis=1, dtype=np.float64) - 1) > sum_slack(chances.shape[1])
+    probabilities, truth, weights, starts = rows
+    each = np.arange(len(probabilities))
+    of_top, hits = probabilities[each, top], np.ones(each.size, bool)
+    judged = of_top if logits else probabilities[each, truth]
+    losses[:, _LOG_LOSS] = _losses(hits, judged, weights, starts, least)[:, _LOG_LOSS]
+    losses[:, _PROBABILITIES:] = _losses(top == truth, of_top, weights, starts, least)[
+        :, _PROBABILITIES:
+    ]
+    strays = abs(probabilities.sum(axis=1, dtype=np.float64) - 1) > sum_slack(
+        probabilities.shape[1]
+    )
     losses[:, _IMPROPER, 1] += np.add.reduceat(strays, starts[:-1], dtype=np.int64)
 
 
@@ -282,10 +293,10 @@ def sums_of_groups(groups: dict[str, Array]) -> Table:
     Those of logits have a `gap`, which is the mean of their rows'."""
     layout, at = _core.LOSS_LAYOUT, groups["bin"]
     losses: list[tuple[Array | int, str]] = [
-        (_SURPRISE, "surprise"),
+        (_LOG_LOSS, "surprise"),
         (_SQUARED_ERROR, "squared_error"),
         (_IMPROPER, "improper"),
-        (_CHANCES + at, "chance"),
+        (_PROBABILITIES + at, "chance"),
         (_OUTCOMES + 2 * at + groups["hit"], "weight"),
     ]
     unit = 2.0 ** (layout["fraction_bits"] - layout["limb_bits"])  # of the high limb
@@ -321,10 +332,10 @@ class ScoreSums(NamedTuple):
 
     weight: Array
     judged: Array  # the weight of the probabilities that log loss is a mean of
-    surprise: Array
+    log_loss_terms: Array
     squared_error: Array  # as the Brier score scales it
     improper: Array
-    chances: Array
+    probabilities: Array
     negatives: Array
     positives: Array
     ranks: Table
@@ -339,10 +350,10 @@ class ScoreSums(NamedTuple):
         return cls(
             weight,
             weight * (1.0 if exclusive else columns),
-            sums[:, _SURPRISE] + _large_losses(table.where(is_large), weight.size),
+            sums[:, _LOG_LOSS] + _large_losses(table.where(is_large), weight.size),
             sums[:, _SQUARED_ERROR] / (2 if exclusive and columns == 2 else 1),
             sums[:, _IMPROPER],
-            sums[:, _CHANCES:_OUTCOMES],
+            sums[:, _PROBABILITIES:_OUTCOMES],
             sums[:, _OUTCOMES::2],
             sums[:, _OUTCOMES + 1 :: 2],
             ranks.with_axis(SUM, ranks[SUM] - RANKS),

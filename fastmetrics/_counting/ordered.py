@@ -19,7 +19,7 @@ from .tallies import Tally
 Unmerged = tuple[Margins, Callable[[], Tally]]
 
 
-class Arranged:
+class OrderedCounts:
     """The first `averaged` labels are the ones that averages run over, the first `classes` are
     classes, and the rest are no class: the ignored value or NO_ENTITY, and None for no prediction.
 
@@ -37,7 +37,7 @@ class Arranged:
             self.labels, self.numbers = self._margins.labels, self._margins.numbers
         self.options, self.grouped = options, isinstance(tally, Tally) and tally.grouped
         self.declared, self.multilabel = bool(options.labels.size), bool(options.multilabel)
-        self._places: Array | None = None  # of the tally's labels, if they have moved
+        self._indices: Array | None = None  # of the tally's labels, if they have moved
         self.averaged = self.classes = self.labels.size
         self._unanswered = bool(self.numbers.n_unanswered) and not self.multilabel
         if self.declared or options.ignore.size or options.entities or self._unanswered:
@@ -47,10 +47,10 @@ class Arranged:
         labels, (declared, counted) = union([self.options.labels, self.labels])
         rank = np.arange(labels.size) + labels.size
         rank[declared] = np.arange(declared.size)
-        if (non_class := self.options.place_of_non_class(labels)) is not None:
+        if (non_class := self.options.index_of_non_class(labels)) is not None:
             rank[non_class] = 2 * labels.size
         order = np.argsort(rank)
-        self._places = np.argsort(order)[counted]
+        self._indices = np.argsort(order)[counted]
         self.classes = labels.size - (non_class is not None)
         self.averaged = declared.size or self.classes
         self.labels = labels[order]
@@ -74,9 +74,9 @@ class Arranged:
     @lazy
     def table(self) -> Table:
         """The tally's cells on these labels, with all of their axes."""
-        if self._places is None:
+        if self._indices is None:
             return self.tally.cells
-        table = self.tally.cells.relabel(TRUTH, self.labels, self._places)
+        table = self.tally.cells.relabel(TRUTH, self.labels, self._indices)
         if not self._unanswered:
             return table
         pred = table[PRED]
@@ -93,9 +93,9 @@ class Arranged:
         if self._margins is None:
             return self._counts_of_cells
         sums = self._margins.sums
-        if self._places is not None:
+        if self._indices is not None:
             sums = np.zeros((3, self.labels.size), sums.dtype)
-            sums[:, self._places] = self._margins.sums
+            sums[:, self._indices] = self._margins.sums
         # Not kept, as they refer to self, and a cycle would hold on to the cells.
         return CellCounts(self.labels, sums[0], sums[1], sums[2], lambda: self.cells)
 
@@ -105,7 +105,7 @@ class Arranged:
             return outcomes_of(self.cells)
         return column_outcomes(self.cells, self.tally.rows.summed_over(SLICE, GROUP))
 
-    def check_filled(self) -> "Arranged":
+    def check_filled(self) -> "OrderedCounts":
         numbers = self.numbers
         if not numbers.n_samples:
             why = f": all {numbers.n_ignored:,} were ignored" if numbers.n_ignored else ""
@@ -128,7 +128,7 @@ class Arranged:
             return None
         if self.classes < 2:  # the positive class need not have occurred
             return label_from_text(written, self.labels[: self.classes])
-        return self.labels[self.place_of(written)]
+        return self.labels[self.index_of(written)]
 
     def binary_positive(self, pos_label: Label = None) -> Label:
         """The positive class, if this is a problem of two classes; otherwise None."""
@@ -138,7 +138,7 @@ class Arranged:
         place = position(self.labels, 1 if pos_label is None else pos_label)
         return self.labels[place] if 0 <= place < self.classes else None
 
-    def place_of(self, written: str) -> int:
+    def index_of(self, written: str) -> int:
         """Where the class is that a metric's name or a command line spells so."""
         classes = self.labels[: self.classes]
         place = position(classes, label_from_text(written, classes))
