@@ -138,7 +138,7 @@ def compare(
     _keywords.check_known("compare", keywords, CompareKeywords)
     if ci is not None and confidence is not None:
         raise ValueError("ci is another name for confidence; pass one of them")
-    level = confidence if ci is None or ci is True else ci
+    level = confidence if ci is None or isinstance(ci, bool) else ci
     resampling = Resampling.checked(0.95 if level is None else level, resamples, seed)
     check_flag("fail_if_worse", fail_if_worse)
     tolerated = check_number("--margin", 0 if margin is None else margin, 0)

@@ -193,3 +193,39 @@ def test_compare_gives_each_model_the_value_of_eval(cli, true, option, models, m
     for model in compared:
         report = cli(f"eval {line} {model['name']} --require {metric}>=0").json
         assert model["value"] == pytest.approx(report["metrics"][metric], abs=1e-12)
+
+
+@pytest.fixture
+def tagged(cli):
+    scores = FRAME[SCORES].to_numpy()
+    FRAME.assign(row=list(scores), other_row=list(scores[::-1])).to_parquet("rows.parquet")
+
+
+def test_wrong_rows_of_multilabel_scores_have_labels_and_not_headings(cli, tagged):
+    cli(f"eval rows.parquet --true tags --score {','.join(SCORES)} --on id --errors w.parquet")
+    wrong = pd.read_parquet("w.parquet")
+    assert list(map(list, wrong.truth)) == FRAME.tags[wrong.id].tolist()
+    line = "compare rows.parquet --true tags --score row,other_row --labels cat,dog,fox"
+    done = cli(f"{line} --threshold .5 --metric f1[dog] --errors w.parquet --format json")
+    (pair,) = done.json["pairs"]
+    assert len(pd.read_parquet("w.parquet")) == pair["fixed"] + pair["broken"] > 0
+
+
+def test_multilabel_scores_are_not_quietly_misread(cli, tagged):
+    given = f"rows.parquet --true {','.join(LABELS)} --score {','.join(SCORES)}"
+    assert "--labels must name them all" in cli(f"eval {given} --labels cat").err
+    assert "Reorder one or the other" in cli(f"compare {given},{','.join(SCORES[::-1])}").err
+
+
+@pytest.mark.parametrize("option", ["--class-axis 1", "--score 1"])
+def test_multilabel_scores_in_arrays(cli, option):
+    np.save("y.npy", FRAME[LABELS].to_numpy())
+    np.save("s.npy", FRAME[SCORES].to_numpy())
+    done = cli(f"eval s.npy --gold y.npy --multilabel {option} --format json")
+    expected = fm.roc_auc_score(FRAME[LABELS], FRAME[SCORES])
+    assert done.json["metrics"]["roc_auc_macro"] == pytest.approx(expected)
+
+
+def test_a_report_is_not_mistaken_for_its_verdict():
+    with pytest.raises(TypeError, match="passed"):
+        bool(fm.reports.evaluate(FRAME, true="y", pred="a", require="f1>0.99"))

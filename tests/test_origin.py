@@ -136,7 +136,7 @@ def test_a_slice_with_no_scores_fails_its_gate(cli, more):
         done = cli(f"{line} {gate}")
         failed = done.json["requirements"][0]["failed_slices"]
         assert (done.status, [each["key"]["k"] for each in failed]) == (1, ["b", "c"])
-        assert (done.json["n_samples"], done.json["n_dropped"]) == (2, 3)
+        assert (done.json["n_samples"], done.json["n_blank"], done.json["n_dropped"]) == (2, 3, 0)
 
 
 def test_a_slice_with_no_tags_fails_its_gate(cli):

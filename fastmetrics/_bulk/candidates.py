@@ -15,6 +15,7 @@ from .._readers.batch import Batch
 from .._statistics.changes import with_one_label
 from .label_sets import LabelSetRows, has_several_labels, in_order
 from .plan import COUNT, ORIGIN, TRUE, WEIGHT, Plan, Role, having
+from .score_classes import column_by_entry
 from .spool import Part
 
 RIGHT, TOP_SCORE = "right", "top_score"
@@ -55,7 +56,9 @@ def set_candidates(batch: Batch, sets: LabelSetRows, plan: Plan) -> Part:
         ]
     truth, *answers = sides
     if plan.spool and plan.spool.label is not None:  # as the report counts only its changes
-        truth, *answers = with_one_label(sides, label_array(sets.names), plan.spool.label)
+        truth, *answers = with_one_label(
+            sides, label_array(sets.names), _name_of(plan.spool.label, sets, plan)
+        )
     absent = np.array(
         [np.zeros(batch.size, bool) if rows is None else rows for rows in sets.absent]
     )
@@ -68,6 +71,13 @@ def set_candidates(batch: Batch, sets: LabelSetRows, plan: Plan) -> Part:
         part[slot] = _lists(each[rows], sets.names, absent[slot.model][rows])
         part[RIGHT, slot.model] = right[slot.model][rows]
     return part
+
+
+def _name_of(label: str, sets: LabelSetRows, plan: Plan) -> str:
+    """Columns of scores go by their headings until all labels have been seen."""
+    if not sets.spellings.of_scores:
+        return label
+    return sets.names[column_by_entry(plan, sets.names)(label)]
 
 
 def _lists(sets: Target, names: list[Any], absent: Array | None = None) -> Any:

@@ -54,11 +54,8 @@ def streamed(tally: Tally, rows: Rows | None, log: ReadLog, plan: Plan) -> Strea
 
 def _check_slices(table: Table, plan: Plan) -> None:
     axes = [slot.axis for slot in plan.slots(Role.BY) if table.size]
-    if (
-        math.prod(table.values_on(axis).size for axis in axes)
-        > MOST_SLICES
-        < table.project(*axes).size
-    ):
+    at_most = math.prod(table.values_on(axis).size for axis in axes)  # spares summing the table
+    if at_most > MOST_SLICES and table.project(*axes).size > MOST_SLICES:
         raise ValueError(
             f"--by gives more than the limit of {MOST_SLICES:,} slices; is it a column of ids, "
             "times or measurements?"

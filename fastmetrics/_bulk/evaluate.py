@@ -8,7 +8,7 @@ from .._base.naming import public
 from .._base.types import ArrayLike, Label
 from .._results.confusion import Confusion
 from .._results.scores import Scores
-from .._results.slices import Slices
+from .._results.slices import Slices, result_of
 from .keywords import Columns, CountingKeywords
 from .planning import plan_evaluation
 from .run import run
@@ -163,6 +163,4 @@ def evaluate(
         refuse_unbinned(counts.rows)
     for note in plan.notes.sentences():
         warn(note)
-    if by is None:
-        return (Scores if counts.options.scoring else Confusion)._of_counts(counts)
-    return Slices._of(counts, tuples=isinstance(by, list | tuple))
+    return result_of(counts, tuples=isinstance(by, list | tuple))

@@ -9,7 +9,7 @@ from .._base.threads import streamed_map
 from .._counting.tasks import ENTITIES
 from .._readers.batch import Batch, Piece
 from .._readers.sources import Source
-from .plan import ORIGIN, Columns, Plan
+from .plan import ORIGIN, Columns, Plan, Role
 
 Side = tuple[Source, Columns]
 
@@ -23,7 +23,8 @@ def by_position(sides: Sequence[Side], plan: Plan) -> Generator[Batch, None, Non
     if idle := [s.name for s, wanted in sides if all(slot.role in ORIGIN for slot in wanted)]:
         raise ValueError(f"--correct needs no truth, so nothing is read from {idle[0]}")
     shapes = {source.shape: source.name for source, _ in sides if source.shape is not None}
-    if len(shapes) > 1:
+    # Multilabel scores have lost the axis of their labels, whose number is checked later.
+    if len(shapes) > 1 and not (plan.form.multilabel and plan.has(Role.SCORE)):
         found = " but ".join(f"{name} has shape {shape}" for shape, name in shapes.items())
         raise ValueError(f"{found}; for scores or one-hot rows, take the argmax first")
     with ExitStack() as stack:

@@ -228,11 +228,13 @@ def _as_dense(
     names = [str(name) for name in (plan.refs(Role.TRUE) if plan.has_indicators else range(width))]
     if len(set(names)) < len(names):
         raise ValueError(f"--true repeats a column: {listed(names)}")
-    if headings and name_another_order(headings, names):
-        plan.notes.add(
-            f"The columns of scores are taken to be for {listed(names)}, as --true has it, but "
-            f"their headings are {listed(headings)}. Reorder one or the other."
-        )
+    later = [list(map(str, plan.refs(Role.SCORE, at))) for at in range(1, len(plan.models))]
+    for own in filter(None, [headings, *later]):
+        if name_another_order(own, names):
+            plan.notes.add(
+                f"The columns of scores are taken to be for {listed(names)}, as --true has it, "
+                f"but their headings are {listed(own)}. Reorder one or the other."
+            )
     return matrices, Spellings(names)
 
 

@@ -68,9 +68,12 @@ def plan_comparison(
     role = Role.SCORE if plan.has(Role.SCORE) else Role.PRED
     answers, width = list(plan.slots(role).values()), len(plan.refs(Role.TRUE)) or 1
     option, count = answers[0].option, len(answers)
-    if count not in (width, width * len(sources)) if sources[1:] else count % width:
+    fits = count in (width, width * len(sources)) if sources[1:] else count % width == 0
+    if not fits:
         each = "one column" if width == 1 else f"{width} columns, as --true has,"
-        raise ValueError(f"compare takes for {option} {each} for all models or for each")
+        lists = "; a model's scores of several classes are one column of lists"
+        lists = lists if role is Role.SCORE and width == 1 else ""
+        raise ValueError(f"compare takes for {option} {each} for all models or for each{lists}")
     if sources[1:]:
         answers *= width * len(sources) // count
     else:
@@ -145,9 +148,8 @@ def _columns_of(keywords: Keywords, task: Task) -> Columns:
         columns = _numbered(Role.PRED, _refs(keywords, "correct"), "correct")
     else:
         columns = _numbered(Role.TRUE, _refs(keywords, "true") or only)
-        columns |= _numbered(
-            Role.PRED, _refs(keywords, "pred") or only * (not has_scores(keywords))
-        )
+        usual = [] if has_scores(keywords) else only
+        columns |= _numbered(Role.PRED, _refs(keywords, "pred") or usual)
     if has_scores(keywords):
         scores = _numbered(Role.SCORE, _refs(keywords, "score") or only)
         unsplit = keywords.get("unsplit_score")  # the command's a,b may be one column's name

@@ -47,8 +47,7 @@ _NAME_THEM = "name the class of each column, in order, with --labels"
 
 
 def classes_among(labels: Array, options: Options) -> Array:
-    classes = union([labels, options.labels])[0]
-    return classes[np.arange(classes.size) != options.index_of_ignored(classes)]
+    return options.without_ignored(union([labels, options.labels])[0])
 
 
 def positive_label(plan: Plan, classes: Array) -> Label:

@@ -148,7 +148,7 @@ def _check_columns_differ(source: Source, columns: Columns) -> None:
 
 def _check_shapes(gold: Source, answers: Source, plan: Plan) -> None:
     """Of .npy arrays."""
-    if not (gold.shape and answers.shape):
+    if not (gold.shape and answers.shape) or (plan.form.multilabel and plan.has(Role.SCORE)):
         return
     if (axis := plan.form.class_axis) is None and gold.shape == answers.shape[:-1]:
         raise ValueError(

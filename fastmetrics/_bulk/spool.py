@@ -30,6 +30,7 @@ class Spool:
         self.label = label
         self.slices: defaultdict[Any, dict[Any, None]] = defaultdict(dict)  # entries, by column
         self.typed: Typed | None = None
+        self.label_names: dict[str, str] = {}  # by heading, if lists were spelled in headings
 
     def add(self, part: Part, slices: Iterable[Any]) -> None:
         with blaming(self._path):

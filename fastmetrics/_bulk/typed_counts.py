@@ -116,6 +116,15 @@ def _of_label_sets(entries: Counts, log: ReadLog, plan: Plan, from_files: bool) 
     assert log.spellings is not None
     tally, options = label_sets(entries.tally, log.spellings, plan, from_files=from_files)
     labels, rows = tally.cells.labels, entries.rows
+    if plan.spool and log.spellings.of_scores:
+        headings = log.spellings.columns or []
+        plan.spool.label_names = dict(zip(headings, map(as_text, values_of(labels)), strict=True))
+    if plan.keep != Keep.PREDICTIONS and options.labels.size not in (0, labels.size):
+        raise ValueError(
+            "multilabel scores are averaged over all their columns, so --labels must name them "
+            "all; leave the other columns out of --true and --score, or name one label in the "
+            "metric, as in roc_auc[cat]"
+        )
     if rows is not None:
         tally, (rows, names) = Tally(), _in_shared_columns(rows, log.spellings.columns)
         labels = labels if log.spellings.of_scores else label_array(names)
@@ -130,11 +139,6 @@ def _of_label_sets(entries: Counts, log: ReadLog, plan: Plan, from_files: bool) 
 
 
 def _for_all_labels(labels: Array, given: Options) -> Options:
-    if given.labels.size not in (0, labels.size):
-        raise ValueError(
-            "multilabel scores are compared on all their labels, without --labels; for one label, "
-            "name it in the metric, as in --metric 'f1[cat]'"
-        )
     if not labels.size:
         raise ValueError("every list of labels is empty, so there is nothing to measure")
     return read_options(list(map(as_text, values_of(labels))), None, True)._replace(

@@ -121,6 +121,9 @@ class WrongRows:
     def _column(self, key: Any, column: Any) -> Any:
         if lookup := self._lookups.get(key):
             return lookup.cells(lookup.indices(column) if isinstance(column, Column) else column)
+        if (names := self._spool.label_names) and isinstance(column, pa.LargeListArray):
+            lists = [row and [names[each] for each in row] for row in column.to_pylist()]
+            return pa.array(lists, column.type)
         if isinstance(column, Column):
             column = column.coded()
             return _array_of(column.entries).take(column.values)

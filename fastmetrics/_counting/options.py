@@ -93,6 +93,9 @@ class Options(NamedTuple):
     def index_of_ignored(self, labels: Array) -> int | None:
         return _place(labels, self.ignore)
 
+    def without_ignored(self, labels: Array) -> Array:
+        return labels[np.arange(labels.size) != self.index_of_ignored(labels)]
+
     def index_of_non_class(self, labels: Array) -> int | None:
         """Of the label that is counted as a mistake, but is no class."""
         return _place(labels, object_array([NO_ENTITY]) if self.entities else self.ignore)

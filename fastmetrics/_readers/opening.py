@@ -71,8 +71,9 @@ def open_file(
     if on_disk and (start.startswith(b"PAR1") or path.lower().endswith(".parquet")):
         return ParquetReader(on_disk, name)
     if on_disk and start.startswith(b"\x93NUMPY"):
-        if form.class_axis is not None and any(each.option == "--score" for each in required):
-            return NpyScoresReader(on_disk, name, form.class_axis)
+        axis = 1 if form.class_axis is None and form.multilabel else form.class_axis
+        if axis is not None and any(each.option == "--score" for each in required):
+            return NpyScoresReader(on_disk, name, axis)
         return NpyReader(on_disk, name, form.multilabel)
     if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
         return ArrowFileReader(stream, name, is_file=start.startswith(b"A"))

@@ -49,8 +49,6 @@ def _left_out(summary: Record) -> str:
         "n_blank": "with no score or tags",
         "n_dropped": "with no prediction",
     }
-    if summary.get("n_blank"):  # they are the dropped ones
-        del reasons["n_dropped"]
     found = [f"{counted(summary[n], 'row')} {why}" for n, why in reasons.items() if summary.get(n)]
     if "n_ignored" not in summary and summary["evaluated"]["ignore"] is not None:
         found.append(f"any {reasons['n_ignored']}")  # a comparison does not count them

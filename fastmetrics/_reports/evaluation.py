@@ -13,9 +13,7 @@ from .._render.document import Block
 from .._render.report import report_blocks
 from .._render.tidy import tidy_rows
 from .._render.verdicts import reason
-from .._results.confusion import Confusion
-from .._results.scores import Scores
-from .._results.slices import Slices
+from .._results.slices import result_of
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Resampling
 from .._storage import loading, saving
@@ -51,12 +49,6 @@ class Questions(NamedTuple):
     @property
     def needs_slices(self) -> bool:
         return any(each.of_each_slice for each in self.requirements)
-
-
-def result_of(counts: Counts, *, tuples: bool) -> Any:
-    if counts.by:
-        return Slices._of(counts, tuples=tuples)
-    return (Scores if counts.options.scoring else Confusion)._of_counts(counts)
 
 
 class Evaluation(Findings):

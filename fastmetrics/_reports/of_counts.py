@@ -13,10 +13,10 @@ from .._counting.ordered import OrderedCounts
 from .._inputs.labels import label_array, plain, position
 from .._readers.files import expand
 from .._results.counted import Counted
-from .._results.slices import Slices
+from .._results.slices import Slices, result_of
 from .._storage import loading, saving
 from .evaluated import Record, evaluated_counts, names_of, reading_summary
-from .evaluation import Evaluation, Questions, result_of
+from .evaluation import Evaluation, Questions
 from .findings import Findings, NothingMeasured
 from .outputs import Outputs
 from .report import Report
@@ -98,6 +98,7 @@ def report_on(
 ) -> Report:
     """No file is written until the counts have answered the questions."""
     about = reading_summary(notes) | {"evaluated": given}
+    about |= _dropped_rows(counts, about)
     about["n_unlabelled"] = sum(counts.origin.unlabelled.values())
     numbers, entities = OrderedCounts(counts.tally, counts.options).numbers, counts.options.entities
     left_out = any(numbers) or about["n_filtered"] or about["n_unlabelled"]
@@ -119,3 +120,12 @@ def report_on(
         saving.write(outputs.save, counts)
     write_errors()
     return outputs.report(findings)
+
+
+def _dropped_rows(counts: Counts, about: Record) -> Record:
+    """Rows with no score or tags have a number of their own, apart from those with no label."""
+    rows, options = counts.tally.row_numbers(), counts.options
+    cut = any(counts.origin.settings.get("threshold", ()))
+    if not (about["n_blank"] or options.scoring or options.entities or cut):
+        return {}
+    return {"n_blank": rows.n_dropped, "n_dropped": 0, "n_missing": rows.n_unanswered}

@@ -80,6 +80,9 @@ class Report:
         else:
             write_atomically(path, self._file_content(format_of(path, format)))
 
+    def __bool__(self) -> bool:
+        raise TypeError("a Report is neither true nor false; test its gates with report.passed")
+
     def __str__(self) -> str:
         return self._text(self._printed_as).removesuffix("\n")
 

@@ -49,7 +49,8 @@ def threshold(source: Any, keywords: Keywords, wanted: Goal, outputs: Outputs) -
         **reading_summary(notes),
         "n_unlabelled": sum(counts.origin.unlabelled.values()),
         "n_ignored": rows.n_ignored,
-        "n_dropped": rows.n_dropped,
+        "n_blank": rows.n_dropped,
+        "n_dropped": 0,
         "evaluated": given | {"goal": goal},
     }
     return outputs.report(ChosenThreshold(summary, chosen, figures, lines))

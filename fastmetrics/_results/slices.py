@@ -389,3 +389,10 @@ class Slices(SliceCounts[Value]):
 
     def _repr_html_(self) -> str:
         return as_html(self._blocks())
+
+
+def result_of(counts: Counts, *, tuples: bool) -> Any:
+    """The public face of some counts."""
+    if counts.by:
+        return Slices._of(counts, tuples=tuples)
+    return (Scores if counts.options.scoring else Confusion)._of_counts(counts)

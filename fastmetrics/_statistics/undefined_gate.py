@@ -25,5 +25,5 @@ NO_MISTAKE = NoValue("not worse", "no mistake")
 
 
 def passes(values: Any, meet_the_bound: Any) -> Any:
-    """Of values that are held to a fixed bound, where no excuse applies."""
-    return np.where(np.isnan(values), UNDEFINED.verdict != FAILS, meet_the_bound)
+    """Of values that are held to a fixed bound, where no excuse applies: an undefined one fails."""
+    return ~np.isnan(values) & meet_the_bound

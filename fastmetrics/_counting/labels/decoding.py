@@ -190,8 +190,7 @@ def _true_classes(truth: Column, options: Options) -> Array:
         seen = label_array(list(filter(is_whole, np.unique(flat.values).tolist())))
     else:
         seen = count_classes(flat, flat).labels
-    seen = union([seen, options.labels])[0]
-    return seen[np.arange(seen.size) != options.index_of_ignored(seen)]
+    return options.without_ignored(union([seen, options.labels])[0])
 
 
 def _classes_of_columns(options: Options, width: int, headings: Headings, seen: Array) -> Array:
