@@ -69,6 +69,7 @@ def thresholded() -> Race:
         lambda: fm.Confusion(truth, scores, threshold=0.5).score("f1"),
         peers={"NumPy": lambda: data.numpy_binary_f1(truth, scores >= 0.5)},
         floor=(truth, scores),
+        over_peer=1.5,
     )
 
 

@@ -48,7 +48,7 @@ cdef class Decoder:
     cdef Py_ssize_t lengths[MOST_AXES]
     cdef Py_ssize_t strides[MOST_AXES]
     cdef bint thresholded
-    cdef int64_t below[BLOCK]  # with a threshold, what a score must beat to reach it
+    cdef int64_t threshold  # as an ordinal
 
     def __cinit__(self, scores, bint bfloat16, threshold=None):
         if not 1 <= scores.ndim <= MOST_AXES or not 1 <= scores.shape[scores.ndim - 1] <= INT32_MAX:
@@ -69,9 +69,7 @@ cdef class Decoder:
         pinned = open_view(&view, threshold.reshape(1))
         view.kind = self.row.kind
         read_ordinals(&view, 0, 1, &ordinal, 0)
-        below = np.full(BLOCK, ordinal_at(&ordinal, 0, view.width) - 1, f"i{view.width}")
-        memcpy(self.below, address(below), BLOCK * view.width)
-        self.thresholded = True
+        self.threshold, self.thresholded = ordinal_at(&ordinal, 0, view.width), True
         del pinned
 
     cdef void join_axes(self, const Py_buffer *buffer) noexcept:
@@ -107,36 +105,63 @@ cdef class Decoder:
                     predictions[done + i] = <int32_t>block[i]
                 done += n
 
+    cdef Py_ssize_t find_line(self, Py_ssize_t start, ArrayView *row) noexcept nogil:
+        """Finds a row, and says how many lie evenly spaced from it on."""
+        cdef Py_ssize_t rest = start
+        cdef int axis
+        row[0] = self.row
+        for axis in range(self.axes):
+            row.data += rest % self.lengths[axis] * self.strides[axis]
+            rest //= self.lengths[axis]
+        return self.lengths[0] - start % self.lengths[0]
+
+    cdef bint mark(self, Py_ssize_t start, Py_ssize_t n, uint8_t *out) noexcept nogil:
+        """The predictions of a threshold as bytes. False if there is a NaN."""
+        cdef int64_t spare[BLOCK]
+        cdef ArrayView line
+        cdef Py_ssize_t some
+        while n:
+            some = min(n, BLOCK, self.find_line(start, &line))
+            line.stride = self.strides[0]
+            if not loops.mark_reaching(
+                line.kind, native_block(&line, 0, NULL, some, spare), some, self.threshold, out
+            ):
+                return False
+            start, n, out = start + some, n - some, out + some
+        return True
+
     cdef bint decode(self, Py_ssize_t start, Py_ssize_t n, int64_t *out) noexcept nogil:
         """Up to BLOCK rows. False if some row has a NaN, and so gets -1."""
-        cdef Py_ssize_t some, rest
-        cdef ArrayView row = self.row
+        cdef Py_ssize_t some
+        cdef ArrayView row
         cdef bint decided = True
-        cdef int axis
+        if self.thresholded:
+            return self.decode_marks(start, n, out)
         while n:
-            row.data, rest = self.row.data, start
-            for axis in range(self.axes):
-                row.data += rest % self.lengths[axis] * self.strides[axis]
-                rest //= self.lengths[axis]
-            some = min(n, self.lengths[0] - start % self.lengths[0])
+            some = min(n, self.find_line(start, &row))
             decided &= self.decode_line(&row, some, out)
             start, n, out = start + some, n - some, out + some
         return decided
 
+    cdef bint decode_marks(self, Py_ssize_t start, Py_ssize_t n, int64_t *out) noexcept nogil:
+        cdef uint8_t marks[BLOCK]
+        cdef Py_ssize_t i
+        if self.mark(start, n, marks):
+            return loops.to_integers(FM_U8, marks, n, out)
+        for i in range(n):
+            out[i] = <int64_t>marks[0] if self.mark(start + i, 1, marks) else -1
+        return False
+
     cdef bint decode_line(self, const ArrayView *row, Py_ssize_t n, int64_t *out) noexcept nogil:
-        """Rows that lie evenly spaced, from this one on."""
         cdef Search room
         cdef Search *search = <Search *>(<char *>&room + (0 - <uintptr_t>&room) % CACHE_LINE)
         cdef Py_ssize_t step = self.strides[0], classes = row.length
         cdef bint adjacent = row.stride == row.width and step == classes * row.width
-        if self.thresholded:
-            memcpy(search.tops, self.below, n * row.width)
-            search_across(row, step, n, 1, search)
-        elif n >= FEWEST_ACROSS and (
+        if n >= FEWEST_ACROSS and (
             max(step, -step) < max(row.stride, -row.stride)
             or classes < (FEWEST_ALONG if adjacent else FEWEST_APART)
         ):
-            search_across(row, step, n, 0, search)
+            search_across(row, step, n, search)
         elif adjacent and classes * row.width <= 2 * BYTES_A_PIECE:
             search_adjacent_rows(row, n, search)
         else:
@@ -161,18 +186,18 @@ cdef bint mark_nans(Search *search, size_t n, const ArrayView *row, int64_t *out
 
 
 cdef void search_across(
-    const ArrayView *row, Py_ssize_t step, size_t n, uint32_t place, Search *search
+    const ArrayView *row, Py_ssize_t step, size_t n, Search *search
 ) noexcept nogil:
-    """One class at a time, for all of the rows. The tops are of the classes before `place`."""
+    """One class at a time, for all of the rows."""
     cdef ArrayView plane = row[0]
     cdef uintptr_t ahead
     cdef size_t start, some, piece = BYTES_A_PIECE // row.width
     cdef char *tops
-    cdef Py_ssize_t at
+    cdef uint32_t place
     plane.stride = step
     memset(search.places, 0, n * sizeof(uint32_t))
-    for at in range(row.length):
-        plane.data, start = row.data + at * row.stride, 0
+    for place in range(row.length):
+        plane.data, start = row.data + <Py_ssize_t>place * row.stride, 0
         while start < n:
             some = min(n - start, piece)
             tops = <char *>search.tops + start * row.width
@@ -184,7 +209,6 @@ cdef void search_across(
                     search.ordinals, some, row.width, place, tops, search.places + start
                 )
             start += some
-        place += 1
 
 
 cdef inline void search_along(

@@ -118,12 +118,19 @@ cdef class Counter:
     cdef Status add_rows(self, Py_ssize_t start, Py_ssize_t stop, Workspace *work) noexcept nogil:
         cdef const ArrayView *truth = &self.inputs[<int>TRUTH]
         cdef const ArrayView *pred = &self.inputs[<int>PRED]
+        cdef int64_t[4] labels = [0, 1, 0, 1]
         cdef uint64_t cells[4]
         cdef Py_ssize_t n, runs
         cdef Status status = OK
         if self.two.hold:
             start = count_two_valued(&self.two, self.inputs, start, stop, cells)
             status = self.add_two_valued(cells, work)
+        elif (
+            self.zeros_and_ones and self.decoder is not None and self.decoder.thresholded
+            and truth.width == truth.stride == 1 and truth.lookup == pred.lookup == NULL
+        ):
+            start = count_marks(truth, self.decoder, start, stop, cells)
+            status = self.add_four_cells(labels, cells, work)
         while start < stop and status == OK:
             n, runs = min(STRETCH, stop - start), 0
             if self.shortcuts and self.run_wait == 0:

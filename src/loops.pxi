@@ -45,6 +45,7 @@ cdef extern from "loops.h" nogil:
         ) noexcept nogil
         void (*to_ordinals)(fm_kind, const void *, size_t, void *, uintptr_t) noexcept nogil
         int64_t (*top_ordinal)(fm_kind, const void *, size_t) noexcept nogil
+        int (*mark_reaching)(fm_kind, const void *, size_t, int64_t, uint8_t *) noexcept nogil
         void (*raise_tops)(const void *, size_t, int, uint32_t, void *, uint32_t *) noexcept nogil
         void (*top_of_rows)(const void *, size_t, size_t, int, void *, uint32_t *) noexcept nogil
 

@@ -1,7 +1,7 @@
 # What the counting of dense and of sparse 0/1 indicator matrices has in common.
 #
-# Whole matrices give an array of shape (4, columns) in the order of `Outcome`. Sliced ones are
-# counted a slice at a time by the same loops, and give a list of the outcomes that occur. Where
+# Whole matrices give an array of shape (4, columns) in the order of `Outcome`. Sliced ones give a
+# list of the outcomes that occur, and most are counted a slice at a time by the same loops. Where
 # `by_row` is given, of shape (rows, 3), it is filled with each row's true positives, false
 # positives and false negatives. Weights are float64, or int64 that the caller knows cannot wrap.
 
@@ -60,6 +60,13 @@ cdef inline void record_row(
     job.by_row[3 * row + 2] = <int32_t>(true - hits)
 
 
+cdef check_slices(slices, Py_ssize_t n_slices, Py_ssize_t rows, Py_ssize_t columns):
+    if not 0 <= n_slices <= INT32_MAX or columns > INT32_MAX:
+        raise ValueError("the numbers of slices and of columns must be from 0 to 2**31 - 1")
+    if slices.shape != (rows,) or slices.dtype.kind not in "biu":
+        raise ValueError("there must be one integer slice a row")
+
+
 cdef Status sort_by_slice(
     const int64_t *slices, Py_ssize_t rows, uint64_t n_slices, int64_t *ends, int64_t *order
 ) noexcept nogil:
@@ -92,10 +99,7 @@ cdef class SliceListing:
         self, slices, Py_ssize_t n_slices, Py_ssize_t rows, Py_ssize_t columns, bint real
     ):
         cdef Status status
-        if not 0 <= n_slices <= INT32_MAX or columns > INT32_MAX:
-            raise ValueError("the numbers of slices and of columns must be from 0 to 2**31 - 1")
-        if slices.shape != (rows,) or slices.dtype.kind not in "biu":
-            raise ValueError("there must be one integer slice a row")
+        check_slices(slices, n_slices, rows, columns)
         copy = np.array(slices, np.int64)  # it is read twice, and must not change in between
         cdef const int64_t *copied = <const int64_t *>address(copy)
         self.order = np.zeros(rows + LOOKAHEAD, np.int64)

@@ -2,6 +2,7 @@
 
 cdef enum:
     TILE = 4096  # bytes of each matrix handled at a time; at least one row
+    ROWS_OF_A_LARGE_SLICE = 16  # on average; they repay a set of counters for each slice
 
 cdef struct Matrix:
     ArrayView row  # the first
@@ -171,12 +172,76 @@ def count_dense(truth, pred, weights, by_row):
     return counts
 
 
+cdef Status add_rows_to_slices(
+    const IndicatorJob *job, const Matrix *sides, const int64_t *slices, uint64_t n_slices,
+    bint convert, uint64_t *occurrences,
+) noexcept nogil:
+    """Reads the rows as they lie, which is much faster than fetching each slice's in turn."""
+    cdef Py_ssize_t i, n, start = 0, k = job.columns, tile_rows = max(TILE // k, 1)
+    cdef uint64_t number
+    cdef const uint8_t *t
+    cdef const uint8_t *p
+    cdef uint8_t *planes
+    cdef Py_ssize_t size = 3 * k + 1  # a slice's three planes, and how many rows they hold
+    cdef uint8_t *counters = <uint8_t *>calloc(n_slices * size + 2 * tile_rows * k, 1)
+    if counters == NULL:
+        return NO_MEMORY
+    cdef uint8_t *tiles = counters + n_slices * size
+    cdef bint valid = True
+    while valid and start < job.rows:
+        n = min(tile_rows, job.rows - start)
+        t = read_tile(&sides[0], start, n, convert, tiles)
+        p = read_tile(&sides[1], start, n, convert, tiles + n * k)
+        valid = t != NULL and p != NULL
+        for i in range(n if valid else 0):
+            number = slices[start + i]
+            if number >= n_slices:
+                valid = False
+                break
+            planes = counters + number * size
+            valid &= loops.add_indicators(t + i * k, p + i * k, k, planes)
+            add_dense_row(job, start + i, t + i * k, p + i * k, NULL)
+            planes[3 * k] += 1
+            if planes[3 * k] == 255:
+                empty_planes(occurrences + number * 4 * k, k, planes, 1)
+                planes[3 * k] = 0
+        start += n
+    for number in range(n_slices):
+        empty_planes(occurrences + number * 4 * k, k, counters + number * size, 1)
+    free(counters)
+    return OK if valid else UNREADABLE
+
+
+cdef tuple count_large_slices(
+    const IndicatorJob *job, const Matrix *sides, slices, Py_ssize_t n_slices
+):
+    """`count_dense_slices` for rows without weights."""
+    check_slices(slices, n_slices, job.rows, job.columns)
+    cdef const int64_t[::1] numbers = np.array(slices, np.int64)
+    cdef uint64_t *occurrences
+    cdef Status status = OK
+    cdef int convert
+    for convert in range(2):
+        counts = np.zeros((n_slices, 4, job.columns), np.int64)
+        occurrences = <uint64_t *>address(counts)
+        with nogil:
+            status = add_rows_to_slices(job, sides, &numbers[0], n_slices, convert, occurrences)
+        if status != UNREADABLE:
+            break
+    check(status)
+    counts = counts.swapaxes(1, 2)
+    found = counts != 0
+    return *[places.astype(np.int32) for places in found.nonzero()], counts[found]
+
+
 def count_dense_slices(truth, pred, weights, by_row, slices, Py_ssize_t n_slices):
     """Lists each slice's outcomes, and with float weights the listed columns' true negatives."""
     cdef Matrix sides[2]
     cdef IndicatorJob job
     cdef Status status = OK
     pinned = open_dense(&job, sides, truth, pred, weights, by_row)
+    if weights is None and job.columns and 0 < n_slices <= job.rows // ROWS_OF_A_LARGE_SLICE:
+        return count_large_slices(&job, sides, slices, n_slices)
     cdef SliceListing listing = SliceListing(slices, n_slices, job.rows, job.columns, job.real)
     counts, row_counts = zero_counts(&job), np.zeros((4, job.columns), np.uint64)
     cdef Amount *sums = <Amount *>address(counts)

@@ -55,6 +55,22 @@ cdef inline bint add_pairs(
     return True
 
 
+cdef Py_ssize_t count_marks(
+    const ArrayView *truth, Decoder decoder, Py_ssize_t row, Py_ssize_t stop, uint64_t *cells
+) noexcept nogil:
+    """`count_two_valued` for a threshold's predictions, and a truth of the bytes 0 and 1."""
+    cdef uint64_t ones = UINT64_MAX // 255
+    cdef uint64_t[4] patterns = [0, ones, 0, ones]
+    cdef uint8_t marks[BLOCK]
+    memset(cells, 0, 4 * sizeof(uint64_t))
+    while (
+        stop - row >= BLOCK and decoder.mark(row, BLOCK, marks)
+        and add_pairs(truth.data + row, marks, BLOCK, 1, patterns, cells)
+    ):
+        row += BLOCK
+    return row
+
+
 cdef Py_ssize_t count_two_valued(
     TwoValues *two, const ArrayView *sides, Py_ssize_t row, Py_ssize_t stop, uint64_t *cells
 ) noexcept nogil:

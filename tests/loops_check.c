@@ -235,6 +235,11 @@ static void check_ordinals(size_t n, fm_kind kind) {
         top = ours > top ? ours : top;
     }
     CHECK(loops->top_ordinal(kind, scores, n) == top);
+    if (kind < FM_F16) return;
+    static uint8_t marks[MOST];
+    const int64_t threshold = ordinal_at(ordinals, rand() % n, width);
+    CHECK(loops->mark_reaching(kind, scores, n, threshold, marks) == (top <= fm_last_ordinal(kind)));
+    for (size_t i = 0; i < n; i++) CHECK(marks[i] == (ordinal_at(ordinals, i, width) >= threshold));
 }
 
 static void check_tops(size_t n, int width) {

@@ -299,6 +299,22 @@ def test_thresholds_agree_with_numpy(dtype, eager_threads, instruction_set, monk
             assert counts_of(ours) == from_labels(*flat, multilabel=True)
 
 
+@pytest.mark.parametrize("row", [0, 1500, 4999])
+def test_a_threshold_notices_one_odd_row_among_bytes(row, instruction_set):
+    rng = np.random.default_rng(0)
+    truth, scores = rng.integers(2, size=5000, dtype="u1"), rng.random(5000, "f4")
+    truth[row] = 7
+    ours = fm.Confusion(truth.view(bool), scores, threshold=0.5)
+    assert counts_of(ours) == from_labels(truth != 0, scores >= 0.5)
+    with pytest.raises(ValueError, match="two classes"):
+        fm.Confusion(truth, scores, threshold=0.5)
+    scores[row] = -np.nan
+    with pytest.raises(ValueError, match="NaN in 1 row"):
+        fm.Confusion(truth != 0, scores, threshold=0.5)
+    ours, kept = fm.Confusion(truth, scores, threshold=0.5, ignore=7), truth != 7
+    assert ours.matrix().ravel().tolist() == [*np.bincount((2 * truth + (scores >= 0.5))[kept])]
+
+
 def test_a_threshold_gives_what_the_command_gives():
     scores, truth = np.float32([0.7, 0.69, 0.1, 0.9]), np.array([1, 1, 0, 0])
     theirs = fm.evaluate(

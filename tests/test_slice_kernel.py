@@ -296,6 +296,27 @@ def test_multilabel_refuses_bad_slices(form, slices):
         count_marks(form, np.eye(2), np.eye(2), None, None, np.array(slices), 2)
 
 
+@pytest.mark.parametrize("form", FORMS[2:])
+@pytest.mark.parametrize("k", [1, 37, 4100])
+def test_large_multilabel_slices_fill_their_byte_counters(form, k, instruction_set):
+    rng, n = np.random.default_rng(k), 600
+    truth, pred = rng.random((2, n, k)) < np.linspace(1, 0, k)
+    slices, by_row = (rng.random(n) < 0.9) * 2, np.empty((n, 3), np.int32)
+    *places, amounts = count_marks(form, truth, pred, None, by_row, slices, 3)
+    outcomes = (2 * truth + pred)[..., None] == np.arange(4)
+    expected = np.array([outcomes[slices == g].sum(0) for g in range(3)]) * (np.arange(4) != TN)
+    assert np.array_equal([*places, amounts], [*expected.nonzero(), expected[expected != 0]])
+    assert np.array_equal(by_row, outcomes.sum(1)[:, [TP, FP, FN]])
+
+
+@pytest.mark.parametrize(("mark", "number"), [(2, 0), (1, -1), (1, 2)])
+def test_large_multilabel_slices_refuse_bad_values(mark, number):
+    marks, slices = np.ones((100, 3)), np.zeros(100, int)
+    marks[50, 1], slices[50] = mark, number
+    with pytest.raises(_core.Unreadable):
+        count_marks("Cu1", marks, marks, None, None, slices, 2)
+
+
 def test_multilabel_slices_refuse_bad_marks():
     slices, starts = np.array([1, 0]), np.arange(3)
     with pytest.raises(_core.Unreadable):

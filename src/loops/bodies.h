@@ -471,6 +471,12 @@ TARGET static size_t loss_terms(const double *scores, const uint8_t *positive, s
 #define OF_FLOAT(type, most, infinity) \
     NEGATED_IF((type)(bits <= (type)(infinity - most - 1)), bits & most)
 
+#define FOR_EACH_FLOAT(LOOP)                                               \
+    LOOP(FM_F16, int16_t, OF_FLOAT(int16_t, INT16_MAX, FM_F16_INFINITY))   \
+    LOOP(FM_BF16, int16_t, OF_FLOAT(int16_t, INT16_MAX, FM_BF16_INFINITY)) \
+    LOOP(FM_F32, int32_t, OF_FLOAT(int32_t, INT32_MAX, FM_F32_INFINITY))   \
+    LOOP(FM_F64, int64_t, OF_FLOAT(int64_t, INT64_MAX, FM_F64_INFINITY))
+
 #define FOR_EACH_KIND(LOOP)                                                \
     LOOP(FM_BOOL, int8_t, bits != 0)                                       \
     LOOP(FM_I8, int8_t, bits)                                              \
@@ -481,10 +487,7 @@ TARGET static size_t loss_terms(const double *scores, const uint8_t *positive, s
     LOOP(FM_U32, int32_t, bits ^ INT32_MIN)                                \
     LOOP(FM_I64, int64_t, bits)                                            \
     LOOP(FM_U64, int64_t, bits ^ INT64_MIN)                                \
-    LOOP(FM_F16, int16_t, OF_FLOAT(int16_t, INT16_MAX, FM_F16_INFINITY))   \
-    LOOP(FM_BF16, int16_t, OF_FLOAT(int16_t, INT16_MAX, FM_BF16_INFINITY)) \
-    LOOP(FM_F32, int32_t, OF_FLOAT(int32_t, INT32_MAX, FM_F32_INFINITY))   \
-    LOOP(FM_F64, int64_t, OF_FLOAT(int64_t, INT64_MAX, FM_F64_INFINITY))
+    FOR_EACH_FLOAT(LOOP)
 
 TARGET static void to_ordinals(fm_kind kind, const void *__restrict scores, size_t n,
                                void *__restrict ordinals, uintptr_t ahead) {
@@ -504,6 +507,25 @@ TARGET static void to_ordinals(fm_kind kind, const void *__restrict scores, size
 TARGET static int64_t top_ordinal(fm_kind kind, const void *scores, size_t n) {
     switch (kind) { FOR_EACH_KIND(TOP_ORDINAL) }
     return 0;
+}
+
+#define MARK_REACHING(kind, type, expression)                                          \
+    case kind: {                                                                       \
+        type top = 0;                                                                  \
+        for (size_t i = 0; i < n; i++) {                                               \
+            const type bits = ((const type *)scores)[i], ordinal = (type)(expression); \
+            top = ordinal > top ? ordinal : top;                                       \
+            marks[i] = ordinal >= (type)threshold;                                     \
+        }                                                                              \
+        return top <= fm_last_ordinal(kind);                                           \
+    }
+
+TARGET static int mark_reaching(fm_kind kind, const void *__restrict scores, size_t n,
+                                int64_t threshold, uint8_t *__restrict marks) {
+    switch (kind) {
+        FOR_EACH_FLOAT(MARK_REACHING)
+        default: return 0;
+    }
 }
 
 /* The mask keeps compilers from a branch or a masked store, either of which is slower. */
@@ -567,5 +589,5 @@ TARGET static void top_of_rows(const void *ordinals, size_t n, size_t k, int wid
 const fm_loops LOOPS = {
     LOOPS_NAME, FEW_CLASSES, to_integers, to_reals, grid_slots, class_slots, add_to_small_grid,
     count_equal, count_two_valued, count_few_classes, find_runs, add_indicators, sum_indicators,
-    score_keys, loss_terms, to_ordinals, top_ordinal, raise_tops, top_of_rows,
+    score_keys, loss_terms, to_ordinals, top_ordinal, mark_reaching, raise_tops, top_of_rows,
 };

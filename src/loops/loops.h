@@ -164,6 +164,10 @@ typedef struct {
     void (*to_ordinals)(fm_kind kind, const void *scores, size_t n, void *ordinals, uintptr_t ahead);
     /* The greatest of those ordinals, with none stored. */
     int64_t (*top_ordinal)(fm_kind kind, const void *scores, size_t n);
+    /* For floats: 1 where the ordinal reaches the threshold's, and otherwise 0. Returns 0 if there
+       is a NaN, whose mark is 1. */
+    int (*mark_reaching)(fm_kind kind, const void *scores, size_t n, int64_t threshold,
+                         uint8_t *marks);
     /* Wherever an ordinal is above its top, it becomes the top, and `place` becomes its place. */
     void (*raise_tops)(const void *ordinals, size_t n, int width, uint32_t place, void *tops,
                        uint32_t *places);
