@@ -1,9 +1,11 @@
 """Saved counts. The fixtures were written by earlier code, and must never be regenerated."""
 
+import base64
 import json
 import os
 import pickle
 
+import numpy as np
 import pytest
 from support import ROOT
 
@@ -81,6 +83,72 @@ def test_version_2_opens():
     groups = fm.Confusion.load(FIXTURES / "v2-groups.json")
     fresh = fm.Confusion(list("xyyxyx"), list("xyxxyy"), groups=[7, 7, 8, 8, 9, 9])
     assert groups.interval("f1_macro") == fresh.interval("f1_macro")
+
+
+def test_version_3_opens():
+    scores = fm.Slices.load(FIXTURES / "v3-packed-scores.json")
+    fresh = fm.Slices([0, 1, 1, 0, 1], y_score=[0.1, 0.8, 0.4, 0.4, 0.3], by=list("aaaab"))
+    assert scores["a"].score("roc_auc") == 0.875
+    for name in ("roc_auc", "average_precision", "log_loss", "calibration_error"):
+        assert scores.total.bounds(name) == fresh.total.bounds(name)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "weighted", "max_bins", "most_bytes"),
+    [
+        ("f8", False, None, 14),
+        ("f4", False, None, 9),
+        ("f8", True, None, 33),
+        ("f8", False, 4000, 25),
+    ],
+)
+def test_many_bins_are_packed_and_lose_nothing(dtype, weighted, max_bins, most_bytes, tmp_path):
+    rng, rows = np.random.default_rng(0), 120_000
+    truth, scores = rng.integers(2, size=rows), rng.random(rows).astype(dtype)
+    weights, keys = (
+        rng.random(rows) if weighted else None,
+        rng.choice(list("zyxwvutsabcdefghijklmnopqr"), rows),
+    )
+    counted = fm.Slices(truth, y_score=scores, by=keys, sample_weight=weights, max_bins=max_bins)
+    counted.save(path := tmp_path / "s.json")
+    state = counted.state_dict()
+    assert state["version"] == 3
+    assert json.loads(json.dumps(state)) == state
+    assert len(json.dumps(state["scores"]["packed_bins"])) < most_bytes * rows
+    for copy in (fm.Slices.load(path), pickle.loads(pickle.dumps(counted))):
+        assert copy.state_dict()["scores"] == state["scores"]
+        for name in ("roc_auc", "average_precision"):
+            assert copy["z"].bounds(name) == counted["z"].bounds(name)
+
+
+def packed(*values, dtype="float64"):
+    return {"type": dtype, "base64": base64.b64encode(np.array(values, dtype).tobytes()).decode()}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("least", packed(0.1, 0.4, 0.8), "differ in length"),
+        ("least", packed(0.4, 0.1, 0.8, 0.3), "out of order"),
+        ("least", packed(0.1, 0.4, np.nan, 0.3), "out of range"),
+        ("greatest", packed(0.1, 0.3, 0.8, 0.3), "out of order"),
+        ("negatives", packed(2, 1, 0, 0, dtype="uint8"), "do not add up"),
+        ("negatives", packed(3, -1, 0, 0), "out of range"),
+        ("negatives", packed(1, 1, 0, 0, dtype="int64"), "type of 'negatives' is unknown"),
+        ("negatives", {"type": "uint16", "base64": "AQEA"}, "'negatives' is not base64"),
+        ("negatives", {"type": "uint8", "base64": "AQE*AAA=="}, "'negatives' is not base64"),
+        ("negatives", {"type": "uint8", "base64": "AQEAAé=="}, "'negatives' is not base64"),
+        ("negatives", {"type": "uint8"}, "'base64' is missing"),
+        ("negatives", [1, 1, 0, 0], "'negatives' cannot be"),
+        ("size", [3, 10**15], "'size' does not fit"),
+    ],
+)
+def test_damage_to_packed_bins_is_named(tmp_path, key, value, message):
+    document = json.loads((FIXTURES / "v3-packed-scores.json").read_text())
+    document["scores"]["curves" if key == "size" else "packed_bins"][key] = value
+    (path := tmp_path / "run.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=rf"run\.json is damaged.*{message}"):
+        fm.Slices.load(path)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The fields of saved counts: lists of labels and numbers, written and then read with checks."""
 
+import base64
 import itertools
 import re
 from typing import Any
@@ -13,6 +14,13 @@ from .._inputs.labels import NO_LABELS, TEXT, is_whole, kind_of, label_array
 Record = dict[str, Any]
 KEY_TYPES = (str, int, float, bool, type(None))
 _LABEL_TYPES = {"text": str, "integer": int, "float": float, "boolean": bool}
+_PACKED_TYPES = {
+    "uint8": "u1",
+    "uint16": "<u2",
+    "uint32": "<u4",
+    "float32": "<f4",
+    "float64": "<f8",
+}
 _TIME_TYPE = re.compile(r"(datetime|timedelta)64(\[[0-9]{0,6}([YMWDhms]|[munpfa]s)\])?")
 
 
@@ -37,7 +45,8 @@ def require(holds: Any, otherwise: str) -> None:
 
 def field(record: Any, key: str, *types: type) -> Any:
     require(isinstance(record, dict) and key in record, f"{key!r} is missing")
-    require(type(record[key]) in types, f"{key!r} cannot be {shown(record[key])}")
+    if type(record[key]) not in types:  # only then is it worth spelling out a large value
+        raise ValueError(f"{key!r} cannot be {shown(record[key])}")
     return record[key]
 
 
@@ -70,6 +79,30 @@ def number_columns(record: Record, name: str, keys: tuple[str, ...], *types: typ
     require(len(set(map(len, lists))) == 1, f"the lists in {name!r} differ in length")
     whole = all(float not in set(map(type, each)) for each in lists)
     return [np.array(each, np.int64 if whole else np.float64) for each in lists]
+
+
+def packed(values: Array) -> Record:
+    """In the narrowest type that holds each of them exactly. It is not compressed, so reading
+    takes memory in proportion to the file."""
+    with np.errstate(all="ignore"):
+        name = next(
+            name
+            for name in _PACKED_TYPES
+            # The first few rule out most types.
+            if all((part.astype(name) == part).all() for part in (values[:64], values))
+        )
+    content = np.ascontiguousarray(values, _PACKED_TYPES[name])
+    return {"type": name, "base64": base64.b64encode(content.data).decode()}
+
+
+def unpacked(record: Record, key: str) -> Array:
+    record = field(record, key, dict)
+    name, text = field(record, "type", str), field(record, "base64", str)
+    require(name in _PACKED_TYPES, f"the type of {key!r} is unknown")
+    try:
+        return np.frombuffer(base64.b64decode(text, validate=True), _PACKED_TYPES[name])
+    except ValueError:
+        raise ValueError(f"{key!r} is not base64 of whole {name} values") from None
 
 
 def within(codes: Array, size: int) -> bool:

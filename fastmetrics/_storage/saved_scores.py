@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._base.types import Array
 from .._counting.counts import Counts
 from .._counting.distinct import Folded
 from .._counting.options import Scoring
@@ -10,10 +11,22 @@ from .._counting.scores.softmax import DIGITS
 from .._counting.scores.tables import RANKS, SUM, carried
 from .._counting.table import GROUP, SLICE, Axes, Table, add_tables
 from .._counting.tallies import Tally, with_slice_axis
-from .fields import Record, field, label_list, label_records, number_columns, require, within
+from .fields import (
+    Record,
+    field,
+    label_list,
+    label_records,
+    number_columns,
+    packed,
+    require,
+    unpacked,
+    within,
+)
 
 _AMOUNTS = Curves._fields[1:]
-LARGE_LOSSES = "large_losses"  # a record with this key needs version 3: version 2 would skip them
+LARGE_LOSSES, PACKED_BINS = "large_losses", "packed_bins"
+KEYS_OF_VERSION_3 = {LARGE_LOSSES, PACKED_BINS}
+_MOST_LISTED = 1 << 16  # bins; one curve has no more by default, so older releases can read it
 _NULL = type(None)
 _PLAIN_OPTIONS: dict[str, tuple[type, ...]] = {
     "logits": (bool,),
@@ -35,13 +48,14 @@ def scores_record(counts: Counts) -> Record:
     if tally.bins is None or tally.sums is None or not tally.bins.size:
         return record
     axes = _key_axes(tally)
-    bins, sums = tally.bins.project(*axes, COLUMN), carried(tally.sums).project(*axes, SUM)
+    bins, sums = _in_order(tally.bins, (*axes, COLUMN)), carried(tally.sums).project(*axes, SUM)
     large, sums = sums.where(sums[SUM] < 0), sums.where(sums[SUM] >= 0)
     starts = curve_starts(bins)
     curves = {axis: bins[axis][starts[:-1]] for axis in bins.codes} | {"size": np.diff(starts)}
+    listed = bins.size <= _MOST_LISTED
     tables = {
         "curves": curves,
-        "bins": dict(zip(_AMOUNTS, bins.amounts.T, strict=True)),
+        "bins": dict(zip(_AMOUNTS, Curves.of(bins)[1:], strict=True)) if listed else {},
         "sums": sums.codes | {"amount": sums.amounts},
     }
     if large.size:
@@ -49,10 +63,25 @@ def scores_record(counts: Counts) -> Record:
             "digit": -large[SUM],
             "amount": large.amounts,
         }
-    return record | {
+    record |= {
         name: {key: values.tolist() for key, values in table.items()}
         for name, table in tables.items()
+        if table
     }
+    return record if listed else record | {PACKED_BINS: _packed_bins(Curves.as_stored(bins))}
+
+
+def _packed_bins(curves: Curves) -> Record:
+    names = [name for name in _AMOUNTS if name != "greatest" or curves.in_doubt.any()]
+    return {name: packed(getattr(curves, name)) for name in names}
+
+
+def _in_order(bins: Table, axes: Axes) -> Table:
+    """Projecting sorts the curves, but also the bins of each, which is worth sparing."""
+    firsts = curve_starts(bins)[:-1]
+    if (np.diff(Folded([bins[axis][firsts] for axis in axes]).keys) <= 0).any():
+        return bins.project(*axes)
+    return Table({axis: bins[axis] for axis in axes}, bins.values, bins.amounts)
 
 
 def with_scores(counts: Counts, record: Record) -> Counts:
@@ -62,7 +91,9 @@ def with_scores(counts: Counts, record: Record) -> Counts:
     require((scoring.max_bins or 2) >= 2, "'max_bins' is too small")
     axis = field(record, "class_axis", int, _NULL)
     options, tally = counts.options._replace(scoring=scoring, class_axis=axis), counts.tally
-    if not tally.row_numbers().n_samples or (not tally.total_weight and "bins" not in record):
+    if not tally.row_numbers().n_samples or (
+        not tally.total_weight and not record.keys() & {"bins", PACKED_BINS}
+    ):
         return counts._replace(options=options)
     width = scoring.columns.size or scoring.positive.size
     require(scoring.positive.size <= 1 <= width == scoring.width, "'width' does not fit the scores")
@@ -99,13 +130,13 @@ def _bins(record: Record, sizes: dict[str, int], weights: Table, width: int) -> 
     listed = _table(record, "curves", sizes | {COLUMN: width}, "size", int)
     lengths, order = listed.amounts, Folded(list(listed.codes.values())).keys
     require((np.diff(order) > 0).all(), "a curve is out of place")
-    amounts = np.column_stack(number_columns(record, "bins", _AMOUNTS, int, float))
-    amounts = amounts.astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        amounts = np.stack(_bin_columns(record), axis=1, dtype=np.float64)
     fitting = (lengths > 0).all() and sum(lengths.tolist()) == len(amounts)
     require(fitting, "'size' does not fit 'bins'")
     require(np.isfinite(amounts).all() and (amounts[:, 2:] >= 0).all(), "a bin is out of range")
-    bins = Table({axis: codes.repeat(lengths) for axis, codes in listed.codes.items()}, {}, amounts)
-    curves = Curves.of(bins)
+    codes = {axis: own.astype(np.int32).repeat(lengths) for axis, own in listed.codes.items()}
+    curves = Curves.of(bins := Table(codes, {}, amounts))
     rising = np.append(curves.least[1:] > curves.greatest[:-1], True)
     rising[curves.starts[1:] - 1] = True
     require(rising.all() and (curves.least <= curves.greatest).all(), "the bins are out of order")
@@ -119,6 +150,19 @@ def _bins(record: Record, sizes: dict[str, int], weights: Table, width: int) -> 
         "the bins do not add up to the total",
     )
     return bins
+
+
+def _bin_columns(record: Record) -> list[Array]:
+    if PACKED_BINS not in record:
+        return number_columns(record, "bins", _AMOUNTS, int, float)
+    require("bins" not in record, f"it has both 'bins' and {PACKED_BINS!r}")
+    record = field(record, PACKED_BINS, dict)
+    found = {
+        name: unpacked(record, name) for name in _AMOUNTS if name != "greatest" or name in record
+    }
+    sizes = {each.size for each in found.values()}
+    require(len(sizes) == 1, f"the arrays in {PACKED_BINS!r} differ in length")
+    return [found.get(name, found["least"]) for name in _AMOUNTS]
 
 
 def _sums(record: Record, sizes: dict[str, int], width: int) -> Table:

@@ -18,7 +18,7 @@ from .._inputs.labels import plain
 from .fields import KEY_TYPES, Record, label_records, split_lists
 from .saved_groups import groups_record, with_used_groups
 from .saved_origin import origin_record
-from .saved_scores import LARGE_LOSSES, scores_record
+from .saved_scores import KEYS_OF_VERSION_3, scores_record
 
 FORMAT, VERSION = "fastmetrics counts", 3
 
@@ -59,7 +59,10 @@ def encode(counts: Counts, *, for_json: bool = False) -> Record:
         document |= {"version": 2, "scores": scores_record(counts)}
     if counts.tally.grouped and counts.tally.statuses.size:
         document |= {"version": 2, "groups": groups_record(counts)}
-    if LARGE_LOSSES in document.get("scores", ()) or {"scores", "groups"} <= document.keys():
+    if (
+        KEYS_OF_VERSION_3 & set(document.get("scores", ()))
+        or {"scores", "groups"} <= document.keys()
+    ):
         document["version"] = 3
     if options.headings:
         document["headings"] = list(options.headings)
