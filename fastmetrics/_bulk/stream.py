@@ -6,6 +6,8 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from typing import Any
 
+import pyarrow as pa
+
 from .._base.threads import streamed_map
 from .._counting.amounts import Amounts
 from .._counting.counts import Rows
@@ -51,6 +53,8 @@ def count_here(plan: Plan, progress: Progress | None = None) -> Streamed:
             if progress:
                 progress(rows_read := rows_read + log.rows, measured.progress())
     counts, log = running.total()
+    if kept:
+        pa.default_memory_pool().release_unused()  # or it keeps what the reading threads used
     return Streamed(counts._replace(rows=joined_rows(kept) if kept else None), log)
 
 

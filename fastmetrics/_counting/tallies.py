@@ -149,7 +149,8 @@ def with_slice_axis(tally: Tally) -> Tally:
 
 
 def as_slice(tally: Tally, number: int) -> Tally:
-    return tally.map(lambda table: table.with_axis(SLICE, np.full(table.size, number)))
+    codes = np.array(number)  # one for all cells, as there may be a bin for each row
+    return tally.map(lambda table: table.with_axis(SLICE, np.broadcast_to(codes, table.size)))
 
 
 def statuses_of_answered(rows: int) -> Table:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Array
-from .._counting.scores.bins import Curves
+from .._counting.scores.bins import Block, Curves
 from .._counting.scores.tables import SUM, ScoreSums
 from .._counting.table import SLICE
 from .ratios import divide, total
@@ -21,37 +21,40 @@ def _bounded(value: Array, less: Array, more: Array) -> Array:
     return np.clip([value, value - less - slack, value + more + slack], 0, 1)
 
 
-def _shares(curves: Curves, amounts: Array) -> tuple[Array, Array]:
-    """Scaled by a power of two to a sum near 1, so that products stay in range. Also the sums."""
-    sums, exponents = np.frexp(curves.sums(amounts))
-    return amounts * curves.spread(np.ldexp(1.0, -exponents)), sums
-
-
 def roc_auc(curves: Curves) -> Array:
     """Only the pairs within a bin of several scores are in doubt."""
-    positives, p = _shares(curves, curves.positives)
-    negatives, n = _shares(curves, curves.negatives)
-    ties = positives * negatives / 2
-    value = divide(curves.sums(positives * curves.below(negatives) + ties), p * n)
-    doubt = divide(curves.sums(ties * curves.in_doubt), p * n)
+    # Each class is scaled by a power of two to a sum near 1, so that products stay in range.
+    (p, n), exponents = np.frexp([curves.sums(curves.positives), curves.sums(curves.negatives)])
+    scales = np.ldexp(1.0, -exponents)
+
+    def terms(block: Block) -> list[Array]:
+        bins, (of_positives, of_negatives) = block.pieces, map(block.spread, scales)
+        positives = bins.positives * of_positives
+        ties = positives * (bins.negatives * of_negatives) / 2
+        return [positives * (block.negatives_below() * of_negatives) + ties, ties * bins.in_doubt]
+
+    value, doubt = divide(curves.sum_terms(terms), p * n)
     return _bounded(value, doubt, doubt)
 
 
 def average_precision(curves: Curves) -> Array:
     """At best a bin's positives tie above its negatives. At worst they come last, one by one."""
-    p, n = curves.positives, curves.negatives
-    tp, fp = curves.above(p), curves.above(n)
-    tied = p * divide(tp + p, tp + p + fp + n, 0.0)
-    if not curves.in_doubt.any():  # then the bins may be as many as the rows
-        return np.tile(divide(curves.sums(tied), curves.sums(p)).clip(0, 1), (3, 1))
-    best = p * divide(tp + p, tp + p + fp, 0.0)
-    worst = p - (fp + n) * np.log1p(divide(p, tp + fp + n, 0.0))  # the integral of their precision
-    sums = (
-        curves.sums(each)
-        for each in (tied, (tied - worst) * curves.in_doubt, (best - tied) * curves.in_doubt)
-    )
-    value, less, more = (divide(each, curves.sums(p)) for each in sums)
-    return _bounded(value, np.maximum(less, 0), more)
+    exact = not curves.in_doubt.any()  # then the bins may be as many as the rows
+
+    def terms(block: Block) -> list[Array]:
+        p, n, in_doubt = block.pieces.positives, block.pieces.negatives, block.pieces.in_doubt
+        tp, fp = block.positives_above(), block.negatives_above()
+        tied = p * divide(tp + p, tp + p + fp + n, 0.0)
+        if exact:
+            return [tied]
+        best = p * divide(tp + p, tp + p + fp, 0.0)
+        worst = p - (fp + n) * np.log1p(divide(p, tp + fp + n, 0.0))  # their precision's integral
+        return [tied, (tied - worst) * in_doubt, (best - tied) * in_doubt]
+
+    value, *doubts = divide(curves.sum_terms(terms), curves.sums(curves.positives))
+    if exact:
+        return np.tile(value.clip(0, 1), (3, 1))
+    return _bounded(value, np.maximum(doubts[0], 0), doubts[1])
 
 
 class Influence(NamedTuple):

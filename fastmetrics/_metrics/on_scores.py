@@ -148,7 +148,7 @@ def score_figures(spec: MetricSpec, ordered: OrderedCounts, slices: int | None =
     bins = bins_of(spec, ordered, slices)
     if not bins.size:
         return np.full((3, slices or 1), np.nan)
-    curves = Curves.of(bins)
+    curves = Curves.as_stored(bins)
     owners = bins[SLICE][curves.starts[:-1]]
     figures, weights, undefined = curve_figures(spec, curves, is_mean=is_mean(spec, ordered))
 
@@ -192,7 +192,7 @@ def absent_classes_note(
         return None
     if not is_mean(spec, ordered) or not (bins := bins_of(spec, ordered, slices)).size:
         return None
-    curves = Curves.of(bins)
+    curves = Curves.as_stored(bins)
     absent = bins.where(curves.starts[:-1][curves.sums(curves.positives) == 0])
     if not absent.size:
         return None

@@ -15,7 +15,8 @@ from ..options import Scoring
 from ..table import GROUP, SLICE, Table, add_tables, end_to_end
 from ..tallies import Tally
 from .bins import COLUMN, bin_limit
-from .ranking import Ranking, ranks_of_truth
+from .exact import exact_bins
+from .ranking import ranks_of_truth
 from .softmax import (
     INFINITE,
     check_logits,
@@ -64,8 +65,6 @@ class _Rows(NamedTuple):
 
     def bins(self, limit: int) -> tuple[Array, Array]:
         """The number of each bin's segment, and the bins."""
-        if limit == EXACT and self.weights is None and self.starts.size == 2:
-            return self._every_score()
         parts = self._on_threads(limit)
         segments = np.arange(self.starts.size - 1, dtype=np.int32)
         numbers = np.concatenate([segments.repeat(sizes) for _, sizes in parts])
@@ -73,16 +72,6 @@ class _Rows(NamedTuple):
         if np.count_nonzero([sizes for _, sizes in parts], axis=0).max() > 1:
             (numbers,), bins = merged_bins([numbers], bins, limit)
         return numbers, bins
-
-    def _every_score(self) -> tuple[Array, Array]:
-        """One exact curve is a sort of its rows, which NumPy does twice as fast as the kernel."""
-        scores, *reached = Ranking(self.positive, self.scores).curve()
-        bins = np.empty((scores.size, 4), order="F")[::-1]
-        bins[:, 0] = bins[:, 1] = scores + 0.0  # -0.0 ties with 0.0
-        for side, sums in enumerate(reached, 2):
-            bins[0, side] = sums[0]
-            np.subtract(sums[1:], sums[:-1], out=bins[1:, side])
-        return np.zeros(scores.size, np.int32), bins[::-1]
 
 
 def _grouped(values: Array, slices: Array, starts: Array) -> Array:
@@ -198,6 +187,10 @@ def _count_segments(rows: _Rows, limit: int, scoring: Scoring, least: float) -> 
 
 def _bins(truth: Array, scores: Array, weights: Array | None, starts: Array, limit: int) -> Table:
     n, slices, width = len(scores), starts.size - 1, scores[0].size
+    if limit == EXACT and weights is None and slices == width == 1 and truth.ndim == scores.ndim:
+        bins = exact_bins(truth.ravel(), scores.ravel())
+        zeros = np.zeros(len(bins), np.int32)  # which take no memory, as they are never written
+        return Table({SLICE: zeros, COLUMN: zeros}, {}, bins)
     step = max(_VALUES_AT_ONCE // n, 1)
 
     def count(first: int) -> tuple[Array, Array]:
@@ -212,6 +205,9 @@ def _bins(truth: Array, scores: Array, weights: Array | None, starts: Array, lim
             weights if weights is None or columns.size == 1 else np.tile(weights, columns.size),
             np.append(starts[:-1] + n * (columns - first)[:, None], n * columns.size),
         )
+        if limit == EXACT and weights is None and rows.starts.size == 2:
+            bins = np.asarray(exact_bins(rows.positive, rows.scores))
+            return np.full(len(bins), first, np.int32), bins
         numbers, bins = rows.bins(limit)
         return numbers + first * slices, bins
 
