@@ -17,7 +17,7 @@ from .._counting.slicing import TypeKeys
 from .._counting.tasks import ENTITIES
 from .._inputs.labels import object_array
 from .._inputs.spelling import as_text
-from .._readers.files import expand, is_paths
+from .._readers.files import expand, is_paths, real_paths
 from .._readers.fingerprints import fingerprint
 from .._render.names import slice_name
 from .plan import Plan, Role
@@ -58,7 +58,8 @@ def _sources(plan: Plan, counts: Counts) -> list[str]:
     known again, so only copies of its counts will share its random name."""
     (source,), entities = plan.sources, plan.task is ENTITIES
     paths = expand(source, Notes(), entities=entities) if is_paths(source) else []
-    files = {os.path.realpath(path): found for path in paths if (found := fingerprint(path))}
+    prints = zip(real_paths(paths), map(fingerprint, paths), strict=True)
+    files = {path: found for path, found in prints if found}
     if not files or len(files) < len(paths):
         return [*map(str, files.items()), os.urandom(16).hex()]
     sources = list(map(str, files.items()))

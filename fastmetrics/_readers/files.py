@@ -1,10 +1,13 @@
 """Finds the files that paths, globs and folders stand for."""
 
+# What is done for each file goes by `os.path`: `Path` is slow enough to show with small files.
+
+import functools
 import glob
 import os
 import re
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,14 +42,17 @@ def expand(source: Any, notes: Notes, *, entities: bool = False) -> list[str]:
     given = source if isinstance(source, list | tuple) else [source]
     patterns = [os.fspath(each) for each in given]
     found = [(path, pattern) for pattern in patterns for path in _named_by(pattern, data, notes)]
+    paths = [path for path, _ in found]
     if found[1:] or any(path != pattern for path, pattern in found):  # one file is meant as it is
-        _refuse_tables([path for path, _ in found])
+        _refuse_tables(paths)
     files: dict[object, str] = {}
     hidden, repeated = [], []
-    for path, pattern in found:
-        if any(_is_hidden(part) and part not in Path(pattern).parts for part in Path(path).parts):
-            hidden += [path] if data.fullmatch(Path(path).name) else []
-        elif (identity := _identity(path)) in files:
+    parts_of = functools.cache(lambda path: Path(path).parts)
+    for (path, pattern), real in zip(found, real_paths(paths), strict=True):
+        folder, name = os.path.split(path)
+        if any(_is_hidden(p) and p not in parts_of(pattern) for p in (*parts_of(folder), name)):
+            hidden += [path] if data.fullmatch(name) else []
+        elif (identity := _identity(path, real)) in files:
             repeated.append(path)
         else:
             files[identity] = path
@@ -56,9 +62,7 @@ def expand(source: Any, notes: Notes, *, entities: bool = False) -> list[str]:
         notes.add(f"Left out, as a name starts with _, ~$ or a dot: {listed(hidden)}.")
     if repeated:
         notes.add(f"Counted once, though named or linked to again: {listed(repeated)}.")
-    filled = [
-        path for path in files.values() if not (each := Path(path)).is_file() or each.stat().st_size
-    ]
+    filled = [path for path in files.values() if not os.path.isfile(path) or os.path.getsize(path)]
     if 0 < len(filled) < len(files):
         notes.add(f"Left out, as empty: {listed(sorted({*files.values()} - {*filled}))}.")
     return filled or list(files.values())
@@ -86,10 +90,19 @@ def partitions(path: str) -> dict[str, str | None]:
     }
 
 
-def _identity(path: str) -> object:
+def real_paths(paths: Sequence[str]) -> list[str]:
+    """Of files, with their links followed. Each folder is resolved once."""
+    resolved = functools.cache(os.path.realpath)
+    return [
+        resolved(path) if os.path.islink(path) else os.path.join(resolved(folder), name)
+        for path, (folder, name) in zip(paths, map(os.path.split, paths), strict=True)
+    ]
+
+
+def _identity(path: str, real: str) -> object:
     """Links to one file from two partitions are different rows."""
-    real = os.path.realpath(path)
-    return real, frozenset((partitions(real) | partitions(str(Path(path).absolute()))).items())
+    absolute = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+    return os.path.normcase(real), frozenset((partitions(real) | partitions(absolute)).items())
 
 
 def _is_hidden(name: str) -> bool:
@@ -109,12 +122,12 @@ def _named_by(pattern: str, data: re.Pattern[str], notes: Notes) -> list[str]:
             "in and give - as the file"
         )
     literal = pattern == STANDARD_INPUT or Path(pattern).exists()
-    matches = [pattern] if literal else _matches(os.path.expanduser(pattern))  # noqa: PTH111
+    matches = [pattern] if literal else _matches(os.path.expanduser(pattern))
     if not matches or not pattern:
         raise FileNotFoundError(f"there is no file {pattern!r}")
     paths = []
     for match in sorted(matches, key=_natural):
-        paths += _files_in(Path(match), data, notes) if Path(match).is_dir() else [match]
+        paths += _files_in(Path(match), data, notes) if os.path.isdir(match) else [match]
     return list(dict.fromkeys(paths))
 
 
@@ -122,7 +135,7 @@ def _matches(pattern: str) -> list[str]:
     """As a recursive glob, which by itself would go round every loop of links."""
     parts = Path(pattern).parts
     if "**" not in parts:
-        return glob.glob(pattern)  # noqa: PTH207
+        return glob.glob(pattern)
     at = parts.index("**")
     return [
         match
@@ -161,11 +174,11 @@ def _files_in(folder: Path, data: re.Pattern[str], notes: Notes) -> list[str]:
 
 
 def _refuse_tables(paths: list[str]) -> None:
-    folders = {Path(path).parent for path in paths if path != STANDARD_INPUT}
-    folders = {folder.resolve() for folder in folders}
+    written = {os.path.dirname(path) for path in paths if path != STANDARD_INPUT}
+    folders = {Path(folder).resolve() for folder in written}
     for folder in sorted(folders.union(*(each.parents for each in folders))):
         for mark, kind in _TABLE_MARKS.items():
-            if glob.glob(mark, root_dir=folder):  # noqa: PTH207
+            if glob.glob(mark, root_dir=folder):
                 raise ValueError(
                     f"{folder} is {kind} table, whose files may hold deleted or overwritten rows; "
                     "open it with its own library, and pass the table's Arrow dataset or batch "

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from pathlib import Path
 
 from .files import STANDARD_INPUT
 
@@ -11,9 +10,9 @@ _SAMPLED_BYTES = 1 << 12
 
 def fingerprint(path: str) -> tuple[int, str] | None:
     """A file's size, and a hash of both its ends. A pipe has none."""
-    if path == STANDARD_INPUT or not Path(path).is_file():
+    if path == STANDARD_INPUT or not os.path.isfile(path):
         return None
-    with Path(path).open("rb") as file:
+    with open(path, "rb") as file:
         start, size = file.read(_SAMPLED_BYTES), os.fstat(file.fileno()).st_size
         file.seek(max(size - _SAMPLED_BYTES, 0))
         return size, hashlib.sha256(start + file.read(_SAMPLED_BYTES)).hexdigest()
