@@ -77,6 +77,19 @@ def test_models_whose_ids_are_in_another_order(cli, blocks, kind, ids):
     assert "--on" in note
 
 
+@pytest.mark.parametrize("row_group_size", [None, 7000])
+@pytest.mark.parametrize("kind", [int, str])
+def test_two_ids_swapped_at_the_end_of_parquet_files_are_found(tmp_path, kind, row_group_size):
+    ids = np.random.default_rng(0).permutation(30_000).astype(kind)
+    gold, same, moved = (tmp_path / f"{name}.parquet" for name in ("gold", "same", "moved"))
+    for path, own in ((gold, ids), (same, ids), (moved, ids[[*range(29_998), -1, -2]])):
+        table = pa.table({"y": np.arange(ids.size) % 2, "id": own})
+        pa.parquet.write_table(table, path, row_group_size=row_group_size)
+    assert fm.reports.evaluate(same, gold=gold, true="y", pred="y").to_dict()["notes"] == []
+    with pytest.warns(UserWarning, match="'id' has the same ids in another order: 2 rows"):
+        fm.evaluate(moved, gold=gold, true="y", pred="y")
+
+
 def test_predictions_and_gold_whose_ids_are_in_another_order(cli, monkeypatch):
     gold = pd.DataFrame({"id": [1, 2, 3, 4], "y": [1, 0, 1, 0]})
     answers = pd.DataFrame({"id": [2.0, 1.0, 4.0, 3.0], "y": [0, 1, 0, 1]})

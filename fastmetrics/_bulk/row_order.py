@@ -40,7 +40,8 @@ def by_position_checked(sides: Sequence[Side], plan: Plan) -> Generator[Batch, N
 def _with_shared_columns(sides: Sequence[Side]) -> tuple[list[Side], list["_OrderCheck"]]:
     """Each side also reads the columns that it shares with another."""
     extended, checks = [(source, dict[Any, ColumnRequest](wanted)) for source, wanted in sides], []
-    for number, names in enumerate(itertools.islice(_shared_columns(sides), _MOST_COLUMNS)):
+    shared = itertools.islice(_shared_columns(sides), _MOST_COLUMNS)
+    for number, names in enumerate(each for each in shared if not _plainly_equal(sides, each)):
         keys = {at: f"order{number}@{at}" for at in names}
         for at, name in names.items():
             extended[at][1][keys[at]] = ColumnRequest(name, ReadAs.POSSIBLE_ID, "--on")
@@ -67,6 +68,13 @@ def _shared_columns(sides: Sequence[Side]) -> Iterator[dict[int, str]]:
         usable = {at: name for at, name in column.items() if sides[at][0].reader.could_be_id(name)}
         if len(usable) > 1:
             yield usable
+
+
+def _plainly_equal(sides: Sequence[Side], names: dict[int, str]) -> bool:
+    (first, name), *later = columns = [(sides[at][0], name) for at, name in names.items()]
+    return all(len(source.paths) == 1 for source, _ in columns) and all(
+        first.reader.stores_alike(name, source.reader, own) for source, own in later
+    )
 
 
 class _OrderCheck:

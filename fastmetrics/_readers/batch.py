@@ -128,6 +128,10 @@ class Reader:
         except ValueError:
             return False
 
+    def stores_alike(self, name: str, other: "Reader", others_name: str) -> bool:
+        """Whether two columns that could be ids are seen to be equal without decoding them."""
+        return False
+
     def _is_scalar(self, place: int) -> bool:
         return False
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import math
 import mmap
+import operator
 import re
 import uuid
 from collections.abc import Iterable, Iterator
@@ -190,6 +192,29 @@ class ParquetReader(_ArrowReader):
             else:
                 self._handed_out += rows
                 yield functools.partial(read, groups, self._handed_out - rows)
+
+    def stores_alike(self, name: str, other: Reader, others_name: str) -> bool:
+        """One writer makes the same bytes of the same values, and they are far quicker to compare
+        than to decode."""
+        if not isinstance(other, ParquetReader):
+            return False
+        pairs = itertools.zip_longest(self._stored(name), other._stored(others_name))
+        return all(itertools.starmap(operator.eq, pairs))
+
+    def _stored(self, name: str) -> Iterator[Any]:
+        """All that settles a column's values: its types, and its bytes a part at a time."""
+        place = self.columns.index(name)
+        leaf = leaves_at(list(self._schema), place, ())[0]
+        yield self._schema[place].type, self._schema[place].nullable
+        with _as_damage(self.name, "Parquet"), self._path.open("rb") as stream:
+            for group in range(self._metadata.num_row_groups):
+                chunk = self._metadata.row_group(group).column(leaf)
+                yield chunk.physical_type, chunk.compression, chunk.num_values
+                stream.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
+                left = chunk.total_compressed_size
+                while left > 0 and (part := stream.read(min(left, 1 << 16))):
+                    left -= len(part)
+                    yield part
 
     def _reads_as_codes(self, place: int, leaf: int) -> bool:
         """pyarrow makes no dictionary of delta-encoded text, nor of an extension type."""
