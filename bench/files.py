@@ -106,6 +106,3 @@ def workloads() -> Iterator[Race | Footprint]:
         sliced = table.append_column("g", pa.array(rng.integers(10_000, size=PART_ROWS)))
         sliced = write(folder / "sliced.parquet", sliced, 1)
         yield command("`eval --by`, 10,000 slices", PART_ROWS, sliced, "--by", "g")
-        scores = pa.table({"t": rng.integers(2, size=PART_ROWS), "s": rng.random(PART_ROWS)})
-        scores = write(folder / "scores.parquet", scores, 1)
-        yield command("`eval --score`, float64", PART_ROWS, scores, "--score", "s")

@@ -61,6 +61,16 @@ class Footprint:
     name: str
     rows: int
     run: Callable[[], tuple[int, int]]
+    most_mb: float | None = None
+
+
+@dataclass
+class Size:
+    """Of a file, in the unit that the name gives."""
+
+    name: str
+    size: float
+    limit: float
 
 
 def measure(calls: dict[str, Call]) -> tuple[dict[str, float], dict[str, Any]]:
@@ -183,7 +193,12 @@ def run_footprint(work: Footprint, runs: int) -> list[str]:
     rows, peak = timings.answers["run"]
     if rows != work.rows:
         raise SystemExit(f"{work.name}: {rows:,} rows were counted")
-    return [work.name, f"{rows // 10**6}M", figure(timings.ms("run") / 1000), figure(peak / 1e6)]
+    seconds = figure(timings.ms("run") / 1000)
+    return [work.name, f"{rows // 10**6}M", seconds, judged(peak / 1e6, work.most_mb, most=True)]
+
+
+def run_size(work: Size, _runs: int) -> list[str]:
+    return [work.name, judged(work.size, work.limit, most=True)]
 
 
 KINDS: dict[type, tuple[list[str], Callable[[Any, int], list[str]]]] = {
@@ -191,4 +206,5 @@ KINDS: dict[type, tuple[list[str], Callable[[Any, int], list[str]]]] = {
     Pair: (["Workload", "ms", "Reference, ms", "Ratio"], run_pair),
     Worst: (["Labels", "Worst case", "ms", "Reference, ms", "Ratio"], run_worst),
     Footprint: (["Command", "Rows", "Seconds", "Peak MB"], run_footprint),
+    Size: (["File", "Size"], run_size),
 }

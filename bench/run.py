@@ -7,7 +7,7 @@ import warnings
 from harness import KINDS, Race
 
 GROUPS = [
-    *("labels", "cliffs", "containers", "confusion", "slices", "files", "joins"),
+    *("labels", "cliffs", "containers", "confusion", "slices", "files", "score_files", "joins"),
     *("logits", "entities", "scores", "growth", "startup"),
 ]
 
