@@ -197,7 +197,13 @@ def test_the_report_has_the_whole_and_each_slice(cli, tmp_path):
         )
     assert report["metrics"]["accuracy"] == np.mean((rows.dog >= 0.5) == rows.t)
     for form in ("table", "markdown", "html", "csv"):
-        assert cli(f"{line} --format {form}").out.replace("\\", "").count("brier_score") > 1
+        assert (
+            cli(f"{line} --format {form}")
+            .out.replace("\\", "")
+            .replace("<wbr>", "")
+            .count("brier_score")
+            > 1
+        )
 
 
 def test_logits_are_cut_at_zero(cli, tmp_path):

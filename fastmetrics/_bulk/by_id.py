@@ -54,9 +54,9 @@ class _Faults:
     def __str__(self) -> str:
         examples = listed([each.replace(SEPARATOR, ", ") for each in self.examples if each])
         where = f"first at {self.first}" if self.first else ""
-        details = "; ".join(
-            filter(None, [examples + ", ..." * (self.count > _EXAMPLES and bool(examples)), where])
-        )
+        if examples and self.count > _EXAMPLES:
+            examples += ", ..."
+        details = "; ".join(filter(None, [examples, where]))
         return f"{counted(self.count, 'id')} {self.noun} ({details})"
 
 
@@ -198,11 +198,13 @@ class Gold:
         lacking, missing = np.flatnonzero(~seen & ~excused), _Faults(f"of {self.name} missing")
         if plan.missing is None:
             missing.count, missing.examples = lacking.size, self._texts(lacking[:_EXAMPLES])
-        advice = "; pass --missing wrong to count missing ones as mistakes, or --missing drop"
-        advice *= bool(missing.count)
+        advice = ""
+        if missing.count:
+            advice += "; pass --missing wrong to count missing ones as mistakes, or --missing drop"
         if extra.count:
             advice += "; --unlabelled drop leaves out predictions that have no truth"
-        advice += _FOR_ATTEMPTS * bool(repeated.count)
+        if repeated.count:
+            advice += _FOR_ATTEMPTS
         _refuse(source.name, [missing, extra, repeated, empty], advice)
         if 2 * lacking.size >= self.size:
             plan.notes.add(

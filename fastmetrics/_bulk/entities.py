@@ -104,7 +104,7 @@ def _tags(batch: Batch, key: Slot, option: str, rule: Rule) -> LabelSets:
 
 def _fault(entry: Any, rule: Rule) -> str:
     if tag := split_tag(entry, rule):
-        return "that name stands for no entity; rename the type" * (tag[1] == NO_ENTITY)
+        return "that name stands for no entity; rename the type" if tag[1] == NO_ENTITY else ""
     if split_tag(entry, Rule()):
         prefixes = ", ".join(SCHEMES[rule.scheme].prefixes)
         return f"{rule.scheme} has only the prefixes {prefixes}; pass the tags' own --scheme"
@@ -121,9 +121,10 @@ def _check_lengths(batch: Batch, key: Slot, truth: LabelSets, answer: LabelSets)
     if (odd := (true != given) & (True if answer.absent is None else ~answer.absent)).any():
         row = int(odd.argmax())
         here, there = batch.locate(key, row), batch.locate(TRUE, row)
+        elsewhere = f" at {there}" if there != here else ""
         raise ValueError(
             f"{here}: the sentence has {counted(int(given[row]), 'predicted tag')} but "
-            f"{counted(int(true[row]), 'true one')}{f' at {there}' * (there != here)}; both sides "
+            f"{counted(int(true[row]), 'true one')}{elsewhere}; both sides "
             "need a tag for each token, and the same breaks between sentences"
         )
 

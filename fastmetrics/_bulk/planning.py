@@ -90,7 +90,7 @@ def plan_comparison(
 
 
 def with_wrong_rows(plan: Plan, spool: Spool) -> Plan:
-    """Also reads where each row lies. `on` may then name an id that joins nothing."""
+    """The plan that reads where each row lies too. `on` may name an id that joins nothing."""
     if Keep.PREDICTIONS not in plan.keep:
         raise ValueError("a score is neither right nor wrong, so --errors needs --threshold here")
     joins = plan.gold is not None or bool(plan.sources[1:])

@@ -81,7 +81,8 @@ class _Differences:
         where = f"first at {self._places[0]}; if only their order differs, join them with --on"
         if self._plan.has(Role.ON):
             ids = ", ".join(place.rpartition(", id ")[2] for place in self._places)
-            ids = ids.replace(repr(SEPARATOR)[1:-1], ", ") + ", ..." * (self._count > _EXAMPLES)
+            ids = ids.replace(repr(SEPARATOR)[1:-1], ", ")
+            ids += ", ..." if self._count > _EXAMPLES else ""
             where = f"with the ids {ids}; to go by one file's truth, name it with --gold too"
         raise ValueError(
             f"{self._files} have different truths in {counted(self._count, 'row')}"

@@ -153,7 +153,7 @@ def read_positive(pos_label: Label) -> Array:
 
 
 def _read_thresholds(threshold: ArrayLike) -> tuple[Array, Array]:
-    """Also their labels, if they are a dict or a Series with an index of its own."""
+    """The thresholds, and their labels if they are a dict or a Series with its own index."""
     keys = list(threshold.keys()) if hasattr(threshold, "keys") else []
     if isinstance(threshold, Mapping):
         threshold = list(threshold.values())

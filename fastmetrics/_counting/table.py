@@ -118,7 +118,7 @@ class Table:
         return sum_by(indices, self.amounts, int(np.prod(shape))).reshape(shape)
 
     def sorted_by(self, axis: str, size: int) -> tuple["Table", Array]:
-        """Also where the cells of each code start, and where the last one's end."""
+        """The sorted table, and where the cells of each code start and the last one's end."""
         codes = self[axis]
         in_order = (codes[1:] >= codes[:-1]).all()
         table = self if in_order else self.where(np.argsort(codes, kind="stable"))

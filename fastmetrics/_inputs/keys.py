@@ -81,7 +81,7 @@ def spell_duration(value: Any) -> str:
     days, seconds = divmod(int(seconds), 86400)
     fraction = f".{rest // np.timedelta64(1, 'ns'):09}".rstrip("0").rstrip(".")
     sign = "-" if span.astype(np.int64) < 0 else ""
-    whole_days = f"{days} day{'s' * (days > 1)}, " if days else ""
+    whole_days = f"{days} {'days' if days > 1 else 'day'}, " if days else ""
     return f"{sign}{whole_days}{datetime.timedelta(seconds=seconds)}{fraction}"
 
 

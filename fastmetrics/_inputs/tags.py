@@ -154,9 +154,10 @@ def _as_list(sentence: Any, name: str, number: int) -> list[Any]:
             sentence = getattr(sentence, method)()
             break
     if not _is_sequence(type(sentence)):
+        hint = f"; for one sentence, pass [{name}]" if isinstance(sentence, str) else ""
         raise InvalidParameterError(
             f"{name} needs a list of tags for each sentence, but {_sentence(number)} is "
-            f"{shown(sentence)}" + f"; for one sentence, pass [{name}]" * isinstance(sentence, str)
+            f"{shown(sentence)}{hint}"
         )
     return list(sentence)
 
@@ -252,7 +253,7 @@ def _named(sentences: Sentences, names: dict[int, str]) -> Sentences:
     if unknown is not None:
         token = unknown.argmax()
         value = column.entries[column.values[token]]
-        hint = f"; if it marks padding, pass ignore={value}" * (column.name == "y_true")
+        hint = f"; if it marks padding, pass ignore={value}" if column.name == "y_true" else ""
         raise ValueError(
             f"{column.name} has {shown(value)} in {sentences.place(token)}, which is not one of "
             f"the {counted(len(names), 'id')} in tags{hint}"

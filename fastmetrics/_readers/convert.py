@@ -149,11 +149,10 @@ def _matrix(lists: Any, wanted: ColumnRequest, locate: Locate) -> Array:
     width = int(lengths[0]) if lengths.size else 1
     if (odd := (lengths != width) | (lengths == 0)).any():
         first = int(odd.argmax())
+        earlier = f" where an earlier one has {width:,}" if first else ""
         raise ValueError(
             f"{locate(int(rows[first]))}: --score needs a score for each class in every row, but "
-            f"this list has {lengths[first]:,}"
-            + f" where an earlier one has {width:,}"
-            * bool(first)
+            f"this list has {lengths[first]:,}{earlier}"
         )
     scores = _numbers(plain(members), wanted, lambda at: locate(int(rows[at // width])))
     if rows.size == len(lists):

@@ -62,7 +62,7 @@ def _as_lines(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
 
 
 def _whole_items(text: str) -> tuple[list[str], str, bool]:
-    """Also what is left over, and whether the array has ended."""
+    """The items, the text that is left over, and whether the array has ended."""
     items: list[str] = []
     decode, at = json.JSONDecoder().raw_decode, len(text) - len(text.lstrip(" \t\r\n"))
     while True:

@@ -33,7 +33,7 @@ def is_short_rule(line: bytes) -> bool:
 
 
 def without_rules(text: bytes) -> bytes:
-    """Also without the count of rows that SQL shells print. The lines stay, empty."""
+    """The text with its rules emptied, and the count of rows that SQL shells print."""
     return _ROW_COUNT.sub(b"", _RULE.sub(b"", text))
 
 

@@ -323,7 +323,7 @@ class Slices(SliceCounts[Value]):
         return twin
 
     def clear(self) -> None:
-        """Also lets go of the counts that the values shared."""
+        """Forgets all slices, and lets go of the counts that they shared."""
         dict.clear(self)
         self._origin = NO_ORIGIN
         self._accumulator, self._numbered, self._times = Accumulator(self._declared), 0, None

@@ -101,7 +101,7 @@ def _points(curve: Curve, kind: str) -> tuple[Array, Array]:
 
 
 def calibration_line(ordered: OrderedCounts) -> tuple[Line, Array]:
-    """Also the share of the rows behind each point."""
+    """The line, and the share of the rows behind each of its points."""
     error = score_figures(find_score_metric("calibration_error"), ordered)[:, 0]
     sums = score_sums(ordered)
     weight = (sums.negatives + sums.positives)[0]
