@@ -13,6 +13,7 @@ import sklearn.metrics
 import torch
 import torchmetrics.functional.classification as tm
 from harness import Call, Race
+from ranking import scored
 
 import fastmetrics as fm
 
@@ -96,12 +97,13 @@ def binary_scores(rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def counted_scores() -> Iterator[Race]:
-    t, s = binary_scores(4 * ROWS)
+    t, s = scored(4 * ROWS, "f4")
     yield Race(
         "`Scores` and its AUC, float32, 20M",
         lambda: fm.Scores(t, s).score("roc_auc"),
-        peers={"our `roc_auc_score`": lambda: fm.roc_auc_score(t, s)},
-        over_peer=2,
+        peers={"scors": lambda: scors.roc_auc(t, s)},
+        over_peer=10,
+        tolerance=1e-4,
     )
     t, s = binary_scores(ROWS)
     keys = np.random.default_rng(1).integers(1000, size=ROWS)

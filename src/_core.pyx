@@ -12,7 +12,7 @@ from cpython.buffer cimport (
     PyObject_GetBuffer,
 )
 from cpython.object cimport PyObject
-from libc.math cimport fabs
+from libc.math cimport fabs, frexp, ldexp
 from libc.stdint cimport (
     INT32_MAX, INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX, int8_t, int16_t, int32_t, int64_t,
     uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
@@ -48,4 +48,6 @@ include "ids.pxi"
 include "records.pxi"
 include "ranking.pxi"
 include "bins.pxi"
+include "pivots.pxi"
+include "ranker.pxi"
 include "losses.pxi"

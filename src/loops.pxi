@@ -5,7 +5,11 @@ cdef extern from "loops.h" nogil:
         FM_BOOL, FM_I8, FM_U8, FM_I16, FM_U16, FM_I32, FM_U32, FM_I64, FM_U64
         FM_F16, FM_F32, FM_F64, FM_BF16
 
-    enum: FM_SPARE_SLOTS, FM_SMALL_GRID, FM_FEW_CLASSES, FM_ROW_PADDING
+    enum: FM_SPARE_SLOTS, FM_SMALL_GRID, FM_FEW_CLASSES, FM_ROW_PADDING, FM_WINDOW
+
+    ctypedef struct fm_key_range:
+        int64_t least
+        int64_t greatest
 
     ctypedef struct fm_window:
         int64_t low
@@ -48,7 +52,12 @@ cdef extern from "loops.h" nogil:
         int (*mark_reaching)(fm_kind, const void *, size_t, int64_t, uint8_t *) noexcept nogil
         void (*raise_tops)(const void *, size_t, int, uint32_t, void *, uint32_t *) noexcept nogil
         void (*top_of_rows)(const void *, size_t, size_t, int, void *, uint32_t *) noexcept nogil
+        fm_key_range (*key_range)(const int64_t *, size_t) noexcept nogil
+        void (*key_groups)(const int64_t *, size_t, fm_key_range, int, uint32_t *) noexcept nogil
+        void (*find_slots)(const int64_t *, size_t, const int64_t *, uint32_t *) noexcept nogil
+        size_t (*find_marked)(const uint8_t *, size_t, uint32_t *) noexcept nogil
 
+    uint32_t fm_key_group(int64_t key, fm_key_range range, int shift)
     uint64_t fm_score_key(double score)
     int64_t fm_last_ordinal(fm_kind kind)
     int fm_bit_length(uint64_t word)

@@ -1,5 +1,5 @@
-# Counts on scores. NumPy sorts each class's scores, and these loops walk the two lists together.
-# Which list comes next is a coin toss, so they choose by arithmetic and not by a branch.
+# Counts on scores. For a curve, NumPy sorts each class's scores, and a loop walks both lists.
+# Which list comes next is a coin toss, so it chooses by arithmetic and not by a branch.
 
 ctypedef fused score_t:
     float
@@ -25,28 +25,6 @@ def split_by_class(const word_t[::1] values, const uint8_t[::1] positive, word_t
             front += 1 - flag
             back -= flag
     return front
-
-
-def count_passed(const score_t[::1] negatives, const score_t[::1] positives, bint ties, int64_t[::1] out):
-    """The number of pairs in which the positive is higher, or with `ties` as high. Both lists
-    ascend. If `out` is given, it gets each positive's own number."""
-    cdef Py_ssize_t i = 0, j = 0, n = negatives.shape[0], m = positives.shape[0]
-    cdef uint64_t pairs = 0, passed
-    cdef bint each = out is not None
-    if each and out.shape[0] != m:
-        raise ValueError("there must be one place for each positive")
-    with nogil:
-        while i < n and j < m:
-            passed = negatives[i] <= positives[j] if ties else negatives[i] < positives[j]
-            if each:
-                out[j] = i
-            pairs += i & (passed - 1)
-            i += passed
-            j += 1 - passed
-        pairs += <uint64_t>n * (m - j)
-        for i in range(j, m if each else j):
-            out[i] = n
-    return pairs
 
 
 def count_reached(
@@ -105,3 +83,19 @@ def rank_of_truth(
                 unordered |= line[column] - line[column] != 0
             out[row] = ahead
     return not unordered
+
+
+def copy_columns(const word_t[:, :] matrix, word_t[:, ::1] out):
+    """Transposes a few columns of a matrix, reading each line of the cache once."""
+    cdef Py_ssize_t start, row, column, stop, rows = matrix.shape[0], width = matrix.shape[1]
+    if out.shape[0] != width or out.shape[1] != rows:
+        raise ValueError("the arrays do not fit together")
+    with nogil:
+        for start in range(0, rows if width else 0, 16):
+            stop = min(start + 16, rows)
+            for row in range(min(stop + 16, rows), min(stop + 32, rows)):
+                fm_prefetch(<uintptr_t>&matrix[row, 0])
+                fm_prefetch(<uintptr_t>&matrix[row, width - 1])
+            for column in range(width):
+                for row in range(start, stop):
+                    out[column, row] = matrix[row, column]

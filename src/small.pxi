@@ -38,3 +38,32 @@ def count_plain(truth, pred, Py_ssize_t most_rows):
         order = labels.argsort()
         labels, sums = labels[order], sums[:, order]
     return labels, sums[0], sums[1], sums[2]
+
+
+def plain_marks(truth, scores, Py_ssize_t most_rows):
+    """Which rows are 1. None unless the truth is a plain array of both 0 and 1 and nothing else, and
+    the scores are one of native float32 or float64, with the same 1 to `most_rows` rows."""
+    cdef Py_ssize_t rows = plain_length(truth), start = 0, i, n
+    if not 0 < rows <= most_rows or plain_length(scores) != rows:
+        return None
+    if KINDS[scores.dtype] not in ((FM_F32, False), (FM_F64, False)):
+        return None
+    cdef ArrayView view
+    cdef int64_t spare[BLOCK]
+    cdef const int64_t *labels
+    cdef uint64_t any_bits = 0, all_bits = 1
+    pinned, marks = open_view(&view, truth), np.empty(rows, np.bool_)
+    cdef uint8_t *out = <uint8_t *>address(marks)
+    while start < rows:
+        n = min(BLOCK, rows - start)
+        labels = read_integers(&view, start, NULL, n, spare)
+        if labels == NULL:
+            return None
+        for i in range(n):
+            any_bits |= labels[i]
+            all_bits &= labels[i]
+        for i in range(n):
+            out[start + i] = <uint8_t>labels[i]
+        start += n
+    del pinned
+    return marks if any_bits == 1 and all_bits == 0 else None

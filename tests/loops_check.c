@@ -265,6 +265,47 @@ static void check_tops(size_t n, int width) {
     }
 }
 
+static void check_ranking(size_t n) {
+    static int64_t keys[MOST], pivots[MOST + FM_WINDOW];
+    static uint32_t found[MOST], starts[MOST];
+    static uint8_t marks[MOST];
+    fm_key_range range = {INT64_MAX, INT64_MIN};
+    size_t marked = 0;
+    for (size_t i = 0; i < n + FM_WINDOW; i++) put_awkward(pivots, i, 8);
+    for (size_t i = 0; i < n; i++) {
+        found[i] = starts[i] = (uint32_t)(rand() % n);
+        put_awkward(keys, i, 8);
+        if (rand() % 2) keys[i] = pivots[starts[i] + rand() % FM_WINDOW];
+        if (keys[i] < range.least) range.least = keys[i];
+        if (keys[i] > range.greatest) range.greatest = keys[i];
+        marks[i] = rand() % 3 ? 0 : (uint8_t)rand();
+    }
+    CHECK(loops->key_range(keys, n).least == range.least);
+    CHECK(loops->key_range(keys, n).greatest == range.greatest);
+
+    loops->find_slots(keys, n, pivots, found);
+    for (size_t i = 0; i < n; i++) {
+        uint32_t lower = starts[i], tied = 0;
+        for (size_t at = starts[i]; at < starts[i] + FM_WINDOW; at++)
+            lower += pivots[at] < keys[i], tied |= pivots[at] == keys[i];
+        CHECK(found[i] == 3 * lower + tied);
+    }
+
+    const int64_t one = keys[rand() % n], other = keys[rand() % n];
+    const int shift = 32 + rand() % 32;
+    range = one < other ? (fm_key_range){one, other} : (fm_key_range){other, one};
+    loops->key_groups(keys, n, range, shift, found);
+    for (size_t i = 0; i < n; i++) {
+        const uint64_t key = (uint64_t)(keys[i] > range.greatest ? range.greatest : keys[i]);
+        CHECK(found[i] == (keys[i] < range.least ? 0 : (key - (uint64_t)range.least) >> shift));
+    }
+
+    const size_t listed = loops->find_marked(marks, n, found);
+    for (size_t i = 0; i < n; i++)
+        if (marks[i]) CHECK(found[marked++] == i);
+    CHECK(listed == marked);
+}
+
 int main(void) {
     for (int rank = 0; (loops = fm_usable_loops(rank)); rank++) {
         for (size_t n = 1; n <= MOST; n += n < 128 ? 1 : 284) {
@@ -279,6 +320,7 @@ int main(void) {
             check_few_classes((n + 63) / 64 * 64);
             check_indicators(n);
             check_scores(n);
+            check_ranking(n);
             check_slots_and_conversions(n);
         }
         puts(loops->name);

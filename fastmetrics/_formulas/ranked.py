@@ -4,19 +4,10 @@ import numpy as np
 
 from .._base.types import Array
 from .._counting.scores.ranking import Curve
-from .ratios import PRECISION, divide
 
 
 def area(x: Array, y: Array) -> float:
     return float((np.diff(x) * (y[1:] + y[:-1])).sum() / 2)
-
-
-def average_precision(curve: Curve) -> float:
-    """The precision at which each positive is found, on average. Needs some positive."""
-    found = divide(*PRECISION.parts(curve), 0.0)
-    found[0] *= curve.tp[0]
-    found[1:] *= np.diff(curve.tp)
-    return max(0.0, float(found.sum() / curve.tp[-1]))
 
 
 def partial_auc(curve: Curve, max_fpr: float) -> float:

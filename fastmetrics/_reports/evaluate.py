@@ -10,7 +10,7 @@ from .._bulk.run import run
 from .._bulk.score_cells import why_not_binned
 from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
-from .._sklearn.ranking import areas
+from .._counting.scores.areas import areas
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, names_of
 from .evaluation import Questions
@@ -40,7 +40,7 @@ def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Out
         unbinned = {}
         if rows := counts.rows:
             OrderedCounts(counts.tally, counts.options).check_filled()
-            unbinned = areas(rows.truth.values, rows.answers[0], rows.amounts.weights)
+            unbinned = areas(rows.truth.values, rows.answers[0], rows.amounts.weights)._asdict()
             notes.add(
                 f"As {why_not_binned(rows)}, the scores give only {' and '.join(unbinned)} of the "
                 "whole, and cannot be saved."

@@ -9,11 +9,11 @@ from .._base.notes import Notes
 from .._bulk.keywords import Keywords
 from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
+from .._counting.scores.areas import areas
 from .._render.curves import Line
 from .._results.scores import Scores
 from .._results.threshold import Threshold, best_threshold, figures_of
 from .._sklearn.curves import precision_recall_curve, roc_curve
-from .._sklearn.ranking import areas
 from .._statistics.thresholds import Goal, scored_class
 from .._summaries.curves import ranking_line
 from .evaluated import Record, evaluated, evaluated_counts, names_of, reading_summary, text_of
@@ -88,7 +88,7 @@ def _read_and_choose(
     positive, scores, weights = rows.truth.values, rows.answers[0], rows.amounts.weights
     amounts: Record = {"counts" if keywords.get("weight") is None else "sample_weight": weights}
     chosen = best_threshold(positive, scores, **goal, **amounts)
-    found, name = areas(positive, scores, weights), text_of(plan.pos_label) or "1"
+    found, name = areas(positive, scores, weights)._asdict(), text_of(plan.pos_label) or "1"
 
     def lines() -> list[Line]:
         precision, recall, _ = precision_recall_curve(

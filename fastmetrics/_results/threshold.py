@@ -8,7 +8,7 @@ import numpy as np
 from .._base.naming import public
 from .._base.types import ArrayLike, Label
 from .._counting.amounts import combine, whole_counts
-from .._counting.scores.ranking import Ranking
+from .._counting.scores.ranking import curve_of
 from .._formulas.ratios import FALSE_POSITIVE_RATE, OutcomeArrays, divide
 from .._inputs.targets import check_weights, read_weights
 from .._sklearn.score_arguments import ScoreArguments
@@ -75,7 +75,7 @@ def best_threshold(
     weights = combine(repeats, scored.weights).weights
     if weights is not None and (weights < 0).any():
         raise ValueError("a threshold cannot be chosen with a negative sample_weight")
-    curve = Ranking(positive, scored.scores, weights).curve()
+    curve = curve_of(positive, scored.scores, weights)
     rounded = weights is not None and weights.dtype.kind == "f"
     at, objective, value = choose(curve, goal, scored.classes, pos_label, rounded=rounded)
     threshold = np.inf if at < 0 else curve.thresholds[at].item()

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.errors import InvalidParameterError, shown
 from .._base.naming import public
 from .._base.types import Array, ArrayLike
-from .._counting.scores.ranking import Curve, Ranking
+from .._counting.scores.ranking import Curve, curve_of
 from .._formulas import tablewide
 from .._formulas.ratios import Ratio, averaged
 from .._inputs.containers import read_label_list
@@ -41,7 +41,7 @@ def metric_at_thresholds(
     scored = ScoreArguments(y_true, y_score, sample_weight)
     scored.check_binary()
     truth, scores, options = scored.truth.decoded(), scored.scores, dict(metric_params or {})
-    curve = Ranking(scored.is_class(scored.classes.size - 1), scores, scored.weights).curve()
+    curve = curve_of(scored.is_class(scored.classes.size - 1), scores, scored.weights)
     if (weights := scored.weights) is not None:
         truth, scores, options["sample_weight"] = (
             each[weights != 0] for each in (truth, scores, weights)

@@ -24,7 +24,7 @@ def confusion_matrix_at_thresholds(
     sample_weight: ArrayLike = None,
 ) -> tuple[Array, Array, Array, Array, Array]:
     """True negatives, false positives, false negatives, true positives, and falling thresholds."""
-    curve = ScoreArguments(y_true, y_score, sample_weight).ranking(pos_label).curve()
+    curve = ScoreArguments(y_true, y_score, sample_weight).curve(pos_label)
     return curve.tn, curve.fp, curve.fn, curve.tp, curve.thresholds
 
 
@@ -59,7 +59,7 @@ def precision_recall_curve(
     `drop_intermediate` leaves out points that would not show in a plot.
     """
     check_flag("drop_intermediate", drop_intermediate)
-    curve = ScoreArguments(y_true, y_score, sample_weight).ranking(pos_label).curve()
+    curve = ScoreArguments(y_true, y_score, sample_weight).curve(pos_label)
     curve = _without_level_points(curve) if drop_intermediate else curve
     if not curve.tp[-1]:
         warn_of_no_positives()
@@ -81,7 +81,7 @@ def roc_curve(
     `drop_intermediate` leaves out points that lie evenly between their neighbours.
     """
     check_flag("drop_intermediate", drop_intermediate)
-    curve = ScoreArguments(y_true, y_score, sample_weight).ranking(pos_label).curve()
+    curve = ScoreArguments(y_true, y_score, sample_weight).curve(pos_label)
     if drop_intermediate:
         fp_steps, tp_steps = np.diff(curve.fp), np.diff(curve.tp)
         curve = _without_inner_points(
@@ -106,7 +106,7 @@ def det_curve(
     """False positive rates, false negative rates and rising thresholds, where they trade off."""
     check_flag("drop_intermediate", drop_intermediate)
     scored = ScoreArguments(y_true, y_score, sample_weight)
-    curve = scored.ranking(pos_label).curve().from_nothing()
+    curve = scored.curve(pos_label).from_nothing()
     if scored.classes.size != 2 or not curve.fp[-1] or not curve.tp[-1]:
         raise ValueError(
             f"a DET curve needs two classes that have weight, but y_true holds "

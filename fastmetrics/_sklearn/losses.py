@@ -14,6 +14,7 @@ from .._formulas.ratios import divide
 from .._inputs.column import first_position
 from .._inputs.labels import NUMBERS, kind_of
 from .._metrics import undefined
+from . import short_way
 from .score_arguments import ScoreArguments
 
 
@@ -76,6 +77,8 @@ def log_loss(
             raise ValueError("y_pred is the former name of y_proba; pass y_proba alone")
         warn("y_pred is now called y_proba, as in scikit-learn", FutureWarning)
         y_proba = y_pred
+    if sample_weight is None and labels is None and (found := short_way.log_loss(y_true, y_proba)):
+        return found[0] / (found[1] if normalize else 1)
     scored = ScoreArguments(y_true, y_proba, sample_weight, "y_proba")
     truth = _columns(scored, labels)
 

@@ -19,11 +19,13 @@ from .._base.errors import (
 from .._base.naming import public
 from .._base.threads import parallel_map
 from .._base.types import Array, ArrayLike, Label
-from .._counting.scores.ranking import Ranking, ranks_of_truth
+from .._counting.scores.areas import areas, by_column
+from .._counting.scores.ranking import by_blocks, curve_of, ranks_of_truth
 from .._formulas import ranked as formulas
 from .._formulas.ratios import divide
 from .._inputs.containers import check_finite
 from .._metrics import undefined
+from . import short_way
 from .curves import warn_of_no_positives
 from .score_arguments import ScoreArguments
 
@@ -31,6 +33,7 @@ _AVERAGES = ("micro", "macro", "weighted", "samples", None)
 
 _Average = Literal["micro", "macro", "weighted", "samples"]
 _MultiClass = Literal["raise", "ovr", "ovo"]
+_Measure = Callable[[Array, Array, Array | None], float]  # of marks, scores and weights
 
 
 class _AucOptions(TypedDict, total=False):
@@ -46,23 +49,29 @@ class _PrecisionOptions(TypedDict, total=False):
 
 
 def _parts(
-    measure: Callable[[Ranking], float], truth: Array, scored: ScoreArguments, average: str | None
+    measure: _Measure, scored: ScoreArguments, labels: ArrayLike, average: str | None
 ) -> tuple[Array, Array | None]:
-    """The values to average, and their weights. `truth` marks each column's positives."""
+    """The values to average, and their weights."""
     scores, weights = scored.scores, scored.weights
-    if average == "micro":
-        repeated = None if weights is None else weights.repeat(truth.shape[1])
-        value = measure(Ranking(truth.ravel(), scores.ravel(), repeated))
-        return np.array([value]), None
-    if average == "samples":
-        return np.array(
-            [measure(Ranking(*row)) for row in zip(truth, scores, strict=True)]
-        ), weights
-    values = parallel_map(
-        lambda at: measure(Ranking(truth[:, at], scores[:, at], weights)), range(truth.shape[1])
-    )
-    by_support = truth.sum(axis=0) if weights is None else weights.astype(np.float64) @ truth
-    return np.array(values), by_support if average == "weighted" else None
+    truth = scored.truth.decoded() != 0 if scored.multilabel else scored.columns(labels)
+    if average in ("micro", "samples"):
+        marks = truth if scored.multilabel else truth[:, None] == np.arange(scores.shape[1])
+        if average == "samples":
+            return np.array(
+                [measure(*row, None) for row in zip(marks, scores, strict=True)]
+            ), weights
+        repeated = None if weights is None else weights.repeat(marks.shape[1])
+        return np.array([measure(marks.ravel(), scores.ravel(), repeated)]), None
+    if weights is not None:
+        weights = np.require(weights, np.float64, ["C", "A"])
+
+    def of_column(at: int, column: Array) -> tuple[float, float]:
+        positive = np.ascontiguousarray(truth[:, at]) if scored.multilabel else truth == at
+        support = np.count_nonzero(positive) if weights is None else (weights * positive).sum()
+        return measure(positive, column, weights), float(support)
+
+    values, supports = map(np.array, zip(*by_column(of_column, scores), strict=True))
+    return values, supports if average == "weighted" else None
 
 
 def _mean(values: Array, weights: Array | None) -> float:
@@ -74,12 +83,6 @@ def _mean(values: Array, weights: Array | None) -> float:
             (np.where(weights == 0, 0, values) * weights).sum(), weights.sum(dtype=np.float64), 0.0
         )
     )
-
-
-def _one_hot(scored: ScoreArguments, labels: ArrayLike) -> Array:
-    if scored.multilabel:
-        return scored.truth.decoded() != 0
-    return scored.columns(labels)[:, None] == np.arange(scored.scores.shape[1])
 
 
 @overload
@@ -114,25 +117,27 @@ def roc_auc_score(
     check_choice("average", average, _AVERAGES)
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else check_number("max_fpr", max_fpr, math.ulp(0), 1)
+    if sample_weight is None and limit == 1 and (found := short_way.areas(y_true, y_score)):
+        return found.roc_auc
     scored = ScoreArguments(y_true, y_score, sample_weight)
 
-    def measure(ranking: Ranking) -> float:
-        return (
-            ranking.share_in_order() if limit == 1 else formulas.partial_auc(ranking.curve(), limit)
-        )
+    def measure(positive: Array, scores: Array, weights: Array | None) -> float:
+        if limit == 1:
+            return areas(positive, scores, weights).roc_auc
+        return formulas.partial_auc(curve_of(positive, scores, weights), limit)
 
     binary = not scored.multilabel and max(scored.classes.size, *scored.scores.shape[1:], 2) == 2
     if binary:
         scored.check_binary()
-        ranking = Ranking(scored.is_class(scored.classes.size - 1), scored.scores, scored.weights)
-        values, weights = np.array([measure(ranking)]), None
+        positive = scored.is_class(scored.classes.size - 1)
+        values, weights = np.array([measure(positive, scored.scores, scored.weights)]), None
     else:
         if not scored.multilabel:
             _check_multiclass(scored, average, multi_class, limit)
         if multi_class == "ovo" and not scored.multilabel:
             values, weights = _one_against_one(scored, labels, average)
         else:
-            values, weights = _parts(measure, _one_hot(scored, labels), scored, average)
+            values, weights = _parts(measure, scored, labels, average)
     if np.isnan(values).any():
         warn_undefined("ROC AUC is undefined where y_true has only one class: it is nan")
     return values if average is None and not binary else _mean(values, weights)
@@ -148,9 +153,16 @@ def _check_multiclass(
         )
     if limit != 1:
         raise ValueError("max_fpr is for two classes or multilabel input; leave it out")
-    check_finite(scored.scores, "y_score")
+    scores = scored.scores
     slack = max(1.001e-5 if scored.scores.itemsize > 2 else 1e-3, scored.coarseness)
-    if (abs(scored.scores.sum(axis=1, dtype=np.float64) - 1) > slack).any():
+
+    def sum_to_one(rows: slice) -> bool:
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = np.einsum("ij->i", scores[rows], dtype=np.float64, casting="unsafe")
+        return bool((abs(sums - 1) <= slack).all())
+
+    if not all(by_blocks(sum_to_one, scores)):
+        check_finite(scores, "y_score")
         raise ValueError(
             "with more than two classes, each row of y_score must sum to 1; apply a softmax"
         )
@@ -172,7 +184,7 @@ def _one_against_one(
 
     def measure(pair: tuple[int, ...]) -> float:
         both = np.concatenate([rows[place] for place in pair])
-        return Ranking(truth[both] == pair[0], scored.scores[both, pair[0]]).share_in_order()
+        return areas(truth[both] == pair[0], scored.scores[both, pair[0]]).roc_auc
 
     sizes = np.array([rows[one].size + rows[other].size for one, other in pairs])
     return np.array(
@@ -180,18 +192,8 @@ def _one_against_one(
     ), sizes if average == "weighted" and pairs else None
 
 
-def average_precision_of(ranking: Ranking) -> float:
-    curve = ranking.curve()
-    return formulas.average_precision(curve) if curve.tp[-1] else np.nan
-
-
-AREAS = ("roc_auc", "average_precision")
-
-
-def areas(positive: Array, scores: Array, weights: Array | None) -> dict[str, float]:
-    """The two areas from one sort, and NaN where they are undefined."""
-    ranking = Ranking(positive, scores, weights)
-    return dict(zip(AREAS, (ranking.share_in_order(), average_precision_of(ranking)), strict=True))
+def _average_precision(positive: Array, scores: Array, weights: Array | None) -> float:
+    return areas(positive, scores, weights).average_precision
 
 
 @overload
@@ -220,10 +222,14 @@ def average_precision_score(
     More than two classes need a column of scores each, and count one against the rest.
     """
     check_choice("average", average, _AVERAGES)
+    plain = sample_weight is None and type(pos_label) is int and pos_label == 1
+    if plain and (found := short_way.areas(y_true, y_score)):
+        return found.average_precision
     scored = ScoreArguments(y_true, y_score, sample_weight)
     binary = not scored.multilabel and scored.classes.size <= 2
     if binary:
-        values, weights = np.array([average_precision_of(scored.ranking(pos_label))]), None
+        value = _average_precision(scored.positive(pos_label), scored.scores, scored.weights)
+        values, weights = np.array([value]), None
     elif pos_label != 1:
         raise ValueError("pos_label is for two classes; leave it out, or pass that class's column")
     elif scored.scores.ndim == 1:
@@ -231,7 +237,7 @@ def average_precision_score(
             f"y_score needs a column for each class of y_true: {listed(scored.classes)}"
         )
     else:
-        values, weights = _parts(average_precision_of, _one_hot(scored, None), scored, average)
+        values, weights = _parts(_average_precision, scored, None, average)
     if np.isnan(values).any():
         warn_of_no_positives()
     values = np.nan_to_num(values)

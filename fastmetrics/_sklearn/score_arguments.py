@@ -6,7 +6,7 @@ from .._base.errors import InvalidParameterError, counted, listed, shown, warn
 from .._base.types import Array, ArrayLike, Label
 from .._counting.amounts import check_sums
 from .._counting.labels.pairs import count_classes, indices_in, rows_of_class
-from .._counting.scores.ranking import Ranking
+from .._counting.scores.ranking import Curve, curve_of
 from .._inputs.containers import coarseness, is_sparse, read_column, read_label_list, read_numbers
 from .._inputs.labels import NUMBERS, check_same_kind, kind_of, position, positions, union
 from .._inputs.targets import check_indicators, check_weights, flattened, read_weights
@@ -81,8 +81,8 @@ class ScoreArguments:
             )
         return self.is_class(place)
 
-    def ranking(self, pos_label: Label) -> Ranking:
-        return Ranking(self.positive(pos_label), self.scores, self.weights)
+    def curve(self, pos_label: Label) -> Curve:
+        return curve_of(self.positive(pos_label), self.scores, self.weights)
 
     def columns(self, labels: ArrayLike, *, strict_order: bool = True) -> Array:
         """The column of each row's true class. Columns go by sorted label; one stands for two."""

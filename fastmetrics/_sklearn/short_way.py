@@ -8,8 +8,11 @@ from numpy import ndarray
 
 from .._base.threads import parallel_map, split_rows
 from .._base.types import Array, ArrayLike, Label
-from .._core import count_equal, count_plain
+from .._core import Ranker, Unreadable, count_equal, count_plain, plain_marks
 from .._counting.labels.outcomes import ClassCounts
+from .._counting.scores.areas import Areas, areas_of
+from .._counting.scores.ranking import BLOCK_VALUES
+from .._formulas import terms
 from .._inputs.containers import unwrapped
 from .._metrics.averaging import EVERY_CLASS, Selection, select
 
@@ -54,3 +57,30 @@ def selection(
         return None
     place = labels.index(pos_label)
     return select(ClassCounts(*counted), slice(place, place + 1), average)
+
+
+def _marked(truth: ArrayLike, scores: ArrayLike, most_rows: int) -> tuple[Array, Array] | None:
+    """Which rows are positive, and their scores, if the classes are 0 and 1 and both occur."""
+    if type(truth) is not ndarray or type(scores) is not ndarray:
+        truth, scores = unwrapped(truth), unwrapped(scores)
+    positive = plain_marks(truth, scores, most_rows)
+    return None if positive is None else (positive, scores)
+
+
+def areas(truth: ArrayLike, scores: ArrayLike) -> Areas | None:
+    if (marked := _marked(truth, scores, FEW_ROWS)) is None:
+        return None
+    try:
+        return areas_of(Ranker(marked[1], marked[0], None), weighted=False)
+    except Unreadable:
+        return None
+
+
+def log_loss(truth: ArrayLike, probabilities: ArrayLike) -> tuple[float, int] | None:
+    """The sum of the losses, and the rows. They are one block, so the sum is the general way's."""
+    if (marked := _marked(truth, probabilities, BLOCK_VALUES)) is None:
+        return None
+    positive, probabilities = marked
+    if not (probabilities.min() >= 0 and probabilities.max() <= 1):
+        return None
+    return float(terms.log_loss(positive, probabilities, logits=False).sum()), positive.size

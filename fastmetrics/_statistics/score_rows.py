@@ -9,6 +9,7 @@ from .._base.types import Array
 from .._counting.counts import ROW, Rows
 from .._counting.options import Options
 from .._counting.ordered import OrderedCounts
+from .._counting.scores.areas import bins_of_rows
 from .._counting.scores.batches import truth_marks
 from .._counting.scores.bins import Curves
 from .._counting.scores.softmax import check_logits, probabilities_of
@@ -155,9 +156,8 @@ def _curves(
 def _curve(
     positive: Array, scores: Array, weights: Array, units: Array | None
 ) -> tuple[Curves, Entries]:
-    distinct, bins = np.unique(scores, return_inverse=True)
-    amounts = (np.bincount(bins, weights * side) for side in (~positive, positive))
-    curve = Curves(np.array([0, distinct.size]), distinct, distinct, *amounts)
+    distinct, bins = bins_of_rows(positive, scores, weights)
+    curve = Curves(np.array([0, len(distinct)]), *distinct.T)
     return curve, Entries(units, bins, positive, weights)
 
 

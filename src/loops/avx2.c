@@ -25,6 +25,7 @@ TARGET FM_INLINE void store(void *to, vec a) { _mm256_storeu_si256((vec *)to, a)
 TARGET FM_INLINE vec repeat(uint64_t word) { return _mm256_set1_epi64x((int64_t)word); }
 TARGET FM_INLINE vec both(vec a, vec b) { return _mm256_and_si256(a, b); }
 TARGET FM_INLINE vec either(vec a, vec b) { return _mm256_or_si256(a, b); }
+TARGET FM_INLINE vec lower(vec a, vec b) { return _mm256_cmpgt_epi64(b, a); }
 TARGET FM_INLINE vec add_bytes(vec a, vec b) { return _mm256_add_epi8(a, b); }
 TARGET FM_INLINE vec count_mask(vec counters, vec mask) { return _mm256_sub_epi8(counters, mask); }
 TARGET FM_INLINE uint32_t mask_bits(vec mask) { return (uint32_t)_mm256_movemask_epi8(mask); }

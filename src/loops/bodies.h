@@ -6,6 +6,7 @@
      add_bytes        bytewise sum                count_mask  one more in each byte under a mask
      mask_bits        one bit per byte of a mask  sum_bytes   the total of all bytes
      maximum          of signed elements          greatest    the greatest element in every place
+     lower            all-ones where a signed 64-bit element is lower than the other
 
    Loops that use none of them are left to the compiler, which vectorises them for TARGET. */
 #include <string.h>
@@ -586,8 +587,66 @@ TARGET static void top_of_rows(const void *ordinals, size_t n, size_t k, int wid
     else BY_WIDTH(row_tops, ordinals, n, bytes, vectors, tops, places);
 }
 
+TARGET static fm_key_range key_range(const int64_t *keys, size_t n) {
+    /* In lanes, so that no comparison waits for the one before it. */
+    enum { LANES = 16 };
+    int64_t least[LANES], most[LANES];
+    fm_key_range range = {INT64_MAX, INT64_MIN};
+    size_t i = 0;
+    if (n >= 4 * LANES) {
+        for (int lane = 0; lane < LANES; lane++) least[lane] = most[lane] = keys[lane];
+        for (; i + LANES <= n; i += LANES)
+            for (int lane = 0; lane < LANES; lane++) {
+                const int64_t key = keys[i + lane];
+                least[lane] = key < least[lane] ? key : least[lane];
+                most[lane] = key > most[lane] ? key : most[lane];
+            }
+        for (int lane = 0; lane < LANES; lane++) {
+            range.least = least[lane] < range.least ? least[lane] : range.least;
+            range.greatest = most[lane] > range.greatest ? most[lane] : range.greatest;
+        }
+    }
+    for (; i < n; i++) {
+        range.least = keys[i] < range.least ? keys[i] : range.least;
+        range.greatest = keys[i] > range.greatest ? keys[i] : range.greatest;
+    }
+    return range;
+}
+
+TARGET static void key_groups(const int64_t *keys, size_t n, fm_key_range range, int shift,
+                              uint32_t *__restrict groups) {
+    for (size_t i = 0; i < n; i++) groups[i] = fm_key_group(keys[i], range, shift);
+}
+
+TARGET static void find_slots(const int64_t *keys, size_t n, const int64_t *pivots,
+                              uint32_t *__restrict starts) {
+    for (size_t i = 0; i < n; i++) {
+        const vec key = repeat((uint64_t)keys[i]);
+        vec below = repeat(0), tied = repeat(0);
+        for (size_t at = 0; at < FM_WINDOW; at += VEC_BYTES / 8) {
+            const vec some = load(pivots + starts[i] + at);
+            below = count_mask(below, lower(some, key));
+            tied = either(tied, equal(some, key, 8));
+        }
+        starts[i] = 3 * (starts[i] + (uint32_t)(sum_bytes(below) / 8)) + (mask_bits(tied) != 0);
+    }
+}
+
+TARGET static size_t find_marked(const uint8_t *marks, size_t n, uint32_t *__restrict rows) {
+    size_t count = 0, i = 0;
+    for (; i + 64 <= n; i += 64)
+        for (uint64_t bits = ~matches((const char *)marks + i, repeat(0), 1); bits; bits &= bits - 1)
+            rows[count++] = (uint32_t)i + fm_lowest_bit_of_64(bits);
+    for (; i < n; i++) {
+        rows[count] = (uint32_t)i;
+        count += marks[i] != 0;
+    }
+    return count;
+}
+
 const fm_loops LOOPS = {
     LOOPS_NAME, FEW_CLASSES, to_integers, to_reals, grid_slots, class_slots, add_to_small_grid,
     count_equal, count_two_valued, count_few_classes, find_runs, add_indicators, sum_indicators,
     score_keys, loss_terms, to_ordinals, top_ordinal, mark_reaching, raise_tops, top_of_rows,
+    key_range, key_groups, find_slots, find_marked,
 };

@@ -101,6 +101,20 @@ typedef struct {
     uint32_t size;
 } fm_window;
 
+/* The pivots with which a key compares itself at once. */
+#define FM_WINDOW 8
+
+typedef struct {
+    int64_t least, greatest;
+} fm_key_range;
+
+/* The high bits of a key's distance into a range. A key outside it counts as the nearer end. */
+FM_INLINE uint32_t fm_key_group(int64_t key, fm_key_range range, int shift) {
+    key = key < range.least ? range.least : key;
+    key = key > range.greatest ? range.greatest : key;
+    return (uint32_t)(((uint64_t)key - (uint64_t)range.least) >> shift);
+}
+
 typedef struct {
     const char *name;
     int few_classes; /* the most for which count_few_classes beats a grid; up to FM_FEW_CLASSES */
@@ -174,6 +188,15 @@ typedef struct {
     /* The greatest of each of n adjacent rows of k ordinals, and the first place that has it. */
     void (*top_of_rows)(const void *ordinals, size_t n, size_t k, int width, void *tops,
                         uint32_t *places);
+
+    fm_key_range (*key_range)(const int64_t *keys, size_t n);
+    void (*key_groups)(const int64_t *keys, size_t n, fm_key_range range, int shift,
+                       uint32_t *groups);
+    /* Each key comes with a start among the pivots, and is compared with FM_WINDOW from there on.
+       The start becomes 3 * (start + those that are lower), plus one if any is equal. */
+    void (*find_slots)(const int64_t *keys, size_t n, const int64_t *pivots, uint32_t *starts);
+    /* Lists the bytes that are not 0, and returns how many there are. `rows` holds n. */
+    size_t (*find_marked)(const uint8_t *marks, size_t n, uint32_t *rows);
 } fm_loops;
 
 /* The sets that this CPU can run, best first; NULL past the last. */

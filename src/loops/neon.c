@@ -38,6 +38,10 @@ FM_INLINE vec equal(vec a, vec b, int width) {
     vreinterpretq_u8_s##bits(vmaxq_s##bits(AS_SIGNED(bits, a), AS_SIGNED(bits, b)))
 #define GREATEST(bits) vreinterpretq_u8_s##bits(vdupq_n_s##bits(vmaxvq_s##bits(AS_SIGNED(bits, a))))
 
+FM_INLINE vec lower(vec a, vec b) {
+    return vreinterpretq_u8_u64(vcltq_s64(AS_SIGNED(64, a), AS_SIGNED(64, b)));
+}
+
 FM_INLINE vec maximum(vec a, vec b, int width) {
     if (width < 8) return width == 1 ? MAXIMUM(8) : width == 2 ? MAXIMUM(16) : MAXIMUM(32);
     return vbslq_u8(vreinterpretq_u8_u64(vcgtq_s64(AS_SIGNED(64, a), AS_SIGNED(64, b))), a, b);

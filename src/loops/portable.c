@@ -19,6 +19,7 @@ FM_INLINE void store(void *to, vec a) { memcpy(to, &a, sizeof a); }
 FM_INLINE vec repeat(uint64_t word) { return word; }
 FM_INLINE vec both(vec a, vec b) { return a & b; }
 FM_INLINE vec either(vec a, vec b) { return a | b; }
+FM_INLINE vec lower(vec a, vec b) { return 0 - (vec)((int64_t)a < (int64_t)b); }
 /* The loops empty their byte counters before one can carry into its neighbour. */
 FM_INLINE vec add_bytes(vec a, vec b) { return a + b; }
 FM_INLINE vec count_mask(vec counters, vec mask) { return counters + (mask & 0x0101010101010101u); }

@@ -1,4 +1,4 @@
-"""Counts on scores: the confusion counts at every threshold, and the pairs that are in order."""
+"""Counts on scores: the confusion counts at every threshold, and the rank of the truth."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -13,7 +13,7 @@ from ..labels.outcomes import ClassCounts
 
 Result = TypeVar("Result")
 _ROWS_WORTH_A_THREAD = 50_000
-_BLOCK_VALUES = 1 << 16  # a block's temporaries stay in cache
+BLOCK_VALUES = 1 << 16  # a block's temporaries stay in cache
 
 
 class Curve(NamedTuple):
@@ -89,62 +89,33 @@ def _sorted_with(scores: Array, weights: Array) -> tuple[Array, Array]:
     return scores, weights
 
 
-class Ranking:
-    """The sorted scores of the negatives and of the positives. Rows of no weight are left out."""
+def curve_of(positive: Array, scores: Array, weights: Array | None = None) -> Curve:
+    """Sorts each class's scores, and walks the two together. Rows of no weight are left out."""
+    dtype, given = scores.dtype.newbyteorder("="), scores
+    if weights is not None and not weights.all():
+        check_finite(scores, "y_score")
+        positive, scores, weights = (each[weights != 0] for each in (positive, scores, weights))
+    positive = np.ascontiguousarray(positive)
+    sides, amounts = _split(comparable(scores), positive), list[Array]()
+    if weights is not None:
+        amounts = _split(np.require(weights, np.float64, ["C", "A"]), positive)
 
-    def __init__(self, positive: Array, scores: Array, weights: Array | None = None) -> None:
-        self._dtype, given = scores.dtype.newbyteorder("="), scores
-        if weights is not None and not weights.all():
-            check_finite(scores, "y_score")
-            positive, scores, weights = (each[weights != 0] for each in (positive, scores, weights))
-        positive = np.ascontiguousarray(positive)
-        self._scores, self._weights = _split(comparable(scores), positive), list[Array]()
-        if weights is not None:
-            self._weights = _split(np.require(weights, np.float64, ["C", "A"]), positive)
-        _both(self._sort, scores.size)
-        if not all(np.isfinite(side[[0, -1]]).all() for side in self._scores if side.size):
-            check_finite(given, "y_score")  # whatever is not finite has sorted to an end
-
-    def _sort(self, side: int) -> None:
-        if self._weights:
-            self._scores[side], self._weights[side] = _sorted_with(
-                self._scores[side], self._weights[side]
-            )
+    def sort(side: int) -> None:
+        if amounts:
+            sides[side], amounts[side] = _sorted_with(sides[side], amounts[side])
         else:
-            self._scores[side].sort()
+            sides[side].sort()
 
-    def curve(self) -> Curve:
-        negatives, positives = self._scores
-        size = negatives.size + positives.size
-        curve = Curve(np.empty(size, negatives.dtype), np.empty(size), np.empty(size))
-        curve = curve.only(slice(_core.count_reached(negatives, positives, *curve)))
-        reached = [curve.fp, curve.tp]
-        for side, weights in enumerate(self._weights):
-            reached[side] = _running_sums(weights[::-1]).take(reached[side].astype(np.intp))
-        return Curve(curve.thresholds.astype(self._dtype, copy=False), *reached)
-
-    def share_in_order(self) -> float:
-        """Of the (negative, positive) pairs, by weight; a tie counts half. NaN if there is none."""
-        negatives, positives = self._scores
-        rows = negatives.size + positives.size
-        if not negatives.size or not positives.size:
-            return np.nan
-        if not self._weights:
-            pairs = _both(
-                lambda ties: _core.count_passed(negatives, positives, bool(ties), None), rows
-            )
-            return sum(pairs) / (2 * negatives.size * positives.size)
-        below, weights = _running_sums(self._weights[0]), self._weights[1]
-        if not below[-1] or not weights.sum():
-            return np.nan
-        below /= below[-1]
-
-        def weighted_pairs(ties: int) -> float:
-            passed = np.empty(positives.size, np.int64)
-            _core.count_passed(negatives, positives, bool(ties), passed)
-            return float((below.take(passed) * weights).sum())
-
-        return float(sum(_both(weighted_pairs, rows)) / 2 / weights.sum())
+    _both(sort, scores.size)
+    if not all(np.isfinite(side[[0, -1]]).all() for side in sides if side.size):
+        check_finite(given, "y_score")  # whatever is not finite has sorted to an end
+    size = scores.size
+    curve = Curve(np.empty(size, sides[0].dtype), np.empty(size), np.empty(size))
+    curve = curve.only(slice(_core.count_reached(sides[0], sides[1], *curve)))
+    reached = [curve.fp, curve.tp]
+    for side, own in enumerate(amounts):
+        reached[side] = _running_sums(own[::-1]).take(reached[side].astype(np.intp))
+    return Curve(curve.thresholds.astype(dtype, copy=False), *reached)
 
 
 def _running_sums(weights: Array) -> Array:
@@ -155,7 +126,7 @@ def _running_sums(weights: Array) -> Array:
 
 def by_blocks(function: Callable[[slice], Result], scores: Array) -> list[Result]:
     """Runs on ranges of rows that depend on the shape alone, so sums do not depend on threads."""
-    step = max(_BLOCK_VALUES * len(scores) // scores.size, 1)
+    step = max(BLOCK_VALUES * len(scores) // scores.size, 1)
     return parallel_map(function, [slice(at, at + step) for at in range(0, len(scores), step)])
 
 

@@ -14,6 +14,7 @@ from ..labels.pairs import NO_KEYS, Keys, number_keys, with_key_axes
 from ..options import Scoring
 from ..table import GROUP, SLICE, Table, add_tables, end_to_end
 from ..tallies import Tally
+from .areas import distinct_bins
 from .bins import COLUMN, bin_limit
 from .exact import exact_bins
 from .ranking import ranks_of_truth
@@ -59,12 +60,17 @@ class _Rows(NamedTuple):
 
         def run(ends: tuple[int, int]) -> tuple[Array, Array]:
             starts = self.starts.clip(*ends)
+            if limit == EXACT:
+                return _core.exact_bins(self.scores, flags, self.weights, starts)
             return _core.bin_scores(self.scores, flags, self.weights, starts, limit)
 
         return parallel_map(run, list(itertools.pairwise(cuts.tolist())))
 
     def bins(self, limit: int) -> tuple[Array, Array]:
         """The number of each bin's segment, and the bins."""
+        if limit == EXACT and self.starts.size == 2:
+            bins = distinct_bins(self.positive, self.scores, self.weights)
+            return np.zeros(len(bins), np.int32), bins
         parts = self._on_threads(limit)
         segments = np.arange(self.starts.size - 1, dtype=np.int32)
         numbers = np.concatenate([segments.repeat(sizes) for _, sizes in parts])
@@ -205,9 +211,6 @@ def _bins(truth: Array, scores: Array, weights: Array | None, starts: Array, lim
             weights if weights is None or columns.size == 1 else np.tile(weights, columns.size),
             np.append(starts[:-1] + n * (columns - first)[:, None], n * columns.size),
         )
-        if limit == EXACT and weights is None and rows.starts.size == 2:
-            bins = np.asarray(exact_bins(rows.positive, rows.scores))
-            return np.full(len(bins), first, np.int32), bins
         numbers, bins = rows.bins(limit)
         return numbers + first * slices, bins
 
