@@ -122,6 +122,8 @@ def read_options(
             "a threshold for each label is for multilabel input; pass one number for binary scores"
         )
     options = _read_labelling(labels, ignore, True if by_label and not multilabel else multilabel)
+    if axis is None and threshold is None and pos_label is None:
+        return options
     return options._replace(
         class_axis=axis,
         threshold=cuts,
@@ -147,7 +149,7 @@ def with_predictions(options: Options) -> Options:
 
 
 def read_positive(pos_label: Label) -> Array:
-    if np.ndim(pos_label):
+    if pos_label is not None and np.ndim(pos_label):
         raise InvalidParameterError(f"pos_label must be one label, not {shown(pos_label)}")
     return NO_LABELS if pos_label is None else read_label_list([pos_label], "pos_label")
 
@@ -196,6 +198,8 @@ def merge_options(first: Options, second: Options) -> Options:
     positive = first.positive if first.positive.size else second.positive
     merged = _merged(first, second)
     ours, theirs = first.headings, second.headings
+    if not (positive.size or ours or theirs or first.classes.size or second.classes.size):
+        return merged
     by_position = merged.multilabel and kind_of(merged.labels) == NUMBERS
     if by_position and ours != theirs and sorted(ours) == sorted(theirs):
         warn(

@@ -44,7 +44,10 @@ class Table:
         return len(self.amounts)
 
     def sharing(self, axis: str) -> Axes:
-        return next(axes for axes in self.values if axis in axes)
+        for axes in self.values:
+            if axis in axes:
+                return axes
+        raise KeyError(axis)
 
     def values_on(self, axis: str) -> Array:
         return self.values[self.sharing(axis)]

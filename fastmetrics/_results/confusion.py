@@ -35,8 +35,7 @@ from .._render.heatmap import draw_shares
 from .._render.markup import as_html
 from .._render.report import report_blocks
 from .._render.terminal import as_plain_text
-from .._statistics.estimate import estimate
-from .._statistics.intervals import Interval, Resampling
+from .._statistics.intervals import Interval, Resampling, label_interval
 from .._summaries import labels as report
 from .._summaries.headings import headings_of
 from .._summaries.heat import heat_of
@@ -200,8 +199,7 @@ class Confusion(Counted):
         """
         resampling = Resampling.checked(confidence, resamples, seed)
         named = find_metric(name).filling(zero_division)
-        ordered = self._ordered.check_filled()
-        return estimate([named], ordered, pos_label=pos_label, resampling=resampling)[0].interval()
+        return label_interval(named, self._ordered.check_filled(), pos_label, resampling)
 
     def accuracy(self) -> float:
         """The share of rows predicted right. A multilabel row needs all of its labels right."""

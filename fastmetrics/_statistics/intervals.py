@@ -356,6 +356,16 @@ def label_intervals(
     return [(found or next(resampled), None) for found in closed]
 
 
+def label_interval(
+    spec: MetricSpec, ordered: OrderedCounts, pos_label: Label, resampling: Resampling
+) -> Interval:
+    """Of one metric of the whole, without the cost of an `Estimate`. Raises if there is none."""
+    if reason := why_no_intervals(ordered) or why_not(spec, ordered):
+        spec.indices(ordered, pos_label)  # raises first, if the metric does not suit the counts
+        raise ValueError(reason)
+    return label_intervals(ordered, [spec], pos_label, resampling)[0][0]
+
+
 def _draws(
     metrics: list[MetricSpec], ordered: OrderedCounts, pos_label: Label, resampling: Resampling
 ) -> Array:
