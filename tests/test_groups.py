@@ -11,6 +11,7 @@ from sklearn import metrics as sk
 
 import fastmetrics as fm
 from fastmetrics._counting import groups as grouping
+from fastmetrics._inputs.labels import factorise
 
 ORACLES = {
     "accuracy": sk.accuracy_score,
@@ -377,3 +378,14 @@ def test_a_group_is_not_split_by_the_type_of_its_key():
     )
     with pytest.raises(ValueError, match="one type"):
         whole.update([0], [0], groups=["3"])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i4", "i8"])
+@pytest.mark.parametrize("step", [1, 3, 2**40])
+def test_many_codes_are_numbered_as_by_sorting(dtype, step):
+    values = (np.random.default_rng(0).integers(-128, 128, 5000) * step).astype(dtype)
+    for ours, sorted_ in zip(
+        factorise(values), np.unique(values, return_inverse=True), strict=True
+    ):
+        assert ours.dtype == sorted_.dtype
+        assert np.array_equal(ours, sorted_)

@@ -9,6 +9,7 @@ from .._base.threads import parallel_map
 from .._base.types import Array, ArrayLike
 from .._inputs.column import Column, check_codes
 from .._inputs.keys import instant_of, read_key_columns
+from .._inputs.labels import factorise
 from .._inputs.spelling import as_text, plain_whole
 from .distinct import Folded, count_codes
 from .labels.multilabel import OUTCOMES
@@ -21,6 +22,7 @@ from .tallies import OUTCOME, ROW_OUTCOMES, Tally
 
 _MOST_OUTCOMES, _FEWEST_BUNDLES = 1 << 22, 500
 _OUTCOMES_AT_ONCE = 1 << 16
+_STACK = "stack"  # the axis that says which units are measured at once
 _SEPARATOR = "\x1f"  # between the parts of a group's name: ASCII's own, which ordinary text lacks
 
 
@@ -128,7 +130,7 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, groups: Array, weights: Array) -> "Units":
-        codes, indices = np.unique(groups, return_inverse=True)
+        codes, indices = factorise(groups)
         sizes = sum_by(indices, weights.astype(np.float64), codes.size)
         return cls(codes[sizes > 0], sizes[sizes > 0])
 
@@ -151,22 +153,26 @@ def leave_out(
     units = Units.of(numbers, groups.sizes)
     units = groups if units.codes.size == numbers.size else units
 
-    def by_unit(table: Table) -> tuple[Table, Array]:
-        table = table.where(table.amounts != 0)
-        own = numbers[groups.codes.searchsorted(table[GROUP])]
-        return table.with_axis(SLICE, own).sorted_by(SLICE, units.codes.size)
-
-    ordered, whole = list(map(by_unit, tables)), arranged.counts
+    whole, size = arranged.counts, units.codes.size
     kinds = whole.rows.amounts.size if isinstance(whole, MultilabelCounts) and whole.rows else 0
     step = max(_OUTCOMES_AT_ONCE // (width + 2 * kinds), 1)
+    stacks = -(-size // step)
 
-    def run(start: int) -> Array:
-        stop = min(start + step, units.codes.size)
-        parts = [table.where(slice(starts[start], starts[stop])) for table, starts in ordered]
-        parts = [part.with_axis(SLICE, part[SLICE] - start) for part in parts]
-        return measure(_without(whole, stacked_outcomes(parts, stop - start, width)))
+    def by_stack(table: Table) -> tuple[Table, Array]:
+        table = table if table.amounts.all() else table.where(table.amounts != 0)
+        codes, indices = factorise(table[GROUP])
+        stack, place = np.divmod(numbers[groups.codes.searchsorted(codes)], step)
+        stack = stack.astype(np.min_scalar_type(stacks))  # NumPy sorts those in linear time
+        table = table.without(GROUP).with_axis(SLICE, place[indices])
+        return table.with_axis(_STACK, stack[indices]).sorted_by(_STACK, stacks)
 
-    return units, np.concatenate(parallel_map(run, range(0, units.codes.size, step)))
+    ordered = list(map(by_stack, tables))
+
+    def run(at: int) -> Array:
+        parts = [table.where(slice(starts[at], starts[at + 1])) for table, starts in ordered]
+        return measure(_without(whole, stacked_outcomes(parts, min(step, size - at * step), width)))
+
+    return units, np.concatenate(parallel_map(run, range(stacks)))
 
 
 def _without(whole: ClassCounts, parts: ClassCounts) -> ClassCounts:

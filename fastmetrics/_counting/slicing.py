@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.types import Array
 from .._inputs.column import Column
-from .._inputs.labels import object_array, union
+from .._inputs.labels import factorise, object_array, union
 from .counts import Counts, Rows
 from .distinct import Folded
 from .options import Options
@@ -81,7 +81,9 @@ def number_rows(
 
     keys, columns = {}, [numbered(rows.keys[axis]) for axis in key_axes(len(by))]
     if GROUP in rows.keys:
-        names, numbers = numbered(rows.keys[GROUP])
+        groups = rows.keys[GROUP]
+        are_integers = groups.dictionary is None and groups.values.dtype.kind in "iu"
+        names, numbers = factorise(groups.values) if are_integers else numbered(groups)
         check_groups(names)
         keys[GROUP] = Column("groups", numbers)
     by_slice: list[Array] = []

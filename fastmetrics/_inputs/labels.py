@@ -15,6 +15,7 @@ from .._base.types import Array, Label
 
 TEXT, NUMBERS, DATES, DURATIONS = "text", "numbers", "dates", "durations"
 NO_LABELS = np.empty(0, np.int64)
+_FEWEST_UNSORTED = 1 << 10  # fewer values are as soon sorted
 
 
 def kind_of(labels: Array) -> str:
@@ -137,6 +138,19 @@ def in_order(values: Collection[Any]) -> list[Any]:
         return sorted(values, key=rank)
 
 
+def factorise(values: Array) -> tuple[Array, Array]:
+    """The sorted distinct values of a flat array, and each one's place among them. Many integers
+    in a narrow range, as the codes of groups are, need no sort."""
+    if values.dtype.kind == "i" and values.size >= _FEWEST_UNSORTED:
+        low, high = int(values.min()), int(values.max())
+        if high - low < 4 * values.size:
+            offsets, seen = np.subtract(values, low, dtype=np.intp), np.zeros(high - low + 1, bool)
+            seen[offsets] = True
+            distinct = (np.flatnonzero(seen) + low).astype(values.dtype)
+            return distinct, offsets if seen.all() else (np.cumsum(seen) - 1)[offsets]
+    return np.unique(values, return_inverse=True)
+
+
 def union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
     """The sorted values of all parts, and where each part's lie among them.
 
@@ -146,7 +160,7 @@ def union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
     kinds = {part.dtype.kind for part in filled}
     if len(kinds) == 1 and kinds != {"O"}:
         filled = in_one_unit(filled) if kinds & {"m", "M"} else filled
-        labels, indices = np.unique(np.concatenate(filled), return_inverse=True)
+        labels, indices = factorise(np.concatenate(filled))
         return labels, np.split(indices, np.cumsum([part.size for part in parts[:-1]], dtype=int))
     lists = [part.tolist() for part in parts]
     values = in_order(set().union(*lists))

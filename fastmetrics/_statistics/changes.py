@@ -12,7 +12,7 @@ from .._counting.labels.multilabel import count_each_row
 from .._counting.ordered import OrderedCounts
 from .._formulas.ratios import RECALL, OutcomeArrays, divide
 from .._inputs.column import Column
-from .._inputs.labels import position
+from .._inputs.labels import factorise, position
 from .._inputs.spelling import label_from_text
 from .._inputs.targets import LabelSets, Target, shape_of
 from .._metrics.registry import Basis, Method
@@ -109,6 +109,6 @@ def with_one_label(sides: list[Target], labels: Array, written: str) -> list[Tar
 
 def of_groups(signatures: Array, weights: Array | None, groups: Array, wanted: Array) -> Array:
     """The signature of each wanted group, from the signatures, weights and groups of rows."""
-    codes, indices = np.unique(np.concatenate([groups, wanted]), return_inverse=True)
+    codes, indices = factorise(np.concatenate([groups, wanted]))
     amounts = signatures if weights is None else signatures * weights.astype(np.float64)
     return np.bincount(indices[: groups.size], amounts, codes.size)[indices[groups.size :]]

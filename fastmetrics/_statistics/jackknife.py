@@ -10,6 +10,7 @@ from .._counting.groups import Units, leave_out
 from .._counting.labels.outcomes import ClassCounts, difference
 from .._counting.ordered import OrderedCounts
 from .._formulas import inference
+from .._inputs.labels import factorise
 
 Measure = Callable[[ClassCounts], Array]
 FEWEST_GROUPS = 10
@@ -89,7 +90,7 @@ def spread_of_mean(parts: Sequence[Spread]) -> Spread:
     """Of the mean of several statistics. A group may take part in any of them."""
     codes = np.concatenate([part.units.codes for part in parts])
     shares = np.concatenate([part.units.sizes / part.units.sizes.sum() for part in parts])
-    codes, indices = np.unique(codes, return_inverse=True)
+    codes, indices = factorise(codes)
     units = Units(codes, np.bincount(indices, shares))
     summed = np.bincount(indices, np.concatenate([part.deviations for part in parts])) / len(parts)
     return Spread(units, summed, sum(float(part.bias) for part in parts) / len(parts))
