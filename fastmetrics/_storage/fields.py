@@ -81,9 +81,10 @@ def number_columns(record: Record, name: str, keys: tuple[str, ...], *types: typ
     return [np.array(each, np.int64 if whole else np.float64) for each in lists]
 
 
-def packed(values: Array) -> Record:
+def packed(values: Array, *, as_bytes: bool) -> Record:
     """In the narrowest type that holds each of them exactly. It is not compressed, so reading
     takes memory in proportion to the file."""
+    values = np.ascontiguousarray(values)
     with np.errstate(all="ignore"):
         name = next(
             name
@@ -91,8 +92,8 @@ def packed(values: Array) -> Record:
             # The first few rule out most types.
             if all((part.astype(name) == part).all() for part in (values[:64], values))
         )
-    content = np.ascontiguousarray(values, _PACKED_TYPES[name])
-    return {"type": name, "base64": base64.b64encode(content.data).decode()}
+    text = base64.b64encode(values.astype(_PACKED_TYPES[name], copy=False).data)
+    return {"type": name, "base64": memoryview(text) if as_bytes else text.decode()}
 
 
 def unpacked(record: Record, key: str) -> Array:

@@ -37,7 +37,7 @@ _PLAIN_OPTIONS: dict[str, tuple[type, ...]] = {
 }
 
 
-def scores_record(counts: Counts) -> Record:
+def scores_record(counts: Counts, *, as_bytes: bool) -> Record:
     scoring, tally = counts.options.scoring, with_slice_axis(counts.tally)
     assert scoring is not None
     record: Record = scoring._asdict() | {"class_axis": counts.options.class_axis}
@@ -68,12 +68,13 @@ def scores_record(counts: Counts) -> Record:
         for name, table in tables.items()
         if table
     }
-    return record if listed else record | {PACKED_BINS: _packed_bins(Curves.as_stored(bins))}
+    return record if listed else record | {PACKED_BINS: _packed_bins(bins, as_bytes)}
 
 
-def _packed_bins(curves: Curves) -> Record:
+def _packed_bins(bins: Table, as_bytes: bool) -> Record:
+    curves = Curves.as_stored(bins)
     names = [name for name in _AMOUNTS if name != "greatest" or curves.in_doubt.any()]
-    return {name: packed(getattr(curves, name)) for name in names}
+    return {name: packed(getattr(curves, name), as_bytes=as_bytes) for name in names}
 
 
 def _in_order(bins: Table, axes: Axes) -> Table:

@@ -2,12 +2,13 @@
 
 import json
 import math
+import os
 from typing import Any
 
 import numpy as np
 
 from .._base.errors import shown
-from .._base.files import StrPath, write_atomically
+from .._base.files import StrPath, replacing
 from .._base.types import Array
 from .._counting.counts import Counts
 from .._counting.labels.multilabel import OUTCOMES, with_all_negatives
@@ -24,8 +25,20 @@ FORMAT, VERSION = "fastmetrics counts", 3
 
 
 def write(path: StrPath, counts: Counts) -> None:
-    text = json.dumps(encode(counts, for_json=True), separators=(",", ":"), allow_nan=False)
-    write_atomically(path, text.encode() + b"\n")
+    """Base64 needs no escapes, so it goes round the JSON encoder, which would double its cost."""
+    mark, held = os.urandom(16).hex(), list[Any]()
+
+    def hold(content: Any) -> str:
+        if not isinstance(content, memoryview):
+            raise TypeError(f"{shown(content)} cannot be saved")
+        held.append(content)
+        return mark
+
+    document = encode(counts, for_json=True)
+    text = json.dumps(document, separators=(",", ":"), allow_nan=False, default=hold)
+    with replacing(path) as file:
+        for part, content in zip(text.split(mark), [*held, b"\n"], strict=True):
+            file.writelines([part.encode(), content])
 
 
 def encode(counts: Counts, *, for_json: bool = False) -> Record:
@@ -56,7 +69,7 @@ def encode(counts: Counts, *, for_json: bool = False) -> Record:
     if options.class_axis is not None and options.scoring is None:
         document["class_axis"] = options.class_axis
     if options.scoring is not None:
-        document |= {"version": 2, "scores": scores_record(counts)}
+        document |= {"version": 2, "scores": scores_record(counts, as_bytes=for_json)}
     if counts.tally.grouped and counts.tally.statuses.size:
         document |= {"version": 2, "groups": groups_record(counts)}
     if (
