@@ -9,13 +9,15 @@ import numpy as np
 import pytest
 
 import fastmetrics as fm
-from fastmetrics._counting import running
+from fastmetrics._counting import backlog, running
 
 PACKAGE = Path(fm.__file__).parent
 # The other files compute from their arguments, and keep nothing.
 WITH_STATE = {
     *(PACKAGE / "_results" / f"{name}.py" for name in ("counted", "slices", "confusion", "scores")),
+    PACKAGE / "_results" / "slice_counts.py",
     PACKAGE / "_counting" / "running.py",
+    PACKAGE / "_counting" / "backlog.py",
     PACKAGE / "_base" / "lazy.py",
 }
 TRUTH, PRED, SCORE = np.array([0, 1, 1, 0]), np.array([0, 1, 0, 2]), np.array([0.1, 0.8, 0.4, 0.6])
@@ -108,6 +110,18 @@ CASES = {
         lambda c: c.load_state_dict(fm.Slices(TRUTH, PRED, by=DAYS).state_dict()),
         add_to_slices,
     ),
+    "after the first": (lambda: fm.Scores().update(TRUTH, SCORE), add_scores, add_scores),
+    "read the first two": (
+        lambda: fm.Scores().update(TRUTH, SCORE).update(TRUTH, SCORE / 2),
+        lambda c: c.n_samples,
+        add_scores,
+    ),
+    "a full backlog": (lambda: scores().update(TRUTH, SCORE), add_scores, add_scores),
+    "new keys that wait": (
+        lambda: fm.Slices(TRUTH, PRED, by=list("bbdd")).update(TRUTH, PRED, by=list("bbbd")),
+        lambda c: c.update(TRUTH, PRED, by=list("abbc")),
+        lambda c: c.update(TRUTH, PRED, by=list("aeed")),
+    ),
     "slices of scores": (
         lambda: fm.Slices(TRUTH, y_score=SCORE, by=list("bbdd")),
         add_to_scored_slices,
@@ -119,6 +133,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_a_call_takes_effect_whole_or_not_at_all(case, monkeypatch):
     monkeypatch.setattr(running, "_WAITING_CELLS", 50)  # so that updates merge too
+    monkeypatch.setattr(backlog, "_MOST_ROWS", 8)
     start, call, go_on = CASES[case]
 
     def course(counts):

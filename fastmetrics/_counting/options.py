@@ -1,5 +1,6 @@
 """The options that say how rows are counted, and which of them go together."""
 
+import enum
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,16 @@ from .tasks import ENTITIES, MARKS, MULTILABEL, SINGLE_LABEL, Task
 NO_ENTITY = "(none)"
 
 
+class Kept(enum.Flag):
+    """The parts of counted scores."""
+
+    CURVES = enum.auto()
+    SUMS = enum.auto()  # of exclusive classes, those over each row's true class and its top one
+    ALL_SUMS = enum.auto()  # with SUMS, those over the other classes too
+    RANKS = enum.auto()
+    PREDICTIONS = enum.auto()  # which are kept in any case, if they are given
+
+
 class Scoring(NamedTuple):
     """How scores are counted."""
 
@@ -34,6 +45,8 @@ class Scoring(NamedTuple):
     width: int | None = None  # the scores a row, once a batch has shown that
     predicted: bool = False  # whether the cells hold predictions too, or only the truth
     together: bool = False  # whether the caller asked for those, which the command counts unasked
+    metrics: tuple[str, ...] = ()  # the only ones that will be asked for, if the caller named any
+    kept: Kept = ~Kept(0)  # what those need
 
 
 class Options(NamedTuple):
@@ -294,6 +307,12 @@ def _merge_scoring(first: Options, second: Options) -> Scoring | None:
     for name in ("logits", "max_bins"):
         if getattr(one, name) != getattr(other, name):
             raise ValueError(f"these scores were counted with different values of {name}")
+    if set(one.metrics) != set(other.metrics):
+        left, right = (f"[{listed(s.metrics)}]" if s.metrics else "None" for s in (one, other))
+        raise ValueError(
+            f"scores with metrics={left} do not add to scores with metrics={right}, as each keeps "
+            "only what its own need; count every part with the same metrics"
+        )
     if one.width and other.width and bool(one.columns.size) != bool(other.columns.size):
         raise ValueError(
             "counts of one score a row do not add to counts of a score for each class; count "

@@ -13,8 +13,10 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from .. import _core
+from .._base.types import Array
 from .._inputs.labels import NO_LABELS, NUMBERS, check_same_kind, kind_of
 from .amounts import EXACT_LIMIT
+from .backlog import Backlog, SmallBatch
 from .groups import kind_of_groups, with_new_groups
 from .labels.batches import tally_counter
 from .labels.decoding import plain_batch
@@ -29,7 +31,7 @@ from .tallies import STATUS, Tally, add_tallies, with_slice_axis
 _WAITING_CELLS = 1 << 14
 
 # One lock for all accumulators, so that a fork can wait for it: a child that inherited a held
-# lock would hang. Only small batches are counted inside it.
+# lock would hang. Only small batches, and the backlogs of them, are counted inside it.
 LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -96,8 +98,9 @@ class Accumulator:
     """A running sum of tallies under one set of options, which threads may share.
 
     Small batches of plain integers gather in a compiled table, which becomes one more tally at the
-    next read. From the first read of several tallies on, their margins are summed beside them, so
-    that reading after each batch does not merge the cells each time.
+    next read. Other small batches wait in a `Backlog`, until then or until it is full. From the
+    first read of several tallies on, their margins are summed beside them, so that reading after
+    each batch does not merge the cells each time.
     """
 
     def __init__(
@@ -111,6 +114,7 @@ class Accumulator:
         self._ordered: dict[int | None, OrderedCounts] = {}
         self._margins: RunningSum[Margins] | None = None
         self._counter, self._takes_integers = _core.RunningCounter(), False
+        self.backlog: Backlog | None = None
         if tally is not None:
             self.add(tally, options)
 
@@ -123,13 +127,54 @@ class Accumulator:
         )
         return sides is not None and self._counter.add(*sides)
 
-    def add(self, tally: Tally, options: Options, name: str = "the new counts") -> None:
-        """Raises, and changes nothing, if the tally does not go with the others."""
-        with LOCK:
-            vars(self).update(self.after_adding(tally, options, name))
+    def read(self, batch: SmallBatch | None) -> dict[str, Array] | None:
+        """The arrays for `after_deferring`, if the batch may wait. This needs no lock."""
+        backlog = self.backlog
+        return backlog.read(batch) if batch and backlog else None
 
-    def after_adding(self, tally: Tally, options: Options, name: str) -> dict[str, Any]:
+    def after_deferring(
+        self, batch: SmallBatch, arrays: dict[str, Array]
+    ) -> tuple[Backlog, int] | None:
+        """The backlog, and the `rows` that add the batch to it. None if the batch must be counted
+        at once. The caller holds LOCK."""
+        if self.backlog and not self.backlog.has_room(batch.rows):
+            self._count_backlog(more_to_come=True)
+        backlog = self.backlog
+        if backlog is None or backlog.form != batch.form:  # another thread has added
+            return None
+        return (backlog, rows) if (rows := backlog.write(arrays)) else None
+
+    def keep_first(self, batch: SmallBatch) -> None:
+        """If this batch is all that has been counted, its rows wait too. To count them again with
+        the next ones costs half of what it would to merge their bins. The caller holds LOCK."""
+        if self._rows != batch.rows or not (backlog := self.backlog) or backlog.rows:
+            return
+        if (arrays := backlog.read(batch)) and (rows := backlog.write(arrays)):
+            vars(backlog).update(rows=rows, counted=rows)
+
+    def add(
+        self,
+        tally: Tally,
+        options: Options,
+        name: str = "the new counts",
+        batch: SmallBatch | None = None,
+    ) -> None:
+        """Raises, and changes nothing, if the tally does not go with the others. If it is of a
+        small batch, others of that form may then wait."""
+        with LOCK:
+            vars(self).update(self.after_adding(tally, options, name, batch))
+
+    def after_adding(
+        self, tally: Tally, options: Options, name: str, batch: SmallBatch | None = None
+    ) -> dict[str, Any]:
         """The attributes that `add` would set. The caller holds LOCK."""
+        self._count_backlog()
+        changes = self._after_checking(tally, options, name)
+        if batch is None or changes["_rows"] >= EXACT_LIMIT:
+            return changes | {"backlog": None}
+        return changes | {"backlog": Backlog(batch, tally, changes["options"])}
+
+    def _after_checking(self, tally: Tally, options: Options, name: str) -> dict[str, Any]:
         images = self._images_with(tally, options)
         options = with_images(merge_options(self.options, options), images)
         coming = tally.example
@@ -163,9 +208,9 @@ class Accumulator:
     def fork(self) -> "Accumulator":
         """A copy that shares the parts, so that `total += batch` costs only the batch."""
         with LOCK:
-            self._empty_counter()
+            self._catch_up()
             twin = copy.copy(self)
-            twin._counter, twin._ordered = _core.RunningCounter(), {}
+            twin._counter, twin._ordered, twin.backlog = _core.RunningCounter(), {}, None
             return twin
 
     def _images_with(self, tally: Tally, options: Options) -> str:
@@ -207,7 +252,17 @@ class Accumulator:
             margins = self._margins.plus(more)
         return {"_sum": self._sum.plus(tally), "_margins": margins, "_parts": None, "_ordered": {}}
 
-    def _empty_counter(self) -> None:
+    def _count_backlog(self, *, more_to_come: bool = False) -> None:
+        if not (backlog := self.backlog) or not backlog.rows:
+            return
+        changes = {}
+        if backlog.rows > backlog.counted:
+            earlier = Accumulator(self.options) if backlog.counted else self
+            changes = earlier._after_checking(backlog.tally(), self.options, "y_true")
+        vars(self).update(changes, backlog=backlog.emptied(keep_buffers=more_to_come))
+
+    def _catch_up(self) -> None:
+        self._count_backlog()
         if rows := self._counter.rows:
             changes = self._after_appending(tally_counter(self._counter, self.options))
             vars(self).update(changes, _counter=_core.RunningCounter(), _rows=self._rows + rows)
@@ -226,7 +281,7 @@ class Accumulator:
     def parts(self, slice_: int | None = None) -> list[Tally]:
         """What adds up to the whole, or to one slice, with no more merging than that needs."""
         with LOCK:
-            self._empty_counter()
+            self._catch_up()
             if slice_ is None:
                 return self._sum.parts
             self._parts = self._parts or Parts(with_slice_axis(self._sum.total()), self.options)
@@ -234,7 +289,7 @@ class Accumulator:
 
     def ordered(self, slice_: int | None = None) -> OrderedCounts:
         with LOCK:
-            self._empty_counter()
+            self._catch_up()
             if slice_ not in self._ordered:
                 self._ordered[slice_] = (
                     self._whole()

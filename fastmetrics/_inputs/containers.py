@@ -23,6 +23,7 @@ from .labels import is_null, refuse_value, union, values_of
 
 _STRING_BLOCK = 8192
 _TORCH_FLOATS = ("torch.float16", "torch.float32", "torch.float64")  # those that NumPy has
+_TORCH_NUMBERS = {*_TORCH_FLOATS, "torch.int64", "torch.int32", "torch.uint8", "torch.bool"}
 
 
 def _library(source: Any) -> str:
@@ -129,6 +130,9 @@ def read_entries(source: ArrayLike, name: str) -> Column:
 
 def read_numbers(source: ArrayLike, name: str) -> Array:
     """Weights or scores of any shape, as a type that the kernels read."""
+    is_plain_tensor = type(source) is getattr(sys.modules.get("torch"), "Tensor", None)
+    if is_plain_tensor and str(source.dtype) in _TORCH_NUMBERS and source.ndim:
+        return source.numpy(force=True)  # a small batch would notice the checks below
     source = unwrapped(source)
     if _library(source) != "pandas" and hasattr(source, "__arrow_c_stream__"):
         column = _read_exported(source, name)

@@ -79,7 +79,7 @@ class HostScores(NamedTuple):
                         marks[some][np.isnan(block)] = UNDECIDED
 
         parallel_map(mark, split_rows(len(scores), scores[:1].nbytes))
-        return np.moveaxis(marks, axis, -1)
+        return marks if axis == -1 else np.moveaxis(marks, axis, -1)
 
     def exceed_probabilities(self) -> bool:
         """Judged by a sample, so that the scores are still read only once."""
@@ -157,7 +157,7 @@ class DeviceScores(NamedTuple):
 
 def logits_warning(scores: HostScores | DeviceScores, thresholds: ArrayLike) -> str | None:
     """A threshold cuts scores as they are written, but 0.5 is usually meant for probabilities."""
-    if np.any(np.asarray(thresholds) != 0.5) or not scores.exceed_probabilities():
+    if np.count_nonzero(np.asarray(thresholds) != 0.5) or not scores.exceed_probabilities():
         return None
     return (
         "The threshold 0.5 cuts the scores as they are written, and some lie far outside 0 to 1. "
@@ -180,7 +180,7 @@ def _copied(codes: Any, undecided: Any) -> Array:
 
 
 def _along(values: Array, axis: int, ndim: int) -> Array:
-    return np.moveaxis(values.reshape(*(1,) * (ndim - 1), -1), -1, axis)
+    return values.reshape([-1 if at == axis % ndim else 1 for at in range(ndim)])
 
 
 def read_scores(source: ArrayLike) -> HostScores | DeviceScores:

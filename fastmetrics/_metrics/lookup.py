@@ -1,12 +1,33 @@
 """The metric that a caller names, among those that some counts can give."""
 
-from .._base.errors import InvalidParameterError
+from collections.abc import Iterable
+
+from .._base.errors import InvalidParameterError, shown
 from .._base.types import Label, ZeroDivision
-from .._counting.options import Options
+from .._counting.options import Kept, Options
 from .._inputs.labels import plain
 from .._inputs.spelling import as_text
 from .registry import Summary
 from .specs import MetricSpec, find_any_metric, find_metric
+
+
+def keeping_only(options: Options, metrics: Iterable[str] | None) -> Options:
+    """Options for scores, under which only what the named metrics need is counted."""
+    if metrics is None:
+        return options
+    names = list(metrics) if isinstance(metrics, Iterable) else []
+    if isinstance(metrics, str) or not names:
+        raise InvalidParameterError(
+            f"metrics must be a list of names, such as ['roc_auc'], or None, not {shown(metrics)}"
+        )
+    kept = Kept(0)
+    for spec in map(find_any_metric, names):
+        if reason := spec.why_not_counted():
+            raise ValueError(reason)
+        kept |= spec.metric.needs
+    assert options.scoring is not None
+    scoring = options.scoring._replace(metrics=tuple(dict.fromkeys(map(str, names))), kept=kept)
+    return options._replace(scoring=scoring)
 
 
 def find_for(

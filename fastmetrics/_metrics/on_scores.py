@@ -4,7 +4,7 @@ import numpy as np
 
 from .._base.errors import counted, listed, shown
 from .._base.types import Array, Label
-from .._counting.options import Scoring
+from .._counting.options import Kept, Scoring
 from .._counting.ordered import OrderedCounts
 from .._counting.scores.bins import COLUMN, Curves
 from .._counting.scores.tables import ScoreSums, has_improper
@@ -14,12 +14,29 @@ from .._formulas.ratios import divide
 from .._inputs.labels import position, values_of
 from .._inputs.spelling import label_from_text
 from .registry import Summary
-from .specs import MetricSpec
+from .specs import MetricSpec, find_any_metric
 
 
 def scoring_of(ordered: OrderedCounts) -> Scoring:
     assert ordered.options.scoring is not None
     return ordered.options.scoring
+
+
+def named_metrics(scoring: Scoring) -> list[MetricSpec]:
+    """Those on scores, among the ones in `metrics=`."""
+    return [spec for spec in map(find_any_metric, scoring.metrics) if spec.on_scores]
+
+
+def not_kept(wanted: str, scoring: Scoring, missing: str) -> str:
+    return (
+        f"these scores keep only what metrics=[{listed(scoring.metrics)}] need; for {wanted}, "
+        f"count them again with {missing} among those, or with no metrics="
+    )
+
+
+def check_curves(ordered: OrderedCounts, wanted: str) -> None:
+    if Kept.CURVES not in (scoring := scoring_of(ordered)).kept:
+        raise ValueError(not_kept(wanted, scoring, "roc_auc"))
 
 
 def _sliced(ordered: OrderedCounts, slices: int | None) -> Tally:
@@ -114,9 +131,11 @@ def why_unsuited(
     """The reason, if these scores cannot give the metric. Of scores that were not counted,
     `improper` says whether any is not a probability."""
     metric, scoring = spec.metric, scoring_of(ordered)
-    if metric.summary is None:
-        return f"{spec.name} needs the rows themselves; use the function {metric.drop_in}"
-    if improper is None and not ordered.tally.bins:
+    if reason := spec.why_not_counted():
+        return reason
+    if scoring.metrics and metric.name not in (n.metric.name for n in named_metrics(scoring)):
+        return not_kept(spec.name, scoring, "it")
+    if improper is None and not ordered.tally.sums:
         return None
     scored = other_scored_class(ordered)
     if metric.summary is Summary.CURVES and spec.label is None and scored is not None:
@@ -141,7 +160,7 @@ def score_figures(spec: MetricSpec, ordered: OrderedCounts, slices: int | None =
     """
     if reason := why_unsuited(spec, ordered):
         raise ValueError(reason)
-    if not ordered.tally.bins:
+    if not ordered.tally.sums:
         return np.full((3, slices or 1), np.nan)
     if spec.metric.summary is not Summary.CURVES:
         return np.tile(spec.metric.formula(score_sums(ordered, slices)), (3, 1))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._counting.options import Kept
 from .._formulas import binned, ratios, tablewide, terms
 from .._formulas.ratios import Ratio
 
@@ -67,6 +68,17 @@ class Metric(NamedTuple):
     influence: Any = None  # for Method.INFLUENCE, a function of curves
     terms: Any = None  # of a mean over rows of scores, a function that gives each row's
     of_true_class: bool = False  # whether a term reads only the true class's probability
+    of_top_class: bool = False  # whether, of exclusive classes, it reads only the likeliest
+
+    @property
+    def needs(self) -> Kept:
+        """What `Scores` must keep for it."""
+        if self.summary is None:
+            return Kept.PREDICTIONS
+        kept = Kept[self.summary.name]
+        if self.summary is Summary.SUMS and not (self.of_true_class or self.of_top_class):
+            kept |= Kept.ALL_SUMS
+        return kept | Kept.CURVES if self.interval is Method.LEAVE_OUT else kept
 
 
 def ratio_metric(ratio: Ratio, interval: Method = Method.PROPORTION, **more: Any) -> Metric:
@@ -155,7 +167,8 @@ _ROWS = [
     _on_scores("brier_score", "brier_score_loss", binned.brier_score, Method.MEAN_OF_ROWS,
                bounds=(0, 2), terms=terms.brier_score, **_COST),
     # Noise in each bin adds to it, so it is biased upward by more than its standard error.
-    _on_scores("calibration_error", "", binned.calibration_error, Method.NONE, **_COST),
+    _on_scores("calibration_error", "", binned.calibration_error, Method.NONE,
+               of_top_class=True, **_COST),
 ]
 # fmt: on
 METRICS = {metric.name: metric for metric in _ROWS}

@@ -46,6 +46,12 @@ class MetricSpec(NamedTuple):
     def skips_undefined(self) -> bool:
         return self.fill is not None and math.isnan(self.fill)
 
+    def why_not_counted(self) -> str | None:
+        """The reason, if no counts can give it."""
+        if self.on_scores and self.metric.summary is None:
+            return f"{self.name} needs the rows themselves; use the function {self.metric.drop_in}"
+        return None
+
     def filling(self, zero_division: str | float) -> "MetricSpec":
         fill = fill_value(zero_division)
         return self if isinstance(zero_division, str) else self._replace(fill=fill)

@@ -15,6 +15,7 @@ from .._base.errors import (
 )
 from .._base.naming import public
 from .._base.types import Array, ArrayLike, Average, KappaWeights, Label, Normalize, ZeroDivision
+from .._counting.backlog import small_batch
 from .._counting.counts import Counts
 from .._counting.groups import group_keys
 from .._counting.labels.batches import tally_batch
@@ -130,8 +131,10 @@ class Confusion(Counted):
         options, keys = self._accumulator.options, group_keys(groups)
         if options.entities:
             raise ValueError("these are counts of entities; add more with += entities.confusion()")
+        if self._defer(batch := small_batch(y_true, None, y_pred, sample_weight, counts, keys)):
+            return self
         tally, options = tally_batch(y_true, y_pred, sample_weight, counts, options, keys)
-        self._add(number_groups(tally), options, "y_true")
+        self._add(number_groups(tally), options, "y_true", batch)
         shape: Any = getattr(y_true, "shape", ())  # len() would compute a lazy array again
         if counts is None and len(shape) > 1 and isinstance(shape[0], int):
             self._of_masks |= bool(tally.statuses.amounts.sum() > shape[0])

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from .._base.files import StrPath
+from .._counting.backlog import SmallBatch
 from .._counting.counts import Counts
 from .._counting.options import Options
 from .._counting.ordered import OrderedCounts
@@ -61,12 +62,24 @@ class Counted:
         with LOCK:
             return self._accumulator.parts(self._slice), self._accumulator.options
 
-    def _add(self, tally: Tally, options: Options, name: str) -> None:
+    def _defer(self, batch: SmallBatch | None) -> bool:
+        """Adds a batch to the rows that wait if it may, and says whether it did."""
+        if batch is None or (arrays := self._accumulator.read(batch)) is None:
+            return False
+        with LOCK:
+            if deferred := self._accumulator.after_deferring(batch, arrays):
+                backlog, rows = deferred
+                backlog.rows = rows
+            return bool(deferred)
+
+    def _add(
+        self, tally: Tally, options: Options, name: str, batch: SmallBatch | None = None
+    ) -> None:
         with LOCK:
             if self._slice is not None:
                 own = Accumulator(self._accumulator.options, *self._parts()[0])
                 self._accumulator, self._slice = own, None
-            self._accumulator.add(tally, options, name)
+            self._accumulator.add(tally, options, name, batch)
 
     def _plus(self: Own, *others: "Counted") -> Own:
         operands: list[Counted] = [self, *others]

@@ -1,10 +1,12 @@
 """`Scores`: count scores once, then ask for AUC, calibration and their kin."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, cast
 
 from .._base.errors import check_choice, check_number, counted, warn_undefined
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
+from .._counting.backlog import small_batch
 from .._counting.counts import Counts
 from .._counting.groups import group_keys
 from .._counting.ordered import OrderedCounts
@@ -12,9 +14,10 @@ from .._counting.running import LOCK
 from .._counting.scores.batches import read_score_options
 from .._counting.scores.predictions import tally_with_predictions
 from .._counting.slicing import number_groups
-from .._metrics.lookup import find_for
+from .._metrics.lookup import find_for, keeping_only
 from .._metrics.on_scores import (
     absent_classes_note,
+    check_curves,
     check_positive,
     scoring_of,
 )
@@ -58,6 +61,9 @@ class Scores(Counted):
     max_bins
         The distinct scores that each curve keeps apart; past that, `bounds` tells the error. By
         default it is 65,536, and less if there are more than 16 curves. None keeps all.
+    metrics
+        The names of the metrics that will be asked for. Only what they need is counted, and any
+        other on scores is refused. By default all can be asked for.
     """
 
     def __init__(
@@ -77,20 +83,15 @@ class Scores(Counted):
         threshold: ArrayLike = None,
         logits: bool = False,
         max_bins: MaxBins = "auto",
+        metrics: Iterable[str] | None = None,
     ) -> None:
-        self._start(
-            read_score_options(
-                pos_label, labels, ignore, multilabel, class_axis, logits, max_bins, threshold
-            )
+        options = read_score_options(
+            pos_label, labels, ignore, multilabel, class_axis, logits, max_bins, threshold
         )
-        rows = {
-            "y_pred": y_pred,
-            "sample_weight": sample_weight,
-            "counts": counts,
-            "groups": groups,
-        }
-        if any(given is not None for given in (y_true, y_score, *rows.values())):
-            self.update(y_true, y_score, **rows)
+        self._start(keeping_only(options, metrics))
+        rows = y_true, y_score, y_pred, sample_weight, counts, groups
+        if any(given is not None for given in rows):
+            self._count(*rows, in_a_loop=False)
 
     @staticmethod
     def _own_part(stored: Counts, name: str) -> Counts:
@@ -109,16 +110,33 @@ class Scores(Counted):
         groups: ArrayLike = None,
     ) -> "Scores":
         """Adds a batch, and returns self. A batch that is refused changes nothing."""
+        return self._count(y_true, y_score, y_pred, sample_weight, counts, groups, in_a_loop=True)
+
+    def _count(
+        self,
+        y_true: ArrayLike,
+        y_score: ArrayLike,
+        y_pred: ArrayLike,
+        sample_weight: ArrayLike,
+        counts: ArrayLike,
+        groups: ArrayLike,
+        *,
+        in_a_loop: bool,
+    ) -> "Scores":
+        keys = group_keys(groups)
+        if self._defer(batch := small_batch(y_true, y_score, y_pred, sample_weight, counts, keys)):
+            return self
         own = self._without_unasked() if y_pred is None else self
-        options, keys = own._accumulator.options, group_keys(groups)
         tally, options = tally_with_predictions(
-            y_true, y_score, y_pred, sample_weight, counts, options, keys
+            y_true, y_score, y_pred, sample_weight, counts, own._accumulator.options, keys
         )
         tally = number_groups(tally)
         with LOCK:
             own = self if own is self else self._without_unasked()  # another thread may have added
-            own._add(tally, options, "y_true")
+            own._add(tally, options, "y_true", batch)
             vars(self).update(vars(own))
+            if batch and in_a_loop:
+                self._accumulator.keep_first(batch)
         return self
 
     def _without_unasked(self) -> "Scores":
@@ -169,7 +187,9 @@ class Scores(Counted):
     def scores(
         self, *names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn"
     ) -> dict[str, float]:
-        """Several metrics by name, as loggers take them. With no name, those of a report."""
+        """Several metrics by name, as loggers take them. With no name, those in `metrics`, or
+        else those of a report."""
+        names = names or scoring_of(self._ordered).metrics
         if not names:
             ordered = self._checked
             names = tuple(spec.name for spec in score_report.usual_score_metrics(ordered))
@@ -229,6 +249,7 @@ class Scores(Counted):
         Of several columns, `pos_label` chooses the class. After a softmax it is a probability.
         """
         goal = Goal(min_recall, min_precision, metric, beta, fp_cost, fn_cost, confidence)
+        check_curves(self._ordered, "a threshold")
         found = search_bins(self._checked, goal, pos_label)
         flagged = Confusion([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=found.outcomes)
         return measured(flagged, found.threshold, found.objective, found.value)
@@ -242,15 +263,15 @@ class Scores(Counted):
 
     def _blocks(self) -> list[Block]:
         try:
-            ordered = self._checked
+            metrics = score_report.usual_score_metrics(ordered := self._checked)
+            (record,) = score_report.score_records(ordered, metrics)
         except ValueError as error:
             return [repr(self), str(error)]
-        metrics = score_report.usual_score_metrics(ordered)
-        (record,) = score_report.score_records(ordered, metrics)
         notes = score_report.score_notes(ordered, metrics)
         if not ordered.options.has_predictions:
             return [*scores_blocks(self._size(), record), *notes]
-        return [*label_blocks(ordered), *scores_blocks("On the scores", record), *notes]
+        on_scores = scores_blocks("On the scores", record) if metrics else []
+        return [*label_blocks(ordered), *on_scores, *notes]
 
     def _size(self) -> str:
         ordered = self._ordered

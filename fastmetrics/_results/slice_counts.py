@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.errors import InvalidParameterError, listed, shown
 from .._base.types import ArrayLike
+from .._counting.backlog import SmallBatch, small_batch
 from .._counting.counts import Counts
 from .._counting.groups import group_keys
 from .._counting.labels.batches import tally_batch
@@ -24,6 +25,7 @@ from .._counting.slicing import (
     with_images,
     with_keys_repeated,
 )
+from .._counting.table import GROUP, SLICE
 from .._counting.tallies import Tally, as_slice
 from .._inputs.containers import read_numbers
 from .._inputs.keys import has_columns, number_of_keys, read_key_columns
@@ -79,6 +81,9 @@ class SliceCounts(SliceKeys[Value]):
             columns = {name: columns[name] for name in self._by}
         keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
         keys |= group_keys(groups)
+        batch = small_batch(y_true, y_score, y_pred, sample_weight, counts, keys)
+        if batch and self._defer(batch, tuples):
+            return self
         options = self._accumulator.options if self else self._declared
         if y_score is not None and not self:
             options = for_scores(options)
@@ -96,16 +101,52 @@ class SliceCounts(SliceKeys[Value]):
             )
         snapshot = number_slices(tally, options, list(columns))
         images = _images_to_a_key(snapshot, max(map(number_of_keys, columns.values())), counts)
-        self._add_counts(snapshot._replace(options=with_images(options, images)), tuples)
+        self._add_counts(snapshot._replace(options=with_images(options, images)), tuples, batch)
         return self
 
-    def _add_counts(self, counts: Counts, tuples: bool) -> None:
+    def _defer(self, batch: SmallBatch, tuples: bool) -> bool:
+        """Adds a batch to the rows that wait if it may, and says whether it did. Its keys get
+        their values at once, so the dict itself is never behind."""
+        if (arrays := self._accumulator.read(batch)) is None:
+            return False
+        columns = [key.decoded().tolist() for axis, key in batch.keys.items() if axis != GROUP]
+        by_row = list(zip(*columns, strict=True)) if tuples else columns[0]
+        distinct = list(dict.fromkeys(by_row))
+        with LOCK:
+            shared, first = self._accumulator, self._numbered
+            numbers, new = self._numbers_of_keys(self._spelled(distinct))
+            if not self or tuples != self._tuples or numbers.min() < 0:
+                return False
+            of_key = dict(zip(distinct, numbers.tolist(), strict=True))
+            arrays[SLICE] = np.fromiter(map(of_key.get, by_row), np.int64, batch.rows)
+            if not (deferred := shared.after_deferring(batch, arrays)):
+                return False
+            backlog, rows = deferred
+            numbered, make = first + len(new), class_of(shared.options)._of
+            made = list(map(make, itertools.repeat(shared), range(first, numbered)))
+            self._note_times(new)
+
+            def take_effect() -> None:
+                backlog.rows, self._numbered = rows, numbered
+                self._sorted = self._sorted and not new
+                dict.update(self, zip(new, made, strict=True))
+
+            run_to_the_end(take_effect)
+        return True
+
+    def _add_counts(self, counts: Counts, tuples: bool, batch: SmallBatch | None = None) -> None:
         columns = [column.tolist() for column in counts.keys]
         keys = list(zip(*columns, strict=True)) if tuples else columns[0]
-        self._add(keys, counts.tally, counts.options, counts.by, tuples)
+        self._add(keys, counts.tally, counts.options, counts.by, tuples, batch)
 
     def _add(
-        self, keys: list[Any], tally: Tally, options: Options, by: tuple[str, ...], tuples: bool
+        self,
+        keys: list[Any],
+        tally: Tally,
+        options: Options,
+        by: tuple[str, ...],
+        tuples: bool,
+        batch: SmallBatch | None = None,
     ) -> None:
         """The tally's slices are numbered as `keys` lists them."""
         with LOCK:
@@ -120,16 +161,15 @@ class SliceCounts(SliceKeys[Value]):
             numbers, new, sums = np.arange(len(keys)), keys, []
             if self:
                 keys = self._spelled(keys)
-                values: list[Any] = [dict.get(self, key) for key in keys]
-                new = [key for key, value in zip(keys, values, strict=True) if value is None]
-                is_new, numbers = np.array([v is None for v in values], bool), self._numbers(values)
-                numbers[is_new] = first + np.arange(len(new))
-                options = options if is_new.all() else with_keys_repeated(options)
+                numbers, new = self._numbers_of_keys(keys)
+                options = options if len(new) == len(keys) else with_keys_repeated(options)
                 if apart := np.flatnonzero(numbers < 0).tolist():  # values with counts of their own
                     parts = Parts(tally, options)
                     more = {at: make(Accumulator(options, parts[at])) for at in apart}
+                    values: dict[int, Any] = {at: dict.get(self, keys[at]) for at in apart}
                     sums = [(values[at], values[at] + more[at]) for at in apart]
-            grown = shared.after_adding(moved_slices(tally, numbers, options), options, "y_true")
+            moved = moved_slices(tally, numbers, options)
+            grown = shared.after_adding(moved, options, "y_true", batch)
             numbered, in_order_still = first + len(new), self._sorted and not (self and new)
             naming = (by, tuples) if not self._by or (by and not self) else (self._by, self._tuples)
             made = list(map(make, itertools.repeat(shared), range(first, numbered)))
@@ -144,6 +184,14 @@ class SliceCounts(SliceKeys[Value]):
                 dict.update(self, zip(new, made, strict=True))
 
             run_to_the_end(take_effect)
+
+    def _numbers_of_keys(self, keys: list[Any]) -> tuple[np.ndarray[Any, Any], list[Any]]:
+        """As `_numbers`, with the next free ones for the keys that are new. Also those keys."""
+        values = list(map(super(SliceKeys, self).get, keys))
+        numbers, new = self._numbers(values), [at for at, v in enumerate(values) if v is None]
+        if new:
+            numbers[new] = self._numbered + np.arange(len(new))
+        return numbers, [keys[at] for at in new]
 
     def _numbers(self, values: Iterable[Any]) -> np.ndarray[Any, Any]:
         """Each value's slice of the shared accumulator, or -1 if its counts lie elsewhere."""

@@ -23,7 +23,7 @@ from .._counting.slicing import (
     with_images,
 )
 from .._counting.tallies import Tally
-from .._metrics.lookup import find_for
+from .._metrics.lookup import find_for, keeping_only
 from .._render.figures import draw_chart
 from .._render.markup import as_html
 from .._render.report import slices_blocks
@@ -72,6 +72,7 @@ class _Given(_Batch, total=False):
     threshold: ArrayLike
     logits: bool
     max_bins: MaxBins
+    metrics: Iterable[str] | None
 
 
 def _own_part(stored: Counts) -> Counts:
@@ -129,15 +130,15 @@ class Slices(SliceCounts[Value]):
         threshold: ArrayLike = None,
         logits: bool = False,
         max_bins: MaxBins = "auto",
+        metrics: Iterable[str] | None = None,
     ) -> None:
-        if (logits, max_bins) == (False, "auto"):  # then scores may or may not come
+        if (logits, max_bins) == (False, "auto") and metrics is None:  # scores may or may not come
             self._start(read_options(labels, ignore, multilabel, class_axis, threshold, pos_label))
         else:
-            self._start(
-                read_score_options(
-                    pos_label, labels, ignore, multilabel, class_axis, logits, max_bins, threshold
-                )
+            options = read_score_options(
+                pos_label, labels, ignore, multilabel, class_axis, logits, max_bins, threshold
             )
+            self._start(keeping_only(options, metrics))
         if any(given is not None for given in (y_pred, y_score, by, sample_weight, counts, groups)):
             self._count(
                 y_true,

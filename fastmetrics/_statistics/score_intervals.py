@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._base.types import Array
+from .._counting.options import Kept
 from .._counting.ordered import OrderedCounts
 from .._counting.scores.bins import Curves, enclosing_bins
 from .._counting.slicing import Parts, number_groups
 from .._counting.table import GROUP, SLICE, Table
 from .._counting.tallies import Tally, as_slice
 from .._formulas.ratios import divide
-from .._metrics.on_scores import bins_of, column_of, columns_of, scoring_of, sums_of
+from .._metrics.on_scores import bins_of, column_of, columns_of, not_kept, scoring_of, sums_of
 from .._metrics.registry import Method, Summary
 from .._metrics.specs import MetricSpec
 from .bundled import bundles_of_groups, jackknifed, with_bins_dealt
@@ -40,7 +41,8 @@ def why_never(spec: MetricSpec) -> str | None:
 
 
 def _why_not_from_bins(spec: MetricSpec, ordered: OrderedCounts) -> str | None:
-    metric, columns = spec.metric, scoring_of(ordered).columns.size
+    metric, scoring = spec.metric, scoring_of(ordered)
+    columns = scoring.columns.size
     if metric.summary is Summary.CURVES:
         possible = column_of(spec, ordered) is not None
     elif metric.interval is Method.MEAN_OF_ROWS:
@@ -48,6 +50,8 @@ def _why_not_from_bins(spec: MetricSpec, ordered: OrderedCounts) -> str | None:
         possible = not columns or (decided_by_truth and not ordered.multilabel)
     else:
         possible = metric.interval is Method.SHARE_OF_ROWS
+    if possible and metric.interval is Method.MEAN_OF_ROWS and Kept.CURVES not in scoring.kept:
+        return not_kept(f"an interval of {spec.name} without groups=", scoring, "roc_auc")
     if possible:
         return None
     return (
@@ -66,7 +70,7 @@ def add_score_intervals(
     if found.no_interval:
         return
     found.set_interval(slice(None), *spec.metric.bounds, False)  # where there is no value
-    if not ordered.tally.bins:
+    if not ordered.tally.sums:
         return
     if ordered.grouped or spec.metric.interval is Method.LEAVE_OUT:
         wanted = np.flatnonzero(np.isfinite(found.value))

@@ -179,6 +179,7 @@ def _jackknifed(
     keys = {GROUP: Column("groups", bundles)}
     scoring = scoring_of(layout)._replace(max_bins=None)
     bins, sums = count_scores(truth, scores, weights, scoring, keys)
+    assert bins is not None
     bins, sums = (t.with_axis(GROUP, t.values_on(GROUP)[t[GROUP]]) for t in (bins, sums))
     tally = Tally(rows=Table.of_rows({GROUP: bundles}, weights), bins=bins, sums=sums)
     return jackknifed(spec, tally, layout.options, confidence)

@@ -5,12 +5,13 @@ import numpy as np
 from .._base.types import Array
 from .._counting.counts import Counts
 from .._counting.distinct import Folded
-from .._counting.options import Scoring
+from .._counting.options import Kept, Scoring
 from .._counting.scores.bins import COLUMN, Curves, curve_starts
 from .._counting.scores.softmax import DIGITS
 from .._counting.scores.tables import RANKS, SUM, carried
 from .._counting.table import GROUP, SLICE, Axes, Table, add_tables
 from .._counting.tallies import Tally, with_slice_axis
+from .._metrics.lookup import keeping_only
 from .fields import (
     Record,
     field,
@@ -25,7 +26,7 @@ from .fields import (
 
 _AMOUNTS = Curves._fields[1:]
 LARGE_LOSSES, PACKED_BINS = "large_losses", "packed_bins"
-KEYS_OF_VERSION_3 = {LARGE_LOSSES, PACKED_BINS}
+KEYS_OF_VERSION_3 = {LARGE_LOSSES, PACKED_BINS, "metrics"}
 _MOST_LISTED = 1 << 16  # bins; one curve has no more by default, so older releases can read it
 _NULL = type(None)
 _PLAIN_OPTIONS: dict[str, tuple[type, ...]] = {
@@ -41,34 +42,40 @@ def scores_record(counts: Counts, *, as_bytes: bool) -> Record:
     scoring, tally = counts.options.scoring, with_slice_axis(counts.tally)
     assert scoring is not None
     record: Record = scoring._asdict() | {"class_axis": counts.options.class_axis}
+    del record["kept"], record["metrics"]
+    if scoring.metrics:
+        record["metrics"] = list(scoring.metrics)
     if not scoring.together:
         del record["together"]
     for name in ("positive", "columns"):
         record[name] = label_records(record[name], [0, record[name].size])[0]
-    if tally.bins is None or tally.sums is None or not tally.bins.size:
+    if tally.sums is None or (tally.bins and not tally.bins.size):
         return record
     axes = _key_axes(tally)
-    bins, sums = _in_order(tally.bins, (*axes, COLUMN)), carried(tally.sums).project(*axes, SUM)
+    if tally.bins:
+        record |= _bins_record(_in_order(tally.bins, (*axes, COLUMN)), as_bytes)
+    sums = carried(tally.sums).project(*axes, SUM)
     large, sums = sums.where(sums[SUM] < 0), sums.where(sums[SUM] >= 0)
-    starts = curve_starts(bins)
-    curves = {axis: bins[axis][starts[:-1]] for axis in bins.codes} | {"size": np.diff(starts)}
-    listed = bins.size <= _MOST_LISTED
-    tables = {
-        "curves": curves,
-        "bins": dict(zip(_AMOUNTS, Curves.of(bins)[1:], strict=True)) if listed else {},
-        "sums": sums.codes | {"amount": sums.amounts},
-    }
+    tables = {"sums": sums.codes | {"amount": sums.amounts}}
     if large.size:
         tables[LARGE_LOSSES] = large.without(SUM).codes | {
             "digit": -large[SUM],
             "amount": large.amounts,
         }
-    record |= {
-        name: {key: values.tolist() for key, values in table.items()}
-        for name, table in tables.items()
-        if table
-    }
-    return record if listed else record | {PACKED_BINS: _packed_bins(bins, as_bytes)}
+    return record | {name: _lists(table) for name, table in tables.items()}
+
+
+def _lists(table: dict[str, Array]) -> Record:
+    return {key: values.tolist() for key, values in table.items()}
+
+
+def _bins_record(bins: Table, as_bytes: bool) -> Record:
+    starts = curve_starts(bins)
+    curves = {axis: bins[axis][starts[:-1]] for axis in bins.codes} | {"size": np.diff(starts)}
+    if bins.size > _MOST_LISTED:
+        return {"curves": _lists(curves), PACKED_BINS: _packed_bins(bins, as_bytes)}
+    amounts = dict(zip(_AMOUNTS, Curves.of(bins)[1:], strict=True))
+    return {"curves": _lists(curves), "bins": _lists(amounts)}
 
 
 def _packed_bins(bins: Table, as_bytes: bool) -> Record:
@@ -92,8 +99,10 @@ def with_scores(counts: Counts, record: Record) -> Counts:
     require((scoring.max_bins or 2) >= 2, "'max_bins' is too small")
     axis = field(record, "class_axis", int, _NULL)
     options, tally = counts.options._replace(scoring=scoring, class_axis=axis), counts.tally
+    if "metrics" in record:
+        options = keeping_only(options, field(record, "metrics", list))
     if not tally.row_numbers().n_samples or (
-        not tally.total_weight and not record.keys() & {"bins", PACKED_BINS}
+        not tally.total_weight and not record.keys() & {"bins", PACKED_BINS, "sums"}
     ):
         return counts._replace(options=options)
     width = scoring.columns.size or scoring.positive.size
@@ -102,13 +111,19 @@ def with_scores(counts: Counts, record: Record) -> Counts:
     sizes = {SLICE: counts.slices or 1}
     if tally.grouped:
         sizes[GROUP] = weights.values_on(GROUP).size
-    bins, sums = _bins(record, sizes, weights, width), _sums(record, sizes, width)
+    has_curves = options.scoring and Kept.CURVES in options.scoring.kept
+    bins = _bins(record, sizes, weights, width) if has_curves else None
+    sums = _sums(record, sizes, width)
     if LARGE_LOSSES in record:
         sums = add_tables([sums, _large_losses(record, sizes)])
-    bins, sums = (Table(each.codes, weights.values, each.amounts) for each in (bins, sums))
-    if not counts.by:
-        bins, sums = bins.without(SLICE), sums.without(SLICE)
-    tally = tally._replace(bins=bins, sums=sums, max_bins=scoring.max_bins)
+
+    def on_keys(table: Table) -> Table:
+        table = Table(table.codes, weights.values, table.amounts)
+        return table if counts.by else table.without(SLICE)
+
+    tally = tally._replace(
+        bins=bins and on_keys(bins), sums=on_keys(sums), max_bins=scoring.max_bins
+    )
     return counts._replace(options=options, tally=tally)
 
 

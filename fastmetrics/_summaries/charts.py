@@ -7,7 +7,7 @@ import numpy as np
 from .._base.types import Label
 from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
-from .._metrics.on_scores import scoring_of
+from .._metrics.on_scores import check_curves, scoring_of
 from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.curves import calibration_chart, ranking_chart
 from .._render.document import Chart, Charts
@@ -29,6 +29,7 @@ _MOST_SLICES, _MOST_SLICE_CHARTS = 25, 2
 
 def curve_chart(ordered: OrderedCounts, kind: str) -> Chart:
     if kind != "calibration":
+        check_curves(ordered, "a plot of their curves")
         return ranking_chart(kind, *ranking_lines(ordered, kind))
     exclusive = bool(scoring_of(ordered).columns.size) and not ordered.multilabel
     return calibration_chart(*calibration_line(ordered), of_top_class=exclusive)
@@ -62,7 +63,9 @@ def report_charts(
 
 def _curves(ordered: OrderedCounts, summary: Record) -> list[Chart]:
     """Those that these scores can give."""
-    kinds = list(CURVES[:2]) if ranking_figures(ordered, "roc")[2].size else []
+    kinds = (
+        list(CURVES[:2]) if ordered.tally.bins and ranking_figures(ordered, "roc")[2].size else []
+    )
     if "calibration_error" in summary["metrics"]:
         kinds.append("calibration")
     return [curve_chart(ordered, kind) for kind in kinds]

@@ -14,12 +14,14 @@ from .._formulas.ratios import FALSE_POSITIVE_RATE, PRECISION, RECALL, Ratio, di
 from .._metrics.on_scores import (
     absent_classes_note,
     column_of,
+    named_metrics,
     other_scored_class,
     score_figures,
     score_sums,
     scoring_of,
     why_unsuited,
 )
+from .._metrics.registry import Summary
 from .._metrics.specs import MetricSpec, find_score_metric
 from .._render.curves import Line
 from .._statistics.estimate import estimate
@@ -30,7 +32,13 @@ _AREAS = {"roc": binned.roc_auc, "precision_recall": binned.average_precision}
 
 
 def usual_score_metrics(ordered: OrderedCounts) -> list[MetricSpec]:
-    """Those of a report that these scores can give, with the AUC first."""
+    """Those of a report that these scores can give, or else those named in `metrics=`. Those of
+    curves come first."""
+    if scoring_of(ordered).metrics:
+        return sorted(
+            named_metrics(scoring_of(ordered)),
+            key=lambda spec: spec.metric.summary is not Summary.CURVES,
+        )
     several = column_of(find_score_metric("roc_auc"), ordered) is None
     scored = other_scored_class(ordered)
     ending = "_macro" if several else "" if scored is None else f"[{scored}]"

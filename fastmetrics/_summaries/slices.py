@@ -47,8 +47,9 @@ def summarise_slices(
     metrics = on_labels + (usual_score_metrics(ordered) if counts.options.scoring else [])
     numbers, count = counts.row_numbers(), counts.slices
     found = estimate(metrics, ordered, slices=count, pos_label=pos_label)
-    main = found[max(len(on_labels) - 1, 0)]
-    chosen = np.lexsort((-numbers.n_samples, found[0].value, main.value))[:most]
+    ranked = found[0], found[max(len(on_labels) - 1, 0)]  # with `metrics=`, these may be losses
+    values = [each.value if each.spec.metric.higher_is_better else -each.value for each in ranked]
+    chosen = np.lexsort((-numbers.n_samples, *values))[:most]
     of_means: Record = {}
     if resampling:
         # The mean needs every slice's interval, which is slow where only a few are listed.

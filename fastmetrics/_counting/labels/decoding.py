@@ -182,6 +182,13 @@ def _by_class(
     return truth.with_values(truth.values.reshape(rows)), scores.argmax(axis, columns)
 
 
+def predicted_classes(options: Options, truth: Column, width: int) -> Array:
+    """What each code of a prediction stands for, where the scores have no headings."""
+    if options.threshold.size:
+        return _two_classes(options, truth)
+    return _classes_of_columns(options, width, (), truth.example())
+
+
 def _true_classes(truth: Column, options: Options) -> Array:
     """With those in `labels`. Bad values are left to the count, which knows the rows to skip."""
     options.check_kind(truth.example(), "y_true")

@@ -34,7 +34,7 @@ class Margins(NamedTuple):
 def margins_of(tally: Tally) -> Margins | None:
     """None unless the tally is one whole, with one truth and one prediction in every row."""
     cells = tally.cells
-    if tally.bins or cells.codes.keys() != {TRUTH, PRED}:
+    if tally.sums or cells.codes.keys() != {TRUTH, PRED}:
         return None
     if (numbers := tally.row_numbers()).n_unanswered:
         return None

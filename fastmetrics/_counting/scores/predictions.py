@@ -10,7 +10,7 @@ from ..._inputs.logits import is_numbering
 from ..._inputs.targets import check_indicators
 from ..labels.batches import tally_batch
 from ..labels.pairs import Keys
-from ..options import Options, with_predictions
+from ..options import Kept, Options, with_predictions
 from ..tallies import Tally
 from .batches import read_scored, tally_scores
 
@@ -27,7 +27,7 @@ def tally_with_predictions(
     """As `tally_scores`. Any predictions take the place of the cells that hold only the truth."""
     options = _checked_source(options, given=y_pred is not None)
     scored, options = tally_scores(y_true, y_score, sample_weight, counts, options, keys)
-    if not options.has_predictions or scored.bins is None:  # as when every row was ignored
+    if not options.has_predictions or scored.sums is None:  # as when every row was ignored
         return scored, options
     options = _with_scored_classes(options)
     if y_pred is None:
@@ -51,6 +51,12 @@ def _checked_source(options: Options, *, given: bool) -> Options:
         )
     if options.has_predictions and not (given or options.threshold.size):
         raise InvalidParameterError("these scores are counted with predictions, so pass y_pred too")
+    named, predicted = options.scoring.metrics, given or options.has_predictions
+    if named and Kept.PREDICTIONS in options.scoring.kept and not predicted:
+        raise InvalidParameterError(
+            f"metrics=[{listed(named)}] has some that are computed from labels; pass y_pred or "
+            "threshold too"
+        )
     if given and not options.has_predictions and options.scoring.width:
         raise InvalidParameterError(
             "earlier batches had scores alone; pass y_pred with every batch or with none"

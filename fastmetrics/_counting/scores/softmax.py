@@ -18,6 +18,7 @@ from .ranking import by_blocks
 MASKED = float(np.finfo(np.float64).min)  # stands for -inf in bins, which hold finite scores
 ALL_MASKED = "-inf for every class, which leaves no probability; leave such rows out"
 _FAR = 4  # up to here, rounding a sigmoid moves its loss by less than the kernel's unit
+_NEARLY_ONE = 1 - 2.0**-50  # below it, no division can round a share up to that of a 1
 _DIGIT_BITS, _FRACTION_BITS = _core.LOSS_LAYOUT["limb_bits"], _core.LOSS_LAYOUT["fraction_bits"]
 DIGITS = (np.finfo(np.float64).maxexp + _FRACTION_BITS) // _DIGIT_BITS + 1  # of the largest float
 
@@ -52,13 +53,38 @@ def probabilities_of(logits: Array, *, exclusive: bool) -> Array:
 
     def fill(rows: slice) -> None:
         block = out[rows]
-        block[...] = logits[rows]
+        if exclusive:
+            block /= _exponentials(logits[rows], block)[:, None]
+            return
         with np.errstate(over="ignore"):
-            np.exp(block - block.max(axis=1, keepdims=True) if exclusive else -block, out=block)
-        block[...] = block / block.sum(axis=1, keepdims=True) if exclusive else 1 / (1 + block)
+            np.exp(np.negative(logits[rows], out=block), out=block)
+        np.reciprocal(np.add(block, 1, out=block), out=block)
 
     by_blocks(fill, logits)
     return out
+
+
+def top_of_softmax(logits: Array) -> tuple[Array, Array]:
+    """The argmax of each row's softmax, and its probability. The others never leave the cache."""
+    top, of_top = np.empty(len(logits), np.intp), np.empty(len(logits))
+
+    def fill(rows: slice) -> None:
+        sums = _exponentials(logits[rows], block := np.empty(logits[rows].shape))
+        first = (block >= _NEARLY_ONE).argmax(axis=1)
+        if (block[np.arange(len(block)), first] < 1).any():
+            first = (block / sums[:, None]).argmax(axis=1)
+        top[rows], of_top[rows] = first, 1 / sums
+
+    by_blocks(fill, logits)
+    return top, of_top
+
+
+def _exponentials(logits: Array, out: Array) -> Array:
+    """Writes those of each row less its greatest, and returns their sums."""
+    out[...] = logits
+    with np.errstate(over="ignore"):
+        out -= out[np.arange(len(out)), logits.argmax(axis=1), None]  # faster than a maximum
+    return np.exp(out, out=out).sum(axis=1)
 
 
 def far_off(positive: Array, logits: Array) -> Array:

@@ -11,7 +11,7 @@ from ..._base.types import Array
 from ..._inputs.containers import check_finite
 from ..distinct import EXACT, distinct_rows, merged_bins
 from ..labels.pairs import NO_KEYS, Keys, number_keys, with_key_axes
-from ..options import Scoring
+from ..options import Kept, Scoring
 from ..table import GROUP, SLICE, Table, add_tables, end_to_end
 from ..tallies import Tally
 from .areas import distinct_bins
@@ -25,6 +25,7 @@ from .softmax import (
     far_off,
     finite_logits,
     probabilities_of,
+    top_of_softmax,
     unit_of,
 )
 
@@ -36,6 +37,7 @@ _LOG_LOSS, _SQUARED_ERROR, _IMPROPER, _PROBABILITIES = range(4)
 _OUTCOMES = _PROBABILITIES + CALIBRATION_BINS
 _LOSSES = _OUTCOMES + 2 * CALIBRATION_BINS
 RANKS = 2 * _LOSSES
+_NO_SUMS = Table({SLICE: np.empty(0, int), SUM: np.empty(0, int)}, {}, np.empty(0, np.int64))
 _VALUES_AT_ONCE = 1 << 22  # of a matrix, whose columns are copied to lie end to end
 _LOSSES_AT_ONCE = 1 << 18  # scores; a float sum depends on its cuts, so threads have no say in them
 _SEGMENTS_AT_ONCE = 1 << 15  # the kernel lists every sum of each, though a few rows have few
@@ -89,8 +91,9 @@ def _grouped(values: Array, slices: Array, starts: Array) -> Array:
 
 def count_scores(
     truth: Array, scores: Array, weights: Array | None, scoring: Scoring, keys: Keys = NO_KEYS
-) -> tuple[Table, Table]:
-    """The bins and the sums. `truth` marks the positive scores, or has each row's true column."""
+) -> tuple[Table | None, Table]:
+    """The bins, if curves are kept, and the sums. `truth` marks the positive scores, or has each
+    row's true column."""
     if scores.dtype.kind != "f" and max(int(scores.max()), -int(scores.min())) > 2**53:
         raise ValueError("y_score has integers beyond 2**53, which would tie; use roc_auc_score")
     least = float(np.finfo(scores.dtype if scores.dtype.kind == "f" else "f8").eps)
@@ -121,8 +124,8 @@ def count_scores(
         else:
             check_finite(given, "y_score")
         raise
-    bins, sums = (with_key_axes(each, keys, found, each[SLICE]).without(SLICE) for each in tables)
-    return bins, sums
+    sums, *bins = (with_key_axes(each, keys, found, each[SLICE]).without(SLICE) for each in tables)
+    return bins[0] if bins else None, sums
 
 
 def _count_slices(keys: Keys, found: list[Array], weights: Array | None, starts: Array) -> int:
@@ -137,7 +140,7 @@ def _count_slices(keys: Keys, found: list[Array], weights: Array | None, starts:
 
 
 def _count_in_blocks(rows: _Rows, limit: int, scoring: Scoring, least: float) -> list[Table]:
-    """The bins and the sums, with the number of each segment on SLICE."""
+    """The sums and any bins, with the number of each segment on SLICE."""
     blocks = []
     for first in range(0, rows.starts.size - 1, _SEGMENTS_AT_ONCE):
         starts = rows.starts[first : first + _SEGMENTS_AT_ONCE + 1]
@@ -149,46 +152,91 @@ def _count_in_blocks(rows: _Rows, limit: int, scoring: Scoring, least: float) ->
     return [end_to_end(tables) for tables in zip(*blocks, strict=True)]
 
 
-def _count_segments(rows: _Rows, limit: int, scoring: Scoring, least: float) -> tuple[Table, Table]:
+def _count_segments(rows: _Rows, limit: int, scoring: Scoring, least: float) -> list[Table]:
     scores, truth, weights, starts = rows
-    exclusive, ordered, probabilities = truth.ndim < scores.ndim, scores, scores
+    exclusive, kept = truth.ndim < scores.ndim, scoring.kept
+    ordered, probabilities = scores, None if scoring.logits else scores
     if scoring.logits:
-        ordered = finite_logits(scores, exclusive=exclusive)
-        probabilities, least = (
-            probabilities_of(scores, exclusive=exclusive),
-            float(np.finfo("f8").eps),
-        )
-    # A sigmoid keeps the order, and would only add ties. A softmax changes it.
-    bins = _bins(truth, probabilities if exclusive else ordered, weights, starts, limit)
-    losses, sums = _losses(truth, probabilities, weights, starts, least), list[Table]()
-    if exclusive:
-        top, rows = probabilities.argmax(axis=1), _Rows(probabilities, truth, weights, starts)
-        _judge_whole_rows(losses, rows, top, least, logits=scoring.logits)
-        slices = np.arange(starts.size - 1).repeat(np.diff(starts))
-        ranks = {SLICE: slices, SUM: RANKS + ranks_of_truth(truth, ordered, first_wins=True)}
-        sums.append(Table.of_rows(ranks, weights))
-        if scoring.logits:
-            highest, own = (scores[np.arange(len(scores)), each] for each in (top, truth))
-            with np.errstate(over="ignore"):
-                gaps = np.subtract(highest, own, dtype=np.float64).clip(0)
-            sums += _sums_of_gaps(gaps, slices, weights)
-    elif scoring.logits and (far := far_off(truth, scores)).size:
-        at = far // scores[0].size
-        rows = _Rows(
-            probabilities.take(far),
-            truth.take(far),
-            None if weights is None else weights[at],
-            at.searchsorted(starts),
-        )
-        # These give the surprise of the top class in the place of the true one's, and their gaps.
-        for marks, sign in ((rows.positive, -1), (~rows.positive, 1)):
-            again = _losses(marks, rows.scores, rows.weights, rows.starts, least)
-            losses[:, _LOG_LOSS] += sign * again[:, _LOG_LOSS]
-        slices = np.arange(starts.size - 1).repeat(np.diff(rows.starts))
-        sums += _sums_of_gaps(np.abs(scores.take(far), dtype=np.float64), slices, rows.weights)
-    owner, code = np.nonzero(losses := losses.reshape(starts.size - 1, -1))
-    sums.append(Table({SLICE: owner, SUM: code}, {}, losses[owner, code]))
-    return bins, add_tables(sums)
+        ordered, least = finite_logits(scores, exclusive=exclusive), float(np.finfo("f8").eps)
+        if kept & (Kept.CURVES | Kept.ALL_SUMS if exclusive else Kept.SUMS):
+            probabilities = probabilities_of(scores, exclusive=exclusive)
+    elif Kept.CURVES not in kept:  # binning finds what is not finite
+        check_finite(scores, "y_score")
+    bins, sums = [], [_NO_SUMS]
+    if Kept.CURVES in kept:
+        # A sigmoid keeps the order, and would only add ties. A softmax changes it.
+        binned = probabilities if exclusive else ordered
+        assert binned is not None
+        bins.append(_bins(truth, binned, weights, starts, limit))
+    if Kept.RANKS in kept and exclusive:
+        ranks = RANKS + ranks_of_truth(truth, ordered, first_wins=True)
+        sums.append(Table.of_rows({SLICE: _segment_of_each(starts), SUM: ranks}, weights))
+    if Kept.SUMS in kept and exclusive:
+        sums += _sums_of_classes(rows, probabilities, least, scoring)
+    elif Kept.SUMS in kept:
+        assert probabilities is not None
+        sums += _sums_of_labels(rows, probabilities, least, logits=scoring.logits)
+    return [add_tables(sums), *bins]
+
+
+def _segment_of_each(starts: Array) -> Array:
+    return np.arange(starts.size - 1).repeat(np.diff(starts))
+
+
+def _listed(losses: Array) -> Table:
+    owner, code = np.nonzero(losses := losses.reshape(len(losses), -1))
+    return Table({SLICE: owner, SUM: code}, {}, losses[owner, code])
+
+
+def _sums_of_labels(
+    rows: _Rows, probabilities: Array, least: float, *, logits: bool
+) -> list[Table]:
+    """Where each score is judged by itself."""
+    scores, truth, weights, starts = rows
+    losses = _losses(truth, probabilities, weights, starts, least)
+    if not logits or not (far := far_off(truth, scores)).size:
+        return [_listed(losses)]
+    at = far // scores[0].size
+    rows = _Rows(
+        probabilities.take(far),
+        truth.take(far),
+        None if weights is None else weights[at],
+        at.searchsorted(starts),
+    )
+    # These give the surprise of the top class in the place of the true one's, and their gaps.
+    for marks, sign in ((rows.positive, -1), (~rows.positive, 1)):
+        again = _losses(marks, rows.scores, rows.weights, rows.starts, least)
+        losses[:, _LOG_LOSS] += sign * again[:, _LOG_LOSS]
+    gaps = np.abs(scores.take(far), dtype=np.float64)
+    return [*_sums_of_gaps(gaps, _segment_of_each(rows.starts), rows.weights), _listed(losses)]
+
+
+def _sums_of_classes(
+    rows: _Rows, probabilities: Array | None, least: float, scoring: Scoring
+) -> list[Table]:
+    """Where classes exclude each other, the true one gives surprise and the top one calibration.
+    Of logits, the top one gives surprise too, and the gaps add the rest."""
+    scores, truth, weights, starts = rows
+    each = np.arange(len(scores))
+    if probabilities is None:
+        top, of_top = top_of_softmax(scores)
+    else:
+        of_top = probabilities[each, top := probabilities.argmax(axis=1)]
+    losses = _losses(top == truth, of_top, weights, starts, least)
+    judged = of_top if scoring.logits else scores[each, truth]
+    surprise = _losses(np.ones(each.size, bool), judged, weights, starts, least)
+    losses[:, _LOG_LOSS], losses[:, _SQUARED_ERROR] = surprise[:, _LOG_LOSS], 0
+    if Kept.ALL_SUMS in scoring.kept or not scoring.logits:  # which may be no probabilities
+        assert probabilities is not None
+        of_all = _losses(truth, probabilities, weights, starts, least)
+        losses[:, [_SQUARED_ERROR, _IMPROPER]] = of_all[:, [_SQUARED_ERROR, _IMPROPER]]
+    if not scoring.logits:
+        strays = abs(scores.sum(axis=1, dtype=np.float64) - 1) > sum_slack(scores.shape[1])
+        losses[:, _IMPROPER, 1] += np.add.reduceat(strays, starts[:-1], dtype=np.int64)
+        return [_listed(losses)]
+    with np.errstate(over="ignore"):
+        gaps = np.subtract(scores[each, top], scores[each, truth], dtype=np.float64).clip(0)
+    return [*_sums_of_gaps(gaps, _segment_of_each(starts), weights), _listed(losses)]
 
 
 def _bins(truth: Array, scores: Array, weights: Array | None, starts: Array, limit: int) -> Table:
@@ -249,25 +297,6 @@ def _losses(
     for slices, sums in parallel_map(count, range(0, n, step)):
         losses[slices] += sums
     return losses
-
-
-def _judge_whole_rows(
-    losses: Array, rows: _Rows, top: Array, least: float, *, logits: bool
-) -> None:
-    """Where classes exclude each other, the true one gives surprise and the top one calibration.
-    Of logits, the top one gives surprise too, and the gaps add the rest."""
-    probabilities, truth, weights, starts = rows
-    each = np.arange(len(probabilities))
-    of_top, hits = probabilities[each, top], np.ones(each.size, bool)
-    judged = of_top if logits else probabilities[each, truth]
-    losses[:, _LOG_LOSS] = _losses(hits, judged, weights, starts, least)[:, _LOG_LOSS]
-    losses[:, _PROBABILITIES:] = _losses(top == truth, of_top, weights, starts, least)[
-        :, _PROBABILITIES:
-    ]
-    strays = abs(probabilities.sum(axis=1, dtype=np.float64) - 1) > sum_slack(
-        probabilities.shape[1]
-    )
-    losses[:, _IMPROPER, 1] += np.add.reduceat(strays, starts[:-1], dtype=np.int64)
 
 
 def _sums_of_gaps(gaps: Array, slices: Array, weights: Array | None) -> list[Table]:
