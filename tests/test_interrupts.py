@@ -15,18 +15,18 @@ PACKAGE = Path(fm.__file__).parent
 # The other files compute from their arguments, and keep nothing.
 WITH_STATE = {
     *(PACKAGE / "_results" / f"{name}.py" for name in ("counted", "slices", "confusion", "scores")),
-    PACKAGE / "_results" / "slice_counts.py",
     PACKAGE / "_counting" / "running.py",
-    PACKAGE / "_counting" / "backlog.py",
     PACKAGE / "_base" / "lazy.py",
 }
+# Their many lines are tried only in the cases of rows that wait.
+WITH_A_BACKLOG = {PACKAGE / "_counting" / "backlog.py", PACKAGE / "_results" / "slice_counts.py"}
 TRUTH, PRED, SCORE = np.array([0, 1, 1, 0]), np.array([0, 1, 0, 2]), np.array([0.1, 0.8, 0.4, 0.6])
 DAYS = np.array(["2026-01-03", "2026-01-01", "2026-01-02", "2026-01-04"], "M8[D]")
 
 
-def interrupted(call, counts, line):
+def interrupted(call, counts, line, paths):
     """Whether the call ran so many lines, and was stopped there."""
-    lines, files = itertools.count(), set(map(str, WITH_STATE))
+    lines, files = itertools.count(), set(map(str, paths))
 
     def trace(frame, event, _):
         if frame.f_code.co_filename not in files:
@@ -116,8 +116,8 @@ CASES = {
         lambda c: c.n_samples,
         add_scores,
     ),
-    "a full backlog": (lambda: scores().update(TRUTH, SCORE), add_scores, add_scores),
-    "new keys that wait": (
+    "backlog that is full": (lambda: scores().update(TRUTH, SCORE), add_scores, add_scores),
+    "backlog with new keys": (
         lambda: fm.Slices(TRUTH, PRED, by=list("bbdd")).update(TRUTH, PRED, by=list("bbbd")),
         lambda c: c.update(TRUTH, PRED, by=list("abbc")),
         lambda c: c.update(TRUTH, PRED, by=list("aeed")),
@@ -141,10 +141,11 @@ def test_a_call_takes_effect_whole_or_not_at_all(case, monkeypatch):
         go_on(counts)
         return now, state(counts)
 
+    paths = WITH_STATE | WITH_A_BACKLOG if case.startswith("backlog") else WITH_STATE
     call(finished := start())
     allowed = [course(start()), course(finished)]
     for line in itertools.count():
-        if not interrupted(call, counts := start(), line):
+        if not interrupted(call, counts := start(), line, paths):
             break
         assert course(counts) in allowed, f"stopped at line {line}"
     assert line > 3
