@@ -6,6 +6,7 @@ cdef extern from "loops.h" nogil:
         FM_F16, FM_F32, FM_F64, FM_BF16
 
     enum: FM_SPARE_SLOTS, FM_SMALL_GRID, FM_FEW_CLASSES, FM_ROW_PADDING, FM_WINDOW
+    enum: FM_SAW_ZERO, FM_SAW_ONE
 
     ctypedef struct fm_key_range:
         int64_t least
@@ -52,10 +53,15 @@ cdef extern from "loops.h" nogil:
         int (*mark_reaching)(fm_kind, const void *, size_t, int64_t, uint8_t *) noexcept nogil
         void (*raise_tops)(const void *, size_t, int, uint32_t, void *, uint32_t *) noexcept nogil
         void (*top_of_rows)(const void *, size_t, size_t, int, void *, uint32_t *) noexcept nogil
+        int (*all_finite)(fm_kind, const void *, size_t) noexcept nogil
         fm_key_range (*key_range)(const int64_t *, size_t) noexcept nogil
         void (*key_groups)(const int64_t *, size_t, fm_key_range, int, uint32_t *) noexcept nogil
         void (*find_slots)(const int64_t *, size_t, const int64_t *, uint32_t *) noexcept nogil
         size_t (*find_marked)(const uint8_t *, size_t, uint32_t *) noexcept nogil
+        int (*mark_ones)(const int64_t *, size_t, uint8_t *) noexcept nogil
+        int (*probabilities_of_truth)(
+            const double *, const uint8_t *, size_t, int, double, double *
+        ) noexcept nogil
 
     uint32_t fm_key_group(int64_t key, fm_key_range range, int shift)
     uint64_t fm_score_key(double score)
@@ -63,6 +69,7 @@ cdef extern from "loops.h" nogil:
     int fm_bit_length(uint64_t word)
     const fm_loops *fm_usable_loops(int rank)
     void fm_prefetch(uintptr_t address)
+    void fm_prefetch_far(uintptr_t address)
 
 cdef const fm_loops *loops = fm_usable_loops(0)
 

@@ -85,3 +85,29 @@ def sum_losses(scores, const uint8_t[::1] positive, const double[::1] weights, s
                 start += n
     del pinned
     return out
+
+
+def probabilities_of_truth(scores, positive, double least):
+    """What each score gives to its row's own class, at its own precision, and moved to within
+    `least` of 0 and 1. None if a score lies outside [0, 1]."""
+    cdef ArrayView view, marks
+    cdef Amount spare[BLOCK]
+    cdef int64_t spare_marks[BLOCK]
+    cdef Py_ssize_t n, start = 0
+    cdef bint proper = True
+    pinned = open_view(&view, scores), open_view(&marks, positive)
+    if marks.length != view.length or marks.width != 1 or view.kind not in (FM_F32, FM_F64):
+        raise ValueError("there must be a byte for each float32 or float64")
+    out = np.empty(view.length)
+    cdef double *made = <double *>address(out)
+    with nogil:
+        while start < view.length and proper:
+            n = min(BLOCK, view.length - start)
+            proper = loops.probabilities_of_truth(
+                <const double *>read_amounts(&view, start, n, True, spare),
+                <const uint8_t *>native_block(&marks, start, NULL, n, spare_marks),
+                n, view.kind == FM_F32, least, made + start,
+            )
+            start += n
+    del pinned
+    return out if proper else None

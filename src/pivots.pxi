@@ -158,3 +158,66 @@ cdef void find_groups(const Pivots *pivots, const int64_t *keys, size_t n, uint3
             starts[i] = entry
             deeper[left] = i
             left += entry >= SUBTREE
+
+
+# Where the pivots are very few among the rows, a finer table settles most keys with no comparison.
+
+cdef enum:
+    SIEVE_LANES = 4  # copies of each sum, so that neighbouring rows do not wait for each other
+    MOST_SIEVE_BITS = 14
+
+cdef struct Sieve:
+    fm_key_range keys
+    int shift
+    # For each group, 0 if it has a pivot. Otherwise, where the sums of its gap between pivots are.
+    uint32_t *places
+    Amount *sums
+    size_t places_room, sums_room
+
+
+cdef bint make_sieve(Sieve *sieve, const int64_t *pivots, size_t n, size_t rows) noexcept nogil:
+    cdef fm_key_range span = loops.key_range(pivots, n)
+    cdef int bits = min(fm_bit_length(rows // 8), MOST_SIEVE_BITS)
+    if not n:
+        span.least = span.greatest = 0
+    cdef int shift = max(fm_bit_length(<uint64_t>span.greatest - <uint64_t>span.least) - bits, 0)
+    # An empty group at each end takes the keys beyond all pivots.
+    cdef int64_t step = <int64_t>1 << shift
+    span.least = max(span.least, INT64_MIN + step) - step
+    span.greatest = min(span.greatest, INT64_MAX - step) + step
+    cdef size_t i, size = fm_key_group(span.greatest, span, shift) + 1
+    cdef size_t sums_size = sizeof(Amount) * SIEVE_LANES * (n + 2)
+    if not make_room(&sieve.places, &sieve.places_room, 4 * size):
+        return False
+    if not make_room(&sieve.sums, &sieve.sums_room, sums_size):
+        return False
+    memset(sieve.sums, 0, sums_size)
+    cdef uint32_t *places = <uint32_t *>memset(sieve.places, 0, 4 * size)
+    cdef uint32_t gap = 1
+    for i in range(n):
+        places[fm_key_group(pivots[i], span, shift)] += 1
+    for i in range(size):
+        gap += places[i]
+        places[i] = 0 if places[i] else SIEVE_LANES * gap
+    sieve.keys, sieve.shift = span, shift
+    return True
+
+
+cdef size_t sift(
+    const Sieve *sieve, const int64_t *keys, const double *weights, size_t n, uint32_t *others
+) noexcept nogil:
+    """Adds up to BLOCK rows to their gaps, but for those near a pivot, which it lists and counts."""
+    cdef uint32_t groups[BLOCK]
+    cdef const uint32_t *places = sieve.places
+    cdef Amount *sums = sieve.sums
+    cdef size_t i, place, left = 0
+    loops.key_groups(keys, n, sieve.keys, sieve.shift, groups)
+    for i in range(n):
+        place = places[groups[i]]
+        if weights == NULL:
+            sums[place + i % SIEVE_LANES].whole += 1
+        else:
+            sums[place + i % SIEVE_LANES].real += weights[i]
+        others[left] = i
+        left += place == 0
+    return left

@@ -9,6 +9,8 @@ cdef enum:
     MOST_PARTS = 1024
     SAMPLE_BITS = 4  # 2**4 sampled scores for each part settle the borders
     ROWS_A_RUN = 256  # the rows that a chunk gives to each part, on average
+    ROWS_A_PIVOT = 64  # with more, a sieve pays
+    FEWEST_SIFTED = 2048
 
 cdef struct Slots:  # of one pivot, in the order in which `find_slots` numbers them
     Amount between  # the negatives between the next lower pivot and this one
@@ -29,6 +31,7 @@ cdef struct Runs:
 
 cdef struct RankedPart:
     Pivots pivots
+    Sieve sieve
     Slots *slots
     int64_t *keys  # of the slots, where every row is a pivot
     size_t slots_room, keys_room
@@ -41,33 +44,31 @@ cdef struct Areas:
 
 cdef void free_part(RankedPart *ranked) noexcept nogil:
     free_pivots(&ranked.pivots)
+    free(ranked.sieve.places)
+    free(ranked.sieve.sums)
     free(ranked.slots)
     free(ranked.keys)
 
 
 cdef const int64_t *read_keys(
-    const ArrayView *view, size_t start, const uint32_t *picks, size_t n, int64_t *out
+    const ArrayView *view, size_t start, const uint32_t *picks, size_t n, int64_t *out,
+    bint finite=False,
 ) noexcept nogil:
-    """The ordinals of up to BLOCK scores of 4 or 8 bytes, widened."""
+    """The ordinals of up to BLOCK scores, widened. With `finite`, NULL at any other score."""
     cdef int64_t spare[BLOCK]
     cdef int32_t narrow[BLOCK]
     if view.kind in (FM_I32, FM_I64):
         return read_integers(view, start, picks, n, out)
     cdef const void *scores = native_block(view, start, picks, n, spare)
     cdef uintptr_t ahead = <uintptr_t>scores + n * view.width
+    if finite and not loops.all_finite(view.kind, scores, n):
+        return NULL
     if view.width == 8:
         loops.to_ordinals(view.kind, scores, n, out, ahead)
     else:
         loops.to_ordinals(view.kind, scores, n, narrow, ahead)
         loops.to_integers(FM_I32, narrow, n, out)
     return out
-
-
-cdef inline bint are_finite(fm_kind kind, const int64_t *keys, size_t n) noexcept nogil:
-    if kind not in (FM_F32, FM_F64):
-        return True
-    cdef fm_key_range span = loops.key_range(keys, n)
-    return -fm_last_ordinal(kind) < span.least and span.greatest < fm_last_ordinal(kind)
 
 
 cdef inline double score_of_key(fm_kind kind, int64_t key) noexcept nogil:
@@ -90,9 +91,9 @@ cdef inline double value_of(Amount amount, bint real) noexcept nogil:
 
 
 cdef bint choose_pivots(Pivots *pivots, const ScoredRows *rows, Runs runs, bint every_row) noexcept nogil:
-    cdef int64_t keys[BLOCK]
+    cdef int64_t spare[BLOCK]
     cdef uint32_t picks[BLOCK]
-    cdef const uint8_t *positive
+    cdef const int64_t *keys
     cdef size_t run, start, stop, i, n, picked, byte
     pivots.count = 0
     for run in range(runs.count):
@@ -104,12 +105,55 @@ cdef bint choose_pivots(Pivots *pivots, const ScoredRows *rows, Runs runs, bint 
                 fm_prefetch(<uintptr_t>rows.scores.data + byte)
         start, stop = runs.starts[run * runs.step], runs.stops[run * runs.step]
         while start < stop:
-            n, picked, positive = min(<size_t>BLOCK, stop - start), 0, rows.positive + start
-            picked = n if every_row else loops.find_marked(positive, n, picks)
-            if not add_pivots(pivots, read_keys(&rows.scores, start, NULL if every_row else picks, picked, keys), picked):
+            n = min(<size_t>BLOCK, stop - start)
+            picked = n if every_row else loops.find_marked(rows.positive + start, n, picks)
+            keys = read_keys(&rows.scores, start, NULL if every_row else &picks[0], picked, spare)
+            if not add_pivots(pivots, keys, picked):
                 return False
             start += n
-    return group_pivots(pivots)
+    return True
+
+
+cdef size_t count_rows(Runs runs) noexcept nogil:
+    cdef size_t run, rows = 0
+    for run in range(runs.count):
+        rows += runs.stops[run * runs.step] - runs.starts[run * runs.step]
+    return rows
+
+
+cdef void add_to_slots(
+    RankedPart *ranked, const int64_t *keys, const uint8_t *positive, const double *weights, size_t n,
+    bint keep_keys,
+) noexcept nogil:
+    cdef uint32_t found[BLOCK]
+    cdef Amount *amounts = <Amount *>ranked.slots
+    cdef int64_t *slot_keys = ranked.keys
+    cdef size_t i
+    find_groups(&ranked.pivots, keys, n, found)
+    loops.find_slots(keys, n, ranked.pivots.keys, found)
+    for i in range(n):
+        if weights == NULL:
+            amounts[found[i] + (positive[i] != 0)].whole += 1
+        else:
+            amounts[found[i] + (positive[i] != 0)].real += weights[i]
+    for i in range(n if keep_keys else 0):
+        slot_keys[found[i] // 3] = keys[i]
+
+
+cdef void sift_to_slots(
+    RankedPart *ranked, const int64_t *keys, const uint8_t *positive, const double *weights, size_t n
+) noexcept nogil:
+    cdef uint32_t others[BLOCK]
+    cdef int64_t own_keys[BLOCK]
+    cdef uint8_t own_marks[BLOCK]
+    cdef double own_weights[BLOCK]
+    cdef size_t i
+    n = sift(&ranked.sieve, keys, weights, n, others)
+    for i in range(n):
+        own_keys[i], own_marks[i] = keys[others[i]], positive[others[i]]
+    for i in range(n if weights != NULL else 0):
+        own_weights[i] = weights[others[i]]
+    add_to_slots(ranked, own_keys, own_marks, NULL if weights == NULL else &own_weights[0], n, False)
 
 
 cdef Status fill_slots(
@@ -117,41 +161,39 @@ cdef Status fill_slots(
 ) noexcept nogil:
     """The pivots are the positives, or every row. With `finite`, any other score is refused."""
     cdef int64_t spare[BLOCK]
-    cdef uint32_t found[BLOCK]
     cdef const int64_t *keys
-    cdef const uint8_t *positive
-    cdef const double *weights
-    cdef size_t run, start, stop, i, n
+    cdef const double *weights = NULL
+    cdef size_t run, start, stop, i, n, length = count_rows(runs)
     if not choose_pivots(&ranked.pivots, rows, runs, every_row):
         return NO_MEMORY
-    n = ranked.pivots.count + 1
-    if not make_room(&ranked.slots, &ranked.slots_room, sizeof(Slots) * n):
+    cdef size_t count = ranked.pivots.count, size = count + 1
+    cdef bint sifted = not every_row and length >= max(ROWS_A_PIVOT * count, <size_t>FEWEST_SIFTED)
+    if not (
+        (not sifted or make_sieve(&ranked.sieve, ranked.pivots.keys, count, length))
+        and group_pivots(&ranked.pivots)
+        and make_room(&ranked.slots, &ranked.slots_room, sizeof(Slots) * size)
+        and make_room(&ranked.keys, &ranked.keys_room, 8 * size if every_row else 0)
+    ):
         return NO_MEMORY
-    if every_row and not make_room(&ranked.keys, &ranked.keys_room, 8 * n):
-        return NO_MEMORY
-    cdef Amount *amounts = <Amount *>memset(ranked.slots, 0, sizeof(Slots) * n)
-    cdef int64_t *slot_keys = ranked.keys
+    memset(ranked.slots, 0, sizeof(Slots) * size)
     if every_row:  # only an input that changes leaves a used slot without its key
-        memset(slot_keys, 0, 8 * n)
+        memset(ranked.keys, 0, 8 * size)
     for run in range(runs.count):
         start, stop = runs.starts[run * runs.step], runs.stops[run * runs.step]
         while start < stop:
-            n, positive = min(<size_t>BLOCK, stop - start), rows.positive + start
-            keys = read_keys(&rows.scores, start, NULL, n, spare)
-            if finite and not are_finite(rows.scores.kind, keys, n):
+            n = min(<size_t>BLOCK, stop - start)
+            keys = read_keys(&rows.scores, start, NULL, n, spare, finite)
+            if keys == NULL:
                 return UNREADABLE
-            find_groups(&ranked.pivots, keys, n, found)
-            loops.find_slots(keys, n, ranked.pivots.keys, found)
-            if rows.weights == NULL:
-                for i in range(n):
-                    amounts[found[i] + (positive[i] != 0)].whole += 1
-            else:
+            if rows.weights != NULL:
                 weights = rows.weights + start
-                for i in range(n):
-                    amounts[found[i] + (positive[i] != 0)].real += weights[i]
-            for i in range(n if every_row else 0):
-                slot_keys[found[i] // 3] = keys[i]
+            if sifted:
+                sift_to_slots(ranked, keys, rows.positive + start, weights, n)
+            else:
+                add_to_slots(ranked, keys, rows.positive + start, weights, n, every_row)
             start += n
+    for i in range(SIEVE_LANES * size if sifted else 0):
+        add_amount(&ranked.slots[i // SIEVE_LANES].between, ranked.sieve.sums[SIEVE_LANES + i], rows.weights != NULL)
     return OK
 
 
@@ -311,11 +353,11 @@ cdef class Ranker:
         memset(ends, 0, sizeof(ends))
         while start < n:
             size = min(<size_t>BLOCK, n - start)
-            read = read_keys(&self.given.scores, first + start, NULL, size, keys + start)
+            read = read_keys(&self.given.scores, first + start, NULL, size, keys + start, self.finite)
+            if read == NULL:
+                return UNREADABLE
             if read != keys + start:
                 memcpy(keys + start, read, 8 * size)
-            if self.finite and not are_finite(self.given.scores.kind, keys + start, size):
-                return UNREADABLE
             find_groups(&self.sample, keys + start, size, places + start)
             for i in range(start, start + size):
                 places[i] = 2 * (places[i] >> SAMPLE_BITS) + (positive[i] != 0)
@@ -422,17 +464,14 @@ cdef class Ranker:
         """A bin for each distinct score of these parts that has weight. `numbers` gets each row's
         bin among them, and needs a `numbered` ranker whose rows all have weight."""
         cdef RankedPart ranked
-        cdef Runs runs
         cdef Status status = OK
-        cdef size_t part, run, room = 0, count = 0
+        cdef size_t part, room = 0, count = 0
         if not first <= last <= self.parts:
             raise ValueError("there are no such parts")
         if numbers is not None and (<size_t>numbers.shape[0] != self.length or (self.chunks and self.rows.numbers == NULL)):
             raise ValueError("there must be a number for each row of a numbered ranker")
         for part in range(first, last):
-            runs = self.runs_of(part)
-            for run in range(runs.count):
-                room += runs.stops[run * runs.step] - runs.starts[run * runs.step]
+            room += count_rows(self.runs_of(part))
         out = np.empty((room, 4))
         cdef Bin *made = <Bin *>address(out)
         cdef int64_t *numbered = &numbers[0] if numbers is not None else NULL

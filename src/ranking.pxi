@@ -1,6 +1,10 @@
 # Counts on scores. For a curve, NumPy sorts each class's scores, and a loop walks both lists.
 # Which list comes next is a coin toss, so it chooses by arithmetic and not by a branch.
 
+cdef enum:
+    TILE_ROWS = 64
+    TILE_COLUMNS = 16
+
 ctypedef fused score_t:
     float
     double
@@ -86,16 +90,27 @@ def rank_of_truth(
 
 
 def copy_columns(const word_t[:, :] matrix, word_t[:, ::1] out):
-    """Transposes a few columns of a matrix, reading each line of the cache once."""
-    cdef Py_ssize_t start, row, column, stop, rows = matrix.shape[0], width = matrix.shape[1]
-    if out.shape[0] != width or out.shape[1] != rows:
+    """Transposes a few columns of a matrix whose rows have their values side by side."""
+    cdef size_t rows = matrix.shape[0], width = matrix.shape[1], start = 0, row, column, n
+    cdef Py_ssize_t stride = matrix.strides[0]
+    cdef word_t[TILE_ROWS * TILE_COLUMNS] tile
+    cdef const char *line
+    cdef word_t *to
+    if <size_t>out.shape[0] != width or <size_t>out.shape[1] != rows or not 0 < width <= TILE_COLUMNS:
         raise ValueError("the arrays do not fit together")
+    if width > 1 and matrix.strides[1] != sizeof(word_t):
+        raise ValueError("a row's values must lie side by side")
     with nogil:
-        for start in range(0, rows if width else 0, 16):
-            stop = min(start + 16, rows)
-            for row in range(min(stop + 16, rows), min(stop + 32, rows)):
-                fm_prefetch(<uintptr_t>&matrix[row, 0])
-                fm_prefetch(<uintptr_t>&matrix[row, width - 1])
+        while start < rows:
+            n = min(<size_t>TILE_ROWS, rows - start)
+            for row in range(n):
+                line = <const char *>&matrix[start + row, 0]
+                fm_prefetch_far(<uintptr_t>line + TILE_ROWS * stride)
+                fm_prefetch_far(<uintptr_t>line + TILE_ROWS * stride + sizeof(word_t) * width - 1)
+                for column in range(width):
+                    tile[TILE_COLUMNS * row + column] = (<const word_t *>line)[column]
             for column in range(width):
-                for row in range(start, stop):
-                    out[column, row] = matrix[row, column]
+                to = &out[column, start]
+                for row in range(n):
+                    to[row] = tile[TILE_COLUMNS * row + column]
+            start += n

@@ -43,7 +43,7 @@ def count_plain(truth, pred, Py_ssize_t most_rows):
 def plain_marks(truth, scores, Py_ssize_t most_rows):
     """Which rows are 1. None unless the truth is a plain array of both 0 and 1 and nothing else, and
     the scores are one of native float32 or float64, with the same 1 to `most_rows` rows."""
-    cdef Py_ssize_t rows = plain_length(truth), start = 0, i, n
+    cdef Py_ssize_t rows = plain_length(truth), start = 0, n
     if not 0 < rows <= most_rows or plain_length(scores) != rows:
         return None
     if KINDS[scores.dtype] not in ((FM_F32, False), (FM_F64, False)):
@@ -51,7 +51,7 @@ def plain_marks(truth, scores, Py_ssize_t most_rows):
     cdef ArrayView view
     cdef int64_t spare[BLOCK]
     cdef const int64_t *labels
-    cdef uint64_t any_bits = 0, all_bits = 1
+    cdef int seen = 0
     pinned, marks = open_view(&view, truth), np.empty(rows, np.bool_)
     cdef uint8_t *out = <uint8_t *>address(marks)
     while start < rows:
@@ -59,11 +59,7 @@ def plain_marks(truth, scores, Py_ssize_t most_rows):
         labels = read_integers(&view, start, NULL, n, spare)
         if labels == NULL:
             return None
-        for i in range(n):
-            any_bits |= labels[i]
-            all_bits &= labels[i]
-        for i in range(n):
-            out[start + i] = <uint8_t>labels[i]
+        seen |= loops.mark_ones(labels, n, out + start)
         start += n
     del pinned
-    return marks if any_bits == 1 and all_bits == 0 else None
+    return marks if seen == <int>FM_SAW_ZERO | <int>FM_SAW_ONE else None

@@ -306,6 +306,36 @@ static void check_ranking(size_t n) {
     CHECK(listed == marked);
 }
 
+static void check_plain_scores(size_t n) {
+    static double scores[MOST], own[MOST];
+    static float narrow[MOST];
+    static int64_t labels[MOST];
+    static uint8_t marks[MOST];
+    const double strays[] = {-1e-30, 1.5, 3e38, INFINITY, -INFINITY, NAN};
+    const int only = rand() % 4, stray = rand() % 6;
+    const size_t at = rand() % n;
+    int seen = 0;
+    for (size_t i = 0; i < n; i++) {
+        labels[i] = only < 2 ? only : rand() % 2;
+        seen |= labels[i] ? FM_SAW_ONE : FM_SAW_ZERO;
+        scores[i] = narrow[i] = rand() % 9 ? (float)pow(rand() / (double)RAND_MAX, 9) : rand() % 2;
+    }
+    CHECK(loops->mark_ones(labels, n, marks) == seen);
+    for (int rounded = 0; rounded < 2; rounded++) {
+        CHECK(loops->probabilities_of_truth(scores, marks, n, rounded, 1e-7, own));
+        for (size_t i = 0; i < n; i++) {
+            const double other = rounded ? 1 - narrow[i] : 1 - scores[i];
+            CHECK(own[i] == fmin(fmax(labels[i] ? scores[i] : other, 1e-7), 1 - 1e-7));
+        }
+    }
+    scores[at] = narrow[at] = (float)strays[stray];
+    labels[at] = stray % 2 ? -1 : 256;
+    CHECK(loops->mark_ones(labels, n, marks) == FM_SAW_OTHER);
+    CHECK(!loops->probabilities_of_truth(scores, marks, n, 0, 1e-7, own));
+    CHECK(loops->all_finite(FM_F32, narrow, n) == (stray < 3));
+    CHECK(loops->all_finite(FM_F64, scores, n) == (stray < 3));
+}
+
 int main(void) {
     for (int rank = 0; (loops = fm_usable_loops(rank)); rank++) {
         for (size_t n = 1; n <= MOST; n += n < 128 ? 1 : 284) {
@@ -321,6 +351,7 @@ int main(void) {
             check_indicators(n);
             check_scores(n);
             check_ranking(n);
+            check_plain_scores(n);
             check_slots_and_conversions(n);
         }
         puts(loops->name);

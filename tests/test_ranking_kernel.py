@@ -95,11 +95,21 @@ def test_agrees_with_a_naive_ranking(shape, request):
         request.getfixturevalue("small_parts")
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.usefixtures("instruction_set")
+def test_few_positives_which_the_sieve_serves(shape):
+    rng = np.random.default_rng(8)
+    for dtype in ("f4", "f8", "i8", "u8"):
+        for positives in (0, 1, 60):
+            check(rng.permutation(4000) < positives, SHAPES[shape](rng, 4000, dtype), rng)
+
+
 @pytest.mark.parametrize(("dtype", "shape"), [("f4", "one common"), ("f8", "nested")])
 @pytest.mark.usefixtures("instruction_set")
 def test_at_a_size_that_is_partitioned(dtype, shape):
     rng, n = np.random.default_rng(1), 140_000
-    positive, scores = rng.random(n) < 0.3, SHAPES[shape](rng, n, dtype)
+    scores = SHAPES[shape](rng, n, dtype)
+    positive = rng.random(n) < np.where(scores > np.median(scores), 0.3, 0.002)  # some are sifted
     assert _core.Ranker(scores, positive, None).chunks > 1
     check(positive, scores, rng)
 
@@ -179,6 +189,7 @@ def test_columns_in_any_layout(dtype):
         assert fm.roc_auc_score(truth, layout, average=None).tolist() == expected
 
 
+@pytest.mark.usefixtures("instruction_set")
 def test_the_short_way_gives_what_the_general_way_does(monkeypatch):
     rng = np.random.default_rng(7)
     truth, scores = rng.integers(2, size=1500), rng.random(1500).round(2)
@@ -188,7 +199,7 @@ def test_the_short_way_gives_what_the_general_way_does(monkeypatch):
     truths += [truth[::-1], truth * 0, truth * 0 + 1, truth + 1, 2 * truth - 1, truth / 2]
     truths += [truth * 257, truth[:-1], truth[:0], truth[:, None], np.append(truth[1:], 2)]
     given = [scores.astype(dtype) for dtype in ("f2", "f4", ">f8", "i8")]
-    given += [scores[::-1], scores[:, None], scores.tolist()]
+    given += [(scores**9).astype("f4"), scores[::-1], scores[:, None], scores.tolist()]
     given += [np.append(scores[1:], last) for last in (np.nan, np.inf, -0.0, -1e-300, 1 + 1e-9)]
     metrics = [fm.roc_auc_score, fm.average_precision_score, fm.log_loss]
     metrics += [partial(fm.log_loss, normalize=False), partial(metrics[1], pos_label=0)]

@@ -62,6 +62,8 @@ def _parts(
             ), weights
         repeated = None if weights is None else weights.repeat(marks.shape[1])
         return np.array([measure(marks.ravel(), scores.ravel(), repeated)]), None
+    if not scored.multilabel:  # each column reads it again
+        truth = truth.astype(np.min_scalar_type(scores.shape[1]))
     if weights is not None:
         weights = np.require(weights, np.float64, ["C", "A"])
 

@@ -4,15 +4,21 @@ Each function returns None for whatever it cannot count, bad input included. The
 the general way, so every error and warning about the input comes from there.
 """
 
-from numpy import ndarray
+from numpy import add, finfo, log, ndarray
 
 from .._base.threads import parallel_map, split_rows
 from .._base.types import Array, ArrayLike, Label
-from .._core import Ranker, Unreadable, count_equal, count_plain, plain_marks
+from .._core import (
+    Ranker,
+    Unreadable,
+    count_equal,
+    count_plain,
+    plain_marks,
+    probabilities_of_truth,
+)
 from .._counting.labels.outcomes import ClassCounts
 from .._counting.scores.areas import Areas, areas_of
 from .._counting.scores.ranking import BLOCK_VALUES
-from .._formulas import terms
 from .._inputs.containers import unwrapped
 from .._metrics.averaging import EVERY_CLASS, Selection, select
 
@@ -81,6 +87,5 @@ def log_loss(truth: ArrayLike, probabilities: ArrayLike) -> tuple[float, int] | 
     if (marked := _marked(truth, probabilities, BLOCK_VALUES)) is None:
         return None
     positive, probabilities = marked
-    if not (probabilities.min() >= 0 and probabilities.max() <= 1):
-        return None
-    return float(terms.log_loss(positive, probabilities, logits=False).sum()), positive.size
+    own = probabilities_of_truth(probabilities, positive, finfo(probabilities.dtype).eps)
+    return None if own is None else (-float(add.reduce(log(own, own))), own.size)

@@ -587,30 +587,27 @@ TARGET static void top_of_rows(const void *ordinals, size_t n, size_t k, int wid
     else BY_WIDTH(row_tops, ordinals, n, bytes, vectors, tops, places);
 }
 
+#define ALL_FINITE(type, infinity)                                                     \
+    {                                                                                  \
+        type beyond = 0; /* one more carries a full exponent into the sign */          \
+        for (size_t i = 0; i < n; i++)                                                 \
+            beyond |= (((const type *)scores)[i] & infinity) + (infinity & -infinity); \
+        return !(beyond >> (8 * sizeof(type) - 1));                                    \
+    }
+
+TARGET static int all_finite(fm_kind kind, const void *scores, size_t n) {
+    if (kind == FM_F32) ALL_FINITE(uint32_t, FM_F32_INFINITY)
+    if (kind == FM_F64) ALL_FINITE(uint64_t, FM_F64_INFINITY)
+    return 1;
+}
+
 TARGET static fm_key_range key_range(const int64_t *keys, size_t n) {
-    /* In lanes, so that no comparison waits for the one before it. */
-    enum { LANES = 16 };
-    int64_t least[LANES], most[LANES];
-    fm_key_range range = {INT64_MAX, INT64_MIN};
-    size_t i = 0;
-    if (n >= 4 * LANES) {
-        for (int lane = 0; lane < LANES; lane++) least[lane] = most[lane] = keys[lane];
-        for (; i + LANES <= n; i += LANES)
-            for (int lane = 0; lane < LANES; lane++) {
-                const int64_t key = keys[i + lane];
-                least[lane] = key < least[lane] ? key : least[lane];
-                most[lane] = key > most[lane] ? key : most[lane];
-            }
-        for (int lane = 0; lane < LANES; lane++) {
-            range.least = least[lane] < range.least ? least[lane] : range.least;
-            range.greatest = most[lane] > range.greatest ? most[lane] : range.greatest;
-        }
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    for (size_t i = 0; i < n; i++) {
+        least = keys[i] < least ? keys[i] : least;
+        greatest = keys[i] > greatest ? keys[i] : greatest;
     }
-    for (; i < n; i++) {
-        range.least = keys[i] < range.least ? keys[i] : range.least;
-        range.greatest = keys[i] > range.greatest ? keys[i] : range.greatest;
-    }
-    return range;
+    return (fm_key_range){least, greatest};
 }
 
 TARGET static void key_groups(const int64_t *keys, size_t n, fm_key_range range, int shift,
@@ -644,9 +641,36 @@ TARGET static size_t find_marked(const uint8_t *marks, size_t n, uint32_t *__res
     return count;
 }
 
+TARGET static int mark_ones(const int64_t *labels, size_t n, uint8_t *__restrict marks) {
+    uint64_t any = 0, all = 1;
+    for (size_t i = 0; i < n; i++) {
+        const uint64_t label = (uint64_t)labels[i];
+        any |= label, all &= label, marks[i] = (uint8_t)label;
+    }
+    return any > 1 ? FM_SAW_OTHER : (all ? 0 : FM_SAW_ZERO) | (any ? FM_SAW_ONE : 0);
+}
+
+TARGET FM_INLINE int of_truth(int narrow, const double *scores, const uint8_t *positive, size_t n,
+                              double least, double *__restrict out) {
+    uint64_t improper = 0;
+    for (size_t i = 0; i < n; i++) out[i] = from_bits(positive[i] ? 0 : fm_bits_of(1));
+    for (size_t i = 0; i < n; i++) {
+        const double score = scores[i], distance = from_bits(fm_bits_of(score - out[i]) << 1 >> 1);
+        improper |= 0 - (uint64_t)(score != clamped(score, 0, 1));
+        out[i] = clamped(narrow ? (float)distance : distance, least, 1 - least);
+    }
+    return !improper;
+}
+
+TARGET static int probabilities_of_truth(const double *scores, const uint8_t *positive, size_t n,
+                                         int narrow, double least, double *out) {
+    return narrow ? of_truth(1, scores, positive, n, least, out)
+                  : of_truth(0, scores, positive, n, least, out);
+}
+
 const fm_loops LOOPS = {
     LOOPS_NAME, FEW_CLASSES, to_integers, to_reals, grid_slots, class_slots, add_to_small_grid,
     count_equal, count_two_valued, count_few_classes, find_runs, add_indicators, sum_indicators,
     score_keys, loss_terms, to_ordinals, top_ordinal, mark_reaching, raise_tops, top_of_rows,
-    key_range, key_groups, find_slots, find_marked,
+    all_finite, key_range, key_groups, find_slots, find_marked, mark_ones, probabilities_of_truth,
 };

@@ -101,6 +101,8 @@ typedef struct {
     uint32_t size;
 } fm_window;
 
+enum { FM_SAW_ZERO = 1, FM_SAW_ONE = 2, FM_SAW_OTHER = 4 };
+
 /* The pivots with which a key compares itself at once. */
 #define FM_WINDOW 8
 
@@ -189,6 +191,8 @@ typedef struct {
     void (*top_of_rows)(const void *ordinals, size_t n, size_t k, int width, void *tops,
                         uint32_t *places);
 
+    /* Of aligned native scores. Only FM_F32 and FM_F64 are looked at. */
+    int (*all_finite)(fm_kind kind, const void *scores, size_t n);
     fm_key_range (*key_range)(const int64_t *keys, size_t n);
     void (*key_groups)(const int64_t *keys, size_t n, fm_key_range range, int shift,
                        uint32_t *groups);
@@ -197,6 +201,12 @@ typedef struct {
     void (*find_slots)(const int64_t *keys, size_t n, const int64_t *pivots, uint32_t *starts);
     /* Lists the bytes that are not 0, and returns how many there are. `rows` holds n. */
     size_t (*find_marked)(const uint8_t *marks, size_t n, uint32_t *rows);
+    /* Labels of 0 and 1 to bytes. Returns which of them it saw, or FM_SAW_OTHER. */
+    int (*mark_ones)(const int64_t *labels, size_t n, uint8_t *marks);
+    /* The score of a positive, and 1 - score of a negative, which `narrow` rounds to a float. Each
+       is then moved to within `least` of 0 and 1. Returns 0 if a score lies outside [0, 1]. */
+    int (*probabilities_of_truth)(const double *scores, const uint8_t *positive, size_t n,
+                                  int narrow, double least, double *out);
 } fm_loops;
 
 /* The sets that this CPU can run, best first; NULL past the last. */

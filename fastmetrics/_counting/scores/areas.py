@@ -73,7 +73,7 @@ def by_column(function: Callable[[int, Array], Result], scores: Array) -> list[R
 
     def run(first: int) -> list[Result]:
         columns = some = scores[:, first : first + step].T
-        if some.itemsize in (4, 8) and some.flags.aligned and not some[0].flags.contiguous:
+        if some.strides[0] == some.itemsize and some.itemsize in (4, 8) and some.flags.aligned:
             columns, words = np.empty(some.shape, some.dtype), f"u{some.itemsize}"
             _core.copy_columns(some.T.view(words), columns.view(words))
         return [function(at, column) for at, column in enumerate(columns, first)]
