@@ -58,6 +58,10 @@ FORMS = {
     ),
     "labels": ({"ignore": 1}, lambda r: (labels(r, 4), None, labels(r, 6, "i2"))),
     "flags": ({"threshold": 0.5}, lambda r: (labels(r, 2, "?"), None, scores(r))),
+    "channel": (
+        {"threshold": 0.7, "pos_label": -1, "ignore": 4},
+        lambda r: (labels(r, [-1, 1, 4])[:, None], None, scores(r, 1, dtype="f2")),
+    ),
     "argmax": (
         {"class_axis": 1, "labels": [7, 3, 5], "ignore": 0},
         lambda r: (labels(r, [0, 3, 5, 7]), None, scores(r, WIDTH)),
@@ -148,7 +152,7 @@ def test_good_and_bad_batches_fare_as_if_none_waited(form, extras, monkeypatch):
         for each in arrays:  # the caller may reuse its buffers
             each[...] = 1
     assert_same(ours, expected, extras == "weights")
-    assert ROWS <= most <= 3 * ROWS or (form, extras) == ("labels", "plain")  # that has a counter
+    assert ROWS <= most <= 3 * ROWS or (form == "labels" and isinstance(ours, fm.Confusion))
 
 
 READS = [

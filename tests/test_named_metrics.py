@@ -139,6 +139,16 @@ def test_bad_scores_are_still_refused(name, logits):
         fm.Scores([0, 1], [[0.5, 0.5], [np.nan, 1]], y_pred=[0, 1], logits=logits, metrics=[name])
 
 
+@pytest.mark.parametrize("row", [[np.inf, 0], [-np.inf, -np.inf], [0, np.nan]])
+def test_bad_logits_get_the_usual_error(row):
+    errors = []
+    for metrics in (None, ["calibration_error"]):
+        with pytest.raises(ValueError, match="y_score") as caught:
+            fm.Scores([0, 1], [[0, -np.inf], row], logits=True, metrics=metrics)
+        errors.append(str(caught.value))
+    assert errors[0] == errors[1]
+
+
 @pytest.mark.parametrize("other", [None, ["roc_auc"]])
 def test_parts_that_keep_different_things_do_not_add(other):
     one, two = (fm.Scores([0, 1], [0.2, 0.7], metrics=each) for each in (["log_loss"], other))

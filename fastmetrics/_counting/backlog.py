@@ -56,11 +56,19 @@ def small_batch(
         return None
     form: list[Any] = []
     given, rows = {}, 0
-    for name, source in zip(_ARGUMENTS, (y_true, y_score, y_pred, sample_weight), strict=True):
+    for name, source in (
+        (_TRUE, y_true),
+        (_SCORE, y_score),
+        (_PRED, y_pred),
+        (_WEIGHT, sample_weight),
+    ):
         if source is None:
             continue
         kind: Any = type(source)
-        if not (kind is np.ndarray or is_tensor(source) or hasattr(kind, "devices")):
+        if kind is np.ndarray:
+            if source.dtype.kind not in "biuf" or source.itemsize > 8:
+                return None
+        elif not (is_tensor(source) or hasattr(kind, "devices")):  # PyTorch's or JAX's
             return None
         shape = tuple(source.shape)
         if not (0 < len(shape) <= 2 and 0 < math.prod(shape) <= _VALUES_OF_A_BATCH):
@@ -101,9 +109,7 @@ class Backlog:
     def __init__(self, batch: SmallBatch, tally: Tally, options: Options) -> None:
         """Given a batch that was counted, and the options as they are after it."""
         self.form, self.rows = batch.form, 0
-        self.counted = (
-            0  # of `rows`: the first ones, if they are all that the accumulator has counted
-        )
+        self.counted = 0  # of those rows, if the first batch is here too: see `keep_first`
         self._shapes = {name: shape for name, _, _, shape in batch.form[: len(batch.given)]}
         self._tally, self._options = tally.without_scores(), options
         self._buffers: dict[str, Array] = {}
@@ -153,8 +159,6 @@ class Backlog:
                 if name == _PRED:
                     continue
             values = source if type(source) is np.ndarray else read_numbers(source, name)
-            if values.dtype.kind not in ("f" if name == _SCORE else "biuf") or values.itemsize > 8:
-                return None
             if self._options.multilabel and name in (_TRUE, _PRED):
                 values, given = values.astype(bool), values
                 if np.count_nonzero(values != given):
@@ -204,7 +208,7 @@ class Backlog:
 
     def _is_sound(self, name: str, values: Array) -> bool:
         if name == _SCORE:
-            return np.count_nonzero(np.isfinite(values)) == values.size
+            return values.dtype.kind == "f" and np.count_nonzero(np.isfinite(values)) == values.size
         if name == _WEIGHT:
             return float(values.min()) >= 0 and float(values.max()) <= _HEAVIEST
         if name == _TRUE and (rules := self._rules):

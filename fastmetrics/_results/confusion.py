@@ -131,7 +131,10 @@ class Confusion(Counted):
         options, keys = self._accumulator.options, group_keys(groups)
         if options.entities:
             raise ValueError("these are counts of entities; add more with += entities.confusion()")
-        if self._defer(batch := small_batch(y_true, None, y_pred, sample_weight, counts, keys)):
+        batch = None  # plain labels are counted about as soon as they are checked
+        if options.multilabel or options.decodes:
+            batch = small_batch(y_true, None, y_pred, sample_weight, counts, keys)
+        if self._defer(batch):
             return self
         tally, options = tally_batch(y_true, y_pred, sample_weight, counts, options, keys)
         self._add(number_groups(tally), options, "y_true", batch)

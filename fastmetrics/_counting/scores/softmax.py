@@ -76,13 +76,15 @@ def top_of_softmax(logits: Array) -> tuple[Array, Array]:
         top[rows], of_top[rows] = first, 1 / sums
 
     by_blocks(fill, logits)
+    if np.isnan(of_top).any():
+        check_logits(logits, exclusive=True)
     return top, of_top
 
 
 def _exponentials(logits: Array, out: Array) -> Array:
     """Writes those of each row less its greatest, and returns their sums."""
     out[...] = logits
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         out -= out[np.arange(len(out)), logits.argmax(axis=1), None]  # faster than a maximum
     return np.exp(out, out=out).sum(axis=1)
 

@@ -70,6 +70,8 @@ class _Rows(NamedTuple):
 
     def bins(self, limit: int) -> tuple[Array, Array]:
         """The number of each bin's segment, and the bins."""
+        if self.weights is None and np.diff(self.starts).max() <= limit:
+            limit = EXACT  # no curve can outgrow it, and the exact way is faster
         if limit == EXACT and self.starts.size == 2:
             bins = distinct_bins(self.positive, self.scores, self.weights)
             return np.zeros(len(bins), np.int32), bins
@@ -157,7 +159,9 @@ def _count_segments(rows: _Rows, limit: int, scoring: Scoring, least: float) -> 
     exclusive, kept = truth.ndim < scores.ndim, scoring.kept
     ordered, probabilities = scores, None if scoring.logits else scores
     if scoring.logits:
-        ordered, least = finite_logits(scores, exclusive=exclusive), float(np.finfo("f8").eps)
+        least = float(np.finfo("f8").eps)
+        if kept != Kept.SUMS or not exclusive:  # the top of a softmax shows what is not finite
+            ordered = finite_logits(scores, exclusive=exclusive)
         if kept & (Kept.CURVES | Kept.ALL_SUMS if exclusive else Kept.SUMS):
             probabilities = probabilities_of(scores, exclusive=exclusive)
     elif Kept.CURVES not in kept:  # binning finds what is not finite
