@@ -41,7 +41,7 @@ class ExactBins:
 
 
 def exact_bins(positive: Array, scores: Array) -> Any:
-    """It is a sort of the rows, which NumPy does twice as fast as the kernel's bins."""
+    """Sorts the rows in place. The ranking kernel is faster, but would hold a second copy."""
     scores, words = np.require(scores, requirements=["C", "A"]), f"u{scores.itemsize}"
     swapped = 2 * np.count_nonzero(positive) > positive.size
     out, rare = np.empty_like(scores), np.ascontiguousarray(~positive if swapped else positive)
