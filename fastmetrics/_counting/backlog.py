@@ -7,6 +7,7 @@ is in any doubt, the batch is counted at once, so every error and warning comes 
 
 import copy
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +37,8 @@ _HEAVIEST = 2.0**40  # so many rows of such a weight overflow no sum
 _TRUE, _SCORE, _PRED, _WEIGHT = _ARGUMENTS = ("y_true", "y_score", "y_pred", "sample_weight")
 
 
-class SmallBatch(NamedTuple):
+@dataclass(slots=True)
+class SmallBatch:
     form: list[Any]
     rows: int
     given: dict[str, Any]  # the caller's arrays, by argument
@@ -71,11 +73,13 @@ def small_batch(
         elif not (is_tensor(source) or hasattr(kind, "devices")):  # PyTorch's or JAX's
             return None
         shape = tuple(source.shape)
-        if not (0 < len(shape) <= 2 and 0 < math.prod(shape) <= _VALUES_OF_A_BATCH):
+        if not shape or shape[0] != (rows := rows or shape[0]) or not 0 < rows <= _ROWS_OF_A_BATCH:
             return None
-        if shape[0] != (rows := rows or shape[0]) or rows > _ROWS_OF_A_BATCH:
+        if (columns := shape[1:]) and (
+            columns[1:] or not 0 < rows * shape[1] <= _VALUES_OF_A_BATCH
+        ):
             return None
-        form.append((name, kind, source.dtype, shape[1:]))
+        form.append((name, kind, source.dtype, columns))
         given[name] = source
     for axis, column in keys.items():
         if column.values.shape != (rows,) or not (kind := _kind_of_keys(axis, column)):
@@ -211,7 +215,7 @@ class Backlog:
             return values.dtype.kind == "f" and np.count_nonzero(np.isfinite(values)) == values.size
         if name == _WEIGHT:
             return float(values.min()) >= 0 and float(values.max()) <= _HEAVIEST
-        if name == _TRUE and (rules := self._rules):
+        if name == _TRUE and (rules := self._rules) is not None:
             if rules.any_integer and np.can_cast(values.dtype, np.int64):
                 return True
             return rules.true_values.issuperset(values.ravel().tolist())

@@ -250,6 +250,8 @@ def _bins(truth: Array, scores: Array, weights: Array | None, starts: Array, lim
         zeros = np.zeros(len(bins), np.int32)  # which take no memory, as they are never written
         return Table({SLICE: zeros, COLUMN: zeros}, {}, bins)
     step = max(_VALUES_AT_ONCE // n, 1)
+    if truth.ndim < scores.ndim:
+        truth = truth.astype(np.min_scalar_type(width))  # narrow integers are compared faster
 
     def count(first: int) -> tuple[Array, Array]:
         columns = np.arange(first, min(first + step, width))
@@ -259,7 +261,9 @@ def _bins(truth: Array, scores: Array, weights: Array | None, starts: Array, lim
 
         rows = _Rows(
             flat(scores),
-            (truth == columns[:, None]).ravel() if truth.ndim < scores.ndim else flat(truth),
+            (truth == columns[:, None].astype(truth.dtype)).ravel()
+            if truth.ndim < scores.ndim
+            else flat(truth),
             weights if weights is None or columns.size == 1 else np.tile(weights, columns.size),
             np.append(starts[:-1] + n * (columns - first)[:, None], n * columns.size),
         )
@@ -285,11 +289,10 @@ def _losses(
         rows = slice(start, min(start + step, n))
         first, last = starts.searchsorted([rows.start + 1, rows.stop])
         borders = (starts[first - 1 : last + 1].clip(rows.start, rows.stop) - start) * width
-        marks = (
-            truth[rows, None] == np.arange(width)
-            if truth.ndim < probabilities.ndim
-            else truth[rows]
-        )
+        marks = truth[rows]
+        if truth.ndim < probabilities.ndim:
+            marks = np.zeros((len(marks), width), bool)
+            marks[np.arange(len(marks)), truth[rows].astype(np.intp)] = True
         own = None if weights is None else weights[rows]
         own = own if own is None or width == 1 else own.repeat(width)
         sums = _core.sum_losses(
