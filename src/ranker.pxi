@@ -223,8 +223,8 @@ cdef Areas walk_weights(const Slots *slots, size_t n, double fp, double tp, cons
         sums.right += (negatives * scales[0]) * (tp * scales[1] + positives * scales[1] / 2)
         sums.wrong += (positives * scales[1]) * (fp * scales[0] + negatives * scales[0] / 2)
         fp, tp = fp + negatives, tp + positives
-        sums.precisions += positives * (tp / (tp + fp)) if tp + fp != 0 else 0
-        sums.positives += positives
+        sums.precisions += (positives * scales[1]) * (tp / (tp + fp)) if tp + fp != 0 else 0
+        sums.positives += positives * scales[1]
         sums.right += (slots[n].between.real * scales[0]) * (tp * scales[1])
         fp += slots[n].between.real
     return sums
@@ -423,7 +423,7 @@ cdef class Ranker:
 
     def areas(self, size_t first, size_t last):
         """For each of these parts: its pairs in order and out of order, in some common unit, the sum
-        of the precisions at its positives, and its positives. Then the weight of each class in all.
+        of the precisions at its positives, and its positives, in another. Then the weight of each class.
         Without weights, a pair counts two, and those out of order are not counted."""
         cdef double[2 * MOST_PARTS + 2] above
         cdef double[2] scales

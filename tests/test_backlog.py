@@ -31,6 +31,11 @@ def scores(rng, *shape, dtype="f4"):
 FORMS = {
     "binary": ({}, lambda r: (labels(r, 2), scores(r), None)),
     "rare": ({}, lambda r: (r.random(ROWS) < 0.05, scores(r, dtype="f2"), None)),
+    "votes": ({}, lambda r: (labels(r, 2), labels(r, 100), None)),
+    "votes by class": (
+        {"class_axis": 1},
+        lambda r: (labels(r, 3), r.integers(9, size=(ROWS, WIDTH), dtype="u1"), None),
+    ),
     "columns of one": (
         {"logits": True, "threshold": 0.7},
         lambda r: (labels(r, 2, "f4")[:, None], scores(r, 1), None),
@@ -153,6 +158,16 @@ def test_good_and_bad_batches_fare_as_if_none_waited(form, extras, monkeypatch):
             each[...] = 1
     assert_same(ours, expected, extras == "weights")
     assert ROWS <= most <= 3 * ROWS or (form == "labels" and isinstance(ours, fm.Confusion))
+
+
+def test_an_integer_that_bins_cannot_hold_is_refused_by_its_own_update():
+    ours = fm.Scores()
+    for _ in range(3):
+        ours.update(np.array([0, 1]), np.array([3, 2**53]))
+    assert waiting(ours)
+    with pytest.raises(ValueError, match=r"beyond 2\*\*53"):
+        ours.update(np.array([0, 1]), np.array([3, 2**53 + 1]))
+    assert (ours.n_samples, ours.score("roc_auc")) == (6, 1)
 
 
 READS = [

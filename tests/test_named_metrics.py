@@ -124,12 +124,22 @@ def test_a_metric_that_the_scores_cannot_give():
     ours = fm.Slices(truth[1:], y_score=score[1:], by=truth[1:], metrics=["log_loss"])
     with pytest.raises(ValueError, match="pass logits=True"):
         ours.total.scores()
-    assert str(ours) == repr(ours)
+    assert "pass logits=True" in str(ours)
+    assert "pass logits=True" in ours._repr_html_()
     assert "pass logits=True" in str(ours.total)
     with pytest.raises(ValueError, match="pass logits=True"):
         fm.reports.evaluate(ours)
     with pytest.raises(ValueError, match="pass y_pred or threshold"):
         fm.Scores([0, 1], [0.2, 0.7], metrics=["roc_auc", "f1"])
+
+
+@pytest.mark.parametrize("kind", ["binary", "labels"])
+def test_a_metric_that_no_batch_could_give_is_refused_at_the_first(kind):
+    truth, score, options = rows(kind, False)
+    ours = fm.Scores(metrics=["roc_auc", "top2_accuracy"], **options)
+    with pytest.raises(ValueError, match="top-k accuracy, which needs one true class a row"):
+        ours.update(truth, score)
+    assert ours.n_samples == 0
 
 
 @pytest.mark.parametrize("name", ["log_loss", "top1_accuracy", "f1"])

@@ -160,6 +160,8 @@ def test_weights_of_any_size_or_sign(n):
         assert areas(positive, scores, weights * scale) == pytest.approx(expected, rel=1e-12)
         lopsided = weights * np.where(positive, scale, 1 / scale)
         assert areas(positive, scores, lopsided)[0] == pytest.approx(expected[0], rel=1e-12)
+    least = np.full(n, 5e-324)
+    assert areas(positive, scores, least) == pytest.approx(areas(positive, scores), rel=1e-12)
     signed = weights - 0.2
     expected = naive_areas(naive_bins(positive, scores, signed)[0])
     assert areas(positive, scores, signed) == pytest.approx(expected, rel=1e-10)

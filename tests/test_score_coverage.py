@@ -112,8 +112,8 @@ def simulate(source, trials, rows):
             slices=100,
             resampling=Resampling(0.95, 0, 0),
         ):
-            value = values[each.named.name]
-            found[each.named.name].append(
+            value = values[each.spec.name]
+            found[each.spec.name].append(
                 [(each.low <= value) & (value <= each.high), each.reliable]
             )
     return {name: np.hstack(parts) for name, parts in found.items()}

@@ -8,7 +8,7 @@ from .._base.types import Array
 from .._counting.counts import Rows
 from .._counting.options import Scoring
 from .._counting.scores.softmax import ALL_MASKED
-from .._counting.scores.tables import count_scores
+from .._counting.scores.tables import count_scores, has_long_integers
 from .._counting.tallies import Tally
 from .._inputs.column import Column
 from .._inputs.logits import HostScores, logits_warning
@@ -113,8 +113,7 @@ def why_not_binned(rows: Rows) -> str | None:
     (scores,), weights = rows.answers, rows.amounts.weights
     if weights is not None and weights.min(initial=0) < 0:
         return "--weight is negative in some rows"
-    whole = scores.dtype.kind != "f" and scores.size
-    if whole and max(int(scores.max()), -int(scores.min())) > 2**53:
+    if has_long_integers(scores):
         return "--score has integers beyond 2**53"
     return None
 

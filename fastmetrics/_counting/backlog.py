@@ -25,6 +25,7 @@ from .labels.decoding import predicted_classes
 from .labels.pairs import Keys
 from .options import Kept, Options
 from .scores.predictions import tally_with_predictions
+from .scores.tables import has_long_integers
 from .slicing import key_axes, moved_slices, number_groups, number_slices
 from .table import GROUP, SLICE, TRUTH
 from .tallies import Tally
@@ -211,8 +212,10 @@ class Backlog:
         vars(self).update(_buffers=buffers, _room=room, _most=most)
 
     def _is_sound(self, name: str, values: Array) -> bool:
+        if name == _SCORE and values.dtype.kind != "f":
+            return not has_long_integers(values)
         if name == _SCORE:
-            return values.dtype.kind == "f" and np.count_nonzero(np.isfinite(values)) == values.size
+            return np.count_nonzero(np.isfinite(values)) == values.size
         if name == _WEIGHT:
             return float(values.min()) >= 0 and float(values.max()) <= _HEAVIEST
         if name == _TRUE and (rules := self._rules) is not None:

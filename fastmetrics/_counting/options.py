@@ -34,6 +34,9 @@ class Kept(enum.Flag):
     PREDICTIONS = enum.auto()  # which are kept in any case, if they are given
 
 
+RANKS_NEED = "one true class a row, and a column of scores for each class"
+
+
 class Scoring(NamedTuple):
     """How scores are counted."""
 
@@ -91,6 +94,11 @@ class Options(NamedTuple):
     @property
     def has_predictions(self) -> bool:
         return self.scoring is None or self.scoring.predicted
+
+    @property
+    def ranks_classes(self) -> bool:
+        """Whether each row has one true class, and a score for every class to rank it among."""
+        return not self.multilabel and self.scoring is not None and self.scoring.columns.size > 0
 
     @property
     def task(self) -> Task:

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._base.errors import counted, listed, shown
 from .._base.types import Array, Label
-from .._counting.options import Kept, Scoring
+from .._counting.options import RANKS_NEED, Kept, Scoring
 from .._counting.ordered import OrderedCounts
 from .._counting.scores.bins import COLUMN, Curves
 from .._counting.scores.tables import ScoreSums, has_improper
@@ -143,8 +143,8 @@ def why_unsuited(
             f"the scores are for {shown(scored)}, which is not the positive class; name that "
             f"class, as in {metric.name}[{scored}]"
         )
-    if metric.summary is Summary.RANKS and (ordered.multilabel or not scoring.columns.size):
-        return f"{spec.name} needs one true class a row, and a column of scores for each class"
+    if metric.summary is Summary.RANKS and not ordered.options.ranks_classes:
+        return f"{spec.name} needs {RANKS_NEED}"
     if metric.summary is Summary.SUMS and (improper or has_improper(ordered.tally)):
         return (
             f"{spec.name} needs probabilities, which lie from 0 to 1 and sum to 1 over exclusive "

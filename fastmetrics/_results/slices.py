@@ -376,17 +376,17 @@ class Slices(SliceCounts[Value]):
         self._accumulator, self._origin = Accumulator(blank.options), blank.origin
 
     def _blocks(self) -> Any:
-        counts = self._as_counts()
-        ordered = OrderedCounts(counts.tally, counts.options)
+        try:
+            counts = self._as_counts()
+            ordered = OrderedCounts(counts.tally, counts.options)
+            summary = summarise_slices(counts, ordered, ordered.binary_positive(), _PRINTED_SLICES)
+        except (TypeError, ValueError) as error:  # values that do not go together, or unfit scores
+            return [repr(self), str(error)]
         rows = counted(ordered.numbers.n_samples, "row")
-        summary = summarise_slices(counts, ordered, ordered.binary_positive(), _PRINTED_SLICES)
         return [f"{rows}, {counted(len(self), 'slice')}", *slices_blocks(summary, {})]
 
     def __str__(self) -> str:
-        try:
-            return as_plain_text(self._blocks()).rstrip()
-        except (TypeError, ValueError):  # a dict may hold values that do not go together
-            return repr(self)
+        return as_plain_text(self._blocks()).rstrip()
 
     def _repr_html_(self) -> str:
         return as_html(self._blocks())

@@ -43,10 +43,10 @@ class Sample(NamedTuple):
     rows: int
 
 
-class Entries(NamedTuple):
-    """What the units put into one curve. Each entry has a unit, a bin, a class and a weight."""
+class Contributions(NamedTuple):
+    """What the units put into one curve. Each has a unit, a bin, a class and a weight."""
 
-    units: Array | None  # None if there is one entry for each unit, in their order
+    units: Array | None  # None if there is one for each unit, in their order
     bins: Array
     positive: Array
     weights: Array
@@ -93,7 +93,7 @@ def _ranks_enough(value: Any, variance: Any, bias: Any, rarer: Any) -> Array:
 
 def of_curves(
     spec: MetricSpec,
-    parts: Iterable[tuple[Curves, Entries]],
+    parts: Iterable[tuple[Curves, Contributions]],
     sample: Sample,
     ordered: OrderedCounts,
     confidence: float,
@@ -106,10 +106,12 @@ def of_curves(
     if spec.average == "micro":
         scores *= on_scores.scoring_of(ordered).columns.size or 1
 
-    def by_unit(entries: Entries, values: Array) -> Array:
-        return values if entries.units is None else np.bincount(entries.units, values, count)
+    def by_unit(contributed: Contributions, values: Array) -> Array:
+        return (
+            values if contributed.units is None else np.bincount(contributed.units, values, count)
+        )
 
-    for curve, entries in parts:
+    for curve, contributed in parts:
         ((value,), _, _), (weight,), (undefined,) = on_scores.curve_figures(
             spec, curve, is_mean=is_mean
         )
@@ -120,18 +122,19 @@ def of_curves(
             if not grouped:
                 influence = row_deviations(curve, influence, least=int(is_mean))
             errors += weight * by_unit(
-                entries, influence.at(entries.bins, entries.positive) * entries.weights
+                contributed,
+                influence.at(contributed.bins, contributed.positive) * contributed.weights,
             )
             bias = influence.bias[0] * totals.sum() / scores
         if grouped:
-            shares = divide(1.0, totals, 0.0).take(entries.positive) * entries.weights
-            sizes += weight * by_unit(entries, shares)
+            shares = divide(1.0, totals, 0.0).take(contributed.positive) * contributed.weights
+            sizes += weight * by_unit(contributed, shares)
         if weight and is_mean and spec.average == "weighted":  # a positive adds weight too
-            own = by_unit(entries, entries.weights * entries.positive)
+            own = by_unit(contributed, contributed.weights * contributed.positive)
             errors += value * own
             positives += own
         if weight:
-            seen = _groups_of_rarer(entries) if grouped else totals.min()
+            seen = _groups_of_rarer(contributed) if grouped else totals.min()
             figures.append((weight, value, bias, rarer, seen))
     if not figures:
         return _unknown(spec.metric, np.nan, sample)
@@ -161,10 +164,10 @@ def of_curves(
     return Result(value, (*spread.ends(value, spec.metric.bounds, confidence), reliable), spread)
 
 
-def _groups_of_rarer(entries: Entries) -> int:
+def _groups_of_rarer(contributed: Contributions) -> int:
     """In how many groups the class occurs that fewer of them have."""
-    units = np.arange(entries.bins.size) if entries.units is None else entries.units
-    return min(count_codes(units[entries.positive == side]) for side in (False, True))
+    units = np.arange(contributed.bins.size) if contributed.units is None else contributed.units
+    return min(count_codes(units[contributed.positive == side]) for side in (False, True))
 
 
 def _unknown(metric: Metric, value: float, sample: Sample) -> Result:

@@ -17,7 +17,7 @@ from .._metrics.registry import Method, Summary
 from .._metrics.specs import MetricSpec
 from .bundled import bundles_of_groups, jackknifed, with_bins_dealt
 from .influence import (
-    Entries,
+    Contributions,
     Result,
     Sample,
     mean_ends,
@@ -223,15 +223,15 @@ def _curves_over_groups(
     order = np.argsort(enclosing, kind="stable")
     indices, sides, enclosing = indices[order], sides[order], enclosing[order]
     groups, weights = bins[GROUP][indices], bins.amounts[indices, 2 + sides]
-    borders = enclosing.searchsorted(curves.starts)  # of each curve's entries
+    borders = enclosing.searchsorted(curves.starts)  # of each curve's contributions
     owners = Table({SLICE: pooled[SLICE][curves.starts[:-1]]}, {}, np.arange(borders.size - 1))
     numbers, starts = owners.sorted_by(SLICE, rows.size)
 
-    def part(number: int, codes: Array) -> tuple[Curves, Entries]:
+    def part(number: int, codes: Array) -> tuple[Curves, Contributions]:
         own, first = slice(borders[number], borders[number + 1]), curves.starts[number]
         units = codes.searchsorted(groups[own])
-        entries = Entries(units, enclosing[own] - first, sides[own] == 1, weights[own])
-        return curves.only(number), entries
+        contributed = Contributions(units, enclosing[own] - first, sides[own] == 1, weights[own])
+        return curves.only(number), contributed
 
     for at in wanted:
         own = numbers.amounts[starts[at] : starts[at + 1]]

@@ -23,7 +23,7 @@ from .._metrics.on_scores import column_of, scoring_of, why_unsuited
 from .._metrics.registry import Method
 from .._metrics.specs import MetricSpec
 from .bundled import bundles_of_groups, dealt, jackknifed
-from .influence import Entries, Result, Sample, of_curves, of_means
+from .influence import Contributions, Result, Sample, of_curves, of_means
 from .intervals import Estimate
 from .score_intervals import why_never
 
@@ -132,7 +132,7 @@ def _curves(
     weights: Array,
     units: Array | None,
     layout: OrderedCounts,
-) -> Iterator[tuple[Curves, Entries]]:
+) -> Iterator[tuple[Curves, Contributions]]:
     """Those that the metric is computed from, with a bin for each distinct score."""
     scoring, column = scoring_of(layout), column_of(spec, layout)
     if scores.ndim == 1:
@@ -155,10 +155,10 @@ def _curves(
 
 def _curve(
     positive: Array, scores: Array, weights: Array, units: Array | None
-) -> tuple[Curves, Entries]:
+) -> tuple[Curves, Contributions]:
     distinct, bins = bins_of_rows(positive, scores, weights)
     curve = Curves(np.array([0, len(distinct)]), *distinct.T)
-    return curve, Entries(units, bins, positive, weights)
+    return curve, Contributions(units, bins, positive, weights)
 
 
 def _jackknifed(

@@ -10,7 +10,7 @@ from ..._inputs.logits import is_numbering
 from ..._inputs.targets import check_indicators
 from ..labels.batches import tally_batch
 from ..labels.pairs import Keys
-from ..options import Kept, Options, with_predictions
+from ..options import RANKS_NEED, Kept, Options, with_predictions
 from ..tallies import Tally
 from .batches import read_scored, tally_scores
 
@@ -27,7 +27,10 @@ def tally_with_predictions(
     """As `tally_scores`. Any predictions take the place of the cells that hold only the truth."""
     options = _checked_source(options, given=y_pred is not None)
     scored, options = tally_scores(y_true, y_score, sample_weight, counts, options, keys)
-    if not options.has_predictions or scored.sums is None:  # as when every row was ignored
+    if scored.sums is None:  # as when every row was ignored
+        return scored, options
+    _check_ranks(options)
+    if not options.has_predictions:
         return scored, options
     options = _with_scored_classes(options)
     if y_pred is None:
@@ -62,6 +65,16 @@ def _checked_source(options: Options, *, given: bool) -> Options:
             "earlier batches had scores alone; pass y_pred with every batch or with none"
         )
     return with_predictions(options) if given else options
+
+
+def _check_ranks(options: Options) -> None:
+    """At the first batch, and not after a whole pass has kept nothing that can be read."""
+    scoring = options.scoring
+    assert scoring is not None
+    if scoring.metrics and Kept.RANKS in scoring.kept and not options.ranks_classes:
+        raise InvalidParameterError(
+            f"metrics=[{listed(scoring.metrics)}] has a top-k accuracy, which needs {RANKS_NEED}"
+        )
 
 
 def _with_scored_classes(options: Options) -> Options:

@@ -91,12 +91,18 @@ def _grouped(values: Array, slices: Array, starts: Array) -> Array:
     return out
 
 
+def has_long_integers(scores: Array) -> bool:
+    """Whether some score is an integer that the float of a bin cannot hold."""
+    whole = scores.dtype.kind != "f" and scores.size > 0
+    return whole and max(int(scores.max()), -int(scores.min())) > 2**53
+
+
 def count_scores(
     truth: Array, scores: Array, weights: Array | None, scoring: Scoring, keys: Keys = NO_KEYS
 ) -> tuple[Table | None, Table]:
     """The bins, if curves are kept, and the sums. `truth` marks the positive scores, or has each
     row's true column."""
-    if scores.dtype.kind != "f" and max(int(scores.max()), -int(scores.min())) > 2**53:
+    if has_long_integers(scores):
         raise ValueError("y_score has integers beyond 2**53, which would tie; use roc_auc_score")
     least = float(np.finfo(scores.dtype if scores.dtype.kind == "f" else "f8").eps)
     scores = scores.astype(np.promote_types(scores.dtype, np.float32).newbyteorder("="), copy=False)
