@@ -39,11 +39,12 @@ if _typing.TYPE_CHECKING:
     from . import reports as reports
     from ._bulk.evaluate import evaluate
     from ._reports.report import Report
+    from ._results.best_threshold import best_threshold
     from ._results.comparison import Comparison, compare
     from ._results.confusion import Confusion
     from ._results.scores import Scores
     from ._results.slices import Slices
-    from ._results.threshold import Threshold, best_threshold
+    from ._results.threshold import Threshold
     from ._sklearn.display import ConfusionMatrixDisplay
     from ._sklearn.scorer import scorer
     from ._statistics.intervals import Interval
@@ -107,7 +108,7 @@ _LAZY = {
     "Slices": "._results.slices",
     "Threshold": "._results.threshold",
     "ConfusionMatrixDisplay": "._sklearn.display",
-    "best_threshold": "._results.threshold",
+    "best_threshold": "._results.best_threshold",
     "compare": "._results.comparison",
     "evaluate": "._bulk.evaluate",
     "scorer": "._sklearn.scorer",

@@ -158,6 +158,7 @@ def threshold(
     *,
     min_recall: float | None = None,
     min_precision: float | None = None,
+    min_specificity: float | None = None,
     metric: str | None = None,
     beta: float | None = None,
     fp_cost: float | None = None,
@@ -175,6 +176,8 @@ def threshold(
     `Scores`. There, and on a cluster, the threshold is chosen among the bins' least scores.
     """
     _keywords.check_known("threshold", keywords, ThresholdKeywords)
-    goal = Goal(min_recall, min_precision, metric, beta, fp_cost, fn_cost, confidence)
+    goal = Goal(
+        min_recall, min_precision, min_specificity, metric, beta, fp_cost, fn_cost, confidence
+    )
     outputs = Outputs.checked(title, format, output=output, plot=plot)
     return _threshold.threshold(source, keywords, goal, outputs)

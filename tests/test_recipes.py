@@ -8,14 +8,17 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.metrics as sk
+from published import DATA
+from scipy.stats import binomtest
 from support import ROOT
 
 import fastmetrics as fm
 
 PAGE = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
-RECIPES = dict(re.findall(r"(?ms)^## (.*?)$.*?^```python$(.*?)^```$", PAGE))
+RECIPES = dict(re.findall(r"(?ms)^## ([^\n]*)$(?:(?!^## ).)*?^```python$(.*?)^```$", PAGE))
 
 
 def recipe(title, name):
@@ -35,6 +38,24 @@ def test_weighted_kappa():
     names = np.array(["none", "mild", "moderate", "severe"])
     expected = sk.cohen_kappa_score(first, second, labels=range(4), weights="quadratic")
     assert agreement(names[first], names[second]) == pytest.approx(expected)
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="needs ../shared/data")
+def test_the_clinical_table_of_the_ecg_network():
+    truth, predicted = (pd.read_csv(DATA / f"ecg/{name}.csv") for name in ("gold_standard", "dnn"))
+    table = recipe("A clinical table", "clinical_table")(truth, predicted)
+    published = pd.read_csv(DATA / "ecg/published/scores.csv", header=[0, 1], index_col=0)
+    assert table.iloc[:, 0].tolist() == published.index.tolist()
+    for ours, theirs in (
+        ("sensitivity", "Recall"),
+        ("specificity", "Specificity"),
+        ("ppv", "Precision"),
+    ):
+        assert table[ours].round(3).tolist() == published[theirs, "DNN"].tolist()
+    for name, row in zip(truth, table.itertuples(), strict=True):
+        cleared = truth[name][predicted[name] == 0]
+        wilson = binomtest((cleared == 0).sum(), cleared.size).proportion_ci(method="wilson")
+        assert (row.npv_low, row.npv_high) == pytest.approx(tuple(wilson))
 
 
 def test_dice_for_each_image():
@@ -71,6 +92,10 @@ def trained():
         "accuracy": sk.accuracy_score(labels, logits.argmax(1)),
         "f1_macro": sk.f1_score(labels, logits.argmax(1), average="macro"),
     }
+    names["on_scores"] = {
+        "roc_auc": sk.roc_auc_score(labels, names["probabilities"], multi_class="ovr"),
+        "log_loss": sk.log_loss(labels, names["probabilities"]),
+    }
     return names
 
 
@@ -78,12 +103,7 @@ def trained():
 def test_a_validation_loop(trained):
     loader = trained["torch"].utils.data.DataLoader(trained["dataset"], 4)
     found = recipe("A PyTorch validation loop", "validate")(trained["model"], loader)
-    labels, probabilities = trained["labels"], trained["probabilities"]
-    on_scores = {
-        "roc_auc": sk.roc_auc_score(labels, probabilities, multi_class="ovr"),
-        "log_loss": sk.log_loss(labels, probabilities),
-    }
-    assert found == pytest.approx(trained["expected"] | on_scores)
+    assert found == pytest.approx(trained["expected"] | trained["on_scores"])
 
 
 @pytest.mark.heavy
@@ -119,7 +139,45 @@ def test_two_processes_with_uneven_shards(trained, tmp_path, monkeypatch):
         for rank in ranks:
             rank.kill()
     for text in printed:
-        assert json.loads(text.splitlines()[-1]) == pytest.approx(trained["expected"])
+        assert json.loads(text.splitlines()[-1]) == pytest.approx(
+            trained["expected"] | trained["on_scores"]
+        )
+
+
+def tabled_for_torchmetrics():
+    """Each class in the page's table, with our name and accumulator for it."""
+    rows = re.findall(r"(?m)^\| (`(?:Binary|Multi).*) \| (.*) \| `(Confusion|Scores)` \|$", PAGE)
+    for theirs, ours, kind in rows:
+        classes, names = (re.findall(r"`(.*?)`", cell.split(";")[0]) for cell in (theirs, ours))
+        each = [names] if len(classes) == 1 else [[name] for name in names * len(classes)]
+        yield from ((*pair, kind) for pair in zip(classes, each, strict=False))
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("their_class", "names", "kind"), list(tabled_for_torchmetrics()))
+def test_the_table_from_torchmetrics(their_class, names, kind):
+    import torch
+    import torchmetrics.classification
+
+    torch.manual_seed(0)
+    if their_class.startswith("Multiclass"):
+        truth, theirs, ours = torch.randint(4, (500,)), {"num_classes": 4}, {"class_axis": 1}
+        scores = (torch.randn(500, 4) + 2 * torch.eye(4)[truth]).softmax(1)
+    else:
+        multilabel = their_class.startswith("Multilabel")
+        truth = (torch.rand((500, 4) if multilabel else 500) < 0.3).long()
+        scores = (torch.randn(truth.shape) + 2 * truth - 1).sigmoid()
+        theirs = {"num_labels": 4} if multilabel else {}
+        ours = {"multilabel": multilabel} | ({"threshold": 0.5} if kind == "Confusion" else {})
+    counts = getattr(fm, kind)(truth, scores, **ours)
+    if goal := re.search(r"min_\w+", names[0]):
+        theirs = {goal[0]: 0.8}
+        best = counts.best_threshold(**theirs)
+        found = [best.recall, best.threshold]
+    else:
+        found = list(counts.scores(*names).values())
+    expected = getattr(torchmetrics.classification, their_class)(**theirs)(scores, truth)
+    assert found == pytest.approx(np.ravel(expected), abs=1e-5)
 
 
 def predict_with_trainer(kind, labels, classes, compute_metrics, folder):

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from support import predictions
 
 import fastmetrics as fm
-from fastmetrics._metrics.registry import METRICS, Basis, Method, Summary, top_k_metric
+from fastmetrics._metrics.registry import ALIASES, METRICS, Basis, Method, Summary, top_k_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(undefined|ill-defined)")
 
@@ -29,6 +29,10 @@ class Case:
         self.row, self.name, self.form, self.kind = METRICS[metric], metric + form, form, kind
         self.multilabel = kind == "multilabel"
         self.classes = 2 if kind == "binary" else 4
+        self.is_bounded, self.is_count = (
+            math.isfinite(self.row.bounds[1]),
+            self.row.basis is Basis.COUNT,
+        )
         self.sign = 1 if self.row.higher_is_better else -1
 
     def __repr__(self):
@@ -52,11 +56,16 @@ class Case:
 
 
 def all_cases():
-    for metric, row in METRICS.items():
+    for metric in sorted(METRICS.keys() - ALIASES):
+        row = METRICS[metric]
         for kind, forms in FORMS.items():
+            if row.takes_a_class and kind != "binary":
+                yield Case(metric, "[1]", kind)
             if row.basis is Basis.SCORES or (kind == "multilabel" and not row.multilabel):
                 continue
-            if row.basis is Basis.RATIO:
+            if row.basis is Basis.COUNT:
+                yield from (Case(metric, f, kind) for f in forms if f in ("", "_micro", "[1]"))
+            elif row.basis is Basis.RATIO:
                 yield from (Case(metric, form, kind) for form in forms)
             elif row.basis is not Basis.POSITIVE or kind == "binary":
                 yield Case(metric, "", kind)
@@ -66,14 +75,14 @@ def for_each(suits=lambda case: True):
     return pytest.mark.parametrize("case", list(filter(suits, all_cases())), ids=repr)
 
 
-@for_each()
+@for_each(lambda case: case.row.judges)
 def test_the_value_is_within_bounds_and_worsens_with_mistakes(case):
     values = [case.score(*case.rows(wrong)) for wrong in (0.05, 0.4, 0.9)]
     assert all(case.row.bounds[0] <= value <= case.row.bounds[1] for value in values)
     assert (case.sign * np.diff(values) < 0).all()
 
 
-@for_each(lambda case: not case.row.higher_is_better or math.isfinite(case.row.bounds[1]))
+@for_each(lambda case: case.row.judges and (not case.row.higher_is_better or case.is_bounded))
 def test_a_perfect_model_is_at_the_good_end(case):
     assert case.score(*case.rows(0)) == pytest.approx(case.row.bounds[case.row.higher_is_better])
 
@@ -102,10 +111,12 @@ def test_weights_and_counts_are_repeats(case):
     expected = pytest.approx(case.score(truth.repeat(times, 0), pred.repeat(times, 0)))
     assert case.score(truth, pred, counts=times) == expected
     assert case.score(truth, pred, sample_weight=times) == expected
-    assert case.score(truth, pred, sample_weight=times / 7) == expected
+    assert (
+        case.score(truth, pred, sample_weight=times / 7) * (7 if case.is_count else 1) == expected
+    )
 
 
-@for_each(lambda case: not case.multilabel and math.isfinite(case.row.bounds[1]))
+@for_each(lambda case: case.row.judges and case.is_bounded and not case.multilabel)
 def test_compare_calls_the_better_model_better(case):
     (truth, good), (_, bad) = case.rows(0.05), case.rows(0.45)
     result = fm.compare(truth, {"bad": bad, "good": good}, metric=case.name, resamples=200)
@@ -117,11 +128,14 @@ def test_compare_calls_the_better_model_better(case):
 
 
 # Multilabel counts do not keep what an interval of an average over labels needs.
-@for_each(lambda case: not (case.multilabel and case.form in ("_macro", "_weighted")))
+@for_each(
+    lambda case: not (case.is_count or (case.multilabel and case.form in ("_macro", "_weighted")))
+)
 def test_the_interval_holds_the_value(case):
     found = case.count(*case.rows()).interval(case.name, resamples=200)
     assert found.value == pytest.approx(case.score(*case.rows()))
-    assert case.row.bounds[0] <= found.low < found.value < found.high <= case.row.bounds[1]
+    assert case.row.bounds[0] <= found.low <= found.value <= found.high <= case.row.bounds[1]
+    assert found.low < found.value < found.high or not case.row.judges  # it may be 1 / classes
 
 
 @for_each()
@@ -145,6 +159,12 @@ def test_the_table_of_slices_has_each_ones_score(case):
     ("alias", "name"),
     [
         ("mcc", "matthews_corrcoef"),
+        ("mcc[0]", "matthews_corrcoef[0]"),
+        ("sensitivity", "recall"),
+        ("ppv[0]", "precision[0]"),
+        ("npv_macro", "negative_predictive_value_macro"),
+        ("fpr", "false_positive_rate"),
+        ("fnr", "false_negative_rate"),
         *((f"dice{form}", f"f1{form}") for form in ["", *FORMS["multiclass"]]),
         *((f"iou{form}", f"jaccard{form}") for form in ["", *FORMS["multiclass"]]),
     ],
@@ -161,6 +181,7 @@ def test_an_alias_has_the_same_value_and_interval(alias, name):
         ("false_positive_rate", (4, 54), (10, 40)),
         ("false_negative_rate", (10, 40), (4, 54)),
         ("negative_predictive_value", (50, 60), (30, 34)),
+        ("selection_rate", (34, 94), (60, 94)),
     ],
 )
 def test_ratios_by_hand(name, of_ones, of_zeros):

@@ -184,7 +184,7 @@ def test_best_threshold_beats_every_other(goal, merit):
     [
         ({"min_precision": 0.9}, "the best is 0.666667"),
         ({"min_recall": 0.9, "confidence": 0.95}, "the best they can show is 0.223607"),
-        ({"min_precision": 0.5, "confidence": 0.95}, "min_recall only"),
+        ({"min_precision": 0.5, "confidence": 0.95}, "min_recall or min_specificity only"),
         ({"min_recall": 0.5, "beta": 1}, "one goal"),
         ({"fp_cost": 1}, "fn_cost"),
     ],

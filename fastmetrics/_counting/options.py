@@ -175,14 +175,21 @@ def read_positive(pos_label: Label) -> Array:
     return NO_LABELS if pos_label is None else read_label_list([pos_label], "pos_label")
 
 
+def _number_of(threshold: Any) -> Any:
+    """What `best_threshold` returns stands for its number. That is infinite to flag nothing, which
+    the greatest float does too, and saved counts can hold."""
+    chosen = getattr(threshold, "threshold", None)
+    return threshold if chosen is None else min(chosen, np.finfo(np.float64).max)
+
+
 def _read_thresholds(threshold: ArrayLike) -> tuple[Array, Array]:
     """The thresholds, and their labels if they are a dict or a Series with its own index."""
     keys = list(threshold.keys()) if hasattr(threshold, "keys") else []
     if isinstance(threshold, Mapping):
-        threshold = list(threshold.values())
+        threshold = list(map(_number_of, threshold.values()))
     elif keys == list(range(len(keys))):
         keys = []
-    cuts = read_numbers(threshold if np.ndim(threshold) else [threshold], "threshold")
+    cuts = read_numbers(threshold if np.ndim(threshold) else [_number_of(threshold)], "threshold")
     if cuts.ndim != 1 or not cuts.size or cuts.dtype.kind == "b" or not np.isfinite(cuts).all():
         raise InvalidParameterError(
             f"threshold must be a finite number, or one for each label, not {shown(threshold)}"

@@ -50,6 +50,9 @@ FALSE_NEGATIVE_RATE = Ratio(
 NEGATIVE_PREDICTIVE_VALUE = Ratio(
     "negative_predictive_value", lambda c: (tn := c.tn, tn + c.fn), "nothing was predicted negative"
 )
+SELECTION_RATE = Ratio(
+    "selection_rate", lambda c: (c.tp + c.fp, c.tp + c.fp + c.fn + c.tn), "the rows have no weight"
+)
 _NO_POSITIVES = "nothing is positive in the truth or the predictions"
 JACCARD = Ratio("jaccard", lambda c: (c.tp, c.tp + c.fp + c.fn), _NO_POSITIVES)
 

@@ -1,11 +1,18 @@
 """Metrics of a whole table. Each is NaN where it is undefined, unless it says otherwise."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._base.types import Array
-from .._counting.labels.outcomes import ClassCounts, MultilabelCounts, others, outcomes_of
+from .._counting.labels.outcomes import (
+    ClassCounts,
+    MultilabelCounts,
+    of_two_classes,
+    others,
+    outcomes_of,
+)
 from .._counting.table import PRED, TRUTH, Table
 from .ratios import (
     FALSE_NEGATIVE_RATE,
@@ -113,6 +120,11 @@ def weighted_kappa(cells: Table, power: int) -> Array:
         spread = total(true * (place - true_mean) ** 2 + pred * (place - pred_mean) ** 2)
         expected = spread + (true_mean - pred_mean) ** 2
     return 1 - divide(observed, expected)
+
+
+def against_the_rest(formula: Callable[[ClassCounts], Array], one: Outcomes) -> Array:
+    """A formula of whole tables, on that of one class and all the others together."""
+    return formula(of_two_classes(*map(total, (one.tp, one.fp, one.fn, one.tn))))
 
 
 def _odds_factor(positive: Outcomes, of_positives: Ratio, of_negatives: Ratio) -> Array:

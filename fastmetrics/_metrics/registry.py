@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.types import Array
 from .._counting.options import Kept
 from .._formulas import binned, ratios, tablewide, terms
-from .._formulas.ratios import Ratio
+from .._formulas.ratios import Outcomes, Ratio
 
 
 class Basis(enum.Enum):
@@ -18,7 +19,8 @@ class Basis(enum.Enum):
     RATIO = enum.auto()  # each class against the rest, and then an average
     TABLE = enum.auto()  # the outcomes of every label
     CLASSES = enum.auto()  # the outcomes of the averaged classes
-    POSITIVE = enum.auto()  # the outcomes of the positive class of two
+    POSITIVE = enum.auto()  # the outcomes of one class against the rest, with no average
+    COUNT = enum.auto()  # one outcome of a class, or its sum over the classes
     SCORES = enum.auto()  # a score for each row
 
 
@@ -53,10 +55,13 @@ class Metric(NamedTuple):
     formula: Any  # a Ratio, or a function of what the basis names
     interval: Method = Method.RESAMPLE
     higher_is_better: bool = True
+    judges: bool = True  # whether either way is better at all
     bounds: tuple[float, float] = (0.0, 1.0)
     multilabel: bool = True  # whether it suits rows that have several labels
     needs_classes: bool = True  # whether right/wrong marks are not enough
     needs_negatives: bool = False  # whether it reads true negatives
+    takes_a_class: bool = False  # of a metric that is no ratio or count, to set against the rest
+    as_rate: str = ""  # of a count, the ratio that has an interval in its place
     # Over all labels of single-label rows, these averages are the share of right or wrong rows.
     row_share_averages: tuple[str, ...] = ()
     drop_in: str = ""  # the function of scikit-learn's that gives it
@@ -87,6 +92,12 @@ def ratio_metric(ratio: Ratio, interval: Method = Method.PROPORTION, **more: Any
 
 def _single_label(name: str, basis: Basis, formula: Callable[..., Any], **more: Any) -> Metric:
     return Metric(name, basis, formula, multilabel=False, **more)
+
+
+def _count(name: str, formula: Callable[[Outcomes], Array], as_rate: str, **more: Any) -> Metric:
+    return Metric(
+        name, Basis.COUNT, formula, Method.NONE, bounds=(0, np.inf), as_rate=as_rate, **more
+    )
 
 
 def _on_scores(
@@ -124,6 +135,7 @@ _ODDS: dict[str, Any] = {
     "bounds": (0, np.inf),
     "interval": Method.LOG_RATIO,
     "needs_negatives": True,
+    "takes_a_class": True,
 }
 _MICRO, _POOLED = ("micro",), ("micro", "weighted")
 
@@ -137,6 +149,12 @@ _ROWS = [
     ratio_metric(ratios.NEGATIVE_PREDICTIVE_VALUE, needs_negatives=True),
     ratio_metric(ratios.FALSE_POSITIVE_RATE, needs_negatives=True, **_LOSS),
     ratio_metric(ratios.FALSE_NEGATIVE_RATE, row_share_averages=_MICRO, **_LOSS),
+    ratio_metric(ratios.SELECTION_RATE, needs_negatives=True, judges=False),
+    _count("tp", lambda c: c.tp, "recall"),
+    _count("fp", lambda c: c.fp, "fpr", **_LOSS),
+    _count("fn", lambda c: c.fn, "fnr", **_LOSS),
+    _count("tn", lambda c: c.tn, "specificity", needs_negatives=True),
+    _count("support", lambda c: c.tp + c.fn, "", judges=False),
     Metric("accuracy", Basis.TABLE, tablewide.accuracy, Method.SHARE_OF_ROWS,
            drop_in="accuracy_score", needs_classes=False),
     Metric("zero_one_loss", Basis.TABLE, tablewide.zero_one_loss, Method.SHARE_OF_ROWS,
@@ -146,9 +164,9 @@ _ROWS = [
     _single_label("balanced_accuracy", Basis.CLASSES, tablewide.balanced_accuracy,
                   drop_in="balanced_accuracy_score"),
     _single_label("matthews_corrcoef", Basis.TABLE, tablewide.matthews_corrcoef,
-                  drop_in="matthews_corrcoef", **_AGREEMENT),
+                  drop_in="matthews_corrcoef", takes_a_class=True, **_AGREEMENT),
     _single_label("cohen_kappa", Basis.TABLE, tablewide.cohen_kappa,
-                  drop_in="cohen_kappa_score", **_AGREEMENT),
+                  drop_in="cohen_kappa_score", takes_a_class=True, **_AGREEMENT),
     _single_label("positive_likelihood_ratio", Basis.POSITIVE, tablewide.positive_likelihood_ratio,
                   **_ODDS),
     _single_label("negative_likelihood_ratio", Basis.POSITIVE, tablewide.negative_likelihood_ratio,
@@ -172,7 +190,25 @@ _ROWS = [
 ]
 # fmt: on
 METRICS = {metric.name: metric for metric in _ROWS}
-METRICS |= {"dice": METRICS["f1"], "iou": METRICS["jaccard"], "mcc": METRICS["matthews_corrcoef"]}
+ALIASES = {
+    "dice": "f1",
+    "iou": "jaccard",
+    "mcc": "matthews_corrcoef",
+    "sensitivity": "recall",
+    "ppv": "precision",
+    "npv": "negative_predictive_value",
+    "fpr": "false_positive_rate",
+    "fnr": "false_negative_rate",
+}
+METRICS |= {alias: METRICS[name] for alias, name in ALIASES.items()}
+
+
+def of_one_class(metric: Metric) -> Metric:
+    """A row that `takes_a_class`, once it has been given one. That may be one of several labels."""
+    formula = metric.formula
+    if metric.basis is Basis.TABLE:
+        formula = functools.partial(tablewide.against_the_rest, formula)
+    return metric._replace(basis=Basis.POSITIVE, formula=formula, multilabel=True)
 
 
 def f_score_metric(beta: float) -> Metric:

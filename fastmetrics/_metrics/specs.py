@@ -10,9 +10,18 @@ from .._base.errors import InvalidParameterError, shown, warn_undefined
 from .._base.types import Array, Label
 from .._counting.labels.outcomes import ClassCounts
 from .._counting.ordered import OrderedCounts
-from .._formulas.ratios import averaged
+from .._formulas.ratios import averaged, total
 from .averaging import fill_value, positive_index, ratio_value, select
-from .registry import METRICS, Basis, Method, Metric, Summary, f_score_metric, top_k_metric
+from .registry import (
+    METRICS,
+    Basis,
+    Method,
+    Metric,
+    Summary,
+    f_score_metric,
+    of_one_class,
+    top_k_metric,
+)
 from .undefined import multilabel_error
 
 _RATIO_NAME = re.compile(
@@ -30,7 +39,12 @@ class MetricSpec(NamedTuple):
     @property
     def of_one_class(self) -> bool:
         basis = self.metric.basis
-        return basis is Basis.POSITIVE or (basis is Basis.RATIO and self.average == "binary")
+        by_class = basis is Basis.RATIO or basis is Basis.COUNT
+        return basis is Basis.POSITIVE or (by_class and self.average == "binary")
+
+    @property
+    def is_count(self) -> bool:
+        return self.metric.basis is Basis.COUNT
 
     @property
     def on_scores(self) -> bool:
@@ -51,6 +65,33 @@ class MetricSpec(NamedTuple):
         if self.on_scores and self.metric.summary is None:
             return f"{self.name} needs the rows themselves; use the function {self.metric.drop_in}"
         return None
+
+    def why_no_interval(self) -> str | None:
+        """The reason, if no rows or counts give it one."""
+        if self.metric.interval is not Method.NONE:
+            return None
+        if not self.is_count:
+            return f"{self.name} has no interval or paired test, as no method here is sound for it"
+        return f"{self.name} counts these very rows, so it has no interval or test{self._or_rate}"
+
+    def check_judges(self) -> None:
+        """Raises unless it can say which of two models or thresholds is the better."""
+        if not self.metric.judges:
+            raise ValueError(
+                f"neither a higher nor a lower {self.name} is better, so nothing can be ranked by "
+                "it; show it with score or Slices.table, or hold it to a bound with --require"
+            )
+        if self.is_count:
+            raise ValueError(f"{self.name} counts rows, and nothing is ranked by it{self._or_rate}")
+
+    @property
+    def _or_rate(self) -> str:
+        rate = self.metric.as_rate
+        return rate and f"; use the rate {rate}{self.name.removeprefix(self.metric.name)}"
+
+    def as_number(self, value: float) -> float:
+        """A whole count is an int."""
+        return int(value) if self.is_count and value.is_integer() else value
 
     def filling(self, zero_division: str | float) -> "MetricSpec":
         fill = fill_value(zero_division)
@@ -77,7 +118,9 @@ class MetricSpec(NamedTuple):
         if self.metric.needs_negatives or self.metric.basis is Basis.TABLE:
             ordered.options.task.check_negatives(self.name)
         if ordered.multilabel and not self.metric.multilabel:
-            raise multilabel_error(self.name)
+            if not self.metric.takes_a_class:
+                raise multilabel_error(self.name)
+            raise ValueError(f"{multilabel_error(self.name)}, as in {self._of_first(ordered)}")
         if not self.of_one_class:
             return slice(ordered.averaged)
         if self.label is not None:
@@ -85,26 +128,36 @@ class MetricSpec(NamedTuple):
         if ordered.options.entities:
             raise ValueError(
                 f"on entities, {self.name} needs an average or a type; {self.name}_micro is the "
-                f"usual figure, and {self.name}[{ordered.labels[0]}] that of one type"
+                f"usual figure, and {self._of_first(ordered)} that of one type"
             )
         if self.metric.basis is Basis.POSITIVE:
             if classes > 2:
-                raise ValueError(f"{self.name} needs two classes, but there are {classes:,}")
+                raise ValueError(
+                    f"{self.name} needs two classes, but there are {classes:,}; name one to set "
+                    f"against the rest, as in {self._of_first(ordered)}"
+                )
             if pos_label is None:
                 return np.array([classes - 1])
         elif ordered.multilabel or classes > 2:
             found = "multilabel" if ordered.multilabel else f"{classes:,} classes"
+            pooled = "the sum, as in {}_micro" if self.is_count else "an average, as in {}_macro"
             raise ValueError(
-                f"{self.name} is for two classes, but this is {found}; name an average, as in "
-                f"{self.name}_macro, or a class: {self.name}[{ordered.labels[0]}]"
+                f"{self.name} is for two classes, but this is {found}; name "
+                f"{pooled.format(self.name)}, or a class: {self._of_first(ordered)}"
             )
         positive = 1 if pos_label is None else pos_label
         return np.array([positive_index(ordered.labels[:classes], positive)])
+
+    def _of_first(self, ordered: OrderedCounts) -> str:
+        return f"{self.name}[{ordered.labels[0]}]"
 
     def values(self, counts: ClassCounts, indices: Array | slice) -> Array:
         """Over any leading axes, and NaN where undefined. Within an average an undefined class
         counts as 0, as it does by default in the functions, unless it is not present at all."""
         basis, formula = self.metric.basis, self.metric.formula
+        if basis is Basis.COUNT:
+            each, among = formula(counts.at(indices)), counts.present_at(indices)
+            return total(each if among is None or self.of_one_class else each * among)
         if basis is not Basis.RATIO:
             return formula(counts if basis is Basis.TABLE else counts.at(indices))
         outcomes, average, weights = select(counts, indices, self.average)
@@ -127,7 +180,16 @@ class MetricSpec(NamedTuple):
         value = float(self.values(ordered.counts, indices))
         if value != value:
             warn_undefined(f"{self.name} is undefined for these counts: it is nan")
-        return value
+        return self.as_number(value)
+
+
+def _takes(metric: Metric, average: str | None) -> bool:
+    """Whether its name can be followed by this average, or with None by a class."""
+    if metric.summary is Summary.CURVES:
+        return average != "samples"
+    if metric.basis is Basis.COUNT:
+        return average in (None, "micro")
+    return metric.basis is Basis.RATIO or (metric.takes_a_class and average is None)
 
 
 def find_any_metric(name: str) -> MetricSpec:
@@ -143,8 +205,8 @@ def find_any_metric(name: str) -> MetricSpec:
     if match := _RATIO_NAME.fullmatch(name):
         beta, word, average, label = match.groups()
         metric = f_score_metric(float(beta)) if beta else METRICS.get(word)
-        of_curves = metric is not None and metric.summary is Summary.CURVES and average != "samples"
-        if metric is not None and (metric.basis is Basis.RATIO or of_curves):
+        if metric is not None and _takes(metric, average):
+            metric = of_one_class(metric) if metric.takes_a_class else metric
             return MetricSpec(name, metric, average or "binary", label)
 
     def names(*bases: Basis) -> str:
@@ -154,8 +216,9 @@ def find_any_metric(name: str) -> MetricSpec:
         f"there is no metric {shown(name)}; choose from "
         f"{names(Basis.TABLE, Basis.CLASSES, Basis.POSITIVE)}; or from {names(Basis.RATIO)} and "
         "other F-scores such as f2, each alone, with _micro, _macro, _weighted or _samples, or "
-        f"with a class, as in recall[cancer]. On scores there are {names(Basis.SCORES)} and "
-        "top5_accuracy for any number"
+        f"with a class, as in recall[cancer]; or from the counts {names(Basis.COUNT)}, alone, with "
+        f"_micro or with a class. On scores there are {names(Basis.SCORES)} and top5_accuracy for "
+        "any number"
     )
 
 

@@ -28,6 +28,8 @@ class Headings(NamedTuple):
 def _figure(record: Record, name: str) -> Cell:
     """With its bounds and its interval, if it has them."""
     value = record.get("metrics", record)[name]
+    if isinstance(value, int):
+        return Cell(amount(value))
     if math.isnan(value):
         return Cell(format_share(value))
     bounds, interval = (record.get(key, {}).get(name) for key in ("bounds", "intervals"))

@@ -9,7 +9,7 @@ from .document import Block, Cell, Chart, Charts, Grid, Verdict, Warnings, fille
 from .facts import facts
 from .numbers import amount, format_share
 
-_AT_THE_THRESHOLD = ["precision", "recall", "false_positive_rate"]
+_AT_THE_THRESHOLD = ["precision", "recall", "specificity", "false_positive_rate"]
 
 
 def _goal(objective: str, options: dict[str, Any]) -> str:
@@ -22,7 +22,7 @@ def threshold_blocks(result: dict[str, Any], lines: Callable[[], Sequence[Line]]
     """`lines` gives the precision-recall curve and the ROC curve."""
     objective = result["objective"]
     headline = {objective: (amount if objective == "cost" else format_share)(result["value"])}
-    headline |= {name: format_share(result[name]) for name in _AT_THE_THRESHOLD}
+    headline |= {name: format_share(result[name]) for name in _AT_THE_THRESHOLD if name in result}
     others = {name: amount(result[name]) for name in ("tp", "fp", "fn", "tn")}
     others |= {name: format_share(result[name]) for name in ("roc_auc", "average_precision")}
 

@@ -206,6 +206,6 @@ def _add_required(
             raise ValueError(f"{each.metric} needs predictions, but these files hold only scores")
         elif not each.on_scores:
             (found,) = estimate([each.spec], ordered, pos_label=pos_label)
-            summary["metrics"][each.metric] = found.value.item()
+            summary["metrics"][each.metric] = each.spec.as_number(found.value.item())
     if options.scoring:
         add_scores(summary, ordered, on_scores)

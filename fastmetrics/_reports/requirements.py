@@ -83,12 +83,17 @@ class Requirement(NamedTuple):
         keys = dict(zip(counts.by, (each.tolist() for each in counts.keys), strict=True))
         failed = [
             {"key": {name: own[at] for name, own in keys.items()}, ROWS: sizes[at].item()}
-            | self._judged(values[at].item(), {"low": low[at].item(), "high": high[at].item()})
+            | self._judged(
+                self._number(values[at]), {"low": low[at].item(), "high": high[at].item()}
+            )
             for at in worst_first[~(self._holds(low) & self._holds(high))[worst_first]]
         ]
-        worst = failed[0]["value"] if failed else values[worst_first[0]].item()
+        worst = failed[0]["value"] if failed else self._number(values[worst_first[0]])
         outcome = {"value": worst, "passed": not failed, "n_slices": counts.slices}
         return self._record(outcome) | {"failed_slices": failed}
+
+    def _number(self, value: np.number[Any]) -> Any:
+        return self.spec.as_number(float(value)) if self.spec else value.item()
 
     def _figures(self, counts: Counts, ordered: OrderedCounts, pos_label: Label) -> Array:
         """By slice: the value, and the least and most that the exact value can be."""

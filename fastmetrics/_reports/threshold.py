@@ -11,8 +11,9 @@ from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
 from .._counting.scores.areas import areas
 from .._render.curves import Line
+from .._results.best_threshold import best_threshold
 from .._results.scores import Scores
-from .._results.threshold import Threshold, best_threshold, figures_of
+from .._results.threshold import Threshold, figures_of
 from .._sklearn.curves import precision_recall_curve, roc_curve
 from .._statistics.thresholds import Goal, scored_class
 from .._summaries.curves import ranking_line
@@ -43,6 +44,8 @@ def threshold(source: Any, keywords: Keywords, wanted: Goal, outputs: Outputs) -
         given = evaluated(names_of(source), keywords)
     chosen, under_curves, lines = choice
     rows, figures = counts.tally.row_numbers(), figures_of(chosen) | under_curves
+    if wanted.min_specificity is not None:
+        figures["specificity"] = chosen.specificity
     summary = {
         "n_samples": rows.n_samples,
         **figures,
@@ -106,7 +109,7 @@ def _read_and_choose(
 def _among_bins(counts: Counts, goal: Record, pos_label: Any) -> Choice:
     chosen = Scores._of_counts(counts).best_threshold(**goal, pos_label=pos_label)
     ordered = OrderedCounts(counts.tally, counts.options)
-    column, _ = scored_class(ordered, pos_label)
+    column, _ = scored_class(ordered, pos_label)  # a report is on one threshold
     precision, roc = (ranking_line(ordered, kind, column) for kind in ("precision_recall", "roc"))
     found = {"roc_auc": float(roc.figures[0]), "average_precision": float(precision.figures[0])}
     return chosen, found, lambda: [precision, roc]

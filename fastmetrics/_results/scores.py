@@ -29,13 +29,13 @@ from .._render.report import scores_blocks
 from .._render.terminal import as_plain_text
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Interval, Resampling
-from .._statistics.thresholds import Goal, search_bins
+from .._statistics.thresholds import Goal, search_bins, search_each_label
 from .._summaries import curves as score_report
 from .._summaries import labels as label_report
 from .._summaries.charts import CURVES, curve_chart
-from .confusion import Confusion, label_blocks
+from .confusion import label_blocks
 from .counted import Counted
-from .threshold import Threshold, measured
+from .threshold import of_bin
 
 
 @public
@@ -237,22 +237,26 @@ class Scores(Counted):
         *,
         min_recall: float | None = None,
         min_precision: float | None = None,
+        min_specificity: float | None = None,
         metric: str | None = None,
         beta: float | None = None,
         fp_cost: float | None = None,
         fn_cost: float | None = None,
         confidence: float | None = None,
         pos_label: Label = None,
-    ) -> Threshold:
+    ) -> Any:
         """As the function of this name, among the bins' least scores, so its counts are exact.
 
         Of several columns, `pos_label` chooses the class. After a softmax it is a probability.
+        Without it, multilabel scores give a dict with a `Threshold` for each label.
         """
-        goal = Goal(min_recall, min_precision, metric, beta, fp_cost, fn_cost, confidence)
+        goal = Goal(
+            min_recall, min_precision, min_specificity, metric, beta, fp_cost, fn_cost, confidence
+        )
         check_curves(self._ordered, "a threshold")
-        found = search_bins(self._checked, goal, pos_label)
-        flagged = Confusion([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=found.outcomes)
-        return measured(flagged, found.threshold, found.objective, found.value)
+        if (ordered := self._checked).multilabel and pos_label is None:
+            return {label: of_bin(found) for label, found in search_each_label(ordered, goal)}
+        return of_bin(search_bins(ordered, goal, pos_label))
 
     def plot(
         self, kind: Literal["roc", "precision_recall", "calibration"] = "roc", *, ax: Any = None

@@ -1,4 +1,4 @@
-"""`best_threshold`: choosing between precision and recall."""
+"""`Threshold`: a cut of the scores, and what it gives."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -6,13 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._base.naming import public
-from .._base.types import ArrayLike, Label
-from .._counting.amounts import combine, whole_counts
-from .._counting.scores.ranking import curve_of
-from .._formulas.ratios import FALSE_POSITIVE_RATE, OutcomeArrays, divide
-from .._inputs.targets import check_weights, read_weights
-from .._sklearn.score_arguments import ScoreArguments
-from .._statistics.thresholds import Goal, choose
+from .._formulas.ratios import FALSE_POSITIVE_RATE, SPECIFICITY, OutcomeArrays, Ratio, divide
+from .._statistics.thresholds import BestBin
 from .confusion import Confusion
 
 
@@ -31,57 +26,23 @@ class Threshold:
     fn: float
     tn: float
 
+    @property
+    def specificity(self) -> float:
+        return _rate(SPECIFICITY, self)
+
+
+def _rate(ratio: Ratio, chosen: Threshold) -> float:
+    outcomes = OutcomeArrays(*np.array([chosen.tp, chosen.fp, chosen.fn, chosen.tn]))
+    return float(divide(*ratio.parts(outcomes)))
+
 
 def figures_of(chosen: Threshold) -> dict[str, Any]:
-    outcomes = OutcomeArrays(*np.array([chosen.tp, chosen.fp, chosen.fn, chosen.tn]))
-    rate = float(divide(*FALSE_POSITIVE_RATE.parts(outcomes)))
-    return asdict(chosen) | {FALSE_POSITIVE_RATE.name: rate}
+    return asdict(chosen) | {FALSE_POSITIVE_RATE.name: _rate(FALSE_POSITIVE_RATE, chosen)}
 
 
-@public
-def best_threshold(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    *,
-    min_recall: float | None = None,
-    min_precision: float | None = None,
-    metric: str | None = None,
-    beta: float | None = None,
-    fp_cost: float | None = None,
-    fn_cost: float | None = None,
-    confidence: float | None = None,
-    pos_label: Label = None,
-    sample_weight: ArrayLike = None,
-    counts: ArrayLike = None,
-) -> Threshold:
-    """The threshold that best meets one goal; by default, the highest F1.
-
-    min_recall, min_precision
-        The best precision that reaches this recall, or the best recall at this precision.
-    metric, beta
-        The best value of a named metric, or of the F-score with this beta.
-    fp_cost, fn_cost
-        The least total cost. If that is to flag nothing, the threshold is infinite.
-    confidence
-        With `min_recall`: how sure it must be that new data from the same source reach it too.
-    """
-    goal = Goal(min_recall, min_precision, metric, beta, fp_cost, fn_cost, confidence)
-    goal.check(weighted=sample_weight is not None)
-    scored = ScoreArguments(y_true, y_score, sample_weight)
-    positive = scored.positive(pos_label)
-    repeats = read_weights(counts, len(scored.scores), "counts")
-    if repeats is not None:
-        check_weights(repeats := whole_counts(repeats), "counts")
-    weights = combine(repeats, scored.weights).weights
-    if weights is not None and (weights < 0).any():
-        raise ValueError("a threshold cannot be chosen with a negative sample_weight")
-    curve = curve_of(positive, scored.scores, weights)
-    rounded = weights is not None and weights.dtype.kind == "f"
-    at, objective, value = choose(curve, goal, scored.classes, pos_label, rounded=rounded)
-    threshold = np.inf if at < 0 else curve.thresholds[at].item()
-    # Counted afresh, so that the figures are to the last bit those that the caller will get.
-    flagged = Confusion(positive, scored.scores >= threshold, sample_weight=weights)
-    return measured(flagged, threshold, objective, value)
+def of_bin(found: BestBin) -> Threshold:
+    flagged = Confusion([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=found.outcomes)
+    return measured(flagged, found.threshold, found.objective, found.value)
 
 
 def measured(counts: Confusion, threshold: float, objective: str, value: Any) -> Threshold:

@@ -39,7 +39,7 @@ def _worths(model: OrderedCounts, spec: MetricSpec, indices: Array) -> Array:
     own = np.append(measured(model, spec), False)
     size = 1 if spec.average == "micro" else indices.size  # pooled labels are all alike
     worths = np.random.default_rng(0).integers(1, _LARGEST_WORTH, (2, size)) * own[indices]
-    if metric.basis is Basis.TABLE:
+    if metric.basis in (Basis.TABLE, Basis.POSITIVE):
         return worths
     ratio = metric.formula if metric.basis is Basis.RATIO else RECALL
     tp, fp, fn, tn = np.transpose(ratio.parts(OutcomeArrays(*np.eye(4))))

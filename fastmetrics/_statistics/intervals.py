@@ -182,6 +182,10 @@ def _averaged_in(spec: MetricSpec, counts: ClassCounts) -> Array:
     return (counts.tp + counts.fp + counts.fn != 0) | (not spec.skips_undefined)
 
 
+def _positives_and_negatives(one: Outcomes) -> Array:
+    return np.stack([total(one.tp + one.fn), total(one.fp + one.tn)], axis=-1)
+
+
 def _effective_size_of(spec: MetricSpec, ordered: OrderedCounts, indices: Array | slice) -> Measure:
     """How much a table holds of the rows that the metric rests on. Recall rests on the positives
     alone, so groups that have none must not make it look certain."""
@@ -193,6 +197,8 @@ def _effective_size_of(spec: MetricSpec, ordered: OrderedCounts, indices: Array 
     def trials(c: ClassCounts) -> Array:
         if is_ratio:
             return metric.formula.parts(c.at(indices))[1] + 0.0
+        if metric.basis is Basis.POSITIVE:
+            return _positives_and_negatives(c.at(indices))
         return c.support[..., indices if metric.basis is Basis.CLASSES else slice(None)] + 0.0
 
     whole = trials(ordered.counts)
@@ -221,9 +227,10 @@ def grouped_interval(
 def _has_rare_classes(spec: MetricSpec, ordered: OrderedCounts, indices: Array | slice) -> bool:
     """Whether too few groups have the classes that each decide a good part of the metric."""
     basis, every = spec.metric.basis, np.arange(ordered.labels.size)
-    if basis in (Basis.TABLE, Basis.POSITIVE):
-        if spec.metric.interval in _SHARES or ordered.classes > 2:
-            return False
+    two_classes = ordered.classes <= 2 and not ordered.multilabel
+    if basis is Basis.TABLE and (spec.metric.interval in _SHARES or not two_classes):
+        return False
+    if basis in (Basis.TABLE, Basis.POSITIVE) and two_classes:
         indices = every[: ordered.classes]
     elif spec.average not in ("binary", "macro"):
         return False
@@ -254,7 +261,9 @@ def closed_interval(
 
 
 def why_not(spec: MetricSpec, ordered: OrderedCounts) -> str | None:
-    """The reason, if multilabel counts do not determine the metric's resampling."""
+    """The reason, if the metric has no interval, or multilabel counts do not determine it."""
+    if reason := spec.why_no_interval():
+        return reason
     method = spec.metric.interval
     if (
         not ordered.multilabel
@@ -322,7 +331,8 @@ def resampled_interval(
     classes = counts.at(indices)
     stays = ordered.declared and not spec.skips_undefined
     support = (classes.tp + classes.fn)[stays | (classes.tp + classes.fn + classes.fp > 0)]
-    rare = _are_rare(support)
+    is_one = spec.metric.basis is Basis.POSITIVE
+    rare = _are_rare(_positives_and_negatives(classes) if is_one else support)
     reliable = (
         ordered.numbers.n_samples >= _FEWEST_ROWS and not rare and np.isnan(draws).mean() < 0.01
     )

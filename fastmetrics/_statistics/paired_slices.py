@@ -20,7 +20,6 @@ from .intervals import Resampling
 from .paired import PairedTest, adjust_together, mean_over_slices
 from .paired_labels import paired_on_label_sets, paired_on_labels, with_shared_labels
 from .paired_scores import paired_on_scores
-from .score_intervals import why_never
 
 _NO_ROWS = "no row has been counted, so there is nothing to measure"
 _MOST_REPEATED = 1 << 24  # true labels, of rows that are written out
@@ -42,7 +41,8 @@ def check_metric(spec: MetricSpec, task: Task) -> None:
     """Raises if no rows could be compared on it."""
     if spec.name != task.main_metric:
         task.check_classes(spec.name)
-    if reason := why_never(spec):
+    spec.check_judges()
+    if reason := spec.why_no_interval():
         raise ValueError(reason)
     if not spec.on_scores and spec.metric.bounds[1] == np.inf:
         raise ValueError(

@@ -33,13 +33,6 @@ _LEAST_FLOAT = np.finfo(np.float64).smallest_subnormal
 _ROUNDING = 1e-7  # of a mean that was summed in fixed point
 
 
-def why_never(spec: MetricSpec) -> str | None:
-    """The reason, if no rows or counts give the metric an interval."""
-    if spec.metric.interval is Method.NONE:
-        return f"{spec.name} has no interval or paired test, as no method here is sound for it"
-    return None
-
-
 def _why_not_from_bins(spec: MetricSpec, ordered: OrderedCounts) -> str | None:
     metric, scoring = spec.metric, scoring_of(ordered)
     columns = scoring.columns.size
@@ -64,7 +57,7 @@ def add_score_intervals(
     found: Estimate, ordered: OrderedCounts, slices: int | None, only: Array | None
 ) -> None:
     spec = found.spec
-    found.no_interval = why_never(spec)
+    found.no_interval = spec.why_no_interval()
     if not found.no_interval and not ordered.grouped:
         found.no_interval = _why_not_from_bins(spec, ordered)
     if found.no_interval:

@@ -25,7 +25,6 @@ from .._metrics.specs import MetricSpec
 from .bundled import bundles_of_groups, dealt, jackknifed
 from .influence import Contributions, Result, Sample, of_curves, of_means
 from .intervals import Estimate
-from .score_intervals import why_never
 
 
 class ScoredRows(NamedTuple):
@@ -60,7 +59,7 @@ class ScoredRows(NamedTuple):
 
 
 def estimate_on_rows(spec: MetricSpec, scored: ScoredRows, confidence: float) -> Estimate:
-    if reason := why_never(spec):
+    if reason := spec.why_no_interval():
         raise ValueError(reason)
     rows, truth, scores = scored.rows, scored.truth, scored.scores
     # Counts of no rows, which say what the columns are for.

@@ -1,18 +1,20 @@
 """The search along a curve for the threshold that best meets a goal."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import check_number, listed, optional, shown
+from .._base.errors import InvalidParameterError, check_number, listed, optional, shown
 from .._base.types import Array, Label
 from .._counting.amounts import EXACT_LIMIT
 from .._counting.ordered import OrderedCounts
 from .._counting.scores.bins import COLUMN, Curves
 from .._counting.scores.ranking import Curve
 from .._counting.scores.softmax import MASKED
-from .._formulas.ratios import PRECISION, RECALL, divide
-from .._inputs.labels import position
+from .._counting.table import Table
+from .._formulas.ratios import PRECISION, RECALL, SPECIFICITY, Ratio, divide
+from .._inputs.labels import position, values_of
 from .._inputs.spelling import label_from_text
 from .._metrics.on_scores import column_of, scoring_of
 from .._metrics.registry import Basis, f_score_metric
@@ -26,6 +28,7 @@ class Goal(NamedTuple):
 
     min_recall: Any
     min_precision: Any
+    min_specificity: Any
     metric: Any
     beta: Any
     fp_cost: Any
@@ -33,14 +36,15 @@ class Goal(NamedTuple):
     confidence: Any
 
     def check(self, *, weighted: bool) -> None:
-        goals = dict(zip(self._fields[:4], self, strict=False))
+        goals = dict(zip(self._fields[:5], self, strict=False))
         goals["fp_cost with fn_cost"] = self.fn_cost if self.fp_cost is None else self.fp_cost
         if len(given := [name for name, value in goals.items() if value is not None]) > 1:
             raise ValueError(f"choose one goal, not {' and '.join(given)}")
-        if self.confidence is not None and (self.min_recall is None or weighted):
+        has_a_bound = self.min_recall is not None or self.min_specificity is not None
+        if self.confidence is not None and (weighted or not has_a_bound):
             raise ValueError(
-                "confidence goes with min_recall only, and with rows that have no sample_weight: "
-                "no exact bound holds for the others"
+                "confidence goes with min_recall or min_specificity only, and with rows that have "
+                "no sample_weight: no exact bound holds for the others"
             )
 
 
@@ -53,15 +57,39 @@ class BestBin(NamedTuple):
 
 def search_bins(ordered: OrderedCounts, goal: Goal, pos_label: Label) -> BestBin:
     """Among the least scores of the bins, at each of which the outcomes are exact."""
-    weights, bins = ordered.tally.weights, ordered.whole.bins
-    assert bins is not None
-    goal.check(weighted=weights != "none")
+    bins = _checked_bins(ordered, goal)
+    column, positive = scored_class(ordered, pos_label)
+    return _best_bin(ordered, bins.where(bins[COLUMN] == column), goal, positive)
+
+
+def search_each_label(ordered: OrderedCounts, goal: Goal) -> Iterator[tuple[Label, BestBin]]:
+    """The same for every column of multilabel scores."""
+    bins, labels = _checked_bins(ordered, goal), values_of(scoring_of(ordered).columns)
+    if (spec := goal.metric and find_metric(goal.metric)) and spec.label is not None:
+        raise ValueError(f"{spec.name} is of one label; choose that with pos_label, or name none")
+    order = np.argsort(bins[COLUMN], kind="stable")
+    starts = bins[COLUMN][order].searchsorted(np.arange(1, len(labels)))
+    for label, own in zip(labels, np.split(order, starts), strict=True):
+        try:
+            yield label, _best_bin(ordered, bins.where(own), goal, label)
+        except InvalidParameterError:
+            raise
+        except ValueError as error:
+            raise ValueError(f"for the label {shown(label)}, {error}") from None
+
+
+def _checked_bins(ordered: OrderedCounts, goal: Goal) -> Table:
+    goal.check(weighted=ordered.tally.weights != "none")
     if goal.confidence is not None and ordered.grouped:
         raise ValueError(
             "confidence goes without groups, as its bound holds only for independent rows"
         )
-    column, positive = scored_class(ordered, pos_label)
-    curve = Curves.of(bins.where(bins[COLUMN] == column)).at_thresholds()
+    assert ordered.whole.bins is not None
+    return ordered.whole.bins
+
+
+def _best_bin(ordered: OrderedCounts, bins: Table, goal: Goal, positive: Label) -> BestBin:
+    curve, weights = Curves.of(bins).at_thresholds(), ordered.tally.weights
     classes = ordered.labels[: ordered.classes]
     at, objective, value = choose(curve, goal, classes, positive, rounded=weights == "real")
     points = curve.from_nothing()
@@ -92,15 +120,17 @@ def choose(
 ) -> tuple[int, str, float | None]:
     """The best point, or -1 to flag nothing; the objective; and its value, unless that is the
     precision or the recall."""
-    if not curve.tp[-1] or not curve.fp[-1]:
+    if not curve.tp.size or not curve.tp[-1] or not curve.fp[-1]:
         raise ValueError("y_true needs both positives and negatives to choose a threshold between")
-    if goal.min_recall is not None or goal.min_precision is not None:
-        slack = _ROUNDING if rounded else 0
-        objective, at = _constrained(
-            curve, goal.min_recall, goal.min_precision, goal.confidence, slack
-        )
-        return at, objective, None
+    slack = _ROUNDING if rounded else 0
+    if goal.min_recall is not None:
+        return _at_recall(curve, goal.min_recall, goal.confidence, slack), "precision", None
+    if goal.min_precision is not None:
+        return _at_precision(curve, goal.min_precision, slack), "recall", None
     whole = curve.from_nothing()
+    if goal.min_specificity is not None:
+        allowed = _reaching(SPECIFICITY, whole, goal.min_specificity, goal.confidence, slack)
+        return int(np.argmax(np.where(allowed, whole.tp, -1))) - 1, "recall", None
     if goal.fp_cost is not None or goal.fn_cost is not None:
         objective, sign = "cost", -1
         values = check_number("fp_cost", goal.fp_cost, 0, 1e100) * whole.fp
@@ -110,6 +140,7 @@ def choose(
         if goal.beta is not None:
             beta = check_number("beta", goal.beta, 0)
             spec = MetricSpec(f"f{beta:g}", f_score_metric(float(beta)))
+        spec.check_judges()
         objective, sign = spec.name, 1 if spec.metric.higher_is_better else -1
         values = _metric_values(spec, whole, classes, pos_label)
     mistakes = np.concatenate([curve.tp[-1:], curve.fp + curve.fn])
@@ -117,36 +148,42 @@ def choose(
     return at - 1, objective, float(values[at])
 
 
-def _constrained(
-    curve: Curve, min_recall: Any, min_precision: Any, confidence: Any, slack: float
-) -> tuple[str, int]:
-    precision, recall = (divide(*ratio.parts(curve)) for ratio in (PRECISION, RECALL))
-    if min_recall is None:
-        allowed = precision + slack >= check_number("min_precision", min_precision, 0, 1)
-        if not allowed.any():
-            raise ValueError(
-                f"no threshold reaches a precision of {min_precision}; the best is "
-                f"{precision.max():.6g}"
-            )
-        return "recall", int(np.argmax(np.where(allowed, recall, -1)))
-    allowed = recall + slack >= check_number("min_recall", min_recall, 0, 1)
-    if confidence is not None:
-        sure = check_number("confidence", confidence, 0, 1, strict=True)
-        allowed &= curve.tp >= _fewest_hits(int(curve.tp[-1]), min_recall, sure)
+def _at_precision(curve: Curve, least: Any, slack: float) -> int:
+    allowed = _reaching(PRECISION, curve, least, None, slack)
+    if not allowed.any():
+        best = divide(*PRECISION.parts(curve)).max()
+        raise ValueError(f"no threshold reaches a precision of {least}; the best is {best:.6g}")
+    return int(np.argmax(np.where(allowed, curve.tp, -1)))
+
+
+def _at_recall(curve: Curve, least: Any, confidence: Any, slack: float) -> int:
+    allowed = _reaching(RECALL, curve, least, confidence, slack)
+    precision = np.where(allowed, divide(*PRECISION.parts(curve)), -1)
     # Of equal precisions, the last has the most recall.
-    return "precision", allowed.size - 1 - int(np.argmax(np.where(allowed, precision, -1)[::-1]))
+    return allowed.size - 1 - int(np.argmax(precision[::-1]))
 
 
-def _fewest_hits(positives: int, recall: float, confidence: float) -> int:
-    """The fewest hits whose one-sided Clopper-Pearson bound reaches the recall."""
-    best = (1 - confidence) ** (1 / positives)
-    if best < recall:
+def _reaching(ratio: Ratio, curve: Curve, least: Any, confidence: Any, slack: float) -> Array:
+    """Marks the points. With `confidence`, the ratio's trials must be the same at each."""
+    hits, trials = ratio.parts(curve)
+    allowed = divide(hits, trials) + slack >= check_number(f"min_{ratio.name}", least, 0, 1)
+    if confidence is None:
+        return allowed
+    sure = check_number("confidence", confidence, 0, 1, strict=True)
+    return allowed & (hits >= _fewest_hits(ratio, int(trials[-1]), least, sure))
+
+
+def _fewest_hits(ratio: Ratio, trials: int, least: float, confidence: float) -> int:
+    """The fewest hits whose one-sided Clopper-Pearson bound reaches `least`."""
+    best = (1 - confidence) ** (1 / trials)
+    if best < least:
         raise ValueError(
-            f"{positives:,} positives cannot show a recall of {recall} with confidence "
-            f"{confidence}; the best they can show is {best:.6g}"
+            f"{trials:,} {'positives' if ratio is RECALL else 'negatives'} cannot show a "
+            f"{ratio.name} of {least} with confidence {confidence}; the best they can show is "
+            f"{best:.6g}"
         )
     binomial = optional("scipy.stats", "stats").binom
-    return min(int(binomial.ppf(confidence, positives, recall)) + 1, positives) if recall else 0
+    return min(int(binomial.ppf(confidence, trials, least)) + 1, trials) if least else 0
 
 
 def _metric_values(spec: MetricSpec, curve: Curve, classes: Array, pos_label: Label) -> Array:

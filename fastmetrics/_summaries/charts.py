@@ -122,7 +122,8 @@ def slice_chart(
             Dot(", ".join(key_cells(key)), values[at], interval, "bad" if key in failed else "")
         )
     whole = estimate([spec], ordered, pos_label=pos_label)[0].value.item()
-    rules = [Rule("all rows", whole), *([Rule("required", test["bound"], "bad")] if test else [])]
+    rules = [] if spec.is_count else [Rule("all rows", whole)]  # a sum lies beyond every dot
+    rules += [Rule("required", test["bound"], "bad")] if test else []
     axis = f"{spec.name} by {', '.join(counts.by)}"
     if chosen.size < counts.slices:
         some = f"the {chosen.size} weakest" if chosen.size < defined else f"defined in {defined}"

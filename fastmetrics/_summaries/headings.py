@@ -6,6 +6,7 @@ from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.report import Headings, n_counted
 from .labels import CLASS_RATIOS, Record
 
+_BY_CLASS = (Basis.RATIO, Basis.COUNT)
 _HEADLINE_ON_SCORES = ("roc_auc", "roc_auc_macro")
 
 
@@ -20,7 +21,7 @@ def headings_of(summary: Record) -> Headings:
     if (scored := _surprising_scored_label(summary)) is not None:
         of_scores = {n: f"{n}[{scored}]" for n in unnamed if unnamed[n].summary is Summary.CURVES}
     if positive is not None:
-        titles = {n: f"{n}[{positive}]" for n in unnamed if unnamed[n].basis is Basis.RATIO}
+        titles = {n: f"{n}[{positive}]" for n in unnamed if unnamed[n].basis in _BY_CLASS}
     if summary["multilabel"]:
         titles[task.main_metric] = f"{task.main_metric} (every label right)"
     return Headings(headline, titles | of_scores, of_scores)

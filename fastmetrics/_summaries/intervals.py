@@ -13,7 +13,6 @@ from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.numbers import NO_INTERVAL
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Estimate, Resampling, intervals_of_classes, why_no_intervals
-from .._statistics.score_intervals import why_never
 from .curves import score_notes, score_records, usual_score_metrics
 from .labels import CLASS_RATIOS, Record, estimate_records, records
 
@@ -42,7 +41,7 @@ def _is_counted(spec: MetricSpec, ordered: OrderedCounts) -> bool:
 
 def _way_out(found: Sequence[Estimate]) -> str:
     lacking = [each.spec for each in found if each.no_interval and each.spec.on_scores]
-    if not (names := [spec.name for spec in lacking if not why_never(spec)]):
+    if not (names := [spec.name for spec in lacking if not spec.why_no_interval()]):
         return ""
     return f" With --groups, which may be single rows, there is one for {', '.join(names)}."
 
@@ -61,7 +60,8 @@ def add_intervals(
     found = estimate(counted, ordered, pos_label=pos_label, resampling=resampling)
     summary["confidence"] = confidence = resampling.confidence
     summary["intervals"] = estimate_records(found, np.arange(1))[0].get("intervals", {})
-    if lacking := [name for name in summary["metrics"] if name not in summary["intervals"]]:
+    wanted = [spec.name for spec in metrics if not spec.is_count]
+    if lacking := [name for name in wanted if name not in summary["intervals"]]:
         summary["notes"].append(f"{NO_INTERVAL} {', '.join(lacking)}.{_way_out(found)}")
     if not (classes := summary["classes"]):
         return

@@ -21,13 +21,16 @@ def slice_table(
     ordered, slices = OrderedCounts(counts.tally, counts.options), counts.slices
     figures = {"n_samples": counts.row_numbers().n_samples}
     values = warned_values(ordered, slices, metrics, pos_label)
-    if resampling is None:
-        figures |= values
-    else:
-        for found in estimate(
-            metrics, ordered, slices=slices, pos_label=pos_label, resampling=resampling
-        ):
-            figures |= _with_interval(found)
+    intervals = {}
+    if resampling:
+        rates = [spec for spec in metrics if not spec.is_count]
+        found = estimate(rates, ordered, slices=slices, pos_label=pos_label, resampling=resampling)
+        intervals = {each.spec.name: _with_interval(each) for each in found}
+    for spec in metrics:
+        column = values[spec.name]
+        if spec.is_count and ordered.tally.weights != "real" and not np.isnan(column).any():
+            column = column.astype(np.int64)
+        figures |= intervals.get(spec.name, {spec.name: column})
     if clashes := sorted(figures.keys() & counts.by):
         raise ValueError(f"the table would have two columns named {listed(clashes)}")
     keys = {name: keys.tolist() for name, keys in zip(counts.by, counts.keys, strict=True)}

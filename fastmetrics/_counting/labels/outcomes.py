@@ -143,6 +143,13 @@ class CellCounts(ClassCounts):
         return others(self.tp) + other_misses
 
 
+def of_two_classes(tp: Array, fp: Array, fn: Array, tn: Array) -> ClassCounts:
+    """The tables of the classes 0 and 1, from the outcomes of 1. The class axis is the slow one in
+    memory, so that sums over it run along whole arrays."""
+    hits, misses = (np.moveaxis(np.array(pair), 0, -1) for pair in ([tn, tp], [fn, fp]))
+    return ClassCounts(np.arange(2), hits, misses, misses[..., ::-1])
+
+
 def outcomes_of(cells: Table) -> CellCounts:
     sums, _ = _core.sum_outcomes(
         None, cells[TRUTH], cells[PRED], cells.amounts, 1, cells.labels.size

@@ -9,7 +9,7 @@ from ... import _core
 from ..._base.threads import parallel_map
 from ..._base.types import Array
 from ..._inputs.containers import check_finite
-from ..labels.outcomes import ClassCounts
+from ..labels.outcomes import ClassCounts, of_two_classes
 
 Result = TypeVar("Result")
 _ROWS_WORTH_A_THREAD = 50_000
@@ -45,10 +45,8 @@ class Curve(NamedTuple):
         )
 
     def by_class(self) -> ClassCounts:
-        """A table for each threshold, of the classes 0 and 1. The class axis is the slow one in
-        memory, so that sums over it run along whole arrays."""
-        tp, misses = np.array([self.tn, self.tp]).T, np.array([self.fn, self.fp]).T
-        return ClassCounts(np.arange(2), tp, misses, misses[:, ::-1])
+        """A table for each threshold."""
+        return of_two_classes(self.tp, self.fp, self.fn, self.tn)
 
 
 def comparable(scores: Array) -> Array:
