@@ -513,7 +513,8 @@ def test_one_hot_rows_warn_where_ignore_lets_a_matrix_through():
     with pytest.warns(UserWarning, match="class_axis=1 to count its 3 classes, or flat"):
         fm.Confusion(rows, rows, ignore=-100)
     rows[8] = 1
-    assert fm.Confusion(rows, rows, ignore=-100).n_samples == 27
+    with pytest.warns(UserWarning, match="multilabel=True"):
+        assert fm.Confusion(rows, rows, ignore=-100).n_samples == 27
 
 
 def test_the_kernel_checks_what_it_is_given():

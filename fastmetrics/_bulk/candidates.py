@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from .._base.types import Array
-from .._counting.labels.multilabel import count_each_row
+from .._counting.labels.multilabel import count_each_row, on_known_cells
 from .._inputs.column import Column
 from .._inputs.labels import label_array
 from .._inputs.targets import LabelSets, Target
+from .._inputs.unknown import PartlyKnown
 from .._readers.batch import Batch
 from .._statistics.changes import with_one_label
 from .label_sets import LabelSetRows, has_several_labels, in_order
@@ -18,7 +19,7 @@ from .plan import COUNT, ORIGIN, TRUE, WEIGHT, Plan, Role, having
 from .score_classes import column_by_entry
 from .spool import Part
 
-RIGHT, TOP_SCORE = "right", "top_score"
+RIGHT, TOP_SCORE, UNKNOWN_LABELS = "right", "top_score", "unknown"
 OF_ENTITIES: Sequence[str] = ("first_token", "last_token", "text")
 _AS_THEY_ARE = (WEIGHT, COUNT, *OF_ENTITIES)
 
@@ -49,7 +50,8 @@ def _spelled_apart(one: Column, other: Column) -> Array:
 
 def set_candidates(batch: Batch, sets: LabelSetRows, plan: Plan) -> Part:
     """The spelling of these labels is settled, so the part says which rows each model has right."""
-    sides = [sets.truth, *sets.answers]
+    pairs = [on_known_cells(sets.truth, each) for each in sets.answers]
+    sides = [pairs[0][0], *(answer for _, answer in pairs)]
     if plan.models:  # so that a reader can set one model's list against another's
         sides = [
             in_order(s, s.members.values, s.width) if isinstance(s, LabelSets) else s for s in sides
@@ -65,8 +67,13 @@ def set_candidates(batch: Batch, sets: LabelSetRows, plan: Plan) -> Part:
     right = np.array([count_each_row(truth, each, None)[:, 1:].sum(1) == 0 for each in answers])
     right &= ~absent
     listed = np.any(right[1:] != right[0], axis=0) if plan.models else ~right[0]
+    known = sets.truth.known if isinstance(sets.truth, PartlyKnown) else None
+    if known is not None:
+        listed &= known.any(axis=1)
     rows = np.flatnonzero(listed & ~(absent.any(axis=0) & (plan.missing == "drop")))
     part = _context(batch, rows, plan) | {TRUE: _lists(truth[rows], sets.names)}
+    if known is not None:
+        part[UNKNOWN_LABELS] = _lists(Column(UNKNOWN_LABELS, ~known[rows]), sets.names)
     for slot, each in zip(plan.of_each_model(Role.PRED), answers, strict=True):
         part[slot] = _lists(each[rows], sets.names, absent[slot.model][rows])
         part[RIGHT, slot.model] = right[slot.model][rows]

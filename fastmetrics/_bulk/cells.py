@@ -23,6 +23,7 @@ from .plan import COUNT, GROUPS, WEIGHT, Plan, Role, having
 from .read_log import EXAMPLES, Gaps, ReadLog, add_gaps
 from .score_cells import BLANK_SCORE, blank_scores, with_scores_read
 from .selection import BLANK, rows_that_count, with_markers_emptied
+from .unknown_cells import with_unknown_cells
 
 
 def amounts_of(batch: Batch) -> Amounts:
@@ -58,6 +59,7 @@ def read_cells(batch: Batch, amounts: Amounts, plan: Plan) -> tuple[Batch, Amoun
     if not plan.has(Role.ON):  # a join has done so
         batch = with_markers_emptied(batch, plan)
     batch, amounts = _only(batch, amounts, rows_that_count(batch, plan, amounts.counts))
+    batch = with_unknown_cells(batch, plan)
     if (blank := _blank_rows(batch, amounts, plan)) is not None:
         log = log._replace(blank=_by_key(*_only(batch, amounts, blank), plan))
         batch, amounts = _only(batch, amounts, ~blank)
@@ -65,7 +67,8 @@ def read_cells(batch: Batch, amounts: Amounts, plan: Plan) -> tuple[Batch, Amoun
         return batch, amounts, log
     if plan.task is MARKS:
         batch = with_marks_read(batch)
-    batch = with_lists_read(batch, plan)
+    if plan.ignore is None:  # or else they have been read
+        batch = with_lists_read(batch, plan)
     if plan.has(Role.SCORE):
         batch, headings = with_scores_read(batch, plan)
         log = log._replace(headings=headings)

@@ -18,6 +18,7 @@ from .._inputs.column import Column, in_one_dictionary
 from .._inputs.labels import object_array, plain
 from .._inputs.spelling import as_number, as_text, number_or_boolean, plain_whole
 from .._inputs.targets import LabelSets, Target
+from .._inputs.unknown import PartlyKnown
 from .._readers.batch import Batch
 from .plan import TRUE, Keep, Plan, Role, Slot, having
 from .plausible import refuse_floats
@@ -82,6 +83,8 @@ def _declared(plan: Plan, spellings: Spellings) -> list[str]:
 
 def _in_columns(target: Target, names: list[str], chosen: list[str]) -> Column:
     """Models are compared on the declared labels alone, as a matrix with a column for each."""
+    if isinstance(target, PartlyKnown):
+        return target.with_values(target.values[:, [names.index(name) for name in chosen]])
     sets, column_of = as_label_sets(target), {name: at for at, name in enumerate(chosen)}
     columns = np.array([column_of.get(name, -1) for name in names], int)
     sets = sets.keeping(columns[sets.members.values] >= 0)
@@ -182,10 +185,11 @@ def _check_members(sets: LabelSets, batch: Batch, key: Slot, option: str) -> Non
         raise ValueError(f"{batch.locate(key, row)}: the list for {option} has an empty label")
     values = set(map(number_or_boolean, sets.members.entries))
     lengths = np.diff(sets.starts)[slice(None) if sets.absent is None else ~sets.absent]
-    if values and values <= {0, 1} and lengths.min() == lengths.max() > 1 + (lengths.size == 1):
+    if values and values <= {-1, 0, 1} and lengths.min() == lengths.max() > 1 + (lengths.size == 1):
         raise ValueError(
             f"{batch.locate(key, 0)}: {option} has lists of 0 and 1, all {lengths[0]} long, which "
-            "look like indicator vectors; give lists of the labels that apply, or a column for each"
+            "look like indicator vectors; give lists of the labels that apply, or a column for "
+            "each, or pass --ignore -1 to read them as vectors in which -1 is an unknown cell"
         )
 
 
@@ -256,9 +260,14 @@ def _matrix(batch: Batch, keys: list[Slot], option: str) -> Column:
             flags = np.array(list(map(_indicator, column.entries)), np.uint8)[flags]
         if (bad := (flags < 0) | (flags > 1)).any():
             row = int(bad.argmax())
+            way = (
+                "; if that marks an unknown cell, pass it to --ignore"
+                if key.role is Role.TRUE
+                else ""
+            )
             raise ValueError(
                 f"{batch.locate(key, row)}: several columns for {option} are multilabel "
-                f"indicators, which hold 0 or 1, but one has {shown(column.decoded()[row])}"
+                f"indicators, which hold 0 or 1, but one has {shown(column.decoded()[row])}{way}"
             )
         matrix[:, at] = flags
     return Column(option, matrix)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.errors import listed
 from .._base.types import Array, Label
-from .._counting.labels.multilabel import OUTCOMES
+from .._counting.labels.multilabel import TRUE_OUTCOMES
 from .._counting.options import Options, read_options
 from .._counting.table import NOTHING, PRED, TRUTH, Table
 from .._counting.tallies import OUTCOME, RowStatus, Tally, status_of_cells
@@ -45,7 +45,7 @@ def options_of(plan: Plan, labels: Array, *, multilabel: bool, by_value: bool = 
         return option_label(value, labels, option, by_value=by_value)
 
     declared = None if plan.labels is None else [typed(each, "--labels") for each in plan.labels]
-    ignore = None if plan.ignore is None else typed(plan.ignore, "--ignore")
+    ignore = plan.ignore if plan.ignore is None or multilabel else typed(plan.ignore, "--ignore")
     entities = plan.rule.name if plan.task is ENTITIES else ""
     options = read_options(declared, ignore, multilabel)
     return options._replace(marks=plan.task is MARKS, entities=entities)
@@ -176,7 +176,7 @@ def _labels_of_columns(spellings: Spellings, plan: Plan, from_files: bool) -> Ar
 
 def _check_spellings(cells: Table, spellings: Spellings, *, from_files: bool) -> None:
     """Repeats within a row were merged as it was counted, so spellings cannot be changed now."""
-    in_truth = np.isin(cells[OUTCOME], [OUTCOMES.index("fn"), OUTCOMES.index("tp")])
+    in_truth = np.isin(cells[OUTCOME], TRUE_OUTCOMES)
     if not from_files or not is_numeric(
         cells.labels[np.unique(cells[TRUTH][in_truth])].tolist(), None
     ):

@@ -23,7 +23,9 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # NumPy 2 prints a scalar in a list as np.str_('a').
 _MEMBER = re.compile(rf"(?s)\s*(?:np\.\w+\()?(?:({_QUOTED})\)?|([^,]+))\s*,?")
 _DICT_OR_NESTED = re.compile(rf"""(?s)\{{\s*(?:{_QUOTED})\s*:|\[\s*[\[{{]\s*['"0-9]""")
-_SPACED = re.compile(rf"{DECIMAL.pattern}|True|False|\.\.\.")  # NumPy puts no commas between these
+_SPACED = re.compile(
+    rf"{DECIMAL.pattern}|True|False|nan|\.\.\."
+)  # NumPy puts no commas between these
 _R_INTEGER = re.compile(r"-?[0-9]+L")
 _NEEDS = {
     False: "--multilabel needs lists such as ['a', 'b'], indicator columns or a .npy matrix, "

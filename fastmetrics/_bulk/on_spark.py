@@ -14,6 +14,7 @@ from .._counting.scores.bins import COLUMN, bin_limit, coarsened
 from .._counting.table import GROUP, SLICE, Table
 from .._counting.tasks import ENTITIES, MULTILABEL
 from .._inputs.column import Column
+from .._inputs.unknown import UNKNOWN
 from .._readers.batch import Batch, ColumnRequest, ReadAs
 from .._readers.sources import Source
 from .by_id import joined
@@ -34,6 +35,7 @@ from .spark_columns import (
     keys_in,
     kind_of_weights,
     sums_in,
+    with_unknown_scores_zeroed,
 )
 from .spark_scores import bins_on_spark, sql_functions, sums_on_spark, with_probabilities
 from .stream import count_batch
@@ -47,6 +49,8 @@ def count_on_spark(plan: Plan) -> Streamed:
     truth_is_list = TRUE in columns and columns[TRUE].type_name == "array"
     multilabel = plan.task is MULTILABEL or truth_is_list
     _check_countable(plan, headings, multilabel=multilabel)
+    if multilabel and plan.ignore is not None:
+        columns = with_unknown_scores_zeroed(columns, plan)
     plan, kind = replace(plan, headings=headings), kind_of_weights(columns)
     keys, sums = (find(columns, plan, multilabel=multilabel) for find in (keys_in, sums_in))
     names = {key: f"c{at}" for at, key in enumerate([*keys, *sums])}
@@ -154,11 +158,14 @@ def _binned(
     """The driver has read the cells, so it tells Spark the slice and the role of each. To Spark,
     each group of a slice is a slice, and so is each label of multilabel rows."""
     batch, roles = _cells_that_count(batches, plan, multilabel=multilabel)
-    if not batch.size:
+    # By cell and label, whether its scores are counted.
+    known = roles != UNKNOWN if multilabel else np.ones((batch.size, 1), bool)
+    if not known.any():
         return None
     sql, keys, width = sql_functions(), keys_of(batch, plan), len(plan.headings) or 1
     slices, found, _ = number_keys(keys) if keys else (np.zeros(batch.size), [], None)
-    weights = np.bincount(slices.astype(int), batch.columns.get(WEIGHT, batch.columns[COUNT]))
+    amounts = batch.columns.get(WEIGHT, batch.columns[COUNT])
+    weights = np.column_stack([np.bincount(slices.astype(int), amounts * own) for own in known.T])
     told = cells.take(batch.columns[_CELL]).append_column(SLICE, [slices.astype(np.int64)])
     told = rows.sparkSession.createDataFrame(
         told.append_column("role", [roles.astype(int).tolist()])
@@ -174,20 +181,20 @@ def _binned(
             "weight",
             sql.array("score").alias("scores"),
         )
+        rows = rows.where(rows["role"] != UNKNOWN)
     rows = with_probabilities(
         rows.withColumn("role", rows["role"].cast("int")), classes, logits=plan.logits
     )
-    by_slice = [
-        codes[weights > 0] for axis, codes in zip(keys, found, strict=True) if axis != GROUP
-    ]
-    curves = width * (distinct_rows(by_slice)[1].size if by_slice else 1)
+    owners, label = np.nonzero(weights > 0)
+    by_slice = [codes[owners] for axis, codes in zip(keys, found, strict=True) if axis != GROUP]
+    curves = classes * distinct_rows([*by_slice, label])[1].size
     bins = bins_on_spark(rows, classes, bin_limit(plan.bin_limit, curves))
     sums = sums_on_spark(rows, classes, least, logits=plan.logits)
     if multilabel:
         bins = bins.with_axis(COLUMN, bins[SLICE] % labels).with_axis(SLICE, bins[SLICE] // labels)
         sums = sums.with_axis(SLICE, sums[SLICE] // labels).merged()
-    in_bins = np.bincount(bins[SLICE], bins.amounts[:, 2:].sum(axis=1), weights.size)
-    if not np.allclose(in_bins, weights * width, rtol=1e-9, atol=0):
+    in_bins = np.bincount(bins[SLICE], bins.amounts[:, 2:].sum(axis=1), len(weights))
+    if not np.allclose(in_bins, weights.sum(axis=1) * classes, rtol=1e-9, atol=0):
         raise ValueError("the frame gave other rows when it was read again; cache or save it first")
     bins, sums = (with_key_axes(t, keys, found, t[SLICE]).without(SLICE) for t in (bins, sums))
     return coarsened(bins, plan.bin_limit), sums

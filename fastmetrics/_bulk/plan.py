@@ -11,6 +11,7 @@ from .._counting.scores.batches import read_max_bins
 from .._counting.table import GROUP, TRUTH
 from .._counting.tasks import ENTITIES, MULTILABEL, Task
 from .._inputs.tags import Rule
+from .._inputs.unknown import BLANK_MARK, mark_of
 from .._readers.batch import ColumnRequest, Format, ReadAs, Ref
 from .conditions import Condition
 from .spool import Spool
@@ -174,6 +175,13 @@ class Plan:
     @property
     def has_indicators(self) -> bool:
         return self.task is MULTILABEL and Slot(Role.TRUE, 1) in self.columns
+
+    @property
+    def blanks_are_unknown(self) -> bool:
+        """Whether an empty cell among the true indicators is no fault."""
+        return (
+            self.has_indicators and self.ignore is not None and mark_of(self.ignore) == BLANK_MARK
+        )
 
     @property
     def bin_limit(self) -> int | None:

@@ -23,8 +23,9 @@ class Gaps:
     def __reduce__(self) -> tuple[type, tuple[int, list[Callable[[], str]]]]:
         return Gaps, (self.count, [functools.partial(str, place()) for place in self.places])
 
-    def error(self, option: str) -> ValueError:
+    def error(self, option: str, *, of_cells: bool = False) -> ValueError:
         advice = "every row needs its true label, unless you pass --unlabelled drop"
+        advice += ", or --ignore nan to leave out only those cells" if of_cells else ""
         if option != "--true":
             advice = "pass --missing wrong to count those rows as mistakes, or --missing drop"
         places = "; ".join(place() for place in self.places)
@@ -55,7 +56,7 @@ class ReadLog(NamedTuple):
 
     def refuse_gaps(self) -> None:
         for option, gaps in self.gaps:
-            raise gaps.error(option)
+            raise gaps.error(option, of_cells=bool(self.spellings and self.spellings.columns))
 
 
 def add_gaps(found: Iterable[tuple[str, Gaps]]) -> tuple[tuple[str, Gaps], ...]:

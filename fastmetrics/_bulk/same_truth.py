@@ -51,7 +51,7 @@ class _Differences:
         for key in plan.slots(Role.TRUE) if batch.size else ():
             sides = {each: batch.columns[each] for each in (key, key._replace(side=self._at))}
             counts = ~filtered_rows(batch, plan)
-            for column in sides.values():
+            for column in () if plan.blanks_are_unknown else sides.values():
                 counts &= True if column.absent is None else ~column.absent
                 if plan.na and isinstance(column, Column) and column.values.ndim == 1:
                     counts &= ~rows_that_spell(column, plan.na)
@@ -109,7 +109,7 @@ def _differ(first: Any, later: Any, plan: Plan) -> Array:
     if isinstance(first, Column):
         return (codes[0] != codes[1]).reshape(len(codes[0]), -1).any(axis=1)
     width = max(len(numbers), 1)
-    if plan.task is ENTITIES:  # the same tag at another place is another member
+    if plan.task is ENTITIES or plan.ignore is not None:  # a tag or a cell has its place
         placed = [c + len(numbers) * _places(s) for c, s in zip(codes, (first, later), strict=True)]
         codes, width = placed, 1 + max(int(each.max(initial=0)) for each in placed)
     odd = np.setxor1d(pairs_of(first, codes[0], width), pairs_of(later, codes[1], width))

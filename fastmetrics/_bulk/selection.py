@@ -44,7 +44,7 @@ def filtered_rows(batch: Batch, plan: Plan) -> Array:
 def unlabelled_rows(batch: Batch, plan: Plan) -> Array:
     """Those that are to be dropped for having no truth."""
     lacking = np.zeros(batch.size, bool)
-    for key in plan.slots(Role.TRUE) if plan.unlabelled else ():
+    for key in plan.slots(Role.TRUE) if plan.unlabelled and not plan.blanks_are_unknown else ():
         if (absent := batch.columns[key].absent) is not None:
             lacking |= absent
     return lacking

@@ -9,8 +9,9 @@ import numpy as np
 
 from .._counting.amounts import EXACT_LIMIT
 from .._counting.scores.softmax import ALL_MASKED
+from .._inputs.unknown import BLANK_MARK, mark_of, read_mark
 from .._readers.batch import ReadAs, find_column, no_such_column
-from .plan import COUNT, READ_AS, WEIGHT, Keep, Plan, Role, Slot, having
+from .plan import COUNT, READ_AS, TRUE, WEIGHT, Keep, Plan, Role, Slot, having
 from .score_cells import BLANK_SCORE
 from .spark_scores import sql_functions
 
@@ -115,6 +116,32 @@ def _spread(frame: Any, slot: Slot, lists: SparkColumn) -> SparkColumns:
             sql.when(fits, own), lists.type.elementType, blank
         )
     return columns
+
+
+def with_unknown_scores_zeroed(columns: SparkColumns, plan: Plan) -> SparkColumns:
+    """As on one machine, where a blank score for an unknown cell is no fault."""
+    sql, mark, zeroed = sql_functions(), read_mark(plan.ignore), dict(columns)
+    marks = {mark, *map(mark_of, plan.na)} if mark == BLANK_MARK else {mark}
+    for slot, scores in having(columns, Role.SCORE).items():
+        if columns[TRUE].type_name == "array":
+            lists = columns[TRUE]
+            truth = SparkColumn(sql.get(lists.values, slot.place), lists.type.elementType)
+        elif (at := TRUE._replace(place=slot.place)) in columns:
+            truth = columns[at]
+        else:
+            continue
+        unknown = _any([_has_mark(truth, each) for each in marks]).eqNullSafe(True)
+        values = sql.when(unknown, sql.lit(0).cast(scores.type)).otherwise(scores.values)
+        blank = None if scores.blank is None else scores.blank & ~unknown
+        zeroed[slot] = SparkColumn(values, scores.type, blank)
+    return zeroed
+
+
+def _has_mark(truth: SparkColumn, mark: str) -> Any:
+    if mark == BLANK_MARK:
+        return truth.is_blank()
+    is_number = truth.as_double() == sql_functions().lit(mark).try_cast("double")
+    return is_number | (truth.as_key().cast("string") == mark)
 
 
 def kind_of_weights(columns: SparkColumns) -> str:

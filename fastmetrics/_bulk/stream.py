@@ -12,7 +12,9 @@ from .._base.threads import streamed_map
 from .._counting.amounts import Amounts
 from .._counting.counts import Rows
 from .._counting.labels.pairs import Keys, count_entries
+from .._counting.options import Scoring
 from .._counting.running import RunningSum
+from .._counting.scores.batches import truth_marks
 from .._counting.tallies import Tally
 from .._inputs.column import Column
 from .._readers.batch import Batch, Piece, SmallPiece
@@ -124,9 +126,10 @@ def _count_label_sets(
     if Keep.ROWS in plan.keep:
         raise ValueError("a threshold is chosen for one class, but these rows are multilabel")
     tally = tally_label_sets(sets, amounts, keys, plan)
-    if Keep.BINS in plan.keep and scores[0] is not None:  # Spark bins its own
+    # Spark bins its own scores, and rows that are all ignored have none.
+    if Keep.BINS in plan.keep and scores[0] is not None and tally.by_weight.size:
         assert isinstance(sets.truth, Column)
-        marks = sets.truth.with_values(sets.truth.decoded() != 0)
+        marks = sets.truth.with_values(truth_marks(sets.truth, Scoring()))
         tally = with_bins(tally, Rows(marks, tuple(scores), amounts, keys), plan)
     return tally, None
 

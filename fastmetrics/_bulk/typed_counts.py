@@ -63,7 +63,7 @@ def typed_counts(streamed: Streamed, plan: Plan) -> Counts:
 def _of_none(plan: Plan) -> Counts:
     multilabel = True if plan.task is MULTILABEL else None
     options = options_of(plan, NO_LABELS, multilabel=bool(multilabel))
-    settled = plan.ignore is not None or plan.task is ENTITIES
+    settled = options.ignore.size or plan.task is ENTITIES
     options = options._replace(multilabel=False if settled else multilabel)
     return Counts(_for_scores(options, Scoring(), plan), Tally())
 
@@ -142,7 +142,7 @@ def _for_all_labels(labels: Array, given: Options) -> Options:
     if not labels.size:
         raise ValueError("every list of labels is empty, so there is nothing to measure")
     return read_options(list(map(as_text, values_of(labels))), None, True)._replace(
-        width=given.width
+        width=given.width, unknown=given.unknown
     )
 
 

@@ -15,7 +15,7 @@ from .._inputs.column import Column
 from .._inputs.labels import object_array, union, values_of
 from .._inputs.spelling import as_text
 from .._readers.batch import Batch, Ref, folded, number_of
-from .candidates import OF_ENTITIES, RIGHT, TOP_SCORE
+from .candidates import OF_ENTITIES, RIGHT, TOP_SCORE, UNKNOWN_LABELS
 from .label_types import type_keys
 from .plan import COUNT, GOLD, TRUE, WEIGHT, Plan, Role, Slot, having
 from .spool import Part
@@ -74,7 +74,7 @@ class WrongRows:
             answers[Role.SCORE] = "score"
         for role, heading in answers.items():
             after |= {Slot(role): f"reference_{heading}"} | {Slot(role, model=model): heading}
-        after |= {TOP_SCORE: TOP_SCORE} if TOP_SCORE in first else {}
+        after |= {key: key for key in (TOP_SCORE, UNKNOWN_LABELS) if key in first}
         after |= {slot: str(slot.role) for slot in (WEIGHT, COUNT) if slot in plan.columns}
         groups = plan.slots(Role.GROUPS)
         after |= {slot: "group" for slot in groups if len(groups) == 1}

@@ -54,7 +54,9 @@ def _joining(command: ArgumentParser) -> None:
 def _choosing_rows(command: ArgumentParser) -> Add:
     add = _task(command, "Choose and weigh the rows")
     add("--where", action="append", metavar="COL=VALUE", help="only such rows; also !=; repeatable")
-    add("--ignore", metavar="LABEL", help="leave out the rows with this true label")
+    add(
+        "--ignore", metavar="LABEL", help="leave out the rows, or multilabel cells, with this truth"
+    )
     add("--weight", metavar="COL", help="the importance of each row")
     add("--count", metavar="COL", help="how many rows each row stands for")
     add("--unlabelled", choices=("drop",), help="leave out the rows that have no truth yet")

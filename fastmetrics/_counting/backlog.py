@@ -19,6 +19,7 @@ from .._inputs.containers import is_tensor, read_numbers
 from .._inputs.keys import read_keys
 from .._inputs.labels import NO_LABELS, NUMBERS, kind_of
 from .._inputs.logits import UNDECIDED, logits_warning, read_scores
+from .._inputs.unknown import BAD, cells_of
 from .groups import kind_of_groups
 from .labels.batches import tally_batch
 from .labels.decoding import predicted_classes
@@ -164,7 +165,8 @@ class Backlog:
                 if name == _PRED:
                     continue
             values = source if type(source) is np.ndarray else read_numbers(source, name)
-            if self._options.multilabel and name in (_TRUE, _PRED):
+            is_marked = name == _TRUE and self._options.unknown
+            if self._options.multilabel and name in (_TRUE, _PRED) and not is_marked:
                 values, given = values.astype(bool), values
                 if np.count_nonzero(values != given):
                     return None
@@ -218,6 +220,8 @@ class Backlog:
             return np.count_nonzero(np.isfinite(values)) == values.size
         if name == _WEIGHT:
             return float(values.min()) >= 0 and float(values.max()) <= _HEAVIEST
+        if name == _TRUE and self._options.unknown:
+            return bool(cells_of(Column(name, values), self._options.unknown).max() < BAD)
         if name == _TRUE and (rules := self._rules) is not None:
             if rules.any_integer and np.can_cast(values.dtype, np.int64):
                 return True

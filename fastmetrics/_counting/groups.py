@@ -12,13 +12,13 @@ from .._inputs.keys import instant_of, read_key_columns
 from .._inputs.labels import factorise
 from .._inputs.spelling import as_text, plain_whole
 from .distinct import Folded, count_codes
-from .labels.multilabel import OUTCOMES
+from .labels.multilabel import TRUE_OUTCOMES
 from .labels.outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
 from .labels.pairs import Keys
 from .labels.stacks import stacked_outcomes
 from .ordered import OrderedCounts
 from .table import GROUP, SLICE, TRUTH, Table, sum_by
-from .tallies import OUTCOME, ROW_OUTCOMES, Tally
+from .tallies import OUTCOME, ROW_OUTCOMES, UNKNOWN_CELLS, Tally
 
 _MOST_OUTCOMES, _FEWEST_BUNDLES = 1 << 22, 500
 _OUTCOMES_AT_ONCE = 1 << 16
@@ -180,18 +180,22 @@ def _without(whole: ClassCounts, parts: ClassCounts) -> ClassCounts:
     if not isinstance(whole, MultilabelCounts) or not isinstance(parts, MultilabelCounts):
         return ClassCounts(whole.labels, tp, fp, fn)
     assert whole.rows and parts.rows
-    kinds = [
-        np.append(getattr(whole.rows, name), getattr(parts.rows, name)) for name in ROW_OUTCOMES
-    ]
+    kinds = {
+        name: np.append(own, getattr(parts.rows, name))
+        for name in (*ROW_OUTCOMES, UNKNOWN_CELLS)
+        if (own := getattr(whole.rows, name)) is not None
+    }
     amounts = np.hstack([np.tile(whole.rows.amounts, (len(tp), 1)), -parts.rows.amounts])
     tn, total = difference(whole.tn, parts.tn), whole.total - parts.total
-    rows = RowCounts(kinds[0], kinds[1], kinds[2], kinds[3], amounts)
-    return MultilabelCounts(whole.labels, tp, fp, fn, tn, total, rows)
+    rows, unknown = RowCounts(**kinds, amounts=amounts), None
+    if whole.unknown is not None and parts.unknown is not None:
+        unknown = difference(whole.unknown, parts.unknown)
+    return MultilabelCounts(whole.labels, tp, fp, fn, tn, total, rows, unknown)
 
 
 def groups_of_classes(ordered: OrderedCounts) -> Array:
     """In how many groups each class is true."""
     cells = ordered.table
-    true = cells[OUTCOME] >= OUTCOMES.index("fn") if ordered.multilabel else True
+    true = np.isin(cells[OUTCOME], TRUE_OUTCOMES) if ordered.multilabel else True
     seen = cells.where((cells.amounts != 0) & true).project(TRUTH, GROUP)
     return np.bincount(seen[TRUTH], minlength=ordered.labels.size)

@@ -13,11 +13,13 @@ from .._inputs.labels import (
     NO_LABELS,
     NUMBERS,
     check_same_kind,
+    is_null,
     kind_of,
     object_array,
     positions,
     values_of,
 )
+from .._inputs.unknown import read_mark
 from .tasks import ENTITIES, MARKS, MULTILABEL, SINGLE_LABEL, Task
 
 # The truth of a spurious entity, and the prediction for a missed one.
@@ -70,6 +72,8 @@ class Options(NamedTuple):
     threshold_labels: Array = NO_LABELS  # the label of each threshold, if they came with labels
     headings: tuple[str, ...] = ()  # of the first frame whose columns were classes or labels
     classes: Array = NO_LABELS  # what those columns, or the two sides of a threshold, predict
+    unknown: str = ""  # what `ignore` is for multilabel rows: the mark of an unknown true cell
+    assumed_single: bool = False  # whether only `ignore`, and no batch, has ruled out multilabel
 
     def with_headings(self, headings: Sequence[Any]) -> "Options":
         if self.headings or not headings:
@@ -138,7 +142,7 @@ def read_options(
     axis = None if class_axis is None else check_integer("class_axis", class_axis, -64)
     cuts, keys = (NO_LABELS, NO_LABELS) if threshold is None else _read_thresholds(threshold)
     by_label = cuts.size > 1 or isinstance(threshold, Mapping)
-    if by_label and (ignore is not None or (multilabel is not None and not multilabel)):
+    if by_label and multilabel is not None and not multilabel:
         raise InvalidParameterError(
             "a threshold for each label is for multilabel input; pass one number for binary scores"
         )
@@ -208,15 +212,19 @@ def _read_labelling(labels: ArrayLike, ignore: Label, multilabel: bool | None) -
     if np.ndim(ignore) or isinstance(ignore, set | frozenset):
         raise InvalidParameterError(f"ignore must be one label, not {shown(ignore)}")
     if multilabel:
-        raise ValueError("ignore drops rows by their one true label, so it cannot be multilabel")
+        return Options(declared, NO_LABELS, True, unknown=read_mark(ignore))
+    if is_null(ignore):
+        raise ValueError(
+            f"ignore={shown(ignore)} marks unknown cells, which needs multilabel=True; with one "
+            "label a row, leave out the rows that have none"
+        )
     ignored = read_label_list([ignore], "ignore")
     check_same_kind(declared, "labels", ignored, "ignore")
     kept = declared[positions(ignored, declared) < 0]
     if declared.size and not kept.size:
         raise ValueError("labels holds only the ignored value; list the classes to average over")
-    return Options(
-        kept, ignored, False, listed=declared if kept.size < declared.size else NO_LABELS
-    )
+    as_given = declared if kept.size < declared.size else NO_LABELS
+    return Options(kept, ignored, False, listed=as_given, assumed_single=multilabel is None)
 
 
 def merge_options(first: Options, second: Options) -> Options:
@@ -250,9 +258,9 @@ def _merged(first: Options, second: Options) -> Options:
         raise ValueError(f"counts of {one} do not add to counts of {other}")
     if {first.multilabel, second.multilabel} == {True, False}:
         raise ValueError("multilabel counts do not add to counts of one label a row")
-    if values_of(first.ignore) != values_of(second.ignore):
+    if values_of(first.ignore) != values_of(second.ignore) or first.unknown != second.unknown:
         one, other = (
-            shown(each.ignore[0]) if each.ignore.size else "None" for each in (first, second)
+            shown(o.ignore[0]) if o.ignore.size else o.unknown or "None" for o in (first, second)
         )
         raise ValueError(f"counts with ignore={one} do not add to counts with ignore={other}")
     check_same_kind(first.labels, "one side's labels", second.labels, "the other's")
@@ -271,7 +279,10 @@ def _merged(first: Options, second: Options) -> Options:
         )
     multilabel = second.multilabel if first.multilabel is None else first.multilabel
     width, scoring = first.width or second.width, _merge_scoring(first, second)
-    merged = first._replace(multilabel=multilabel, width=width, scoring=scoring)
+    assumed = first.assumed_single and second.assumed_single
+    merged = first._replace(
+        multilabel=multilabel, width=width, scoring=scoring, assumed_single=assumed
+    )
     return _with_decoding(merged, first, second)
 
 

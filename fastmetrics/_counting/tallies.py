@@ -17,6 +17,7 @@ from .table import GROUP, NO_CELLS, NOTHING, SLICE, TRUTH, Table, add_tables, su
 
 STATUS, OUTCOME = "fate", "outcome"
 ROW_OUTCOMES = ("tp", "fp", "fn", "exact")
+UNKNOWN_CELLS = "unknown"  # one more of those, where the truth may have such cells
 CELLS_A_TALLY = 32  # what it costs to merge one tally, beside its cells
 
 
@@ -118,6 +119,10 @@ class Tally(NamedTuple):
     def compact(self, options: Options) -> "Tally":
         """With only the labels that its cells use. Columns that go by position all stay."""
         return self if options.width else self._replace(cells=self.cells.compact(TRUTH))
+
+
+def row_outcomes(rows: Table) -> list[str]:
+    return [name for name in (*ROW_OUTCOMES, UNKNOWN_CELLS) if name in rows.codes]
 
 
 def add_tallies(parts: Sequence[Tally]) -> Tally:

@@ -56,6 +56,8 @@ def hamming_loss(counts: ClassCounts) -> Array:
     if not isinstance(counts, MultilabelCounts):
         return zero_one_loss(counts)
     labels_judged = np.multiply(counts.total, counts.width(slice(None)), dtype=np.float64)
+    if counts.unknown is not None:
+        labels_judged = total(counts.known)
     return divide(total(counts.fp + counts.fn), labels_judged)
 
 
@@ -124,7 +126,8 @@ def weighted_kappa(cells: Table, power: int) -> Array:
 
 def against_the_rest(formula: Callable[[ClassCounts], Array], one: Outcomes) -> Array:
     """A formula of whole tables, on that of one class and all the others together."""
-    return formula(of_two_classes(*map(total, (one.tp, one.fp, one.fn, one.tn))))
+    table = of_two_classes(*map(total, (one.tp, one.fp, one.fn, one.tn)))
+    return np.where(table.total != 0, formula(table), np.nan)  # a label may have no known cell
 
 
 def _odds_factor(positive: Outcomes, of_positives: Ratio, of_negatives: Ratio) -> Array:

@@ -63,6 +63,8 @@ def is_matrix(target: Target) -> bool:
 
 
 def read_target(source: ArrayLike, name: str) -> Target:
+    if isinstance(source, Column):  # as a truth with unknown cells is read beforehand
+        return source
     if type(source) is np.ndarray or not is_sparse(source):
         return read_column(source, name)
     if len(source.shape) != 2 or source.shape[1] < 2:
@@ -133,9 +135,12 @@ def _mismatch(truth: Target, pred: Target) -> ValueError:
 
 
 def _not_an_indicator(name: str, value: Any, where: str) -> ValueError:
+    advice = "threshold it if it holds scores, or flatten it if it holds classes"
+    if name in ("y_true", "--true") and value in (-1, -100, 255):
+        advice += f"; if that marks an unknown cell, count with multilabel=True, ignore={value:g}"
     return ValueError(
         f"{name} is read as a multilabel matrix, so it may hold only 0 and 1, but has "
-        f"{shown(value)}{where}; threshold it if it holds scores, or flatten it if it holds classes"
+        f"{shown(value)}{where}; {advice}"
     )
 
 

@@ -85,9 +85,12 @@ def select(counts: ClassCounts, indices: Array | slice, average: str | None) -> 
             )
         rows = counts.rows
         assert rows is not None
-        tn = counts.width(indices)[..., None] - rows.tp - rows.fp - rows.fn
-        return Selection(OutcomeArrays(rows.tp, rows.fp, rows.fn, tn), average, rows.amounts)
+        width = counts.width(indices)[..., None]
+        weights = rows.amounts if rows.unknown is None else rows.amounts * (rows.known(width) > 0)
+        return Selection(OutcomeArrays(rows.tp, rows.fp, rows.fn, rows.tn(width)), average, weights)
     classes = counts if indices is EVERY_CLASS else counts.at(indices)
+    if average == "macro" and isinstance(counts, MultilabelCounts) and counts.unknown is not None:
+        return Selection(classes, average, counts.known[..., indices] != 0)
     return Selection(classes, average, classes.tp + classes.fn if average == "weighted" else None)
 
 
@@ -95,8 +98,10 @@ def ratio_value(ratio: Ratio, selection: Selection, fill: float, *, warns: bool)
     """A float, or with no average an array."""
     outcomes, average, weights = selection
     top, bottom = ratio.parts(outcomes)
-    if warns and has_zero(bottom):
-        _warn_of_zero_division(ratio, bottom, average)
+    # A label that has no known cell is left out of a mean, so it is no cause for a warning.
+    in_play = bottom[weights] if average == "macro" and weights is not None else bottom
+    if warns and has_zero(in_play):
+        _warn_of_zero_division(ratio, in_play, average)
     value = averaged(top, bottom, average, weights, fill)
     return value if average is None else float(value)
 

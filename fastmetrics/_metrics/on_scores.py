@@ -93,7 +93,10 @@ def sums_of(table: Table, weight: Array, ordered: OrderedCounts) -> ScoreSums:
     """Given the weight of each of the table's slices."""
     columns = scoring_of(ordered).columns.size
     exclusive = bool(columns) and not ordered.multilabel
-    return ScoreSums.of(table, weight, columns or 1, exclusive=exclusive)
+    sums = ScoreSums.of(table, weight, columns or 1, exclusive=exclusive)
+    if ordered.options.unknown:  # each known cell lies in one bin of calibration
+        return sums._replace(judged=(sums.negatives + sums.positives).sum(axis=1))
+    return sums
 
 
 def score_sums(ordered: OrderedCounts, slices: int | None = None) -> ScoreSums:

@@ -42,6 +42,7 @@ class Format:
     escape: str | None = None
     class_axis: int | None = None
     entities: bool = False
+    ignore: Any = None  # with which an array of 0 and 1 may still be multilabel
     notes: Notes = field(default_factory=Notes)
 
     def __post_init__(self) -> None:

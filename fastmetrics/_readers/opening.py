@@ -74,7 +74,7 @@ def open_file(
         axis = 1 if form.class_axis is None and form.multilabel else form.class_axis
         if axis is not None and any(each.option == "--score" for each in required):
             return NpyScoresReader(on_disk, name, axis)
-        return NpyReader(on_disk, name, form.multilabel)
+        return NpyReader(on_disk, name, form)
     if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
         return ArrowFileReader(stream, name, is_file=start.startswith(b"A"))
     size = on_disk.stat().st_size if on_disk else 0

@@ -19,11 +19,13 @@ import pyarrow.parquet
 from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import is_null
+from .._inputs.unknown import pooling_warning
 from .batch import (
     BATCH_ROWS,
     Batch,
     ColumnKey,
     ColumnRequest,
+    Format,
     Piece,
     ReadAs,
     Reader,
@@ -391,9 +393,9 @@ def _rows_at_once(width: int) -> int:
 class NpyReader(Reader):
     """One column: an array's elements, or with `multilabel` the rows of a matrix."""
 
-    def __init__(self, path: Path, name: str, multilabel: bool | None) -> None:
+    def __init__(self, path: Path, name: str, form: Format) -> None:
         self.name, self._path, self.columns, self._done = name, path, ["1"], 0.0
-        array = self._mapped()
+        array, multilabel = self._mapped(), form.multilabel
         self.shape = array.shape[:1] if array.shape[1:] == (1,) and not multilabel else array.shape
         self._matrix = bool(multilabel)
         with path.open("rb") as stream:
@@ -416,6 +418,10 @@ class NpyReader(Reader):
                 f"{name} is a matrix of 0 and 1, so it could be multilabel or a mask; pass "
                 "--multilabel for a column a label, or --no-multilabel to count its elements"
             )
+        if multilabel is None and form.ignore is not None and len(self.shape) == 2:
+            warning = pooling_warning(array[:4096, :4096], self.shape, form.ignore)
+            if warning and form.class_axis is None:
+                form.notes.add(f"In {name}, {warning}.")
 
     def _mapped(self) -> Array:
         """Mapped anew for each piece, so that the pages read do not pile up in memory."""
@@ -454,7 +460,7 @@ class NpyScoresReader(NpyReader):
     """One column of lists, which run along the classes' axis."""
 
     def __init__(self, path: Path, name: str, axis: int) -> None:
-        super().__init__(path, name, multilabel=False)
+        super().__init__(path, name, Format(multilabel=False))
         shape, self._axis = self._mapped().shape, axis
         if len(shape) < 2 or not -len(shape) <= axis < len(shape) or not shape[axis]:
             raise ValueError(f"{name} has shape {shape}, so --class-axis cannot be {axis}")

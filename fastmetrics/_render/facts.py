@@ -49,10 +49,14 @@ def _left_out(summary: Record) -> str:
         "n_blank": "with no score or tags",
         "n_dropped": "with no prediction",
     }
-    found = [f"{counted(summary[n], 'row')} {why}" for n, why in reasons.items() if summary.get(n)]
-    if "n_ignored" not in summary and summary["evaluated"]["ignore"] is not None:
-        found.append(f"any {reasons['n_ignored']}")  # a comparison does not count them
     given = summary["evaluated"]
+    if given.get("ignores_cells"):
+        reasons["n_ignored"] = "with no known cell"
+    found = [f"{counted(summary[n], 'row')} {why}" for n, why in reasons.items() if summary.get(n)]
+    if given.get("ignores_cells"):
+        found.insert(0, f"the cells whose truth is {given['ignore']}")
+    elif "n_ignored" not in summary and given["ignore"] is not None:
+        found.append(f"any {reasons['n_ignored']}")  # a comparison does not count them
     if given.get("merged") or (given.get("counted") and given["where"]):
         return "; ".join([*found, "saved counts do not record how many rows a filter left out"])
     return "; ".join(found) or "no rows"

@@ -79,6 +79,12 @@ def n_counted(summary: Record) -> int:
     return int(summary["n_classes"] + summary.get("n_unaveraged", 0))
 
 
+def unknown_cells_of(weight: float, weighted: bool) -> str:
+    if weighted:
+        return f"unknown cells of weight {amount(weight)} left out"
+    return f"{counted(round(weight), 'unknown cell')} left out"
+
+
 def _size(summary: Record) -> str:
     nouns = TASKS[summary["task"]].class_nouns
     text = counted(summary["n_samples"], "row")
@@ -96,8 +102,10 @@ def _size(summary: Record) -> str:
             f"{amount(found['n_predicted'])} predicted, {amount(found['n_right'])} right; "
             f"spans read as {found['rule']}"
         )
-    if summary["total_weight"] != summary["n_samples"]:
+    if weighted := summary["total_weight"] != summary["n_samples"]:
         text += f", total weight {amount(summary['total_weight'])}"
+    if "unknown_cells" in summary:
+        text += f"; {unknown_cells_of(summary['unknown_cells'], weighted)}"
     if summary["n_ignored"]:
         text += f"; {counted(summary['n_ignored'], 'more row')} ignored"
     if wrong := summary["n_missing"] - summary["n_dropped"]:
@@ -142,14 +150,19 @@ def _other_metrics(summary: Record, headings: Headings) -> list[Block]:
 
 
 def _classes(summary: Record) -> Grid:
+    sizes = ["support", "unknown"] if "unknown_cells" in summary else ["support"]
     rows: list[list[str | Cell]] = [
-        [name_of(each["label"]), *(_figure(each, r) for r in _RATIOS), amount(each["support"])]
+        [
+            name_of(each["label"]),
+            *(_figure(each, r) for r in _RATIOS),
+            *(amount(each[s]) for s in sizes),
+        ]
         for each in summary["classes"]
     ]
     title = "Classes"
     if len(rows) < summary["n_classes"]:
         title = f"The {len(rows):,} weakest of {summary['n_classes']:,} classes"
-    return Grid(title, ["class", *_RATIOS, "support"], rows)
+    return Grid(title, ["class", *_RATIOS, *sizes], rows)
 
 
 def _confusions(summary: Record) -> Grid:

@@ -42,9 +42,12 @@ def tidy_rows(summary: Record) -> list[list[Any]]:
     for scope, key, test, value in _requirement_rows(summary["requirements"]):
         rows.append([scope, *map(key.get, by), None, test, value, *[None] * len(ends)])
     sizes = ("n_samples", "total_weight", "n_missing")
-    add("all", summary, (*sizes, "n_ignored"))
+    has_unknown = "unknown_cells" in summary
+    add("all", summary, (*sizes, "n_ignored", *["unknown_cells"] * has_unknown))
     for each in summary["classes"]:
-        add("class", each, (*_RATIOS, "support", "tp", "fp", "fn", "tn"))
+        add(
+            "class", each, (*_RATIOS, "support", "tp", "fp", "fn", "tn", *["unknown"] * has_unknown)
+        )
     for each in summary["slices"]:
         add("slice", each, sizes)
     add("slice_mean", means_of(summary), ())

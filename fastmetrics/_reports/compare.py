@@ -22,7 +22,7 @@ from .._statistics.paired_slices import check_metric, run_paired_tests
 from .._statistics.undefined_gate import FAILS
 from .._summaries.labels import spelling_notes
 from .errors_file import spooling, write_errors
-from .evaluated import Record, evaluated, name_of_source, paths_of, reading_summary
+from .evaluated import Record, evaluated, ignored_cells, name_of_source, paths_of, reading_summary
 from .findings import ComparedModels
 from .of_counts import is_counts
 from .outputs import Outputs
@@ -68,7 +68,7 @@ def compare(
         summary: Record = {"passed": passed, "gate": gate} | comparison._summary() | reading
         summary["n_dropped"] = 0 if reading["n_blank"] else tests.whole.n_dropped  # not twice
         inputs = list(map(name_of_source, sources))
-        summary["evaluated"] = evaluated(inputs, keywords)
+        summary["evaluated"] = evaluated(inputs, keywords) | ignored_cells(counts.options)
         if inputs[1:] and names != inputs:
             summary["evaluated"]["models"] = dict(zip(names, inputs, strict=True))
         if counts.options.entities:

@@ -9,6 +9,7 @@ from .._bulk.conditions import conditions_of, texts_of
 from .._bulk.keywords import Keywords
 from .._bulk.selection import BLANK, FILTERED, UNLABELLED
 from .._counting.counts import Counts
+from .._counting.options import Options
 from .._readers.files import is_paths
 from .keywords import VERSION
 
@@ -74,6 +75,11 @@ def evaluated_counts(inputs: Sequence[str], counts: Counts, pos_label: Any) -> R
         "labels": list(map(str, counts.options.labels)),
         "ignore": next(map(str, counts.options.ignore), None),
     }
+
+
+def ignored_cells(options: Options) -> Record:
+    """Only the counts show that --ignore was of cells, and not of rows."""
+    return {"ignore": options.unknown, "ignores_cells": True} if options.unknown else {}
 
 
 def reading_summary(notes: Notes) -> Record:

@@ -22,7 +22,7 @@ from .._summaries.headings import headings_of
 from .._summaries.intervals import add_intervals, add_scores
 from .._summaries.labels import Record, spelling_notes, summarise
 from .._summaries.slices import summarise_slices
-from .evaluated import text_of
+from .evaluated import ignored_cells, text_of
 from .findings import Findings
 from .requirements import Requirement, requirements_of
 
@@ -159,6 +159,7 @@ class Evaluation(Findings):
             summary["notes"].append(
                 "The mean over so many slices gets its interval with --format json or csv."
             )
+        given = given | ignored_cells(counts.options)
         passed = all(each["passed"] for each in outcomes) if outcomes else None
         return {"passed": passed, "requirements": outcomes} | summary | {"evaluated": given}
 
@@ -177,6 +178,8 @@ class Evaluation(Findings):
             notes += spelling_notes(sorted({v for v in values if isinstance(v, str)}), "Slices")
         if options.ignore.size and not ordered.numbers.n_ignored:
             notes.append(f"--ignore {options.ignore[0]} matches no row's true label.")
+        if options.unknown and not (summary["unknown_cells"] or summary["n_ignored"]):
+            notes.append(f"--ignore {options.unknown} matches no true cell.")
         return notes
 
 

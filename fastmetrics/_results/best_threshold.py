@@ -8,7 +8,7 @@ from .._base.naming import public
 from .._base.types import ArrayLike, Label
 from .._counting.amounts import combine, whole_counts
 from .._counting.scores.ranking import curve_of
-from .._inputs.targets import check_weights, is_matrix, read_target, read_weights
+from .._inputs.targets import check_weights, read_target, read_weights, shape_of
 from .._sklearn.score_arguments import ScoreArguments
 from .._statistics.thresholds import Goal, choose
 from .confusion import Confusion
@@ -58,7 +58,9 @@ def best_threshold(
         min_recall, min_precision, min_specificity, metric, beta, fp_cost, fn_cost, confidence
     )
     goal.check(weighted=sample_weight is not None)
-    multilabel = is_matrix(read_target(y_true, "y_true"))
+    # A truth that holds the ignored value, which may be a null, cannot be read without it.
+    shape = shape_of(read_target(y_true, "y_true")) if ignore is None else np.shape(y_true)
+    multilabel = len(shape) == 2 and shape[1] > 1
     if multilabel or ignore is not None:
         counted = Scores(
             y_true,

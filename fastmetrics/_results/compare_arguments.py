@@ -5,13 +5,15 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._base.errors import listed, shown, warn
 from .._base.types import Array, ArrayLike
 from .._counting.amounts import Amounts, check_sums
 from .._counting.counts import Counts, Rows
 from .._counting.groups import group_keys
 from .._counting.headings import headings_of
-from .._counting.labels.batches import fitted_keys, read_amounts
+from .._counting.labels.batches import fitted_keys, read_amounts, with_pooling_checked
 from .._counting.labels.decoding import check_predictable, read_decoded, settled
 from .._counting.labels.label_columns import check_label_columns, with_label_columns
 from .._counting.labels.pairs import count_classes, indices_in
@@ -25,6 +27,7 @@ from .._inputs.keys import read_key_columns
 from .._inputs.labels import positions, union, values_of
 from .._inputs.logits import Decoded
 from .._inputs.targets import LabelSets, Target, check_indicators, read_both, shape_of
+from .._inputs.unknown import PartlyKnown, read_partly_known
 from .._metrics.on_scores import check_scored_class
 
 Shape = tuple[int, ...]
@@ -123,11 +126,16 @@ def _scores_of_one(
     if 0 in shape:
         raise ValueError("y_true or y_score is empty; a metric needs at least one row")
     if truth.values.ndim > 1:
-        check_indicators(truth)
+        if isinstance(truth, PartlyKnown):  # so that no model differs from another there
+            scores = np.where(truth.known, scores, scores.dtype.type(0))
+        else:
+            check_indicators(truth)
         options = settle_classes(options, scores, headings, y_true, None)
         return _Given(truth, [scores], shape, options)
     labels = count_classes(truth, truth).labels
     seen = _true_classes(truth, read_amounts(None, counts, shape).existing(), options)
+    if scores.ndim == 1:
+        with_pooling_checked(options, y_true, shape, seen)
     if seen.size:
         options = settle_classes(options, scores, headings, y_true, seen)
         assert options.scoring is not None
@@ -151,12 +159,13 @@ def _in_columns_of(first: _Given, own: _Given, name: str) -> Array:
 
 
 def _decoded(
-    y_true: ArrayLike, y_pred: ArrayLike, counts: ArrayLike, options: Options
+    y_true: ArrayLike, given: ArrayLike, y_pred: ArrayLike, counts: ArrayLike, options: Options
 ) -> tuple[Target, Target]:
-    """The truth, and the labels that `threshold` or `class_axis` makes of a model's scores."""
+    """The truth, and the labels that `threshold` or `class_axis` makes of a model's scores.
+    `given` is `y_true`, with any unknown cells read."""
     if multilabel := options.multilabel or is_sparse(y_true):
         options = with_label_columns(y_true, y_pred, options)
-    truth, pred = read_decoded(y_true, y_pred, options)
+    truth, pred = read_decoded(given, y_pred, options)
     if not isinstance(pred, Decoded):  # there are no rows
         return truth, pred
     shape = shape_of(truth)[:-1] if multilabel else shape_of(truth)
@@ -174,13 +183,13 @@ def _read_labels(
     *,
     grouped: bool,
 ) -> _Given:
-    preds = []
+    preds, given = [], read_partly_known(y_true, options.unknown) if options.unknown else y_true
     for name, answer in answers.items():
         if options.decodes:
             with _naming_model(name):
-                truth, pred = _decoded(y_true, answer, counts, options)
+                truth, pred = _decoded(y_true, given, answer, counts, options)
         else:
-            truth, pred = read_both(y_true, answer, ("y_true", name))
+            truth, pred = read_both(given, answer, ("y_true", name))
         preds.append(pred)
     sides, shape = [truth, *preds], shape_of(truth)
     if not options.multilabel and not any(isinstance(side, LabelSets) for side in sides):
@@ -188,12 +197,14 @@ def _read_labels(
         labels = union([count_classes(flat[0], pred).labels for pred in flat[1:]])[0]
         if not _looks_multilabel(labels, shape, options, grouped=grouped):
             options.check_kind(labels, "y_true")
+            with_pooling_checked(options, y_true, shape, labels)
             coded = [Column(side.name, indices_in(side, labels), labels) for side in flat]
             return _Given(coded[0], coded[1:], shape, options)
     has_labels_last = len(shape) == 2 or (options.decodes and len(shape) > 2)
     if not has_labels_last or options.multilabel is False:
         raise ValueError(
-            f"multilabel input is a 0/1 matrix with no ignore; y_true has shape {shape}"
+            f"multilabel input is a 0/1 matrix, and with ignore needs multilabel=True; y_true has "
+            f"shape {shape}"
         )
     frames = {"y_true": y_true, **answers}
     check_label_columns({name: headings_of(each) for name, each in frames.items()}, options.labels)

@@ -75,7 +75,8 @@ class Confusion(Counted):
         The classes that averages run over, in order. Other labels are still counted, and come
         after them. For multilabel input: column numbers, or a name for every column.
     ignore
-        Rows whose truth has this value are dropped. Predicting it is a miss.
+        Rows whose truth has this value are dropped. Predicting it is a miss. With `multilabel`, it
+        is the value of an unknown cell, such as -1 or NaN, and only that cell is left out.
     multilabel
         Whether input is a 0/1 matrix with a column for each label, as sparse input always is.
     class_axis

@@ -25,7 +25,7 @@ from .._metrics.specs import MetricSpec
 from .._render.document import Block
 from .._render.figures import draw_chart
 from .._render.markup import as_html
-from .._render.report import scores_blocks
+from .._render.report import scores_blocks, unknown_cells_of
 from .._render.terminal import as_plain_text
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Interval, Resampling
@@ -273,7 +273,10 @@ class Scores(Counted):
             return [repr(self), str(error)]
         notes = score_report.score_notes(ordered, metrics)
         if not ordered.options.has_predictions:
-            return [*scores_blocks(self._size(), record), *notes]
+            size, weighted = self._size(), ordered.tally.weights != "none"
+            if (unknown := label_report.unknown_cells(ordered)) is not None:
+                size += f"; {unknown_cells_of(sum(unknown.tolist()), weighted)}"
+            return [*scores_blocks(size, record), *label_report.unknown_notes(ordered), *notes]
         on_scores = scores_blocks("On the scores", record) if metrics else []
         return [*label_blocks(ordered), *on_scores, *notes]
 

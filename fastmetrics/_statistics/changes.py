@@ -8,13 +8,14 @@ group is the weighted sum of its rows', so changes that cancel within it do not 
 import numpy as np
 
 from .._base.types import Array
-from .._counting.labels.multilabel import count_each_row
+from .._counting.labels.multilabel import count_each_row, on_known_cells
 from .._counting.ordered import OrderedCounts
 from .._formulas.ratios import RECALL, OutcomeArrays, divide
 from .._inputs.column import Column
 from .._inputs.labels import factorise, position
 from .._inputs.spelling import label_from_text
 from .._inputs.targets import LabelSets, Target, shape_of
+from .._inputs.unknown import PartlyKnown
 from .._metrics.registry import Basis, Method
 from .._metrics.specs import MetricSpec
 
@@ -67,10 +68,12 @@ def set_signatures(
     if spec.average == "samples":
         columns = np.flatnonzero(measured(model, spec)[indices])
         tp, fp, fn = count_each_row(truth, pred, columns).T
-        outcomes = OutcomeArrays(tp, fp, fn, columns.size - tp - fp - fn)
+        known = truth.known[:, columns].sum(1) if isinstance(truth, PartlyKnown) else columns.size
+        outcomes = OutcomeArrays(tp, fp, fn, known - tp - fp - fn)
         top, bottom = spec.metric.formula.parts(outcomes)
         return divide(top, bottom, 0.0)
     hits, false_alarms = _worths(model, spec, indices)
+    truth, pred = on_known_cells(truth, pred)
     rows, columns = np.divmod(predicted := _ones(pred), width)
     worths = np.where(np.isin(predicted, _ones(truth)), hits[columns], false_alarms[columns])
     return np.bincount(rows, worths, size)

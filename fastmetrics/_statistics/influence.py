@@ -36,11 +36,12 @@ _MOST_SKEW = 0.5  # of the mean
 
 class Sample(NamedTuple):
     """Independent units, by their codes. `repeats` has the rows that each stands for, or is None
-    if the units are groups."""
+    if the units are groups. If some cells may be unknown, `weight` is that of all the rows."""
 
     codes: Array
     repeats: Array | None
     rows: int
+    weight: float | None = None
 
 
 class Contributions(NamedTuple):
@@ -102,7 +103,7 @@ def of_curves(
     count, grouped = sample.codes.size, sample.repeats is None
     errors, sizes, positives = np.zeros((3, count))
     figures, is_mean = [], on_scores.is_mean(spec, ordered)
-    scores = sample.rows  # in each curve
+    scores: float = sample.rows  # in each curve
     if spec.average == "micro":
         scores *= on_scores.scoring_of(ordered).columns.size or 1
 
@@ -116,6 +117,8 @@ def of_curves(
             spec, curve, is_mean=is_mean
         )
         totals = np.array([curve.negatives.sum(), curve.positives.sum()])
+        if sample.weight:
+            scores = sample.rows * totals.sum() / sample.weight
         bias, rarer = 0.0, min(divide(totals.min() * scores, totals.sum(), 0.0), sample.rows)
         if weight and not undefined:
             influence = spec.metric.influence(curve)
@@ -216,6 +219,8 @@ def of_means(
 ) -> Result:
     """Of a mean over rows, from each unit's own mean and weight."""
     labels = on_scores.scoring_of(ordered).columns.size if ordered.multilabel else 1
+    if sample.weight:  # the units are then weighed by their known cells
+        labels = weights.sum() / sample.weight
     with np.errstate(over="ignore", invalid="ignore"):  # a logit can be of any size
         shares = weights / weights.sum()
         value = float(np.sum(means * shares))

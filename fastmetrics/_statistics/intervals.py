@@ -126,6 +126,7 @@ def class_intervals(
     metric: Metric, classes: Outcomes, rows: Any, confidence: float
 ) -> tuple[Array, Array, Array]:
     """For each class by itself: the ends, and whether they are reliable."""
+    rows = np.minimum(rows, classes.tp + classes.fp + classes.fn + classes.tn)  # the known ones
     if metric.interval is Method.LOG_RATIO:
         tp, fp, fn, tn = classes.tp, classes.fp, classes.fn, classes.tn
         top, bottom = (tp, fp) if metric.higher_is_better else (fn, tn)
@@ -295,7 +296,7 @@ def _rows_in_play(spec: MetricSpec, ordered: OrderedCounts, indices: Array | sli
     counts = ordered.counts
     assert isinstance(counts, MultilabelCounts) and counts.rows is not None
     if spec.metric.basis is not Basis.RATIO or spec.metric.needs_negatives:
-        return ordered.numbers.n_samples
+        return ordered.numbers.n_samples if spec.label is None else int(counts.known[indices][0])
     if spec.label is not None:
         return int(JACCARD.parts(counts.at(indices))[1][0])
     rows = OutcomeArrays(counts.rows.tp, counts.rows.fp, counts.rows.fn, counts.rows.tp)
@@ -401,16 +402,16 @@ def _multilabel_draws(spec: MetricSpec, ordered: OrderedCounts, resampling: Resa
         kinds, width = RowCounts(tp, fp, fn, exact, cells), 1
     else:
         kinds, width = counts.rows, ordered.averaged
-    outcomes = np.array(
-        [kinds.tp, kinds.fp, kinds.fn, width - kinds.tp - kinds.fp - kinds.fn], float
-    )
+    if not kinds.amounts.any():  # the label has no known cell
+        return np.full(resampling.resamples, np.nan)
+    outcomes = np.array([kinds.tp, kinds.fp, kinds.fn, kinds.tn(width)], float)
 
     def measure(draws: Array) -> Array:
         tp, fp, fn, tn = (outcomes @ draws.T)[..., None]  # pooled over the columns, as one
-        rows = RowCounts(kinds.tp, kinds.fp, kinds.fn, kinds.exact, draws)
-        labels = counts.labels[:width]
+        unknown = None if kinds.unknown is None else (draws @ kinds.unknown)[:, None]
+        rows, labels = replace(kinds, amounts=draws), counts.labels[:width]
         return spec.values(
-            MultilabelCounts(labels, tp, fp, fn, tn, draws.sum(axis=1), rows), slice(None)
+            MultilabelCounts(labels, tp, fp, fn, tn, draws.sum(axis=1), rows, unknown), slice(None)
         )
 
     return resample(kinds.amounts, measure, resampling.resamples, resampling.seed)

@@ -15,6 +15,7 @@ from .._counting.table import GROUP
 from .._counting.tallies import ignored_rows
 from .._counting.tasks import Task
 from .._inputs.targets import shape_of
+from .._inputs.unknown import rows_with_known_cells
 from .._metrics.specs import MetricSpec
 from .intervals import Resampling
 from .paired import PairedTest, adjust_together, mean_over_slices
@@ -84,6 +85,8 @@ def _rows_that_count(counts: Counts, spec: MetricSpec) -> Counts:
     """Without those that stand for no row. Ignored labels stay until their cells are counted."""
     if (existing := counts.joint.amounts.existing()) is not None:
         counts = counts.where(existing)
+    if (in_play := rows_with_known_cells(counts.joint.truth)) is not None:
+        counts = counts.where(in_play)
     if not spec.on_scores or not counts.options.ignore.size:
         return counts
     return counts.where(~ignored_rows(counts.joint.truth, counts.options))

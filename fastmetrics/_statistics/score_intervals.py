@@ -1,6 +1,6 @@
 """Confidence intervals of metrics on counted scores. docs/statistics.md explains the methods."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -173,6 +173,11 @@ def _over_units(
     tally = as_slice(ordered.tally.whole(), 0) if slices is None else ordered.tally
     tally = number_groups(tally)
     rows = tally.row_numbers(slices or 1).n_samples
+    totals = tally.by_weight.sums((SLICE, rows.size))
+
+    def sample_of(at: int, codes: Array) -> Sample:
+        return Sample(codes, None, rows[at], totals[at] if ordered.options.unknown else None)
+
     if spec.metric.interval is Method.LEAVE_OUT:
         parts = Parts(tally, ordered.options)
         for at in wanted:
@@ -181,13 +186,13 @@ def _over_units(
             )
     elif spec.metric.summary is Summary.CURVES:
         pooled = bins_of(spec, ordered, slices)
-        yield from _curves_over_groups(spec, ordered, tally, pooled, wanted, rows, confidence)
+        yield from _curves_over_groups(spec, ordered, tally, pooled, wanted, sample_of, confidence)
     else:
         weights, means = _means_of_groups(spec, ordered, tally)
         starts = weights[SLICE].searchsorted(np.arange(rows.size + 1))
         for at in wanted:
             own = slice(starts[at], starts[at + 1])
-            sample = Sample(weights[GROUP][own], None, rows[at])
+            sample = sample_of(at, weights[GROUP][own])
             yield of_means(
                 spec.metric, means[own], weights.amounts[own], sample, ordered, confidence
             )
@@ -206,7 +211,7 @@ def _curves_over_groups(
     tally: Tally,
     pooled: Table,
     wanted: list[int],
-    rows: Array,
+    sample_of: Callable[[int, Array], Sample],
     confidence: float,
 ) -> Iterator[Result]:
     assert tally.bins is not None
@@ -218,7 +223,7 @@ def _curves_over_groups(
     groups, weights = bins[GROUP][indices], bins.amounts[indices, 2 + sides]
     borders = enclosing.searchsorted(curves.starts)  # of each curve's contributions
     owners = Table({SLICE: pooled[SLICE][curves.starts[:-1]]}, {}, np.arange(borders.size - 1))
-    numbers, starts = owners.sorted_by(SLICE, rows.size)
+    numbers, starts = owners.sorted_by(SLICE, max(wanted, default=0) + 1)
 
     def part(number: int, codes: Array) -> tuple[Curves, Contributions]:
         own, first = slice(borders[number], borders[number + 1]), curves.starts[number]
@@ -228,13 +233,15 @@ def _curves_over_groups(
 
     for at in wanted:
         own = numbers.amounts[starts[at] : starts[at + 1]]
-        codes = np.unique(groups[borders[own[0]] : borders[own[0] + 1]])  # each curve has them all
-        parts, sample = (part(number, codes) for number in own), Sample(codes, None, rows[at])
+        having_all = own if ordered.options.unknown else own[:1]  # of the groups
+        codes = np.unique(np.concatenate([groups[borders[n] : borders[n + 1]] for n in having_all]))
+        parts, sample = (part(number, codes) for number in own), sample_of(at, codes)
         yield of_curves(spec, parts, sample, ordered, confidence)
 
 
 def _means_of_groups(spec: MetricSpec, ordered: OrderedCounts, tally: Tally) -> tuple[Table, Array]:
-    """The weight of each group in each slice, in their order, and the metric on those rows."""
+    """The weight of each group in each slice, in their order, and the metric on those rows.
+    Where cells may be unknown, the weight is that of the known ones."""
     assert tally.sums is not None
     weights = tally.by_weight.project(SLICE, GROUP)
     weights, width = weights.where(weights.amounts != 0), tally.statuses.values_on(GROUP).size
@@ -242,10 +249,14 @@ def _means_of_groups(spec: MetricSpec, ordered: OrderedCounts, tally: Tally) -> 
     keys, own = (each[SLICE].astype(np.int64) * width + each[GROUP] for each in (weights, sums))
     sums = sums.with_axis(SLICE, keys.searchsorted(own)).without(GROUP).where(np.isin(own, keys))
     sums, starts = sums.sorted_by(SLICE, keys.size)
-    means = [np.empty(0)]
+    means, judged = [np.empty(0)], [np.empty(0)]
     for first in range(0, keys.size, _GROUPS_AT_ONCE):
         last = min(first + _GROUPS_AT_ONCE, keys.size)
         part = sums.where(slice(starts[first], starts[last]))
         part = part.with_axis(SLICE, part[SLICE] - first)
-        means.append(spec.metric.formula(sums_of(part, weights.amounts[first:last], ordered)))
+        summed = sums_of(part, weights.amounts[first:last], ordered)
+        means.append(spec.metric.formula(summed))
+        judged.append(summed.judged)
+    if ordered.options.unknown:
+        weights = Table(weights.codes, weights.values, np.concatenate(judged))
     return weights, np.concatenate(means)

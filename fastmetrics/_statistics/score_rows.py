@@ -19,6 +19,7 @@ from .._counting.tallies import Tally
 from .._inputs.column import Column
 from .._inputs.containers import check_finite
 from .._inputs.targets import LabelSets
+from .._inputs.unknown import UNKNOWN, PartlyKnown
 from .._metrics.on_scores import column_of, scoring_of, why_unsuited
 from .._metrics.registry import Method
 from .._metrics.specs import MetricSpec
@@ -76,6 +77,13 @@ def estimate_on_rows(spec: MetricSpec, scored: ScoredRows, confidence: float) ->
         np.ones(rows.size) if rows.amounts.weights is None else rows.amounts.weights + 0.0
     )
     count = rows.amounts.rows(rows.size)  # with those of no weight, as counts have it
+    total = None
+    if isinstance(rows.truth, PartlyKnown):
+        total, known = float(weights.sum()), rows.truth.known
+        if spec.metric.terms:  # a mean over cells
+            weights = weights * known.sum(axis=1)
+        elif (column := column_of(spec, layout)) is not None:
+            weights = weights * known[:, column]
     if not weights.all():
         kept = np.flatnonzero(weights)
         rows, truth, scores, weights = (
@@ -87,6 +95,7 @@ def estimate_on_rows(spec: MetricSpec, scored: ScoredRows, confidence: float) ->
     if not rows.size:
         return Estimate(spec, *np.full((3, 1), np.nan))
     sample, units = _sample(rows, weights, count)
+    sample = sample._replace(weight=total)
     if spec.metric.interval is Method.LEAVE_OUT:
         result = _jackknifed(spec, rows, truth, scores, layout, confidence)
     elif spec.metric.terms:
@@ -149,12 +158,17 @@ def _curves(
         yield _curve(marks, values, weights.repeat(columns.size), units.repeat(columns.size))
         return
     for at in columns:
-        yield _curve(truth[:, at], scores[:, at], weights, units)
+        if (truth[:, at] != UNKNOWN).any():
+            yield _curve(truth[:, at], scores[:, at], weights, units)
 
 
 def _curve(
     positive: Array, scores: Array, weights: Array, units: Array | None
 ) -> tuple[Curves, Contributions]:
+    if positive.dtype != bool:
+        known = np.flatnonzero(positive != UNKNOWN)
+        units = known if units is None else units[known]
+        positive, scores, weights = positive[known] == 1, scores[known], weights[known]
     distinct, bins = bins_of_rows(positive, scores, weights)
     curve = Curves(np.array([0, len(distinct)]), *distinct.T)
     return curve, Contributions(units, bins, positive, weights)

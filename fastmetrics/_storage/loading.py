@@ -12,11 +12,11 @@ from .._base.files import StrPath
 from .._base.types import Array
 from .._counting.amounts import EXACT_LIMIT, WEIGHT_KINDS
 from .._counting.counts import Counts
-from .._counting.labels.multilabel import OUTCOMES
+from .._counting.labels.multilabel import outcomes_in
 from .._counting.options import Options
 from .._counting.slicing import number_groups
 from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table, all_alike, sum_by
-from .._counting.tallies import OUTCOME, ROW_OUTCOMES, STATUS, RowNumbers, Tally
+from .._counting.tallies import OUTCOME, ROW_OUTCOMES, STATUS, UNKNOWN_CELLS, RowNumbers, Tally
 from .._inputs.labels import NO_LABELS, check_same_kind, kind_of, object_array, union
 from .fields import KEY_TYPES, Record, field, label_list, lists_of, require
 from .saved_groups import with_groups
@@ -73,7 +73,9 @@ def _decode(document: Record) -> Counts:
         images=field(document, "images", str) if "images" in document else "",
         headings=tuple(lists_of([document], "headings", str)[0] if "headings" in document else ()),
         classes=label_list(document, "classes") if "classes" in document else NO_LABELS,
+        unknown=field(document, "unknown", str) if "unknown" in document else "",
     )
+    require(options.multilabel or not options.unknown, "it has 'unknown', but is not multilabel")
     require(options.images in ("", "one", "several"), "'images' is unknown")
     require(options.positive.size <= 1, "'positive' has too many values")
     if "threshold" in document:
@@ -174,16 +176,18 @@ def _columns_and_rows(
     labels, indices, sizes = _labels(columns, keep_order=True)
     require(options.width is None or (sizes == options.width).all(), "'width' does not fit")
     owners = np.arange(slices.size).repeat(sizes)
-    sums = np.concatenate([_amounts(columns, name, weights, owners) for name in OUTCOMES])
+    outcomes = outcomes_in(unknown_cells=bool(options.unknown))
+    sums = np.concatenate([_amounts(columns, name, weights, owners) for name in outcomes])
     outcome, column = np.divmod(np.arange(sums.size), max(owners.size, 1))
     require(_adds_up(sums, column, totals[slices][owners]), "a column does not add up")
     codes = {SLICE: slices[owners][column], TRUTH: indices[column], OUTCOME: outcome}
     cells = Table(codes, {(TRUTH,): labels}, sums)
-    limits = [sizes + 1] * 3 + [np.full(sizes.size, 2)]
-    found = [_indices(rows, *each) for each in zip(ROW_OUTCOMES, limits, strict=True)]
+    limits = dict(zip(ROW_OUTCOMES, [sizes + 1] * 3 + [np.full(sizes.size, 2)], strict=True))
+    limits |= {UNKNOWN_CELLS: sizes + 1} if options.unknown else {}
+    found = [_indices(rows, *each) for each in limits.items()]
     owners = found[0][1]
     require(all_alike([own for _, own in found]), "the lists in 'rows' differ in length")
-    codes = {name: values for name, (values, _) in zip(ROW_OUTCOMES, found, strict=True)}
+    codes = {name: values for name, (values, _) in zip(limits, found, strict=True)}
     return cells, Table(
         codes | {SLICE: slices[owners]}, {}, _amounts(rows, "amount", weights, owners)
     )

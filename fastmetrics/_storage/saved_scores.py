@@ -5,12 +5,13 @@ import numpy as np
 from .._base.types import Array
 from .._counting.counts import Counts
 from .._counting.distinct import Folded
+from .._counting.labels.multilabel import OUTCOMES
 from .._counting.options import Kept, Scoring
 from .._counting.scores.bins import COLUMN, Curves, curve_starts
 from .._counting.scores.softmax import DIGITS
 from .._counting.scores.tables import RANKS, SUM, carried
 from .._counting.table import GROUP, SLICE, Axes, Table, add_tables
-from .._counting.tallies import Tally, with_slice_axis
+from .._counting.tallies import OUTCOME, UNKNOWN_CELLS, Tally, with_slice_axis
 from .._metrics.lookup import keeping_only
 from .fields import (
     Record,
@@ -112,7 +113,10 @@ def with_scores(counts: Counts, record: Record) -> Counts:
     if tally.grouped:
         sizes[GROUP] = weights.values_on(GROUP).size
     has_curves = options.scoring and Kept.CURVES in options.scoring.kept
-    bins = _bins(record, sizes, weights, width) if has_curves else None
+    bins = _bins(record, sizes, width) if has_curves else None
+    if bins is not None:
+        expected = _known_weights(tally) if options.unknown else _for_each(weights, width)
+        require(_adds_up(bins, expected), "the bins do not add up to the total")
     sums = _sums(record, sizes, width)
     if LARGE_LOSSES in record:
         sums = add_tables([sums, _large_losses(record, sizes)])
@@ -141,8 +145,7 @@ def _table(record: Record, name: str, sizes: dict[str, int], amount: str, *types
     return Table(codes, {}, amounts)
 
 
-def _bins(record: Record, sizes: dict[str, int], weights: Table, width: int) -> Table:
-    """`weights` has that of each slice and group, which each of its curves must add up to."""
+def _bins(record: Record, sizes: dict[str, int], width: int) -> Table:
     listed = _table(record, "curves", sizes | {COLUMN: width}, "size", int)
     lengths, order = listed.amounts, Folded(list(listed.codes.values())).keys
     require((np.diff(order) > 0).all(), "a curve is out of place")
@@ -156,16 +159,28 @@ def _bins(record: Record, sizes: dict[str, int], weights: Table, width: int) -> 
     rising = np.append(curves.least[1:] > curves.greatest[:-1], True)
     rising[curves.starts[1:] - 1] = True
     require(rising.all() and (curves.least <= curves.greatest).all(), "the bins are out of order")
-    found, weights = (
-        curves.sums(curves.negatives + curves.positives),
-        weights.where(weights.amounts != 0),
-    )
-    require(
-        all(np.array_equal(listed[axis], weights[axis].repeat(width)) for axis in sizes)
-        and np.allclose(found, weights.amounts.repeat(width), rtol=1e-9, atol=0),
-        "the bins do not add up to the total",
-    )
     return bins
+
+
+def _for_each(weights: Table, width: int) -> Table:
+    """The weight of each curve, where all have that of their slice and group."""
+    curves = {axis: codes.repeat(width) for axis, codes in weights.codes.items()}
+    columns = np.tile(np.arange(width), weights.size)
+    return Table(curves | {COLUMN: columns}, {}, weights.amounts.repeat(width))
+
+
+def _known_weights(tally: Tally) -> Table:
+    """The weight of each slice and group's known cells, which its curves have together."""
+    cells = with_slice_axis(tally).cells
+    return cells.where(cells[OUTCOME] != OUTCOMES.index(UNKNOWN_CELLS)).project(*_key_axes(tally))
+
+
+def _adds_up(bins: Table, expected: Table) -> bool:
+    curves, expected = Curves.of(bins), expected.where(expected.amounts != 0)
+    codes = {axis: bins[axis][curves.starts[:-1]] for axis in expected.codes}
+    found = Table.of_rows(codes, curves.sums(curves.negatives + curves.positives))
+    alike = all(np.array_equal(found[axis], expected[axis]) for axis in codes)
+    return alike and np.allclose(found.amounts, expected.amounts, rtol=1e-9, atol=0)
 
 
 def _bin_columns(record: Record) -> list[Array]:

@@ -11,10 +11,10 @@ from .._base.errors import shown
 from .._base.files import StrPath, replacing
 from .._base.types import Array
 from .._counting.counts import Counts
-from .._counting.labels.multilabel import OUTCOMES, with_all_negatives
+from .._counting.labels.multilabel import outcomes_in, with_all_negatives
 from .._counting.options import Options
 from .._counting.table import NOTHING, PRED, SLICE, TRUTH, Table
-from .._counting.tallies import OUTCOME, ROW_OUTCOMES, Tally, as_slice, with_slice_axis
+from .._counting.tallies import OUTCOME, Tally, as_slice, row_outcomes, with_slice_axis
 from .._inputs.labels import plain
 from .fields import KEY_TYPES, Record, label_records, split_lists
 from .saved_groups import groups_record, with_used_groups
@@ -83,6 +83,8 @@ def encode(counts: Counts, *, for_json: bool = False) -> Record:
         document["classes"] = label_records(options.classes, [0, options.classes.size])[0]
     if (named := options.threshold_labels).size:
         document |= {"version": 3, "threshold_labels": label_records(named, [0, named.size])[0]}
+    if options.unknown:
+        document |= {"version": 3, "unknown": options.unknown}
     if options.images:
         document |= {"version": 3, "images": options.images}
     if options.positive.size:
@@ -121,9 +123,10 @@ def _tallies(tally: Tally, options: Options, slices: int) -> list[Record]:
         tables = {"cells": _cells(cells.where(~absent), slices)}
         tables["unanswered"] = _cells(on_diagonal, slices)
     else:
-        rows, starts = tally.rows.project(SLICE, *ROW_OUTCOMES).sorted_by(SLICE, slices)
-        outcomes = {name: split_lists(rows[name], starts) for name in ROW_OUTCOMES}
-        tables = {"columns": _columns(cells, totals, every=bool(options.width))}
+        names = row_outcomes(tally.rows)
+        rows, starts = tally.rows.project(SLICE, *names).sorted_by(SLICE, slices)
+        outcomes = {name: split_lists(rows[name], starts) for name in names}
+        tables = {"columns": _columns(cells, totals, options)}
         tables["rows"] = _records(**outcomes, amount=split_lists(rows.amounts, starts))
     weights = [tally.weights] * slices
     return _records(**numbers, weights=weights, total_weight=totals.tolist(), **tables)
@@ -150,9 +153,10 @@ def _cells(cells: Table, slices: int) -> list[Record]:
     )
 
 
-def _columns(cells: Table, totals: Array, *, every: bool) -> list[Record]:
-    labels, firsts, (indices,) = _own_labels(cells, totals.size, every)
-    listed = cells.with_axis(TRUTH, indices).sums((OUTCOME, len(OUTCOMES)), (TRUTH, labels.size))
+def _columns(cells: Table, totals: Array, options: Options) -> list[Record]:
+    labels, firsts, (indices,) = _own_labels(cells, totals.size, bool(options.width))
+    names = outcomes_in(unknown_cells=bool(options.unknown))
+    listed = cells.with_axis(TRUTH, indices).sums((OUTCOME, len(names)), (TRUTH, labels.size))
     sums = with_all_negatives(listed, totals.repeat(np.diff(firsts)))
-    outcomes = {name: split_lists(each, firsts) for name, each in zip(OUTCOMES, sums, strict=True)}
+    outcomes = {name: split_lists(each, firsts) for name, each in zip(names, sums, strict=True)}
     return _records(labels=label_records(labels, firsts), **outcomes)

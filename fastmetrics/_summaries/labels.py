@@ -10,6 +10,7 @@ import numpy as np
 from .._base.errors import listed, shown
 from .._base.types import Array, Label
 from .._counting.groups import count_groups
+from .._counting.labels.outcomes import MultilabelCounts
 from .._counting.ordered import OrderedCounts
 from .._counting.table import PRED, TRUTH
 from .._formulas.ratios import F1, PRECISION, RECALL, divide
@@ -63,8 +64,30 @@ def class_records(
     counts = {"tp": c.tp, "fp": c.fp, "fn": c.fn, "tn": c.tn, "support": c.tp + c.fn}
     if ordered.options.entities:
         counts["tn"] = np.full(c.tp.size, None)
+    if (unknown := unknown_cells(ordered)) is not None:
+        counts["unknown"] = unknown[indices]
     ratios = {each.name: ratio_value(each, selection, fill, warns=warns) for each in CLASS_RATIOS}
     return records({"label": ordered.labels[indices], **counts, **ratios})
+
+
+def unknown_cells(ordered: OrderedCounts) -> Array | None:
+    """Their weight by label, if the truth may have any."""
+    counts = ordered.counts if ordered.options.unknown else None
+    return counts.unknown if isinstance(counts, MultilabelCounts) else None
+
+
+def _have_known_cells(ordered: OrderedCounts) -> Array:
+    counts = ordered.counts
+    if isinstance(counts, MultilabelCounts) and counts.unknown is not None:
+        return counts.known != 0
+    return np.ones(ordered.classes, bool)
+
+
+def unknown_notes(ordered: OrderedCounts) -> list[str]:
+    lacking = ordered.labels[: ordered.classes][~_have_known_cells(ordered)]
+    if not lacking.size:
+        return []
+    return [f"Unknown in every row, and so left out of averages: {listed(lacking, 10)}."]
 
 
 def top_confusions(ordered: OrderedCounts, n: int) -> list[Record]:
@@ -120,6 +143,8 @@ def summarise(
     }
     if ordered.grouped:
         summary["n_groups"] = count_groups(ordered.tally)
+    if (unknown := unknown_cells(ordered)) is not None:
+        summary["unknown_cells"] = sum(unknown.tolist())
     if ordered.averaged < ordered.classes:
         summary["n_unaveraged"] = ordered.classes - ordered.averaged
     if ordered.options.marks:
@@ -128,7 +153,7 @@ def summarise(
         }
         return summary | classless | {"n_classes": 0, "pos_label": None}
     if not ordered.options.has_predictions:  # the cells hold only the truth
-        return summary | {"metrics": {}, "classes": [], "notes": []}
+        return summary | {"metrics": {}, "classes": [], "notes": unknown_notes(ordered)}
     if ordered.options.entities:
         types = counts.at(slice(ordered.averaged))
         sizes = {"n_true": types.tp + types.fn, "n_predicted": types.tp + types.fp}
@@ -147,7 +172,8 @@ def _class_notes(ordered: OrderedCounts) -> list[str]:
         ordered.counts.at(slice(ordered.classes)),
     )
     true, predicted = classes.tp + classes.fn != 0, classes.tp + classes.fp != 0
-    averaged, notes = np.arange(labels.size) < ordered.averaged, []
+    averaged = (np.arange(labels.size) < ordered.averaged) & _have_known_cells(ordered)
+    notes = unknown_notes(ordered)
     if (never_predicted := labels[averaged & true & ~predicted]).size:
         notes.append(
             f"Never predicted: {listed(never_predicted, 10)}. An undefined precision counts as 0 "

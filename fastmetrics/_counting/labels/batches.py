@@ -6,14 +6,16 @@ import math
 import numpy as np
 
 from ... import _core
-from ..._base.errors import counted
+from ..._base.errors import counted, warn
 from ..._base.types import Array, ArrayLike
 from ..._inputs.column import Column, check_values
 from ..._inputs.containers import check_finite, is_sparse, read_numbers
 from ..._inputs.labels import NUMBERS, kind_of
 from ..._inputs.logits import Decoded
 from ..._inputs.targets import LabelSets, Target, is_matrix, read_both, shape_of
+from ..._inputs.unknown import pooling_warning, read_partly_known
 from ..amounts import Amounts, combine, whole_counts
+from ..headings import headings_of
 from ..options import Options
 from ..table import PRED, TRUTH, Table
 from ..tallies import Tally, statuses_of_answered, tally_cells
@@ -82,13 +84,19 @@ def tally_batch(
     given = options
     if options.multilabel or is_sparse(y_true) or is_sparse(y_pred):
         options = with_label_columns(y_true, y_pred, options)
+    if options.unknown:
+        y_true = read_partly_known(y_true, options.unknown)
     if options.decodes and not options.scoring:
         truth, pred = read_decoded(y_true, y_pred, options)
     else:
         truth, pred = read_both(y_true, y_pred, flatten=not options.multilabel)
     sparse = isinstance(truth, LabelSets) or isinstance(pred, LabelSets)
     if sparse and options.multilabel is False:
-        why = "ignore needs" if options.ignore.size else "these counts are of"
+        why = (
+            "without multilabel=True, ignore needs"
+            if options.ignore.size
+            else "these counts are of"
+        )
         raise ValueError(f"sparse input is multilabel, but {why} one label a row")
     multilabel = sparse or bool(options.multilabel)
     labels_last = multilabel and isinstance(pred, Decoded)
@@ -113,7 +121,7 @@ def tally_batch(
         tally = _tally_elements(truth, pred, amounts, options, keys)
     # `ignore` rules out multilabel input, but does not say that masks are not one-hot.
     if options.multilabel is not None and not (options.ignore.size and truth.values.ndim > 1):
-        return tally, options
+        return tally, with_pooling_checked(options, y_true, shape, tally.cells.labels)
     seen = tally.cells.labels
     if options.class_axis is None and seen.dtype.kind in "bif" and set(seen[:3].tolist()) <= {0, 1}:
         if is_matrix(truth) and not options.ignore.size:
@@ -124,8 +132,22 @@ def tally_batch(
                 "label, class_axis=1 for one-hot rows, or multilabel=False to count element by "
                 "element"
             )
-        warn_if_one_hot(truth, options)
-    return tally, options._replace(multilabel=False)
+        if warn_if_one_hot(truth, options):  # the likelier reading, so no second warning
+            options = options._replace(assumed_single=False)
+    return tally, with_pooling_checked(options, y_true, shape, seen)._replace(multilabel=False)
+
+
+def with_pooling_checked(
+    options: Options, y_true: ArrayLike, shape: tuple[int, ...], seen: Array
+) -> Options:
+    """Warns if the first labels that are seen may be those of a multilabel matrix."""
+    if not (options.assumed_single and seen.size):
+        return options
+    is_frame, ignore = bool(headings_of(y_true)), options.ignore[0]
+    warning = pooling_warning(seen, shape, ignore, is_frame=is_frame)
+    if warning and options.class_axis is None:
+        warn(warning)
+    return options._replace(assumed_single=False)
 
 
 def _as_matrix(column: Column) -> Column:

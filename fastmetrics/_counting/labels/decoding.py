@@ -30,6 +30,7 @@ from ..._inputs.logits import (
     read_scores,
 )
 from ..._inputs.targets import LabelSets, Target, read_target, shape_of
+from ..._inputs.unknown import PartlyKnown
 from ..headings import Headings, are_places, check_order, classes_headed, headings_of
 from ..options import Options
 from ..score_columns import (
@@ -367,6 +368,8 @@ def settled(pred: Decoded, truth: Target, existing: Array | None, options: Optio
             bad &= existing if existing.ndim == bad.ndim else existing[..., None]
         if options.ignore.size and isinstance(truth, Column):
             bad &= ~ignored_rows(truth, options)
+        if isinstance(truth, PartlyKnown):
+            bad &= truth.known
         if bad.any():
             where = "" if options.class_axis is None else ", not counting the axis of the classes"
             rows = bad if pred.dictionary is not None else bad.any(axis=-1)
@@ -398,11 +401,11 @@ def check_predictable(seen: Array, classes: Array, options: Options) -> None:
     check_strays(seen, classes, "y_pred")
 
 
-def warn_if_one_hot(truth: Column, options: Options) -> None:
-    """Of masks that hold only 0 and 1."""
+def warn_if_one_hot(truth: Column, options: Options) -> bool:
+    """Of masks that hold only 0 and 1. Returns whether it warned."""
     values = truth.values
     if truth.dictionary is not None or values.ndim < 2:
-        return
+        return False
     for axis in (1, -1, 0) if values.ndim > 2 else (1,):
         marks = np.moveaxis(values, axis, -1)
         first_rows = marks[(0,) * (marks.ndim - 2)][:_FEWEST_ONE_HOT]  # they rule out most masks
@@ -419,4 +422,5 @@ def warn_if_one_hot(truth: Column, options: Options) -> None:
                 f"which makes any model look good; pass class_axis={axis} to count its "
                 f"{marks.shape[-1]:,} classes, or {otherwise} to count element by element"
             )
-            return
+            return True
+    return False

@@ -12,15 +12,26 @@ from ..._base.types import Array
 from ..._inputs.column import Column
 from ..._inputs.labels import NUMBERS, kind_of
 from ..._inputs.targets import LabelSets, Target, check_indicators, shape_of
+from ..._inputs.unknown import PartlyKnown, rows_with_known_cells
 from ..amounts import Amounts, check_sums, fits_integers
 from ..distinct import Folded, distinct_rows
-from ..table import SLICE, TRUTH, Table, add_tables
-from ..tallies import OUTCOME, ROW_OUTCOMES, STATUS, RowStatus, Tally, status_of_absent
+from ..table import SLICE, TRUTH, Table, add_tables, end_to_end
+from ..tallies import (
+    OUTCOME,
+    ROW_OUTCOMES,
+    STATUS,
+    UNKNOWN_CELLS,
+    RowStatus,
+    Tally,
+    row_outcomes,
+    status_of_absent,
+)
 from .outcomes import CANCELLED, MultilabelCounts, RowCounts, difference
 from .pairs import NO_KEYS, Keys, number_keys, with_key_axes
 
-OUTCOMES = ("tn", "fp", "fn", "tp")  # by their codes on the OUTCOME axis
-_TN, _FP = 0, 1
+OUTCOMES = ("tn", "fp", "fn", "tp", UNKNOWN_CELLS)  # by their codes on the OUTCOME axis
+_TN, _FP, _FN, _TP, _UNKNOWN = range(len(OUTCOMES))
+TRUE_OUTCOMES = (_FN, _TP)
 _BYTES_PER_SPARSE_ENTRY = 16  # in time, against a dense read
 
 
@@ -101,6 +112,7 @@ def _recount_negatives(
 
 def count_each_row(truth: Target, pred: Target, columns: Array | None) -> Array:
     """Each row's true positives, false positives and false negatives, over some columns or all."""
+    truth, pred = on_known_cells(truth, pred)
     by_row = np.empty((shape_of(truth)[0], 3), np.int32)
     if columns is not None:
         _count(truth, pred, None, None)  # the other columns must be valid too
@@ -111,6 +123,24 @@ def count_each_row(truth: Target, pred: Target, columns: Array | None) -> Array:
             truth, pred = (side.keeping(np.isin(side.members.values, columns)) for side in sides)
     _count(truth, pred, None, by_row)
     return by_row
+
+
+def on_known_cells(truth: Target, pred: Target) -> tuple[Target, Target]:
+    """Both sides with 0 wherever the truth is unknown, so that there is no hit or mistake there."""
+    if not isinstance(truth, PartlyKnown):
+        return truth, pred
+    if isinstance(pred, LabelSets):
+        count_each_row(pred, pred, None)  # checks the structure, before it serves as an index
+        values = np.zeros(shape_of(pred), bool)
+        rows = np.arange(len(values)).repeat(np.diff(pred.starts))
+        values[rows, pred.members.values[pred.starts[0] : pred.starts[-1]]] = True
+    else:
+        values = _dense(pred)
+    if values.dtype.kind == "f":  # NaN times 0 is NaN
+        values = np.where(truth.known, values, values.dtype.type(0))
+    else:
+        values = values * truth.known
+    return Column(truth.name, truth.values == 1), Column(pred.name, values)
 
 
 def _dense(column: Column) -> Array:
@@ -190,57 +220,92 @@ def tally_multilabel(
     absent: Array | None = None,
     missing: str | None = None,
 ) -> Tally:
-    """`absent` rows have no prediction, so they are wrong even where the truth has no label."""
+    """`absent` rows have no prediction, so they are wrong even where the truth has no label.
+    A row that has no known cell is ignored."""
     n = shape_of(truth)[0]
     slices, codes, _ = number_keys(keys) if keys else (np.zeros(n, np.uint8), [], None)
     status = (
         np.zeros(n, np.uint8) if absent is None else absent * np.uint8(status_of_absent(missing))
     )
+    if (in_play := rows_with_known_cells(truth)) is not None:
+        status[~in_play] = RowStatus.IGNORED
     statuses = Table.of_rows({SLICE: slices, STATUS: status}, amounts.counts)
     if not (kept := status < RowStatus.DROPPED).all():
         truth, pred, amounts = truth[kept], pred[kept], amounts.only(kept)
         slices, status = slices[kept], status[kept]
-    weights, by_row = _summable(amounts.weights), np.empty((slices.size, 3), np.int32)
-    if keys or isinstance(truth, LabelSets) or isinstance(pred, LabelSets):
+    count = _count_partly_known if isinstance(truth, PartlyKnown) else _count_cells
+    weights = _summable(amounts.weights)
+    cells, by_outcome = count(truth, pred, weights, averaged, slices if keys else None)
+    by_outcome["exact"] &= status == RowStatus.ANSWERED
+    rows = Table.of_rows({SLICE: slices, **by_outcome}, weights)
+    tally = Tally(cells.with_axis(TRUTH, cells[TRUTH], labels), statuses, rows, amounts.kind)
+    return tally.map(lambda table: with_key_axes(table, keys, codes, table[SLICE]).without(SLICE))
+
+
+def _count_cells(
+    truth: Target, pred: Target, weights: Array | None, averaged: Array | None, slices: Array | None
+) -> tuple[Table, dict[str, Array]]:
+    """The weight by SLICE, column and OUTCOME, and each row's outcomes."""
+    by_row = np.empty((shape_of(truth)[0], 3), np.int32)
+    if slices is None and (isinstance(truth, LabelSets) or isinstance(pred, LabelSets)):
+        slices = np.zeros(len(by_row), np.uint8)
+    if slices is not None:
         found = _count(truth, pred, weights, by_row, slices)
     else:
         sums = _by_column(truth, pred, weights, by_row)[0]
         outcome, column = np.nonzero(sums)
         found = [(np.zeros_like(column), column, outcome, sums[outcome, column])]
     parts = [Table({SLICE: s, TRUTH: t, OUTCOME: o}, {}, amount) for s, t, o, amount in found]
-    cells = add_tables(parts)
-    *outcomes, exact = _row_outcomes(truth, pred, by_row, averaged)
-    by_outcome = dict(
-        zip(ROW_OUTCOMES, [*outcomes, exact & (status == RowStatus.ANSWERED)], strict=True)
-    )
-    rows = Table.of_rows({SLICE: slices, **by_outcome}, weights)
-    tally = Tally(cells.with_axis(TRUTH, cells[TRUTH], labels), statuses, rows, amounts.kind)
-    return tally.map(lambda table: with_key_axes(table, keys, codes, table[SLICE]).without(SLICE))
+    outcomes = _row_outcomes(truth, pred, by_row, averaged)
+    return add_tables(parts), dict(zip(ROW_OUTCOMES, outcomes, strict=True))
+
+
+def _count_partly_known(
+    truth: Target, pred: Target, weights: Array | None, averaged: Array | None, slices: Array | None
+) -> tuple[Table, dict[str, Array]]:
+    """A second pass sets the unknown cells against the true negatives, which never coincide: its
+    misses are the ones, and its false alarms the others. So no weight comes from a difference."""
+    assert isinstance(truth, PartlyKnown)
+    true, predicted = on_known_cells(truth, pred)
+    assert isinstance(predicted, Column)
+    cells, by_outcome = _count_cells(true, predicted, weights, averaged, slices)
+    unknown = Column(truth.name, ~truth.known)
+    negative = Column(truth.name, (truth.values == 0) & (predicted.values == 0))
+    rest, of_rest = _count_cells(unknown, negative, weights, averaged, slices)
+    cells, rest = (each.where(each[OUTCOME] != _TN) for each in (cells, rest))
+    rest = rest.with_axis(OUTCOME, np.where(rest[OUTCOME] == _FN, _UNKNOWN, _TN))
+    return end_to_end([cells, rest]), by_outcome | {UNKNOWN_CELLS: of_rest["fn"]}
 
 
 def with_all_negatives(sums: Array, total: Array) -> Array:
     """Of sums by OUTCOME. True negatives are listed only where that is cheap or more exact, so the
-    weight that is not accounted for is theirs too."""
+    weight that is not accounted for is theirs too. Beside unknown cells, all are listed."""
     sums = sums.astype(np.result_type(sums, total))
-    sums[_TN] += difference(total, sums.sum(axis=0))
+    if len(sums) <= _UNKNOWN:
+        sums[_TN] += difference(total, sums.sum(axis=0))
     return sums
+
+
+def outcomes_in(*, unknown_cells: bool) -> tuple[str, ...]:
+    return OUTCOMES if unknown_cells else OUTCOMES[:_UNKNOWN]
 
 
 def column_outcomes(cells: Table, rows: Table, slices: int | None = None) -> MultilabelCounts:
     """Of the whole, or with a first axis for so many slices."""
-    labels, present = cells.labels, None
+    labels, present, names = cells.labels, None, row_outcomes(rows)
     leading = [] if slices is None else [(SLICE, slices)]
     if slices is None:
-        kinds, amounts = [rows[name] for name in ROW_OUTCOMES], rows.amounts
+        kinds, amounts = [rows[name] for name in names], rows.amounts
     else:
-        folded = Folded([rows[name] for name in ROW_OUTCOMES])
+        folded = Folded([rows[name] for name in names])
         seen, numbers = np.unique(folded.keys, return_inverse=True)
         kinds = folded.unfold(seen)
         amounts = rows.with_axis(OUTCOME, numbers).sums(*leading, (OUTCOME, seen.size))
         present = np.zeros((slices, labels.size), bool)
         present[cells[SLICE], cells[TRUTH]] = True
     total = amounts.sum(axis=-1)
-    listed_sums = cells.sums((OUTCOME, 4), *leading, (TRUTH, labels.size))
-    tn, fp, fn, tp = with_all_negatives(listed_sums, total[..., None])
-    by_row = RowCounts(kinds[0], kinds[1], kinds[2], kinds[3], amounts)
-    return MultilabelCounts(labels, tp, fp, fn, tn, total, by_row, present=present)
+    outcomes = outcomes_in(unknown_cells=UNKNOWN_CELLS in names)
+    listed_sums = cells.sums((OUTCOME, len(outcomes)), *leading, (TRUTH, labels.size))
+    tn, fp, fn, tp, *unknown = with_all_negatives(listed_sums, total[..., None])
+    by_row = RowCounts(**dict(zip(names, kinds, strict=True)), amounts=amounts)
+    return MultilabelCounts(labels, tp, fp, fn, tn, total, by_row, *unknown, present=present)

@@ -96,7 +96,7 @@ class BinaryCounts:
 class RowCounts:
     """The distinct outcomes of multilabel rows, and the weight of the rows that had each.
 
-    The three counts run over the averaged columns; `exact` tells if all columns were right.
+    The counts run over the averaged columns; `exact` tells if all known cells were right.
     """
 
     tp: Array
@@ -104,6 +104,13 @@ class RowCounts:
     fn: Array
     exact: Array
     amounts: Array
+    unknown: Array | None = None  # if the truth may have such cells
+
+    def known(self, width: Array | int) -> Array | int:
+        return width if self.unknown is None else width - self.unknown
+
+    def tn(self, width: Array | int) -> Array:
+        return self.known(width) - self.tp - self.fp - self.fn
 
 
 @dataclass(slots=True)
@@ -113,6 +120,7 @@ class MultilabelCounts(ClassCounts):
     negatives: Array
     row_total: Any
     rows: RowCounts | None
+    unknown: Array | None = None  # the weight of each column's unknown cells, if it may have any
 
     @property
     def tn(self) -> Array:
@@ -121,6 +129,11 @@ class MultilabelCounts(ClassCounts):
     @property
     def total(self) -> Any:
         return self.row_total
+
+    @property
+    def known(self) -> Array:
+        """The weight of each column's known cells."""
+        return self.tp + self.fp + self.fn + self.tn
 
 
 @dataclass(slots=True)

@@ -10,9 +10,10 @@ from ..._inputs.column import Column
 from ..._inputs.containers import is_sparse, read_column, read_label_list, read_numbers
 from ..._inputs.labels import NO_LABELS, NUMBERS, check_same_kind, kind_of, position
 from ..._inputs.targets import check_indicators, flattened
+from ..._inputs.unknown import PartlyKnown, read_partly_known
 from ..amounts import Amounts
 from ..headings import Headings, check_order, classes_headed, headings_of
-from ..labels.batches import fitted_keys, read_amounts, tally_flat
+from ..labels.batches import fitted_keys, read_amounts, tally_flat, with_pooling_checked
 from ..labels.label_columns import check_label_columns
 from ..labels.multilabel import tally_multilabel
 from ..labels.pairs import NO_KEYS, Keys, indices_in, rows_of_class
@@ -75,7 +76,11 @@ def read_scored(
 ) -> tuple[Column, Array, tuple[int, ...], Headings]:
     """The truth and the scores, with the rows along one axis; the shape that the rows had; and the
     headings of the scores' columns. The truth is a matrix only if it is multilabel."""
-    truth = read_column(y_true.toarray() if is_sparse(y_true) else y_true, "y_true")
+    truth: Column
+    if options.unknown:
+        truth = read_partly_known(y_true, options.unknown)
+    else:
+        truth = read_column(y_true.toarray() if is_sparse(y_true) else y_true, "y_true")
     scores = read_numbers(y_score, "y_score")
     if not len(truth.values) and not len(scores):
         return truth, scores, (0,), ()
@@ -113,12 +118,17 @@ def tally_scores(
         return Tally(), options
     if truth.values.ndim > 1:
         options = settle_classes(options, scores, headings, y_true, None)
-        check_indicators(truth)
+        if not options.unknown:
+            check_indicators(truth)
         tally = tally_multilabel(truth, truth, np.arange(scores.shape[1]), None, amounts, keys)
+        if not tally.row_numbers().n_samples:
+            return tally, options
     else:
         tally = tally_flat(truth, truth, amounts, options, keys)
         if (ignored := tally.row_numbers().n_ignored) == amounts.rows(len(scores)):
             return tally, options
+        if scores.ndim == 1:
+            options = with_pooling_checked(options, y_true, shape, tally.cells.labels)
         if ignored:
             kept = ~ignored_rows(truth, options)
             truth, scores, amounts, keys = _only(kept, truth, scores, amounts, keys)
@@ -152,7 +162,7 @@ def settle_classes(
 def truth_marks(truth: Column, scoring: Scoring) -> Array:
     """The truth as `count_scores` takes it, once the classes are settled."""
     if truth.values.ndim > 1:
-        return truth.decoded() != 0
+        return truth.values if isinstance(truth, PartlyKnown) else truth.decoded() != 0
     if scoring.columns.size:
         return indices_in(truth, scoring.columns)
     return rows_of_class(truth, scoring.positive)
@@ -204,7 +214,10 @@ def _with_labelled_columns(
     """Settles which label each column of multilabel scores is for."""
     assert options.scoring is not None
     if options.multilabel is False:
-        raise ValueError("sparse input is multilabel, but these scores are of one label a row")
+        way = "; with ignore, pass multilabel=True" if options.assumed_single else ""
+        raise ValueError(
+            f"sparse input is multilabel, but these scores are of one label a row{way}"
+        )
     positive, columns = options.scoring[:2]
     if positive.tolist() not in ([], [1]):
         raise ValueError(

@@ -27,8 +27,8 @@ def tally_with_predictions(
     """As `tally_scores`. Any predictions take the place of the cells that hold only the truth."""
     options = _checked_source(options, given=y_pred is not None)
     scored, options = tally_scores(y_true, y_score, sample_weight, counts, options, keys)
-    if scored.sums is None:  # as when every row was ignored
-        return scored, options
+    if scored.sums is None and not (options.unknown and scored.statuses.size):
+        return scored, options  # as when every row was ignored, which settles no classes
     _check_ranks(options)
     if not options.has_predictions:
         return scored, options

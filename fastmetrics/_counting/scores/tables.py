@@ -8,7 +8,9 @@ import numpy as np
 from ... import _core
 from ..._base.threads import parallel_map, split_rows
 from ..._base.types import Array
+from ..._inputs.column import Column
 from ..._inputs.containers import check_finite
+from ..._inputs.unknown import UNKNOWN
 from ..distinct import EXACT, distinct_rows, merged_bins
 from ..labels.pairs import NO_KEYS, Keys, number_keys, with_key_axes
 from ..options import Kept, Scoring
@@ -101,7 +103,9 @@ def count_scores(
     truth: Array, scores: Array, weights: Array | None, scoring: Scoring, keys: Keys = NO_KEYS
 ) -> tuple[Table | None, Table]:
     """The bins, if curves are kept, and the sums. `truth` marks the positive scores, or has each
-    row's true column."""
+    row's true column. A matrix of integers may have UNKNOWN cells."""
+    if truth.ndim == 2 and truth.dtype.kind == "i":
+        return _count_known_cells(truth, scores, weights, scoring, keys)
     if has_long_integers(scores):
         raise ValueError("y_score has integers beyond 2**53, which would tie; use roc_auc_score")
     least = float(np.finfo(scores.dtype if scores.dtype.kind == "f" else "f8").eps)
@@ -126,14 +130,36 @@ def count_scores(
     limit = bin_limit(scoring.max_bins, slices_in_all * scores[0].size)
     try:
         tables = _count_in_blocks(_Rows(scores, truth, weights, starts), limit, scoring, least)
-    except ValueError:  # these say where, in the caller's order
-        if scoring.logits:
-            check_logits(given, exclusive=truth.ndim < given.ndim)
-        else:
-            check_finite(given, "y_score")
+    except ValueError:  # say where, in the caller's order
+        _check_scores(given, scoring, exclusive=truth.ndim < given.ndim)
         raise
     sums, *bins = (with_key_axes(each, keys, found, each[SLICE]).without(SLICE) for each in tables)
     return bins[0] if bins else None, sums
+
+
+def _count_known_cells(
+    truth: Array, scores: Array, weights: Array | None, scoring: Scoring, keys: Keys
+) -> tuple[Table | None, Table]:
+    """Each is counted as a row with one score, and its column as one more key."""
+    known, label = truth != UNKNOWN, "label"
+    columns, rows = np.nonzero(known.T)
+    keys = {axis: key[rows] for axis, key in keys.items()} | {label: Column(label, columns)}
+    own = None if weights is None else weights[rows]
+    try:
+        bins, sums = count_scores(truth.T[known.T] == 1, scores.T[known.T], own, scoring, keys)
+    except ValueError:  # say where, in the caller's shape
+        _check_scores(np.where(known, scores, 0), scoring, exclusive=False)
+        raise
+    if bins is not None:
+        bins = bins.with_axis(COLUMN, bins.values_on(label).astype(np.int32)[bins[label]])
+    return bins and bins.without(label), sums.summed_over(label)
+
+
+def _check_scores(scores: Array, scoring: Scoring, *, exclusive: bool) -> None:
+    if scoring.logits:
+        check_logits(scores, exclusive=exclusive)
+    else:
+        check_finite(scores, "y_score")
 
 
 def _count_slices(keys: Keys, found: list[Array], weights: Array | None, starts: Array) -> int:
