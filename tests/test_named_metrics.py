@@ -95,8 +95,12 @@ def test_a_page_has_the_charts_that_it_can(name, tmp_path):
     assert ("Curves of the scores" in page.read_text()) == (name != "top2_accuracy")
 
 
-def test_logits_that_a_softmax_cannot_tell_apart():
-    logits = np.column_stack([np.arange(-40, 0) * 1e-17, np.zeros(40), np.linspace(-3, -1, 40)])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("top", [0, 2.0**-30, 2.0**-20, 0.01, 1])
+def test_logits_that_a_softmax_can_hardly_tell_apart(dtype, top):
+    tops = np.full(40, top, dtype)
+    below = np.minimum(np.nextafter(tops, -np.inf), tops - np.arange(40) * 1e-17)
+    logits = np.column_stack([below, tops, np.linspace(-3, -1, 40)]).astype(dtype)
     ours, full = (fm.Scores([0] * 40, logits, logits=True, metrics=m) for m in (NAMES[-1:], None))
     assert ours.score("calibration_error") == full.score("calibration_error")
 

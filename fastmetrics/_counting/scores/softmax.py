@@ -19,6 +19,7 @@ MASKED = float(np.finfo(np.float64).min)  # stands for -inf in bins, which hold 
 ALL_MASKED = "-inf for every class, which leaves no probability; leave such rows out"
 _FAR = 4  # up to here, rounding a sigmoid moves its loss by less than the kernel's unit
 _NEARLY_ONE = 1 - 2.0**-50  # below it, no division can round a share up to that of a 1
+_TINY = 2.0**-20  # above it, two 32-bit logits that differ have probabilities that differ
 _DIGIT_BITS, _FRACTION_BITS = _core.LOSS_LAYOUT["limb_bits"], _core.LOSS_LAYOUT["fraction_bits"]
 DIGITS = (np.finfo(np.float64).maxexp + _FRACTION_BITS) // _DIGIT_BITS + 1  # of the largest float
 
@@ -54,7 +55,7 @@ def probabilities_of(logits: Array, *, exclusive: bool) -> Array:
     def fill(rows: slice) -> None:
         block = out[rows]
         if exclusive:
-            block /= _exponentials(logits[rows], block)[:, None]
+            block /= _exponentials(logits[rows], _argmax_and_max(logits[rows])[1], block)[:, None]
             return
         with np.errstate(over="ignore"):
             np.exp(np.negative(logits[rows], out=block), out=block)
@@ -69,10 +70,12 @@ def top_of_softmax(logits: Array) -> tuple[Array, Array]:
     top, of_top = np.empty(len(logits), np.intp), np.empty(len(logits))
 
     def fill(rows: slice) -> None:
-        sums = _exponentials(logits[rows], block := np.empty(logits[rows].shape))
-        first = (block >= _NEARLY_ONE).argmax(axis=1)
-        if (block[np.arange(len(block)), first] < 1).any():
-            first = (block / sums[:, None]).argmax(axis=1)
+        first, greatest = _argmax_and_max(logits[rows])
+        sums = _exponentials(logits[rows], greatest, block := np.empty(logits[rows].shape))
+        if logits.itemsize > 4 or (abs(greatest) < _TINY).any():
+            first = (block >= _NEARLY_ONE).argmax(axis=1)
+            if (block[np.arange(len(block)), first] < 1).any():
+                first = (block / sums[:, None]).argmax(axis=1)
         top[rows], of_top[rows] = first, 1 / sums
 
     by_blocks(fill, logits)
@@ -81,11 +84,16 @@ def top_of_softmax(logits: Array) -> tuple[Array, Array]:
     return top, of_top
 
 
-def _exponentials(logits: Array, out: Array) -> Array:
+def _argmax_and_max(logits: Array) -> tuple[Array, Array]:
+    top = logits.argmax(axis=1)
+    return top, logits[np.arange(len(logits)), top]  # faster than a maximum
+
+
+def _exponentials(logits: Array, greatest: Array, out: Array) -> Array:
     """Writes those of each row less its greatest, and returns their sums."""
     out[...] = logits
     with np.errstate(over="ignore", invalid="ignore"):
-        out -= out[np.arange(len(out)), logits.argmax(axis=1), None]  # faster than a maximum
+        out -= greatest.astype(np.float64)[:, None]
     return np.exp(out, out=out).sum(axis=1)
 
 
