@@ -17,7 +17,7 @@ from typing import Any, Unpack
 from ._base.errors import check_flag, check_number, optional
 from ._base.files import StrPath
 from ._base.types import Label
-from ._bulk.keywords import CompareKeywords, EvaluateKeywords, ThresholdKeywords
+from ._bulk.evaluate import CompareKeywords, EvaluateKeywords, ThresholdKeywords
 from ._reports import keywords as _keywords
 from ._reports import of_counts as _of_counts
 from ._reports import threshold as _threshold

@@ -1,20 +1,72 @@
-"""`evaluate`: counts from files, tables and clusters."""
+"""`evaluate`: counts from files, tables and clusters. The reports take its keywords too."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from .._base.errors import warn
 from .._base.naming import public
-from .._base.types import ArrayLike, Label
+from .._base.types import ArrayLike, Label, MaxBins
 from .._results.confusion import Confusion
 from .._results.scores import Scores
 from .._results.slices import Slices, result_of
-from .keywords import Columns, CountingKeywords
 from .planning import plan_evaluation
-from .run import run
-from .score_cells import refuse_unbinned
 
+Column = str | int | None
 SomeColumns = str | int | list[str] | list[int] | tuple[str | int, ...]
+Columns = SomeColumns | None
+
+
+class _OfRows(TypedDict, total=False):
+    true: Columns
+    pos_label: Label
+    gold: Any
+    on: Columns
+    where: str | list[str] | Mapping[Any, Any] | None
+    ignore: Label
+    weight: Column
+    count: Column
+    unlabelled: Literal["drop"] | None
+    missing: Literal["wrong", "drop"] | None
+    na: str | list[str] | None
+    label_type: Literal["text", "number"] | None
+    encoding: str | None
+    delimiter: str | None
+    escape: str | None
+    header: bool | None
+
+
+class _OfPredictions(_OfRows, total=False):
+    pred: Columns
+    correct: Columns
+    groups: Columns
+    labels: ArrayLike
+    multilabel: bool | None
+    entities: bool
+    scheme: str | None
+    ignore_tokens: bool
+    logits: bool
+
+
+class CountingKeywords(_OfPredictions, total=False):
+    """Those of `evaluate` that have no say in the type of its result."""
+
+    max_bins: MaxBins
+    dask: Any
+
+
+class ThresholdKeywords(_OfRows, total=False):
+    score: Columns
+
+
+class CompareKeywords(_OfPredictions, total=False):
+    score: Columns
+    class_axis: int | None
+    threshold: float | None
+    by: Columns
+
+
+class EvaluateKeywords(CompareKeywords, CountingKeywords, total=False):
+    pass
 
 
 @overload
@@ -158,6 +210,9 @@ def evaluate(
     Whatever is left out or assumed gets a warning.
     """
     plan = plan_evaluation(source, dict(locals()))
+    from .run import run  # reports on counts import this module, and need no reader
+    from .score_cells import refuse_unbinned
+
     counts = run(plan)
     if counts.rows:
         refuse_unbinned(counts.rows)
