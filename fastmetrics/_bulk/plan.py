@@ -15,6 +15,7 @@ from .._inputs.unknown import BLANK_MARK, mark_of
 from .._readers.batch import ColumnRequest, Format, ReadAs, Ref
 from .conditions import Condition
 from .spool import Spool
+from .thresholds import Cut
 
 
 class Role(enum.StrEnum):
@@ -113,7 +114,7 @@ class Plan:
     label_type: str | None = None
 
     # How scores are read.
-    threshold: float | None = None
+    threshold: Cut | None = None
     logits: bool = False
     max_bins: int | str | None = None
     headings: tuple[str, ...] = ()  # of one model's several columns, once a source is open
@@ -192,6 +193,6 @@ class Plan:
         return Keep.PREDICTIONS in self.keep and not self.has(Role.PRED)
 
     @property
-    def cut(self) -> float:
+    def cut(self) -> Cut:
         """A single score predicts the positive class from here up."""
         return (0 if self.logits else 0.5) if self.threshold is None else self.threshold

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, check_choice, check_flag, check_number, shown
+from .._base.errors import InvalidParameterError, check_choice, check_flag, shown
 from .._counting.scores.batches import read_max_bins
 from .._counting.tasks import ENTITIES, MARKS, MULTILABEL, SINGLE_LABEL, Task
 from .._inputs.labels import plain
@@ -16,9 +16,10 @@ from .conditions import conditions_of, texts_of
 from .keywords import Keywords, has_scores, is_given
 from .plan import OF_THE_ROW, ORIGIN, READ_AS, Columns, Keep, Plan, Role, Slot
 from .spool import Spool
+from .thresholds import threshold_of
 
 _CHOICES = {"missing": ("wrong", "drop"), "label_type": ("text", "number"), "unlabelled": ("drop",)}
-_AS_GIVEN = (*_CHOICES, "labels", "ignore", "pos_label", "threshold", "logits", "max_bins")
+_AS_GIVEN = (*_CHOICES, "labels", "ignore", "pos_label", "logits", "max_bins")
 _FROM_TAGS, _ONCE = "entities are found in tags", "each entity counts once"
 _NOT_WITH_ENTITIES = {
     "correct": _FROM_TAGS,
@@ -55,6 +56,9 @@ def plan_evaluation(source: Any, keywords: Keywords, *, always_predict: bool = F
 
 
 def plan_threshold(source: Any, keywords: Keywords) -> Plan:
+    """Multilabel scores are counted exactly and whole, and any `pos_label` is picked from them."""
+    if _refs(keywords, "true")[1:]:
+        return _plan([source], {**keywords, "pos_label": None}, Keep.BINS)
     return _plan([source], keywords, Keep.ROWS)
 
 
@@ -113,6 +117,7 @@ def _plan(sources: list[Any], keywords: Keywords, keep: Keep) -> Plan:
     columns = _columns_of(keywords, task)
     columns |= _numbered(Role.WHERE, [each.column for each in where])
     options = {name: keywords[name] for name in _AS_GIVEN if name in keywords}
+    options["threshold"] = threshold_of(keywords)
     if task is ENTITIES:
         scheme = keywords.get("scheme")
         options["rule"] = Rule("" if scheme is None else scheme_name(scheme))
@@ -200,8 +205,6 @@ def _check_values(keywords: Keywords) -> None:
         check_choice(name, keywords.get(name), (None, *choices))
     if (labels := keywords.get("labels")) is not None and (np.ndim(labels) != 1 or not len(labels)):
         raise InvalidParameterError(f"labels must be a list of classes, not {shown(labels)}")
-    if keywords.get("threshold") is not None:
-        check_number("--threshold", keywords["threshold"], -np.inf)
     read_max_bins(keywords.get("max_bins"))
 
 

@@ -34,7 +34,7 @@ def origin_of(plan: Plan, counts: Counts, written: Sequence[Array], typing: Type
     )
     where = "; ".join(sorted(map(str, plan.where)))
     settings = {
-        "threshold": repr(float(plan.cut)) if cuts else "",
+        "threshold": ",".join(repr(float(each)) for each in np.ravel(plan.cut)) if cuts else "",
         "pos_label": positive_setting(plan.pos_label),
         "where": where,
         "weight": "a weight column" if plan.has(Role.WEIGHT) else "",

@@ -15,6 +15,7 @@ from .._inputs.logits import HostScores, logits_warning
 from .._readers.batch import Batch
 from .label_sets import has_several_labels
 from .plan import Keep, Plan, Role, Slot, having
+from .thresholds import cuts_for
 
 BLANK_SCORE = "blank"  # the key of a column that stands in for scores which stay on a cluster
 
@@ -91,7 +92,7 @@ def _predicted(scores: Array, multilabel: bool, plan: Plan) -> Column:
             "as roc_auc"
         )
     else:
-        codes = _reaches(scores, plan)
+        codes = _reaches(scores, multilabel, plan)
     predicted = Column("--threshold", codes)
     if multilabel or not plan.missing:
         return predicted
@@ -99,12 +100,15 @@ def _predicted(scores: Array, multilabel: bool, plan: Plan) -> Column:
     return predicted.emptied(blank) if blank.any() else predicted
 
 
-def _reaches(scores: Array, plan: Plan) -> Array:
+def _reaches(scores: Array, multilabel: bool, plan: Plan) -> Array:
     """Floats meet the threshold in their own precision, as they do in `Confusion`."""
-    if warning := logits_warning(HostScores(scores), plan.cut):
+    cuts = cuts_for(plan.cut, scores[0].size, multilabel=multilabel)
+    if warning := logits_warning(HostScores(scores), cuts):
         plan.notes.add(warning)
     if scores.dtype.kind != "f":
         return scores >= plan.cut
+    if isinstance(plan.cut, tuple):
+        return HostScores(scores).marks(np.array(cuts), -1) == 1
     flat = HostScores(scores.reshape(-1)).marks(np.array([plan.cut], np.float64), -1)
     return (flat == 1).reshape(scores.shape)
 

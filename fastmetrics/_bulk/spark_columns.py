@@ -14,6 +14,7 @@ from .._readers.batch import ReadAs, find_column, no_such_column
 from .plan import COUNT, READ_AS, TRUE, WEIGHT, Keep, Plan, Role, Slot, having
 from .score_cells import BLANK_SCORE
 from .spark_scores import sql_functions
+from .thresholds import cuts_for
 
 _WHOLE = ("byte", "short", "integer", "long", "boolean")
 _NUMBERS = (*_WHOLE, "float", "double", "decimal", "string", "void")
@@ -164,7 +165,8 @@ def keys_in(columns: SparkColumns, plan: Plan, *, multilabel: bool) -> dict[Any,
             row = sql.array(*(column.as_double() for column in own))
             keys[slot] = sql.array_position(row, sql.array_max(row)) - 1
         else:
-            keys |= {slot._replace(place=at): each.reaches(plan.cut) for at, each in enumerate(own)}
+            cuts = cuts_for(plan.cut, len(own), multilabel=multilabel)
+            keys |= {slot._replace(place=at): each.reaches(cuts[at]) for at, each in enumerate(own)}
     if scores and plan.missing:
         keys[BLANK_SCORE] = _any([column.is_blank() for column in scores.values()]).cast("int")
     return keys

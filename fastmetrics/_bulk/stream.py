@@ -124,7 +124,10 @@ def _count_label_sets(
         answers = scores if Keep.ROWS in plan.keep else with_blanks_marked(sets, plan)
         return tally, _kept(sets.truth, answers, amounts, keys)
     if Keep.ROWS in plan.keep:
-        raise ValueError("a threshold is chosen for one class, but these rows are multilabel")
+        raise ValueError(
+            "these rows are multilabel, so name a column for each label in --true and --score; of "
+            "lists, fm.reports.threshold takes the Scores that fm.evaluate gives"
+        )
     tally = tally_label_sets(sets, amounts, keys, plan)
     # Spark bins its own scores, and rows that are all ignored have none.
     if Keep.BINS in plan.keep and scores[0] is not None and tally.by_weight.size:

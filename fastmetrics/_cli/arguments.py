@@ -1,5 +1,6 @@
 """The commands and their options, grouped by task as the help shows them."""
 
+import sys
 from argparse import (
     ArgumentParser,
     ArgumentTypeError,
@@ -22,6 +23,12 @@ def _items(text: str) -> list[str]:
 
 def bin_count(text: str) -> int | str:
     return text if text == "auto" else int(text)
+
+
+def thresholds(text: str) -> float | list[float]:
+    """In a list, which must be finite, the greatest float flags nothing as inf does."""
+    cuts = list(map(float, text.split(",")))
+    return [min(each, sys.float_info.max) for each in cuts] if cuts[1:] else cuts[0]
 
 
 _LIST: dict[str, Any] = {"type": _items, "action": "extend", "metavar": "COL"}
@@ -157,7 +164,8 @@ def _eval(command: ArgumentParser) -> None:
     add = _task(command, "Measure scores: AUC, calibration and curves")
     add("--score", metavar="COL", help="the positive class's scores, or a,b,c for each class's")
     _reading_scores(add)
-    add("--threshold", type=float, metavar="T", help="predict by --score >= T, holding no score")
+    text = "predict by --score >= T, holding no score; a,b,c for each label's"
+    add("--threshold", type=thresholds, metavar="T", help=text)
     add(
         "--max-bins",
         type=bin_count,
@@ -189,7 +197,7 @@ def _compare(command: ArgumentParser) -> None:
     add = _task(command, "Choose what is compared")
     usual = "default: accuracy; roc_auc on scores; f1_micro on entities"
     add("--metric", metavar="NAME", help=usual)
-    add("--threshold", type=float, metavar="T", help="predict by --score >= T")
+    add("--threshold", type=thresholds, metavar="T", help="predict by --score >= T; or a,b,c")
     _reading_scores(add)
     add = _slicing(command)
     add("--confidence", "--ci", type=float, default=0.95, metavar="LEVEL", help="default: 0.95")
@@ -211,7 +219,8 @@ def _compare(command: ArgumentParser) -> None:
 
 def _threshold(command: ArgumentParser) -> None:
     add = _naming_columns(command, predictions=False)
-    add("--score", metavar="COL", required=True, help="the positive class's scores")
+    text = "the positive class's scores, or a,b,c for each label's"
+    add("--score", metavar="COL", required=True, help=text)
     _positive(add)
     _joining(command)
     add = _task(command, "Choose one goal", "With none, the goal is the highest F1.")

@@ -80,7 +80,7 @@ def facts(summary: Record) -> Facts:
         rows["Scores"] = f"{rows['Scores']}, as logits".removeprefix(", as ")
     if given["threshold"] is not None:
         assumed = ", assumed as none was given" if given["threshold_assumed"] else ""
-        rows["Threshold"] = f"{given['threshold']!r}{assumed}"
+        rows["Threshold"] = f"{given['threshold']!r}{assumed}".strip("[]")
     positive = summary.get("pos_label")
     positive = given["pos_label"] if positive is None else positive
     rows |= {

@@ -7,6 +7,7 @@ from .._base.errors import counted
 from .curves import Line, ranking_chart
 from .document import Block, Cell, Chart, Charts, Grid, Verdict, Warnings, filled
 from .facts import facts
+from .names import name_of
 from .numbers import amount, format_share
 
 _AT_THE_THRESHOLD = ["precision", "recall", "specificity", "false_positive_rate"]
@@ -18,13 +19,20 @@ def _goal(objective: str, options: dict[str, Any]) -> str:
     return f"chosen for {best}, with {given}" if given else f"chosen for {best}"
 
 
+def _objective(result: dict[str, Any]) -> dict[str, str]:
+    """The figure that was optimised, and the rates that come with it."""
+    objective = result["objective"]
+    shown = {objective: (amount if objective == "cost" else format_share)(result["value"])}
+    return shown | {n: format_share(result[n]) for n in _AT_THE_THRESHOLD if n in result}
+
+
+def _others(result: dict[str, Any]) -> dict[str, str]:
+    outcomes = {name: amount(result[name]) for name in ("tp", "fp", "fn", "tn")}
+    return outcomes | {n: format_share(result[n]) for n in ("roc_auc", "average_precision")}
+
+
 def threshold_blocks(result: dict[str, Any], lines: Callable[[], Sequence[Line]]) -> list[Block]:
     """`lines` gives the precision-recall curve and the ROC curve."""
-    objective = result["objective"]
-    headline = {objective: (amount if objective == "cost" else format_share)(result["value"])}
-    headline |= {name: format_share(result[name]) for name in _AT_THE_THRESHOLD if name in result}
-    others = {name: amount(result[name]) for name in ("tp", "fp", "fn", "tn")}
-    others |= {name: format_share(result[name]) for name in ("roc_auc", "average_precision")}
 
     def grid(title: str, figures: dict[str, str]) -> Grid:
         return Grid(title, ["metric", "value"], [list(map(Cell, row)) for row in figures.items()])
@@ -41,12 +49,47 @@ def threshold_blocks(result: dict[str, Any], lines: Callable[[], Sequence[Line]]
     choice = f"Threshold {result['threshold']!r}: a score at or above it is positive"
     return filled(
         [
-            Verdict("", choice, [_goal(objective, result["evaluated"]["goal"])]),
+            Verdict("", choice, [_goal(result["objective"], result["evaluated"]["goal"])]),
             Warnings(result["notes"]),
             counted(result["n_samples"], "row"),
-            grid("", headline)._replace(role="headline"),
+            grid("", _objective(result))._replace(role="headline"),
             facts(result),
             Charts("Curves of the scores", "", charts),
-            grid("More metrics", others),
+            grid("More metrics", _others(result)),
+        ]
+    )
+
+
+def label_threshold_blocks(
+    result: dict[str, Any], lines: Callable[[], Sequence[Line]]
+) -> list[Block]:
+    """`lines` gives some labels' precision-recall curves, and then as many ROC curves."""
+    classes = result["classes"]
+
+    def grid(title: str, figures: list[dict[str, str]]) -> Grid:
+        rows: list[list[str | Cell]] = [
+            [name_of(each["label"]), *map(Cell, own.values())]
+            for each, own in zip(classes, figures, strict=True)
+        ]
+        return Grid(title, ["class", *figures[0]], rows)
+
+    def charts() -> list[Chart]:
+        both = list(lines())
+        return [
+            ranking_chart("precision_recall", both[: len(both) // 2], len(classes)),
+            ranking_chart("roc", both[len(both) // 2 :], len(classes)),
+        ]
+
+    choice = "A threshold for each label: a score at or above it is positive"
+    chosen = [{"threshold": repr(each["threshold"])} | _objective(each) for each in classes]
+    return filled(
+        [
+            Verdict("", choice, [_goal(classes[0]["objective"], result["evaluated"]["goal"])]),
+            Warnings(result["notes"]),
+            f"{counted(result['n_samples'], 'row')}, {counted(len(classes), 'label')}",
+            grid("Thresholds", chosen)._replace(role="main"),
+            facts(result),
+            Charts("Curves of the scores", "", charts),
+            grid("More metrics", list(map(_others, classes))),
         ]
     )

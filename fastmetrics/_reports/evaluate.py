@@ -12,9 +12,8 @@ from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
 from .._counting.scores.areas import areas
 from .errors_file import spooling, write_errors
-from .evaluated import Record, evaluated, names_of
+from .evaluated import Record, evaluated, names_of, with_scores_split
 from .evaluation import Questions
-from .keywords import split_list
 from .of_counts import report_on
 from .outputs import Outputs
 from .progress import PROGRESS_BAR
@@ -22,11 +21,7 @@ from .report import Report
 
 
 def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Outputs) -> Report:
-    if isinstance(score := keywords.get("score"), str) and split_list(score)[1:]:
-        columns = {"score": split_list(score), "unsplit_score": score}
-    else:
-        columns = {}
-    plan = plan_evaluation(source, {**keywords, **columns}, always_predict=True)
+    plan = plan_evaluation(source, with_scores_split(keywords), always_predict=True)
     plan, notes = replace(plan, intervals=questions.resampling is not None), plan.notes
     for each in questions.requirements:
         if each.on_scores and Keep.BINS not in plan.keep:

@@ -4,14 +4,17 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from .._base.notes import Notes
 from .._bulk.conditions import conditions_of, texts_of
 from .._bulk.keywords import Keywords
 from .._bulk.selection import BLANK, FILTERED, UNLABELLED
+from .._bulk.thresholds import threshold_of
 from .._counting.counts import Counts
 from .._counting.options import Options
 from .._readers.files import is_paths
-from .keywords import VERSION
+from .keywords import VERSION, split_list
 
 Record = dict[str, Any]
 _COLUMNS = ("true", "pred", "correct", "score", "by", "on", "groups", "weight", "count")
@@ -44,7 +47,7 @@ def text_of(value: Any) -> str | None:
 
 def evaluated(inputs: Sequence[str], keywords: Keywords) -> Record:
     """It holds no time and no machine's name: the same input gives the same report."""
-    gold, labels, threshold = map(keywords.get, ("gold", "labels", "threshold"))
+    gold, labels, threshold = keywords.get("gold"), keywords.get("labels"), threshold_of(keywords)
 
     def texts(name: str) -> list[str]:
         return [] if keywords.get(name) is None else list(texts_of(keywords[name]))
@@ -59,7 +62,7 @@ def evaluated(inputs: Sequence[str], keywords: Keywords) -> Record:
         "ignore": text_of(keywords.get("ignore")),
         "pos_label": text_of(keywords.get("pos_label")),
         "logits": bool(keywords.get("logits")),
-        "threshold": None if threshold is None else float(threshold),
+        "threshold": None if threshold is None else np.array(threshold, float).tolist(),
         "threshold_assumed": False,
         "version": VERSION,
     }
@@ -68,13 +71,21 @@ def evaluated(inputs: Sequence[str], keywords: Keywords) -> Record:
 def evaluated_counts(inputs: Sequence[str], counts: Counts, pos_label: Any) -> Record:
     """As far as counts remember it."""
     cut, where = map(counts.origin.setting, ("threshold", "where"))
+    cuts = list(map(float, cut.split(","))) if cut else []
     return evaluated(inputs, {"pos_label": pos_label}) | {
-        "threshold": cut and float(cut),
+        "threshold": cuts if cuts[1:] else next(iter(cuts), None),
         "where": [where] if where else [],
         "columns": {"by": list(counts.by)} if counts.by else {},
         "labels": list(map(str, counts.options.labels)),
         "ignore": next(map(str, counts.options.ignore), None),
     }
+
+
+def with_scores_split(keywords: Keywords) -> Keywords:
+    """The command's a,b may be several columns of scores, or the name of one."""
+    if isinstance(score := keywords.get("score"), str) and split_list(score)[1:]:
+        return {**keywords, "score": split_list(score), "unsplit_score": score}
+    return keywords
 
 
 def ignored_cells(options: Options) -> Record:

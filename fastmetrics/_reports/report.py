@@ -19,11 +19,13 @@ from .._render.tidy import with_context
 from .evaluation import Evaluation
 from .findings import ChosenThreshold, ComparedModels, Findings, NothingMeasured
 from .keywords import FORMATS, Form
+from .label_thresholds import LabelThresholds
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
 _KINDS = {
-    each.kind: each for each in (Evaluation, NothingMeasured, ComparedModels, ChosenThreshold)
+    each.kind: each
+    for each in (Evaluation, NothingMeasured, ComparedModels, ChosenThreshold, LabelThresholds)
 }
 
 
@@ -59,7 +61,10 @@ class Report:
 
     @property
     def result(self) -> Any:
-        """The `Confusion`, `Scores`, `Slices`, `Comparison` or `Threshold` behind the figures."""
+        """The `Confusion`, `Scores`, `Slices`, `Comparison` or `Threshold` behind the figures.
+
+        A report on the thresholds of multilabel scores has a dict with one for each label.
+        """
         return self._findings.result
 
     def to_dict(self) -> dict[str, Any]:

@@ -28,10 +28,11 @@ def with_label_columns(y_true: ArrayLike, y_pred: ArrayLike, options: Options) -
     if frames:
         check_label_columns(sides, options.labels)
         options = options.with_headings(frames[0])
-    return _with_thresholds_in_order(options, frames) if options.threshold_labels.size else options
+    return with_thresholds_in_order(options, frames) if options.threshold_labels.size else options
 
 
-def _with_thresholds_in_order(options: Options, frames: list[Headings]) -> Options:
+def with_thresholds_in_order(options: Options, frames: list[Headings]) -> Options:
+    """Of thresholds that came with labels. `frames` has the headings that may name the columns."""
     keys = options.threshold_labels
     names = [tuple(values_of(options.labels))] if kind_of(options.labels) != NUMBERS else []
     names += frames
