@@ -99,7 +99,8 @@ def test_the_names_of_labels_change_nothing(case):
     if case.multilabel:
         renamed = case.count(truth[:, ::-1], pred[:, ::-1], labels=TEXT[::-1])
     else:
-        renamed = case.count(TEXT[truth], TEXT[pred])
+        scale = TEXT if case.row.needs_order else None
+        renamed = case.count(TEXT[truth], TEXT[pred], labels=scale)
     positive = "apple" if case.kind == "binary" else None
     value = renamed.score(case.name.replace("[1]", "[apple]"), pos_label=positive, zero_division=0)
     assert value == pytest.approx(case.score(truth, pred))

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .errors import counted
@@ -14,12 +14,14 @@ _MOST_NOTES = 20
 class Notes:
     """Sentences for the report. Any thread may add one, and equal ones count as one.
 
-    Beside them are the numbers of rows with no truth, by the entries of their slices.
+    Beside them are the numbers of rows with no truth, by the entries of their slices, and the
+    orders that columns have declared, each with its column's key.
     """
 
     def __init__(self) -> None:
         self.rows: Counter[str] = Counter()
         self.unlabelled: Counter[tuple[Any, ...]] = Counter()
+        self.orders: set[tuple[Any, tuple[Any, ...]]] = set()
         self._lock = threading.Lock()
 
     def add(self, sentence: str, rows: int = 1) -> None:
@@ -30,6 +32,10 @@ class Notes:
     def add_unlabelled(self, by_slice: Mapping[tuple[Any, ...], int]) -> None:
         with self._lock:
             self.unlabelled.update(by_slice)
+
+    def add_orders(self, orders: Iterable[tuple[Any, tuple[Any, ...]]]) -> None:
+        with self._lock:
+            self.orders.update(orders)
 
     def absorb(self, others: Mapping[str, int]) -> None:
         for sentence, rows in others.items():

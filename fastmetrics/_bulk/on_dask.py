@@ -70,7 +70,8 @@ def _count_on_a_worker(part: Any, plan: Plan) -> Streamed:
         _refuse_converted(part, plan)
     plan = replace(plan.with_new_notes(), sources=(part,))
     counts, log = count_here(plan)
-    return Streamed(counts, log._replace(notes=plan.notes.rows, unlabelled=plan.notes.unlabelled))
+    log = log._replace(notes=plan.notes.rows, unlabelled=plan.notes.unlabelled)
+    return Streamed(counts, log._replace(orders=frozenset(plan.notes.orders)))
 
 
 def _add(*parts: Streamed, plan: Plan) -> Streamed:
@@ -88,6 +89,7 @@ def _count_parts(parts: list[Any], plan: Plan, progress: Progress | None) -> Str
     total = _computed(level[0], plan.dask, progress)
     plan.notes.absorb(total.log.notes)
     plan.notes.add_unlabelled(total.log.unlabelled)
+    plan.notes.add_orders(total.log.orders)
     return total
 
 

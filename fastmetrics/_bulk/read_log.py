@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .._base.errors import counted
 from .._counting.table import Table, add_tables
+from .._inputs.orders import Order
 
 EXAMPLES = 3
 
@@ -53,6 +54,7 @@ class ReadLog(NamedTuple):
     # What the `Notes` of a cluster's workers came to.
     notes: Counter[str] = Counter()  # noqa: RUF012
     unlabelled: Counter[tuple[Any, ...]] = Counter()  # noqa: RUF012
+    orders: frozenset[tuple[Any, Order]] = frozenset()
 
     def refuse_gaps(self) -> None:
         for option, gaps in self.gaps:
@@ -92,4 +94,5 @@ def add_logs(parts: Sequence[ReadLog]) -> ReadLog:
         add_tables(blank) if blank else None,
         sum((part.notes for part in parts), Counter()),
         sum((part.unlabelled for part in parts), Counter()),
+        frozenset().union(*(part.orders for part in parts)),
     )

@@ -13,7 +13,7 @@ from .._counting.options import Options, Scoring, read_options
 from .._counting.slicing import TypeKeys, number_groups, number_rows, number_slices
 from .._counting.table import GROUP, NO_CELLS, NOTHING, Table, add_tables
 from .._counting.tallies import STATUS, Tally, ignored_rows, tally_cells
-from .._counting.tasks import ENTITIES, MULTILABEL
+from .._counting.tasks import ENTITIES, MULTILABEL, SINGLE_LABEL
 from .._inputs.column import Column, in_one_dictionary
 from .._inputs.labels import NO_LABELS, label_array, object_array, plain, position, union, values_of
 from .._inputs.spelling import as_text, label_from_text, option_label
@@ -22,7 +22,7 @@ from .._readers.files import is_paths
 from .entry_counts import Streamed
 from .label_sets import in_order
 from .label_types import Labelled, label_sets, label_single, options_of, type_keys
-from .plan import TRUE, Keep, Plan, Role
+from .plan import TRUE, Keep, Plan, Role, Slot
 from .provenance import keyed_like, note_emptied, origin_of
 from .read_log import ReadLog
 from .score_cells import why_not_binned, with_bins
@@ -57,7 +57,18 @@ def typed_counts(streamed: Streamed, plan: Plan) -> Counts:
     counts = (_models_numbered if plan.models else _numbered)(counts, log.blank, plan, typing)
     counts = counts._replace(origin=origin_of(plan, counts, written, typing))
     note_emptied(counts, plan.notes.add)
-    return counts
+    return _with_orders(counts, plan)
+
+
+def _with_orders(counts: Counts, plan: Plan) -> Counts:
+    options, origin = counts.options, counts.origin
+    for slot, order in plan.notes.orders:
+        role = slot.role if isinstance(slot, Slot) else None
+        if role is Role.BY:
+            origin = origin.with_orders({slot.place: frozenset([order])})
+        elif role in (Role.TRUE, Role.PRED) and options.task is SINGLE_LABEL:
+            options = options.with_orders(frozenset([order]))
+    return counts._replace(options=options, origin=origin)
 
 
 def _of_none(plan: Plan) -> Counts:

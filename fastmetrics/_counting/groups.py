@@ -15,6 +15,7 @@ from .distinct import Folded, count_codes
 from .labels.multilabel import TRUE_OUTCOMES
 from .labels.outcomes import ClassCounts, MultilabelCounts, RowCounts, difference
 from .labels.pairs import Keys
+from .labels.scale import moments_by_slice
 from .labels.stacks import stacked_outcomes
 from .ordered import OrderedCounts
 from .table import GROUP, SLICE, TRUTH, Table, sum_by
@@ -170,7 +171,12 @@ def leave_out(
 
     def run(at: int) -> Array:
         parts = [table.where(slice(starts[at], starts[at + 1])) for table, starts in ordered]
-        return measure(_without(whole, stacked_outcomes(parts, min(step, size - at * step), width)))
+        count = min(step, size - at * step)
+        rest = _without(whole, stacked_outcomes(parts, count, width))
+        rest.find_moments = lambda: difference(
+            whole.moments, moments_by_slice(parts[0], count, arranged.positions, apart=False)
+        )
+        return measure(rest)
 
     return units, np.concatenate(parallel_map(run, range(stacks)))
 

@@ -19,6 +19,7 @@ from .._inputs.labels import (
     positions,
     values_of,
 )
+from .._inputs.orders import NO_ORDERS, Orders
 from .._inputs.unknown import read_mark
 from .tasks import ENTITIES, MARKS, MULTILABEL, SINGLE_LABEL, Task
 
@@ -74,6 +75,10 @@ class Options(NamedTuple):
     classes: Array = NO_LABELS  # what those columns, or the two sides of a threshold, predict
     unknown: str = ""  # what `ignore` is for multilabel rows: the mark of an unknown true cell
     assumed_single: bool = False  # whether only `ignore`, and no batch, has ruled out multilabel
+    orders: Orders = NO_ORDERS  # that the columns of classes have declared
+
+    def with_orders(self, orders: Orders) -> "Options":
+        return self if orders <= self.orders else self._replace(orders=self.orders | orders)
 
     def with_headings(self, headings: Sequence[Any]) -> "Options":
         if self.headings or not headings:
@@ -232,7 +237,7 @@ def merge_options(first: Options, second: Options) -> Options:
     if first is second:
         return first
     positive = first.positive if first.positive.size else second.positive
-    merged = _merged(first, second)
+    merged = _merged(first, second).with_orders(first.orders | second.orders)
     ours, theirs = first.headings, second.headings
     if not (positive.size or ours or theirs or first.classes.size or second.classes.size):
         return merged

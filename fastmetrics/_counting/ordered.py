@@ -1,5 +1,6 @@
 """A tally as it is reported. This is the one place where the option `labels` applies."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._inputs.spelling import label_from_text
 from .labels.margins import Margins
 from .labels.multilabel import column_outcomes
 from .labels.outcomes import CellCounts, ClassCounts, outcomes_of
+from .labels.scale import moments_of, positions_on_scale
 from .options import Options
 from .table import GROUP, NOTHING, PRED, SLICE, TRUTH, Table
 from .tallies import Tally
@@ -87,6 +89,11 @@ class OrderedCounts:
         """Of the whole."""
         return self.table.summed_over(SLICE, GROUP)
 
+    @lazy
+    def positions(self) -> Array:
+        """Of the labels, as grades on a scale. Raises if they are none."""
+        return positions_on_scale(self.cells, self.options)
+
     @property
     def counts(self) -> ClassCounts:
         """Of the whole."""
@@ -97,12 +104,16 @@ class OrderedCounts:
             sums = np.zeros((3, self.labels.size), sums.dtype)
             sums[:, self._indices] = self._margins.sums
         # Not kept, as they refer to self, and a cycle would hold on to the cells.
-        return CellCounts(self.labels, sums[0], sums[1], sums[2], lambda: self.cells)
+        counts = CellCounts(self.labels, sums[0], sums[1], sums[2], lambda: self.cells)
+        counts.find_moments = lambda: moments_of(self.cells, self.options)
+        return counts
 
     @lazy
     def _counts_of_cells(self) -> ClassCounts:
         if self.tally.rows is None:
-            return outcomes_of(self.cells)
+            counts = outcomes_of(self.cells)
+            counts.find_moments = functools.partial(moments_of, self.cells, self.options)
+            return counts
         return column_outcomes(self.cells, self.tally.rows.summed_over(SLICE, GROUP))
 
     def check_filled(self) -> "OrderedCounts":

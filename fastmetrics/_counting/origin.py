@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from .._base.errors import listed, warn
 from .._inputs.labels import values_of
+from .._inputs.orders import Orders
 from .._inputs.spelling import as_text, number_or_boolean
 from .options import Options
 from .tallies import Tally
 
 Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
 _EMPTY: Mapping[Any, Any] = MappingProxyType({})
 _SETTINGS = {
     "threshold": "thresholds",
@@ -24,7 +26,7 @@ _MOST_NAMED = 4
 
 
 class Origin(NamedTuple):
-    """Counts of arrays have an empty one.
+    """Counts of arrays have only `orders`.
 
     sources
         A fingerprint of each input, as it was counted.
@@ -35,12 +37,21 @@ class Origin(NamedTuple):
         where there are no slices, or where a row's slice is not known.
     spellings
         By slicing column and key, how a key that became a number was written, if not so.
+    orders
+        By the place of a slicing column, the orders that it declared for its keys.
     """
 
     sources: frozenset[str] = frozenset()
     settings: Mapping[str, frozenset[str]] = _EMPTY
     unlabelled: Mapping[tuple[Any, ...], int] = _EMPTY
     spellings: Mapping[tuple[str, Any], frozenset[str]] = _EMPTY
+    orders: Mapping[int, Orders] = _EMPTY
+
+    def with_orders(self, orders: Mapping[int, Orders]) -> "Origin":
+        if not any(orders.values()):
+            return self
+        declared = {at: own for at, own in orders.items() if own}
+        return self._replace(orders=_united([self.orders, declared]))
 
     def whole(self) -> "Origin":
         """Of the sum over the slices."""
@@ -80,11 +91,12 @@ def add_origins(origins: Iterable[Origin]) -> Origin:
         _united(origin.settings for origin in filled),
         unlabelled,
         _united(origin.spellings for origin in filled),
+        _united(origin.orders for origin in filled),
     )
 
 
-def _united(parts: Iterable[Mapping[Key, frozenset[str]]]) -> dict[Key, frozenset[str]]:
-    united: dict[Key, frozenset[str]] = defaultdict(frozenset)
+def _united(parts: Iterable[Mapping[Key, frozenset[Value]]]) -> dict[Key, frozenset[Value]]:
+    united: dict[Key, frozenset[Value]] = defaultdict(frozenset)
     for part in parts:
         for key, values in part.items():
             united[key] |= values

@@ -9,6 +9,7 @@ from .._base.types import Array
 from .._counting.labels.outcomes import (
     ClassCounts,
     MultilabelCounts,
+    difference,
     of_two_classes,
     others,
     outcomes_of,
@@ -102,6 +103,13 @@ def matthews_corrcoef(counts: ClassCounts) -> Array:
 def cohen_kappa(counts: ClassCounts) -> Array:
     c = _scaled(counts)
     return 1 - divide(total(c.fn) * c.total, total(c.support * others(c.predicted)))
+
+
+def quadratic_kappa(counts: ClassCounts) -> Array:
+    """From sums that add over rows, so that it runs over slices and resamples at once."""
+    weight, *sums = np.moveaxis(counts.moments, -1, 0)
+    true_mean, pred_mean, squares, observed = (divide(each, weight) for each in sums)
+    return 1 - divide(observed, difference(squares, 2 * true_mean * pred_mean))
 
 
 def weighted_kappa(cells: Table, power: int) -> Array:

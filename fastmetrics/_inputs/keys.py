@@ -26,17 +26,17 @@ def read_keys(source: ArrayLike, name: str) -> Column:
     column = read_entries(source, name)
     if column.dictionary is None and column.values.dtype.kind in "biu":
         return column
-    return column.mapped(_as_key)
+    return column.mapped(as_key)
 
 
 def has_columns(source: ArrayLike) -> bool:
     return isinstance(source, Mapping) or hasattr(type(source), "columns")
 
 
-def read_key_columns(source: ArrayLike, option: str, default: str) -> dict[str, Column]:
-    """By name. `source` is one array, or a dict or a frame of them."""
+def split_columns(source: ArrayLike, option: str) -> ArrayLike:
+    """A dict of the columns of a frame or a mapping. One array comes back as it is."""
     if not has_columns(source):
-        return {default: read_keys(source, option)}
+        return source
     if isinstance(source, Mapping):
         names = list(source)
     else:
@@ -45,7 +45,14 @@ def read_key_columns(source: ArrayLike, option: str, default: str) -> dict[str, 
         raise InvalidParameterError(f"{option} has no column; pass an array, or a dict of arrays")
     if len(set(map(str, names))) < len(names):
         raise ValueError(f"{option} has the columns {listed(names)}; give each its own name")
-    return {str(name): read_keys(source[name], f"{option}[{shown(name)}]") for name in names}
+    return {name: source[name] for name in names}
+
+
+def read_key_columns(source: ArrayLike, option: str, default: str) -> dict[str, Column]:
+    """By name. `source` is one array, or a dict or a frame of them."""
+    if type(source := split_columns(source, option)) is not dict:
+        return {default: read_keys(source, option)}
+    return {str(name): read_keys(source[name], f"{option}[{shown(name)}]") for name in source}
 
 
 def number_of_keys(keys: Column) -> int:
@@ -59,7 +66,7 @@ def number_of_keys(keys: Column) -> int:
     return len(values) if by_entry else values.size
 
 
-def _as_key(value: Any) -> Any:
+def as_key(value: Any) -> Any:
     if is_null(value := plain(value)):
         return None
     if isinstance(value, np.datetime64):

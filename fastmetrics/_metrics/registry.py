@@ -60,6 +60,7 @@ class Metric(NamedTuple):
     multilabel: bool = True  # whether it suits rows that have several labels
     needs_classes: bool = True  # whether right/wrong marks are not enough
     needs_negatives: bool = False  # whether it reads true negatives
+    needs_order: bool = False  # whether it reads the classes as grades on a scale
     takes_a_class: bool = False  # of a metric that is no ratio or count, to set against the rest
     as_rate: str = ""  # of a count, the ratio that has an interval in its place
     # Over all labels of single-label rows, these averages are the share of right or wrong rows.
@@ -167,6 +168,8 @@ _ROWS = [
                   drop_in="matthews_corrcoef", takes_a_class=True, **_AGREEMENT),
     _single_label("cohen_kappa", Basis.TABLE, tablewide.cohen_kappa,
                   drop_in="cohen_kappa_score", takes_a_class=True, **_AGREEMENT),
+    _single_label("quadratic_kappa", Basis.TABLE, tablewide.quadratic_kappa, needs_order=True,
+                  **_AGREEMENT),
     _single_label("positive_likelihood_ratio", Basis.POSITIVE, tablewide.positive_likelihood_ratio,
                   **_ODDS),
     _single_label("negative_likelihood_ratio", Basis.POSITIVE, tablewide.negative_likelihood_ratio,

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from .._base.errors import check_flag, check_integer, listed, shown
 from .._base.notes import Notes
 from .._base.types import Array
+from .._inputs.orders import Order
 
 BATCH_ROWS = 1 << 19
 # A column's name, or its number from 1; None is the only column there is.
@@ -77,6 +78,7 @@ class Batch(NamedTuple):
     columns: dict[ColumnKey, Any]
     locate: Callable[[ColumnKey, int], str]  # from a column's key and a row, its file and line
     lines: Callable[[], Array] | None = None  # from a reader: each row's number in `locate`
+    orders: Sequence[tuple[ColumnKey, Order]] = ()  # from a reader: what its columns declare
 
     def only(self, rows: Array | slice) -> "Batch":
         numbers = range(self.size)[rows] if isinstance(rows, slice) else rows

@@ -155,6 +155,7 @@ class Source:
         """Any thread may do this, and after `pieces` has moved on to another file."""
         with self._unchanged(at):
             batch = piece()
+        self._form.notes.add_orders(batch.orders)
         filled = {
             key: _filled(value, batch.size, wanted[key], self.paths[at])
             for key, value in constants.items()

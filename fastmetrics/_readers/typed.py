@@ -8,7 +8,7 @@ import mmap
 import operator
 import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +19,7 @@ import pyarrow.parquet
 from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import is_null
+from .._inputs.orders import orders_of
 from .._inputs.unknown import pooling_warning
 from .batch import (
     BATCH_ROWS,
@@ -72,6 +73,7 @@ class _ArrowReader(Reader):
 
     _handed_out, _rows = 0, 0
     _schema: Any
+    _unordered: Container[ColumnKey] = ()  # columns whose type cannot be trusted for an order
 
     def progress(self) -> float:
         return self._handed_out / self._rows if self._rows else 0.0
@@ -132,7 +134,9 @@ class _ArrowReader(Reader):
             key: field_at(table.column(place), table.field(place), steps)
             for key, (place, steps) in indices.items()
         }
-        return to_batch(arrays, wanted, *by_row(self.name, first, table.num_rows))
+        batch = to_batch(arrays, wanted, *by_row(self.name, first, table.num_rows))
+        keys = [key for key in arrays if key not in self._unordered]
+        return batch._replace(orders=[(k, order) for k in keys for order in orders_of(arrays[k])])
 
 
 class ParquetReader(_ArrowReader):
@@ -171,10 +175,16 @@ class ParquetReader(_ArrowReader):
         (chosen, indices), fields = self._choose(wanted), list(self._schema)
         leaves = {key: leaves_at(fields, chosen[at], steps) for key, (at, steps) in indices.items()}
         columns = sorted(set().union(*leaves.values()))
+        self._unordered = {
+            key
+            for key, (at, _) in indices.items()
+            if not self._keeps_order(chosen[at], leaves[key][0])
+        }
         labels = [
             leaves[key][0]
             for key, (at, _) in indices.items()
             if wanted[key].read_as is ReadAs.LABEL
+            and key in self._unordered  # or else it comes as codes, and to ask would drop its order
             and self._reads_as_codes(chosen[at], leaves[key][0])
         ]
 
@@ -225,6 +235,14 @@ class ParquetReader(_ArrowReader):
             return False
         encodings = (self._metadata.row_group(group).column(leaf).encodings for group in groups)
         return not any(name.startswith("DELTA") for names in encodings for name in names)
+
+    def _keeps_order(self, place: int, leaf: int) -> bool:
+        """Where no dictionary is stored, pyarrow makes one as the values come, and still calls it
+        ordered."""
+        kind, groups = self._type_of(place), range(self._metadata.num_row_groups)
+        chunks = (self._metadata.row_group(group).column(leaf) for group in groups)
+        may_be_ordered = kind.num_fields or getattr(kind, "ordered", False)
+        return bool(may_be_ordered) and all(chunk.has_dictionary_page for chunk in chunks)
 
     def _bundles(self, most: int) -> Iterator[tuple[list[int], int]]:
         groups: list[int] = []

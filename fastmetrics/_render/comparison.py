@@ -7,7 +7,7 @@ from .._base.errors import counted
 from .comparison_charts import models_chart, moved_first, pairs_to_slice, rated_pair, slice_charts
 from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
-from .names import brief_paths, first_few, key_cells, name_of, slice_name
+from .names import brief_paths, first_few, in_declared_order, key_cells, name_of, slice_name
 from .numbers import ROUGH, amount, format_share, p_value, percent, signed, signed_span, span
 from .verdicts import TONES, gate_verdict, has_right_rows, winner
 
@@ -158,7 +158,7 @@ def _slices(summary: Record, at: int, most: int) -> Grid:
             p_value(each["pairs"][at]["p_adjusted"]),
             amount(each["n_samples"]),
         ]
-        for each in slices[:most]
+        for each in in_declared_order(slices[:most])
     ]
     by = list(slices[0]["key"])
     return Grid(title, [*by, *_PAIR[2:], "Holm p", f"{_noun(summary)}s"], rows, len(by))

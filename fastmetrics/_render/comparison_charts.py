@@ -4,7 +4,7 @@ from typing import Any
 
 from .document import Chart
 from .dots import Dot, Rule, dot_chart
-from .names import key_cells, short_names
+from .names import in_declared_order, key_cells, short_names
 from .numbers import percent
 from .verdicts import TONES
 
@@ -41,15 +41,16 @@ def slice_charts(summary: Record) -> list[Chart]:
 
     def chart(at: int) -> Chart:
         slices, whole = moved_first(summary, at), summary["pairs"][at]
+        shown = sorted(slices[:_MOST_SLICES], key=lambda each: each["pairs"][at]["difference"])
         dots = [
             Dot(", ".join(key_cells(each["key"])), p["difference"], p, TONES.get(p["verdict"], ""))
-            for each in slices[:_MOST_SLICES]
+            for each in in_declared_order(shown)
             for p in [rated_pair(each, each["pairs"][at])]
         ]
         title = f"{names[str(whole['model'])]} against {names[str(whole['reference'])]}"
         axis = f"difference in {summary['metric']}"
         if len(dots) < len(slices):
             axis += f"; {len(dots)} of {len(slices):,}"
-        return dot_chart(sorted(dots, key=lambda dot: dot.value), axis, [Rule("", 0)], title)
+        return dot_chart(dots, axis, [Rule("", 0)], title)
 
     return list(map(chart, pairs_to_slice(summary)))

@@ -90,6 +90,11 @@ def name_of(label: Any) -> str:
     return "(no prediction)" if label is None else str(label) or "(empty)"
 
 
+def in_declared_order(slices: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """They stay as they are unless each has a `place`."""
+    return sorted(slices, key=lambda each: each.get("place", 0))
+
+
 def key_cells(key: dict[str, Any]) -> list[str]:
     return ["(empty)" if value is None else str(value) for value in key.values()]
 

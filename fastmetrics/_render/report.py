@@ -8,7 +8,7 @@ from .._base.errors import counted
 from .._counting.tasks import TASKS
 from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
-from .names import key_cells, name_of
+from .names import in_declared_order, key_cells, name_of
 from .numbers import NO_INTERVAL, amount, exact_range, format_share, percent, span
 from .verdicts import requirement_blocks
 
@@ -181,14 +181,15 @@ def slices_blocks(summary: Record, titles: Mapping[str, str]) -> list[Block]:
     """The metrics on scores have a table of their own, as one of all would be too wide."""
     if not (slices := summary.get("slices")):
         return []
-    title, by, means = "Slices, weakest first", list(slices[0]["key"]), means_of(summary)
+    title = "Slices" if "place" in slices[0] else "Slices, weakest first"
+    by, means = list(slices[0]["key"]), means_of(summary)
     if len(slices) < summary["n_slices"]:
         title = f"The {len(slices):,} weakest of {summary['n_slices']:,} slices"
 
     def grid(title: str, names: list[str]) -> Grid:
         rows: list[list[str | Cell]] = [
             [*key_cells(each["key"]), amount(each["n_samples"]), *(_figure(each, n) for n in names)]
-            for each in slices
+            for each in in_declared_order(slices)
         ]
         mean = [Cell("(mean)"), *map(Cell, [""] * len(by)), *(_figure(means, n) for n in names)]
         headings = [*by, "rows", *(titles.get(name, name) for name in names)]

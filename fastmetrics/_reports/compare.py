@@ -21,6 +21,7 @@ from .._statistics.paired_gate import gate_verdicts, margin_notes
 from .._statistics.paired_slices import check_metric, run_paired_tests
 from .._statistics.undefined_gate import FAILS
 from .._summaries.labels import spelling_notes
+from .._summaries.order import order_notes
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, ignored_cells, name_of_source, paths_of, reading_summary
 from .findings import ComparedModels
@@ -147,4 +148,5 @@ def _reading_summary(counts: Counts, plan: Plan) -> Record:
         reading["notes"] += spelling_notes(texts, what)
     if options.ignore.size and not options.multilabel and options.index_of_ignored(labels) is None:
         reading["notes"].append(f"--ignore {options.ignore[0]} matches no row's true label.")
+    reading["notes"] += order_notes(counts)
     return reading

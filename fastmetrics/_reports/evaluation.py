@@ -21,6 +21,7 @@ from .._summaries.charts import report_charts
 from .._summaries.headings import headings_of
 from .._summaries.intervals import add_intervals, add_scores
 from .._summaries.labels import Record, spelling_notes, summarise
+from .._summaries.order import order_notes, with_classes_in_order, with_slices_in_order
 from .._summaries.slices import summarise_slices
 from .evaluated import ignored_cells, text_of
 from .findings import Findings
@@ -104,6 +105,8 @@ class Evaluation(Findings):
     def blocks(self, form: str) -> list[Block]:
         summary, resampling = self.summary(form), self._questions.resampling or _CHARTED
         charts = report_charts(self._counts, self._ordered, summary, resampling)
+        summary = with_classes_in_order(summary, self._counts.options)
+        summary = with_slices_in_order(summary, self._counts.origin.orders)
         return report_blocks(summary, headings_of(summary), charts)
 
     def rows(self) -> Sequence[Sequence[Any]]:
@@ -149,7 +152,7 @@ class Evaluation(Findings):
             else each.on_whole(summary, ordered, chosen)
             for each in requirements
         ]
-        summary["notes"] += self._notes_on_options(summary, chosen)
+        summary["notes"] += self._notes_on_options(summary, chosen) + order_notes(counts)
         if resampling:
             add_intervals(summary, ordered, chosen, resampling)
         summary |= summarise_slices(counts, ordered, summary["pos_label"], most, resampling)

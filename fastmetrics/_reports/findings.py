@@ -10,6 +10,7 @@ from .._render.threshold import threshold_blocks
 from .._render.tidy import comparison_rows
 from .._render.verdicts import gate_reason
 from .._statistics.undefined_gate import FAILS
+from .._summaries.order import with_slices_in_order
 
 Record = dict[str, Any]
 _MOST_PAIRS = {"table": 30, "markdown": 150, "html": 2000}  # of the slices
@@ -72,7 +73,8 @@ class ComparedModels(Findings):
         return [gate_reason(each, metric) for each in gate if each["verdict"] == FAILS]
 
     def blocks(self, form: str) -> list[Block]:
-        return comparison_blocks(self._summary, _MOST_PAIRS[form])
+        summary = with_slices_in_order(self._summary, self.result._orders)
+        return comparison_blocks(summary, _MOST_PAIRS[form])
 
     def rows(self) -> Sequence[Sequence[Any]]:
         return comparison_rows(self._summary)

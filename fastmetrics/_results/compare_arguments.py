@@ -18,14 +18,16 @@ from .._counting.labels.decoding import check_predictable, read_decoded, settled
 from .._counting.labels.label_columns import check_label_columns, with_label_columns
 from .._counting.labels.pairs import count_classes, indices_in
 from .._counting.options import Options
+from .._counting.origin import NO_ORIGIN
 from .._counting.scores.batches import read_scored, settle_classes
 from .._counting.slicing import key_axes, number_rows
 from .._counting.tallies import ignored_rows
 from .._inputs.column import Column, first_position
 from .._inputs.containers import is_sparse, read_numbers
-from .._inputs.keys import read_key_columns
+from .._inputs.keys import read_key_columns, split_columns
 from .._inputs.labels import positions, union, values_of
 from .._inputs.logits import Decoded
+from .._inputs.orders import key_orders, orders_of
 from .._inputs.targets import LabelSets, Target, check_indicators, read_both, shape_of
 from .._inputs.unknown import PartlyKnown, read_partly_known
 from .._metrics.on_scores import check_scored_class
@@ -69,11 +71,14 @@ def read_models(
     repeats, weights = (each if each is None else each.reshape(-1) for each in amounts[:2])
     if weights is not None:
         check_sums([weights], weights)
+    by = split_columns(by, "by")
     columns = {} if by is None else read_key_columns(by, "by", "slice")
     slice_keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
     keys = fitted_keys({**group_keys(groups), **slice_keys}, given.shape, True)
     rows = Rows(given.truth, tuple(given.answers), Amounts(repeats, weights, amounts.kind), keys)
-    return number_rows(rows, given.options, list(columns))._replace(models=tuple(answers))
+    options = given.options.with_orders(orders_of(y_true, *answers.values()))
+    origin = NO_ORIGIN.with_orders(key_orders(by, columns))
+    return number_rows(rows, options, list(columns))._replace(models=tuple(answers), origin=origin)
 
 
 @contextlib.contextmanager

@@ -13,15 +13,18 @@ from .._counting.counts import Counts, Key
 from .._counting.options import read_options
 from .._counting.scores.batches import read_score_options
 from .._inputs.keys import has_columns
+from .._inputs.orders import Orders
 from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.comparison import comparison_blocks
 from .._render.comparison_charts import models_chart
+from .._render.document import Block
 from .._render.figures import draw_chart
 from .._render.markup import as_html
 from .._render.terminal import as_plain_text
 from .._statistics.intervals import Interval, Resampling
 from .._statistics.paired import Pair, PairedTest
 from .._statistics.paired_slices import PairedTests, check_metric, run_paired_tests
+from .._summaries.order import with_slices_in_order
 from .compare_arguments import read_models
 
 
@@ -46,6 +49,7 @@ class Comparison:
     _undefined: tuple[Key, ...] = ()
     _n_groups: int | None = None
     _on_scores = False
+    _orders: Mapping[int, Orders] = MappingProxyType({})
 
     @classmethod
     def _of_counts(
@@ -62,6 +66,7 @@ class Comparison:
         result.slice_mean = cls._of(tests.mean) if tests.mean else None
         result._by, result._keys = tests.counts.by, tuple(tests.slices)
         result._undefined, result._n_groups = tuple(tests.undefined), tests.n_groups
+        result._orders = dict(tests.counts.origin.orders)
         return result
 
     @classmethod
@@ -137,11 +142,14 @@ class Comparison:
         """Draws each model's value and interval, and returns the Axes."""
         return draw_chart(models_chart(self._summary()), ax)
 
+    def _blocks(self) -> list[Block]:
+        return comparison_blocks(with_slices_in_order(self._summary(), self._orders))
+
     def __repr__(self) -> str:
-        return as_plain_text(comparison_blocks(self._summary())).rstrip()
+        return as_plain_text(self._blocks()).rstrip()
 
     def _repr_html_(self) -> str:
-        return as_html(comparison_blocks(self._summary()))
+        return as_html(self._blocks())
 
 
 def _reversed(pair: Pair) -> Pair:

@@ -40,6 +40,7 @@ from .._statistics.intervals import Interval, Resampling, label_interval
 from .._summaries import labels as report
 from .._summaries.headings import headings_of
 from .._summaries.heat import heat_of
+from .._summaries.order import with_classes_in_order
 from .counted import Counted
 
 _PRINTED_CLASSES = 50
@@ -247,7 +248,8 @@ class Confusion(Counted):
         if not ordered.declared and kind_of(ordered.labels) == TEXT:
             warn(
                 f"weighted kappa takes the scale to run in alphabetical order, "
-                f"{listed(ordered.labels)}; pass labels= with the categories in their true order"
+                f"{listed(ordered.labels)}; pass labels= with the categories in their true order, "
+                "or use score('quadratic_kappa'), which follows an ordered categorical"
             )
         return undefined.cohen_kappa(ordered.cells, weights, np.nan)
 
@@ -421,5 +423,5 @@ class Confusion(Counted):
 
 
 def label_blocks(ordered: OrderedCounts) -> list[Block]:
-    summary = report.summarise(ordered, _PRINTED_CLASSES)
+    summary = with_classes_in_order(report.summarise(ordered, _PRINTED_CLASSES), ordered.options)
     return report_blocks(summary, headings_of(summary))

@@ -28,8 +28,9 @@ from .._counting.slicing import (
 from .._counting.table import GROUP, SLICE
 from .._counting.tallies import Tally, as_slice
 from .._inputs.containers import read_numbers
-from .._inputs.keys import has_columns, number_of_keys, read_key_columns
+from .._inputs.keys import has_columns, number_of_keys, read_key_columns, split_columns
 from .._inputs.labels import object_array
+from .._inputs.orders import Orders, key_orders
 from .confusion import Confusion
 from .counted import Counted
 from .scores import Scores
@@ -76,14 +77,16 @@ class SliceCounts(SliceKeys[Value]):
     ) -> Self:
         if by is None:
             raise InvalidParameterError("pass by=, a key for each row; or use Confusion")
+        by = split_columns(by, "by")
         columns, tuples = read_key_columns(by, "by", _BARE_KEY), has_columns(by)
         if tuples and set(columns) == set(self._by):
             columns = {name: columns[name] for name in self._by}
         keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
         keys |= group_keys(groups)
         batch = small_batch(y_true, y_score, y_pred, sample_weight, counts, keys)
+        orders = key_orders(by, columns)
         if batch and self._defer(batch, tuples):
-            return self
+            return self._with_orders(orders)
         options = self._accumulator.options if self else self._declared
         if y_score is not None and not self:
             options = for_scores(options)
@@ -102,6 +105,11 @@ class SliceCounts(SliceKeys[Value]):
         snapshot = number_slices(tally, options, list(columns))
         images = _images_to_a_key(snapshot, max(map(number_of_keys, columns.values())), counts)
         self._add_counts(snapshot._replace(options=with_images(options, images)), tuples, batch)
+        return self._with_orders(orders)
+
+    def _with_orders(self, orders: dict[int, Orders]) -> Self:
+        with LOCK:
+            self._origin = self._origin.with_orders(orders)
         return self
 
     def _defer(self, batch: SmallBatch, tuples: bool) -> bool:

@@ -38,6 +38,7 @@ from .._statistics.slices import (
 )
 from .._storage import loading, saving
 from .._summaries.charts import slice_chart
+from .._summaries.order import with_slices_in_order
 from .._summaries.slice_table import slice_table
 from .._summaries.slices import summarise_slices
 from .confusion import Confusion
@@ -382,6 +383,7 @@ class Slices(SliceCounts[Value]):
             summary = summarise_slices(counts, ordered, ordered.binary_positive(), _PRINTED_SLICES)
         except (TypeError, ValueError) as error:  # values that do not go together, or unfit scores
             return [repr(self), str(error)]
+        summary = with_slices_in_order(summary, counts.origin.orders)
         rows = counted(ordered.numbers.n_samples, "row")
         return [f"{rows}, {counted(len(self), 'slice')}", *slices_blocks(summary, {})]
 

@@ -10,6 +10,7 @@ import numpy as np
 from .._base.types import Array
 from .._counting.labels.multilabel import count_each_row, on_known_cells
 from .._counting.ordered import OrderedCounts
+from .._counting.table import TRUTH
 from .._formulas.ratios import RECALL, OutcomeArrays, divide
 from .._inputs.column import Column
 from .._inputs.labels import factorise, position
@@ -31,6 +32,10 @@ def measured(model: OrderedCounts, spec: MetricSpec) -> Array:
     return marks
 
 
+def _random_worths(*shape: int) -> Array:
+    return np.random.default_rng(0).integers(1, _LARGEST_WORTH, shape)
+
+
 def _worths(model: OrderedCounts, spec: MetricSpec, indices: Array) -> Array:
     """What a hit and what a false alarm add to a signature, for the labels at these places among
     the model's. A place of -1 is a label that it lacks."""
@@ -39,7 +44,7 @@ def _worths(model: OrderedCounts, spec: MetricSpec, indices: Array) -> Array:
         return np.outer([1, -1 if model.multilabel else 0], np.ones(indices.size))
     own = np.append(measured(model, spec), False)
     size = 1 if spec.average == "micro" else indices.size  # pooled labels are all alike
-    worths = np.random.default_rng(0).integers(1, _LARGEST_WORTH, (2, size)) * own[indices]
+    worths = _random_worths(2, size) * own[indices]
     if metric.basis in (Basis.TABLE, Basis.POSITIVE):
         return worths
     ratio = metric.formula if metric.basis is Basis.RATIO else RECALL
@@ -56,6 +61,10 @@ def label_signatures(
     truth: Array, pred: Array, model: OrderedCounts, indices: Array, spec: MetricSpec
 ) -> Array:
     """`indices` says where each code of the truth and the predictions is among the model's."""
+    if spec.metric.needs_order:  # these three terms settle what an answer adds to the moments
+        positions = model.positions[indices] - model.positions[model.cells[TRUTH]].min()
+        miss, worths = positions[pred] - positions[truth], _random_worths(3)
+        return miss * (worths[0] + worths[1] * miss + worths[2] * positions[truth])
     hits, false_alarms = _worths(model, spec, indices)
     return np.where(pred == truth, hits[pred], false_alarms[pred])
 

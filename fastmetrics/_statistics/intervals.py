@@ -292,8 +292,11 @@ def measure_of(spec: MetricSpec, ordered: OrderedCounts, pos_label: Label) -> Me
 
 
 def _rows_in_play(spec: MetricSpec, ordered: OrderedCounts, indices: Array | slice) -> int:
-    """Of multilabel rows, those that are wholly negative say nothing about most ratios."""
+    """Of multilabel rows, those that are wholly negative say nothing about most ratios. Nor do
+    rows of the commonest grade say much about agreement beyond chance."""
     counts = ordered.counts
+    if spec.metric.needs_order:
+        return int(counts.total - counts.support.max())
     assert isinstance(counts, MultilabelCounts) and counts.rows is not None
     if spec.metric.basis is not Basis.RATIO or spec.metric.needs_negatives:
         return ordered.numbers.n_samples if spec.label is None else int(counts.known[indices][0])
@@ -314,7 +317,7 @@ def resampled_interval(
     # Resamples cannot show what never happened. As Wilson's interval does, the ends allow for
     # z**2 more mistakes, or as many more hits: that matters only where there are hardly any.
     extra = inference.z_of(confidence) ** 2
-    if ordered.multilabel:
+    if ordered.multilabel or spec.metric.needs_order:
         reach = inference.unseen_share(_rows_in_play(spec, ordered, indices), confidence)
         ends += [value * (1 - reach), value + (1 - value) * reach]
     else:
@@ -330,7 +333,7 @@ def resampled_interval(
         )
         ends += np.clip(spec.values(unseen, indices), *spec.metric.bounds).tolist()
     classes = counts.at(indices)
-    stays = ordered.declared and not spec.skips_undefined
+    stays = ordered.declared and not (spec.skips_undefined or spec.metric.needs_order)
     support = (classes.tp + classes.fn)[stays | (classes.tp + classes.fn + classes.fp > 0)]
     is_one = spec.metric.basis is Basis.POSITIVE
     rare = _are_rare(_positives_and_negatives(classes) if is_one else support)
@@ -381,7 +384,7 @@ def _draws(
     metrics: list[MetricSpec], ordered: OrderedCounts, pos_label: Label, resampling: Resampling
 ) -> Array:
     cells = ordered.cells.project(TRUTH, PRED)  # sorted, so that no split of the rows matters
-    tabulate = Tabulator(ordered.labels, cells[TRUTH], cells[PRED])
+    tabulate = Tabulator(ordered, cells[TRUTH], cells[PRED])
     measures = [measure_of(spec, ordered, pos_label) for spec in metrics]
 
     def measure(draws: Array) -> Array:

@@ -242,7 +242,7 @@ def _draws(
     width: int,
 ) -> Array:
     tabulators = [
-        Tabulator(model.labels, own[joint[TRUTH]], own[joint[axis]])
+        Tabulator(model, own[joint[TRUTH]], own[joint[axis]])
         for model, own, axis in zip(models, indices, model_axes(len(models)), strict=True)
     ]
     measures = [measure_of(spec, model, None) for model in models]

@@ -188,6 +188,10 @@ def _fewest_hits(ratio: Ratio, trials: int, least: float, confidence: float) -> 
 
 def _metric_values(spec: MetricSpec, curve: Curve, classes: Array, pos_label: Label) -> Array:
     metric, place = spec.metric, 1
+    if metric.needs_order:
+        raise ValueError(
+            f"a threshold makes two classes, on which {spec.name} is cohen_kappa; name that"
+        )
     if spec.label is not None:
         found = position(classes, label_from_text(spec.label, classes))
         place = int(found == position(classes, 1 if pos_label is None else pos_label))

@@ -20,6 +20,7 @@ from .._counting.tallies import OUTCOME, ROW_OUTCOMES, STATUS, UNKNOWN_CELLS, Ro
 from .._inputs.labels import NO_LABELS, check_same_kind, kind_of, object_array, union
 from .fields import KEY_TYPES, Record, field, label_list, lists_of, require
 from .saved_groups import with_groups
+from .saved_orders import with_orders
 from .saved_origin import with_origin
 from .saved_scores import with_scores
 from .saving import FORMAT, VERSION
@@ -54,7 +55,7 @@ def decode(document: Any, name: str) -> Counts:
         require(found or version != 2, "it has neither 'scores' nor 'groups'")
         for key in found:
             counts = additions[key](counts, field(document, key, dict))
-        return counts._replace(tally=number_groups(counts.tally))
+        return with_orders(counts._replace(tally=number_groups(counts.tally)), document)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} is damaged: {error}") from None
 

@@ -18,6 +18,7 @@ from .._counting.tallies import OUTCOME, Tally, as_slice, row_outcomes, with_sli
 from .._inputs.labels import plain
 from .fields import KEY_TYPES, Record, label_records, split_lists
 from .saved_groups import groups_record, with_used_groups
+from .saved_orders import orders_record
 from .saved_origin import origin_record
 from .saved_scores import KEYS_OF_VERSION_3, scores_record
 
@@ -89,9 +90,9 @@ def encode(counts: Counts, *, for_json: bool = False) -> Record:
         document |= {"version": 3, "images": options.images}
     if options.positive.size:
         document |= {"version": 3, "positive": label_records(options.positive, [0, 1])[0]}
-    if any(counts.origin):
+    if any(counts.origin._replace(orders={})):
         document |= {"version": 3, "origin": origin_record(counts.origin)}
-    return document
+    return document | orders_record(counts)
 
 
 def _plain_keys(keys: list[Any], for_json: bool) -> list[Any]:

@@ -20,6 +20,7 @@ from .._statistics.intervals import Resampling, why_no_intervals
 from .curves import calibration_line, ranking_figures, ranking_lines, usual_score_metrics
 from .heat import heat_of
 from .labels import Record, interval_records
+from .order import slice_sequence
 from .slices import usual_slice_metrics
 
 CURVES = ("roc", "precision_recall", "calibration")
@@ -103,6 +104,9 @@ def slice_chart(
         return None
     ranked = np.argsort(values if spec.metric.higher_is_better else -values, kind="stable")
     chosen = ranked[: min(defined, _MOST_SLICES)]
+    shown = list(zip(*(column[chosen].tolist() for column in counts.keys), strict=True))
+    if (sequence := slice_sequence(counts.origin.orders, shown)) is not None:
+        chosen = chosen[sequence]
     (found,) = estimate(
         [spec],
         ordered,

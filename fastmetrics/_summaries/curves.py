@@ -26,6 +26,7 @@ from .._metrics.specs import MetricSpec, find_score_metric
 from .._render.curves import Line
 from .._statistics.estimate import estimate
 from .labels import Record, estimate_records
+from .order import class_sequence
 
 _PLOTTED_CLASSES = 10
 _AREAS = {"roc": binned.roc_auc, "precision_recall": binned.average_precision}
@@ -86,6 +87,8 @@ def ranking_lines(ordered: OrderedCounts, kind: str) -> tuple[list[Line], int]:
     if not defined.size:
         raise ValueError("y_true needs both positives and negatives for there to be a curve")
     weakest = defined[np.argsort(figures[0, defined], kind="stable")[:_PLOTTED_CLASSES]]
+    if (classes := scoring_of(ordered).columns).size:
+        weakest = weakest[class_sequence(ordered.options, classes[columns[weakest]].tolist())]
     return [ranking_line(ordered, kind, columns[at]) for at in weakest], defined.size
 
 

@@ -10,6 +10,7 @@ from .._inputs.labels import values_of
 from .._render.heatmap import Heat
 from .._render.names import name_of
 from .labels import weakest_first
+from .order import class_sequence
 
 
 def _chosen_classes(cells: Table, weakest: Array, most: int) -> Array:
@@ -41,6 +42,7 @@ def heat_of(ordered: OrderedCounts, most: int) -> Heat:
     indices = (
         np.arange(size) if size <= most else _chosen_classes(cells, weakest_first(ordered), most)
     )
+    indices = indices[class_sequence(ordered.options, values_of(ordered.labels[indices]))]
     shown = indices.size
     moved = np.full(size, shown)  # every other class shares the last row and column
     moved[indices] = np.arange(shown)

@@ -12,6 +12,7 @@ from ..._inputs.column import Column, check_values
 from ..._inputs.containers import check_finite, is_sparse, read_numbers
 from ..._inputs.labels import NUMBERS, kind_of
 from ..._inputs.logits import Decoded
+from ..._inputs.orders import orders_of
 from ..._inputs.targets import LabelSets, Target, is_matrix, read_both, shape_of
 from ..._inputs.unknown import pooling_warning, read_partly_known
 from ..amounts import Amounts, combine, whole_counts
@@ -81,7 +82,7 @@ def tally_batch(
 ) -> tuple[Tally, Options]:
     """The batch's counts, and the options with what the batch has settled."""
     pred: Target
-    given = options
+    given = options = options.with_orders(orders_of(y_true, y_pred))
     if options.multilabel or is_sparse(y_true) or is_sparse(y_pred):
         options = with_label_columns(y_true, y_pred, options)
     if options.unknown:

@@ -4,9 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..._base.lazy import lazy
 from ..._base.threads import parallel_map
 from ..._base.types import Array
+from ..ordered import OrderedCounts
 from .outcomes import ClassCounts
+from .scale import moment_terms
 
 _DRAWS_AT_ONCE = 1 << 19  # bounds the memory
 _ROWS_A_KIND = 6  # one binomial draw costs as much as drawing this many rows
@@ -36,17 +39,22 @@ def resample(
 
 
 class Tabulator:
-    """Turns draws into tables, given each kind's true and predicted place in `labels`."""
+    """Turns draws into tables, given each kind's true and predicted place among the labels."""
 
-    def __init__(self, labels: Array, truth: Array, pred: Array) -> None:
-        self._labels, self._plans = labels, []
+    def __init__(self, ordered: OrderedCounts, truth: Array, pred: Array) -> None:
+        self._ordered, self._sides, self._plans = ordered, (truth, pred), []
         hit = truth == pred
         for kinds, classes in ((hit, truth), (~hit, pred), (~hit, truth)):
             order = np.flatnonzero(kinds)[np.argsort(classes[kinds], kind="stable")]
             self._plans.append((order, *np.unique(classes[order], return_index=True)))
 
+    @lazy
+    def _terms(self) -> Array:
+        return moment_terms(*(self._ordered.positions[side] for side in self._sides))
+
     def __call__(self, draws: Array) -> ClassCounts:
-        sums = np.zeros((3, len(draws), self._labels.size), np.int64)
+        labels = self._ordered.labels
+        sums = np.zeros((3, len(draws), labels.size), np.int64)
         for outcome, (order, classes, starts) in zip(sums, self._plans, strict=True):
             outcome[:, classes] = np.add.reduceat(draws.take(order, axis=1), starts, axis=1)
-        return ClassCounts(self._labels, sums[0], sums[1], sums[2])
+        return ClassCounts(labels, *sums, find_moments=lambda: draws @ self._terms)

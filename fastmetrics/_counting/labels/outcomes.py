@@ -42,6 +42,8 @@ class ClassCounts:
     fn: Array
     # Which classes each table has, where tables that differ in that share the arrays.
     present: Array | None = field(default=None, kw_only=True)
+    # Outcomes do not say how far off a miss is. This sums `scale.moment_terms` over each table.
+    find_moments: Callable[[], Array] | None = field(default=None, kw_only=True)
 
     @property
     def tn(self) -> Array:
@@ -59,6 +61,11 @@ class ClassCounts:
     @property
     def total(self) -> Any:
         return self.support.sum(axis=-1)
+
+    @property
+    def moments(self) -> Array:
+        assert self.find_moments is not None
+        return self.find_moments()
 
     def present_at(self, indices: Array | slice) -> Array | None:
         return None if self.present is None else self.present[..., indices]

@@ -1,5 +1,6 @@
 """Gives counted labels other names, as if the rows had been renamed before they were counted."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from ..._inputs.labels import (
     union,
     values_of,
 )
+from ..._inputs.orders import Order, as_orders, places_in
 from ..._inputs.spelling import plain_whole
 from ..counts import Counts
 from ..options import NO_ENTITY, Options
@@ -49,8 +51,16 @@ def rename(counts: Counts, names: Names) -> Counts:
     options = options._replace(labels=declared, ignore=label_array(named(options.ignore)))
     cells = cells.relabel(TRUTH, labels, indices).merged()
     positive = label_array([new.get(label, label) for label in values_of(options.positive)])
-    options = options._replace(positive=positive)
+    orders = as_orders(_renamed_order(order, given | new) for order in options.orders)
+    options = options._replace(positive=positive, orders=orders)
     return counts._replace(options=options, tally=counts.tally._replace(cells=cells))
+
+
+def _renamed_order(order: Order, new: dict[Label, Label]) -> list[Label]:
+    """Neighbours that merge become one grade. Any others that do leave a contradiction."""
+    by_place = dict(zip(places_in(order, new), new.values(), strict=True))
+    names = (by_place.get(at, category) for at, category in enumerate(order))
+    return [name for name, _ in itertools.groupby(names)]
 
 
 def _as_dict(names: Names, classes: Array) -> dict[Label, Label]:

@@ -1,5 +1,6 @@
 """The outcomes of many slices in one array, so that a formula runs on all of them at once."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from ..ordered import OrderedCounts
 from ..table import GROUP, PRED, SLICE, TRUTH, Table
 from .multilabel import column_outcomes
 from .outcomes import ClassCounts
+from .scale import moments_by_slice
 
 _STACK_CELLS = 1 << 15  # a formula's temporaries then stay in cache
 
@@ -58,6 +60,10 @@ def map_stacks(
         cells, *rows = (each.with_axis(SLICE, rank[each[SLICE]]) for each in (cells, *rows))
     tables = [each.sorted_by(SLICE, slices) for each in (cells, *rows)]
 
+    @functools.cache
+    def moments() -> Array:
+        return moments_by_slice(ordered.table, slices, ordered.positions, apart=True)
+
     def run(ends: tuple[int, int]) -> None:
         start, stop = ends
         parts = [table.where(slice(starts[start], starts[stop])) for table, starts in tables]
@@ -65,6 +71,7 @@ def map_stacks(
         counts = stacked_outcomes(parts, stop - start, max(int(widths[order[stop - 1]]), 1))
         assert counts.present is not None
         counts.present[:, :everywhere] = True
+        counts.find_moments = lambda: moments()[order[start:stop]]
         function(Stack(order[start:stop], counts, pinned, ordered.declared))
 
     parallel_map(run, list(itertools.pairwise(_borders(widths[order] + kinds))))

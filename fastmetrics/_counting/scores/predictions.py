@@ -7,6 +7,7 @@ from ..._base.types import ArrayLike
 from ..._inputs.containers import is_sparse, read_column
 from ..._inputs.labels import NO_LABELS, NUMBERS, kind_of
 from ..._inputs.logits import is_numbering
+from ..._inputs.orders import orders_of
 from ..._inputs.targets import check_indicators
 from ..labels.batches import tally_batch
 from ..labels.pairs import Keys
@@ -26,6 +27,7 @@ def tally_with_predictions(
 ) -> tuple[Tally, Options]:
     """As `tally_scores`. Any predictions take the place of the cells that hold only the truth."""
     options = _checked_source(options, given=y_pred is not None)
+    options = options.with_orders(orders_of(y_true, y_pred))
     scored, options = tally_scores(y_true, y_score, sample_weight, counts, options, keys)
     if scored.sums is None and not (options.unknown and scored.statuses.size):
         return scored, options  # as when every row was ignored, which settles no classes
