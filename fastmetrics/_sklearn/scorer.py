@@ -1,17 +1,18 @@
 """Scorers for scikit-learn's model selection that predict once and count once."""
 
+import copy
 import functools
 import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
-from .._base.errors import listed, warn
+from .._base.errors import InvalidParameterError, listed, shown, warn
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, ZeroDivision
 from .._counting.labels.batches import tally_batch
@@ -24,15 +25,32 @@ from .._metrics.registry import Basis
 from .._metrics.specs import MetricSpec, find_any_metric
 from . import losses, ranking
 
+Names = str | Sequence[str] | Mapping[str, str]
+
 
 @public
-def scorer(*names: str, pos_label: Label = None, zero_division: ZeroDivision = "warn") -> "Scorer":
+def scorer(
+    *names: Names, pos_label: Label = None, zero_division: ZeroDivision = "warn"
+) -> "Scorer":
     """A `scoring` argument for `cross_validate`, `GridSearchCV` and the like.
 
-    With one name it returns a float, and with several a dict. Higher is always better: a loss is
-    negated, and may be named with scikit-learn's prefix `neg_`.
+    With one name it returns a float. With several, a list of them, or a dict that gives each a key
+    of your own, it returns a dict. Higher is always better: a loss is negated, and may be named
+    with scikit-learn's prefix `neg_`.
     """
     return Scorer(names, {"pos_label": pos_label, "zero_division": zero_division})
+
+
+def _by_key(names: tuple[Any, ...]) -> dict[str, MetricSpec]:
+    given = names[0] if len(names) == 1 else names
+    if isinstance(given, Mapping):
+        if strays := [key for key in given if not isinstance(key, str)]:
+            raise InvalidParameterError(
+                f"the keys name results, so {shown(strays[0])} must be text"
+            )
+        return {key: _find(name) for key, name in given.items()}
+    listing = given if isinstance(given, list | tuple) else [given]
+    return dict(zip(listing, [_find(name) for name in listing], strict=True))
 
 
 def _find(name: str) -> MetricSpec:
@@ -58,6 +76,14 @@ def _of_class(scores: Any, place: int) -> Any:
     return scores if place < 0 else scores[:, place]
 
 
+def _counted(y: ArrayLike, pred: ArrayLike, weights: ArrayLike, multilabel: bool) -> OrderedCounts:
+    return OrderedCounts(*tally_batch(y, pred, weights, None, Options(multilabel=multilabel)))
+
+
+def _signed(spec: MetricSpec, value: float) -> float:
+    return value if spec.metric.higher_is_better else -value
+
+
 def _error_score(caller: FrameType) -> Any:
     """What the search that is calling wants for a metric that fails; "raise" for anyone else.
 
@@ -70,23 +96,24 @@ def _error_score(caller: FrameType) -> Any:
 
 
 class Scorer:
-    def __init__(self, names: tuple[str, ...], options: dict[str, Any]) -> None:
-        if not names:
+    def __init__(self, names: tuple[Names, ...], options: dict[str, Any]) -> None:
+        self._metrics = _by_key(names)
+        if not self._metrics:
             raise ValueError("name at least one metric, as in scorer('f1_macro')")
         fill_value(options["zero_division"])
-        self._names, self._options = names, options
+        self._names, self._options = tuple(map(copy.copy, names)), options
+        self._gives_dict = len(names) > 1 or not isinstance(names[0], str)
         self._wants_weights: bool | str | None = None
-        self._metrics = {name: _find(name) for name in names}
 
     def __call__(
         self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None
     ) -> Any:
-        error_score = _error_score(sys._getframe(1)) if self._names[1:] else "raise"
+        error_score = _error_score(sys._getframe(1)) if self._gives_dict else "raise"
         measure = functools.cache(lambda: self._measure(estimator, X, y, sample_weight))
         scores: dict[str, Any] = {}
         for name, spec in self._metrics.items():
             try:
-                scores[name] = measure()(spec) * (1 if spec.metric.higher_is_better else -1)
+                scores[name] = _signed(spec, measure()(spec))
             except Exception:
                 if error_score == "raise":
                     raise
@@ -95,7 +122,7 @@ class Scorer:
                     f"Scoring failed for {name}, so this fold gets {error_score} for it.\n"
                     f"{traceback.format_exc()}"
                 )
-        return scores if self._names[1:] else scores[self._names[0]]
+        return scores if self._gives_dict else next(iter(scores.values()))
 
     def _measure(
         self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
@@ -116,10 +143,7 @@ class Scorer:
         def response(method: str) -> Any:
             if method != "predict":
                 return getattr(estimator, method)(X)
-            options = Options(multilabel=multilabel)
-            return OrderedCounts(
-                *tally_batch(y, estimator.predict(X), sample_weight, None, options)
-            )
+            return _counted(y, estimator.predict(X), sample_weight, multilabel)
 
         def value(spec: MetricSpec) -> float:
             metric = spec.metric
@@ -159,6 +183,39 @@ class Scorer:
     def _accept_sample_weight(self) -> bool:
         """scikit-learn's searches ask this of each scorer in a dict."""
         return True
+
+    # TunedThresholdClassifierCV takes a scorer apart by these three names. At each threshold it
+    # calls `_sign * _score_func(y, labels, **_kwargs)`, having cut the scores of `pos_label`.
+    _sign = 1
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        spec, pos_label = next(iter(self._metrics.values())), self._options["pos_label"]
+        is_of_1 = (
+            spec.of_one_class and spec.label is None and spec.metric.basis is not Basis.POSITIVE
+        )
+        return {"pos_label": 1 if pos_label is None and is_of_1 else pos_label}
+
+    def _score_func(
+        self,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        pos_label: Label,
+        sample_weight: ArrayLike = None,
+    ) -> float:
+        if self._gives_dict:
+            raise ValueError(
+                f"a threshold is tuned for one metric, but {self!r} gives a dict; pass one name, "
+                "as in scorer('f1')"
+            )
+        (spec,) = self._metrics.values()
+        if spec.on_scores:
+            raise ValueError(
+                f"{spec.name} is computed from scores, so no threshold changes it; tune for a "
+                "metric on labels, such as f1 or balanced_accuracy"
+            )
+        counts = _counted(y_true, y_pred, sample_weight, multilabel=False)
+        return _signed(spec, spec.score(counts, pos_label, self._options["zero_division"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """By public names alone, so that a stored search opens in later versions."""
