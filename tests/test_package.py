@@ -47,6 +47,14 @@ def test_only_the_listed_names_are_public():
     assert {name for name in dir(fm) if not name.startswith("_")} == public
 
 
+def test_type_checkers_see_the_names_that_load_on_first_use():
+    tree = ast.parse(Path(fm.__file__).read_text(encoding="utf-8"))
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module]
+    typed = {each.name: f".{node.module}" for node in imports for each in node.names}
+    assert typed == fm._LAZY and set(typed) == set(fm.__all__)
+    assert all(callable(getattr(fm, name)) for name in fm.__all__)
+
+
 def test_entities_load_on_first_use_and_need_only_numpy():
     code = """
         import sys, fastmetrics as fm

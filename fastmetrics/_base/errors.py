@@ -1,5 +1,6 @@
 """Exceptions, warnings and the checks of simple options."""
 
+import contextvars
 import importlib
 import numbers
 import sys
@@ -10,6 +11,8 @@ from typing import Any
 import numpy as np
 
 _PACKAGE = __name__.partition(".")[0]
+# Unlike a filter of the warnings module, this holds for one thread alone.
+warnings_raise = contextvars.ContextVar("warnings_raise", default=False)
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -26,6 +29,8 @@ class UndefinedMetricWarning(UserWarning):
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the line of the user's code that called into the package."""
+    if warnings_raise.get():
+        raise category(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == _PACKAGE:
         frame, level = frame.f_back, level + 1
