@@ -65,6 +65,16 @@ class Footprint:
 
 
 @dataclass
+class Script:
+    """A program with no edits. `run` takes whether to patch it, and gives its answer and the
+    seconds of its main step, on which the target is set."""
+
+    name: str
+    run: Callable[[bool], tuple[Any, float]]
+    least_gain: float | None = None
+
+
+@dataclass
 class Size:
     """Of a file, in the unit that the name gives."""
 
@@ -197,6 +207,28 @@ def run_footprint(work: Footprint, runs: int) -> list[str]:
     return [work.name, f"{rows // 10**6}M", seconds, judged(peak / 1e6, work.most_mb, most=True)]
 
 
+def run_script(work: Script, runs: int) -> list[str]:
+    seconds = np.empty((runs, 2, 2))  # by run; whole script or main step; plain or patched
+    for run in range(runs):
+        answers = []
+        for patched in (False, True):
+            start = time.perf_counter()
+            answer, step = work.run(patched)
+            seconds[run, :, int(patched)] = time.perf_counter() - start, step
+            answers.append(answer)
+        if not agree(*answers, 1e-12):
+            raise SystemExit(f"{work.name}: the patch changes the answer: {answers}")
+    whole, step = np.median(seconds, axis=0)
+    gains = np.median(seconds[..., 0] / seconds[..., 1], axis=0)
+    return [work.name, *map(figure, (*whole, gains[0], *step)), judged(gains[1], work.least_gain)]
+
+
+SCRIPT_HEADINGS = [
+    *("Script", "Whole, s", "Patched, s", "Times as fast"),
+    *("Its main step, s", "Patched, s", "Times as fast"),
+]
+
+
 def run_size(work: Size, _runs: int) -> list[str]:
     return [work.name, judged(work.size, work.limit, most=True)]
 
@@ -206,5 +238,6 @@ KINDS: dict[type, tuple[list[str], Callable[[Any, int], list[str]]]] = {
     Pair: (["Workload", "ms", "Reference, ms", "Ratio"], run_pair),
     Worst: (["Labels", "Worst case", "ms", "Reference, ms", "Ratio"], run_worst),
     Footprint: (["Command", "Rows", "Seconds", "Peak MB"], run_footprint),
+    Script: (SCRIPT_HEADINGS, run_script),
     Size: (["File", "Size"], run_size),
 }

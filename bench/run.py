@@ -8,7 +8,7 @@ from harness import KINDS, Race
 
 GROUPS = [
     *("labels", "cliffs", "containers", "confusion", "slices", "files", "score_files", "joins"),
-    *("logits", "entities", "ranking", "scores", "loops", "growth", "startup"),
+    *("logits", "entities", "ranking", "scores", "loops", "growth", "scripts", "startup"),
 ]
 
 
