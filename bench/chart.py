@@ -17,7 +17,12 @@ SHOWN = (
 )
 
 lines = (DOCS / "benchmarks.md").read_text(encoding="utf-8").splitlines()
-rows = [line[2:].split(" | ") for line in lines if line[2:].startswith(SHOWN)]
+rows, headings = [], ""
+for line in lines:
+    if line.startswith("| Workload"):
+        headings = line
+    elif "scikit-learn" in headings and line[2:].startswith(SHOWN):
+        rows.append(line[2:].split(" | "))
 plt.rcParams["svg.hashsalt"] = "fastmetrics"
 plt.rcParams["svg.fonttype"] = "none"
 figure, ax = plt.subplots(figsize=(8.5, 3.9), layout="constrained")

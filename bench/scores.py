@@ -134,7 +134,8 @@ def interval(metric: str, theirs: str) -> Race:
     def with_rapidstats() -> tuple[float, float]:
         return getattr(rapidstats.Bootstrap(1000, seed=0).confusion_matrix(t, p), theirs)[::2]
 
-    name = f"interval of `{metric}`, 1,000 resamples, 1M"
+    how = ": our formula against a bootstrap" if metric == "f1" else ", 1,000 resamples"
+    name = f"interval of `{metric}`{how}, 1M"
     return Race(name, ours, None, {"rapidstats": with_rapidstats}, over_peer=2000, tolerance=1e-3)
 
 
