@@ -445,3 +445,21 @@ def test_refusals_name_the_way_out():
     ):
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("name", ["tp", "fp", "fn", "tn"])
+def test_a_label_with_no_known_cell_passes_no_gate_on_a_count(name):
+    frame = pd.DataFrame({"a": [1, 0, 1, 0], "b": [1, 0, -1, -1], "ward": [0, 0, 1, 1]})
+    frame = frame.assign(p_a=[1, 1, 0, 0], p_b=[1, 1, 1, 0])
+    columns = {"true": ["a", "b"], "pred": ["p_a", "p_b"], "ignore": -1}
+    tests = [f"{name}[a]<=9", f"{name}_micro<=9", "support[b]<=9", f"{name}[b]<=9"]
+    for report in (
+        fm.reports.evaluate(frame[2:], **columns, require=tests),
+        fm.reports.evaluate(frame, **columns, by="ward", require_each=tests),
+    ):
+        passed = [each["passed"] for each in report.to_dict()["requirements"]]
+        assert passed == [True, True, True, False]
+        assert f"{name}[b]" in str(report)
+    table = report.result.table(f"{name}[b]", "support[b]")
+    np.testing.assert_array_equal(table[f"{name}[b]"], [name in ("tp", "fp"), np.nan])
+    assert table["support[b]"].tolist() == [1, 0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.errors import InvalidParameterError, shown, warn_undefined
 from .._base.types import Array, Label
-from .._counting.labels.outcomes import ClassCounts
+from .._counting.labels.outcomes import ClassCounts, MultilabelCounts
 from .._counting.ordered import OrderedCounts
 from .._formulas.ratios import averaged, total
 from .averaging import fill_value, positive_index, ratio_value, select
@@ -156,8 +156,7 @@ class MetricSpec(NamedTuple):
         counts as 0, as it does by default in the functions, unless it is not present at all."""
         basis, formula = self.metric.basis, self.metric.formula
         if basis is Basis.COUNT:
-            each, among = formula(counts.at(indices)), counts.present_at(indices)
-            return total(each if among is None or self.of_one_class else each * among)
+            return self._count(counts, indices)
         if basis is not Basis.RATIO:
             return formula(counts if basis is Basis.TABLE else counts.at(indices))
         outcomes, average, weights = select(counts, indices, self.average)
@@ -166,6 +165,18 @@ class MetricSpec(NamedTuple):
         among = None if average == "samples" else counts.present_at(indices)
         top, bottom = formula.parts(outcomes)
         return averaged(top, bottom, average, weights, fill, among)
+
+    def _count(self, counts: ClassCounts, indices: Array | slice) -> Array:
+        each, among = self.metric.formula(counts.at(indices)), counts.present_at(indices)
+        found = total(each if among is None or self.of_one_class else each * among)
+        if (
+            self.metric.judges
+            and isinstance(counts, MultilabelCounts)
+            and counts.unknown is not None
+        ):
+            # With no known cell there is no mistake either, which must not pass a gate.
+            return np.where(counts.known[..., indices].any(axis=-1), found, np.nan)
+        return found
 
     def value(self, ordered: OrderedCounts, pos_label: Label) -> float:
         return float(self.values(ordered.counts, self.indices(ordered, pos_label)))
