@@ -203,3 +203,17 @@ def test_ignored_rows_take_no_part():
     known = np.arange(400) % 3 > 0
     best = fm.best_threshold(np.where(known, truth, -1), scores, ignore=-1)
     assert best == fm.best_threshold(truth[known], scores[known])
+
+
+@pytest.mark.parametrize("average", ["macro", "micro", "weighted", "samples"])
+def test_an_average_over_labels_is_no_goal_for_each(average):
+    with pytest.raises(ValueError, match="chosen by itself; name f2, whose"):
+        fm.best_threshold(*scored(labels=[3]), metric=f"f2_{average}")
+
+
+def test_the_other_of_two_labels_is_not_the_negative_class():
+    truth, scores = scored(labels=[2])
+    own = fm.best_threshold(truth, scores, pos_label=1, metric="f1[1]")
+    assert own.value == pytest.approx(sk.f1_score(truth[:, 1], scores[:, 1] >= own.threshold))
+    with pytest.raises(ValueError, match="names neither"):
+        fm.best_threshold(truth, scores, pos_label=1, metric="f1[0]")

@@ -37,6 +37,7 @@ def best_threshold(
     """The `Threshold` that best meets one goal; by default, the highest F1.
 
     Of multilabel scores it gives a dict of one for each label, which `Confusion(threshold=)` takes.
+    Its keys are the headings of `y_score` if that is a frame, and otherwise 0, 1, 2 and so on.
 
     min_recall
         The best precision that reaches this recall.

@@ -65,8 +65,8 @@ def search_bins(ordered: OrderedCounts, goal: Goal, pos_label: Label) -> BestBin
 def search_each_label(ordered: OrderedCounts, goal: Goal) -> Iterator[tuple[Label, BestBin]]:
     """The same for every column of multilabel scores."""
     bins, labels = _checked_bins(ordered, goal), values_of(scoring_of(ordered).columns)
-    if (spec := goal.metric and find_metric(goal.metric)) and spec.label is not None:
-        raise ValueError(f"{spec.name} is of one label; choose that with pos_label, or name none")
+    if goal.metric is not None:
+        _check_suits_each_label(find_metric(goal.metric))
     order = np.argsort(bins[COLUMN], kind="stable")
     starts = bins[COLUMN][order].searchsorted(np.arange(1, len(labels)))
     for label, own in zip(labels, np.split(order, starts), strict=True):
@@ -76,6 +76,18 @@ def search_each_label(ordered: OrderedCounts, goal: Goal) -> Iterator[tuple[Labe
             raise
         except ValueError as error:
             raise ValueError(f"for the label {shown(label)}, {error}") from None
+
+
+def _check_suits_each_label(spec: MetricSpec) -> None:
+    if spec.label is not None:
+        raise ValueError(f"{spec.name} is of one label; choose that with pos_label, or name none")
+    # The search would average over a label's positives and negatives, and not over the labels.
+    if spec.metric.basis is Basis.RATIO and not spec.of_one_class:
+        bare = spec.name.removesuffix(f"_{spec.average}")
+        raise ValueError(
+            f"{spec.name} runs over all labels, but each label's threshold is chosen by itself; "
+            f"name {bare}, whose best for each label gives the best {bare}_macro too"
+        )
 
 
 def _checked_bins(ordered: OrderedCounts, goal: Goal) -> Table:
@@ -91,6 +103,8 @@ def _checked_bins(ordered: OrderedCounts, goal: Goal) -> Table:
 def _best_bin(ordered: OrderedCounts, bins: Table, goal: Goal, positive: Label) -> BestBin:
     curve, weights = Curves.of(bins).at_thresholds(), ordered.tally.weights
     classes = ordered.labels[: ordered.classes]
+    if ordered.multilabel:  # another label is not this one's negative class
+        classes = classes[[position(classes, positive)]]
     at, objective, value = choose(curve, goal, classes, positive, rounded=weights == "real")
     points = curve.from_nothing()
     outcomes = np.array([each[at + 1] for each in (points.tn, points.fp, points.fn, points.tp)])
