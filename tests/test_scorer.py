@@ -151,11 +151,37 @@ def test_tuning_a_threshold_with_weights():
 
 
 @pytest.mark.parametrize(
-    ("names", "message"), [(["f1", "recall"], "one metric"), (["roc_auc"], "no threshold changes")]
+    ("names", "message"),
+    [
+        (["f1", "recall"], "one metric"),
+        (["roc_auc"], "no threshold changes"),
+        (["selection_rate"], "neither a higher nor a lower"),
+        (["fp"], "use the rate fpr"),
+    ],
 )
 def test_what_no_threshold_can_be_tuned_for(names, message):
     with pytest.raises(ValueError, match=message):
         tuned(fm.scorer(*names), Y)
+
+
+@pytest.mark.filterwarnings("ignore:.*(undefined|ill.defined|ill defined)")
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (fm.scorer("positive_likelihood_ratio"), "positive_likelihood_ratio"),
+        (fm.scorer("negative_likelihood_ratio"), "neg_negative_likelihood_ratio"),
+        (
+            fm.scorer("npv", zero_division=np.nan),
+            metrics.make_scorer(
+                lambda y, pred: metrics.precision_score(1 - y, 1 - pred, zero_division=0)
+            ),
+        ),
+    ],
+)
+def test_a_threshold_at_which_the_metric_is_undefined_is_not_chosen(ours, theirs):
+    found, expected = tuned(ours, Y), tuned(theirs, Y)
+    assert found.best_threshold_ == expected.best_threshold_
+    assert found.best_score_ == pytest.approx(expected.best_score_)
 
 
 MODEL = LogisticRegression().fit(X, Y)

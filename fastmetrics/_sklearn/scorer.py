@@ -214,8 +214,10 @@ class Scorer:
                 f"{spec.name} is computed from scores, so no threshold changes it; tune for a "
                 "metric on labels, such as f1 or balanced_accuracy"
             )
+        spec.check_judges()
         counts = _counted(y_true, y_pred, sample_weight, multilabel=False)
-        return _signed(spec, spec.score(counts, pos_label, self._options["zero_division"]))
+        value = _signed(spec, spec.score(counts, pos_label, self._options["zero_division"]))
+        return -np.inf if np.isnan(value) else value  # the tuner's argmax would choose a NaN
 
     def __reduce__(self) -> tuple[Any, ...]:
         """By public names alone, so that a stored search opens in later versions."""
