@@ -180,6 +180,28 @@ def test_the_table_from_torchmetrics(their_class, names, kind):
     assert found == pytest.approx(np.ravel(expected), abs=1e-5)
 
 
+@pytest.mark.heavy
+@pytest.mark.filterwarnings("ignore")
+def test_where_torchmetrics_averages_over_other_classes():
+    import torch
+    from torchmetrics.functional import classification as theirs
+
+    torch.manual_seed(0)
+    truth = torch.randint(3, (200,))
+    scores = (torch.randn(200, 4) + torch.eye(4)[truth]).softmax(1)
+    ranking = fm.Scores(truth, scores)
+    assert ranking.score("roc_auc", zero_division=0) == pytest.approx(
+        theirs.multiclass_auroc(scores, truth, 4).item()
+    )
+    assert ranking.score("average_precision", zero_division=np.nan) == pytest.approx(
+        theirs.multiclass_average_precision(scores, truth, 4).item()
+    )
+    pred = scores[:, :3].argmax(1)
+    assert fm.Confusion(truth, pred, ignore=0).score("f1_macro") * 2 / 3 == pytest.approx(
+        theirs.multiclass_f1_score(pred, truth, 3, ignore_index=0).item()
+    )
+
+
 def predict_with_trainer(kind, labels, classes, compute_metrics, folder):
     """On a tiny model with random weights, so that nothing is downloaded."""
     import transformers
