@@ -15,6 +15,7 @@ if _typing.TYPE_CHECKING:
     from ._results.scores import Scores
     from ._results.slices import Slices
     from ._results.threshold import Threshold
+    from ._results.unpaired import compare_unpaired
     from ._sklearn.at_thresholds import metric_at_thresholds
     from ._sklearn.classification import (
         accuracy_score,
@@ -71,6 +72,7 @@ __all__ = [
     "classification_report",
     "cohen_kappa_score",
     "compare",
+    "compare_unpaired",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
     "det_curve",
@@ -120,6 +122,7 @@ _LAZY = {
     "classification_report": "._sklearn.classification_report",
     "cohen_kappa_score": "._sklearn.classification",
     "compare": "._results.comparison",
+    "compare_unpaired": "._results.unpaired",
     "confusion_matrix": "._sklearn.classification",
     "confusion_matrix_at_thresholds": "._sklearn.curves",
     "det_curve": "._sklearn.curves",

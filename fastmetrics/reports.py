@@ -14,15 +14,17 @@ title
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from ._base.errors import check_flag, check_number, optional
+from ._base.errors import check_flag, optional
 from ._base.files import StrPath
-from ._base.types import Label
+from ._base.types import Label, MaxBins
 from ._bulk.evaluate import CompareKeywords, EvaluateKeywords, ThresholdKeywords
 from ._reports import keywords as _keywords
 from ._reports import of_counts as _of_counts
 from ._reports import threshold as _threshold
+from ._reports import unpaired as _unpaired
 from ._reports.evaluation import Questions
 from ._reports.keywords import Form
+from ._reports.models import Question, gate_of, models_of
 from ._reports.outputs import Outputs
 from ._reports.report import Report
 from ._statistics.intervals import Resampling
@@ -43,6 +45,7 @@ def evaluate(
     seed: int = 0,
     require: str | Sequence[str] | None = None,
     require_each: str | Sequence[str] | None = None,
+    min_rows: int | None = None,
     errors: StrPath | None = None,
     save: StrPath | None = None,
     output: StrPath | None = None,
@@ -60,12 +63,14 @@ def evaluate(
         Adds confidence intervals at this level; True is 0.95.
     require, require_each
         Gates such as "f1>=0.7", on the whole and on every slice. An undefined value fails.
+    min_rows
+        Spares a slice a test that rests on fewer rows. If no slice is left, the gate fails.
     errors, save
         Files for the rows that were wrong (.csv or .parquet), and for the counts.
     """
     _keywords.check_known("evaluate", keywords, EvaluateKeywords)
     pos_label = keywords.get("pos_label")
-    questions = Questions.checked(require, require_each, ci, resamples, seed, pos_label)
+    questions = Questions.checked(require, require_each, min_rows, ci, resamples, seed, pos_label)
     outputs = Outputs.checked(title, format, output=output, plot=plot, save=save, errors=errors)
     if _of_counts.is_counts(source):
         _keywords.refuse_on_counts(source, {**keywords, "errors": errors})
@@ -87,6 +92,7 @@ def merge(
     seed: int = 0,
     require: str | Sequence[str] | None = None,
     require_each: str | Sequence[str] | None = None,
+    min_rows: int | None = None,
     save: StrPath | None = None,
     output: StrPath | None = None,
     format: Form | None = None,
@@ -98,7 +104,7 @@ def merge(
     The source is a file of saved counts, a glob, a `Confusion`, `Scores` or `Slices`, or a list of
     any of those.
     """
-    questions = Questions.checked(require, require_each, ci, resamples, seed, pos_label)
+    questions = Questions.checked(require, require_each, min_rows, ci, resamples, seed, pos_label)
     outputs = Outputs.checked(title, format, output=output, plot=plot, save=save)
     return _of_counts.merge(source, questions, outputs)
 
@@ -107,12 +113,17 @@ def compare(
     source: Any,
     *,
     metric: str | None = None,
+    unpaired: bool = False,
+    between: str | int | None = None,
+    baseline: Any = None,
+    max_bins: MaxBins = None,
     confidence: float | None = None,
     ci: float | bool | None = None,
     resamples: int = 2000,
     seed: int = 0,
     fail_if_worse: bool = False,
     margin: float | None = None,
+    min_rows: int | None = None,
     errors: StrPath | None = None,
     output: StrPath | None = None,
     format: Form | None = None,
@@ -128,10 +139,16 @@ def compare(
 
     metric
         By default accuracy; ROC AUC on scores; micro F1 on entities.
+    unpaired
+        Takes the sources' rows as different, so each is counted by itself, into any `max_bins`.
+        That goes without saying for counts: saved ones, or a `Confusion`, `Scores` or `Slices`.
+    between, baseline
+        The column of one source whose values are the sides, and the value that comes first.
     confidence, ci
         Two names for the level of the intervals and tests. By default it is 0.95.
-    fail_if_worse, margin
-        The gate: it fails if a later model is worse than the first by more than the margin.
+    fail_if_worse, margin, min_rows
+        The gate: it fails if a later model is worse than the first by more than the margin. A
+        slice is spared a test that rests on fewer rows than `min_rows`.
     errors
         A file for the rows that were fixed and broken (.csv or .parquet).
     """
@@ -140,17 +157,17 @@ def compare(
         raise ValueError("ci is another name for confidence; pass one of them")
     level = confidence if ci is None or isinstance(ci, bool) else ci
     resampling = Resampling.checked(0.95 if level is None else level, resamples, seed)
-    check_flag("fail_if_worse", fail_if_worse)
-    tolerated = check_number("--margin", 0 if margin is None else margin, 0)
-    if margin is not None and not fail_if_worse:
-        raise ValueError("--margin goes with --fail-if-worse")
+    gate = gate_of(fail_if_worse, margin, min_rows)
+    question = Question(metric, resampling, gate, between, baseline)
     outputs = Outputs.checked(title, format, output=output, plot=plot, errors=errors)
+    models, given = models_of(source), {**keywords, "max_bins": max_bins}
+    check_flag("unpaired", unpaired)
+    if _unpaired.are_different_rows(models, given, question, unpaired=unpaired):
+        return _unpaired.compare(models, given, question, outputs)
     optional("pyarrow", "cli")
     from ._reports.compare import compare  # counts need no reader
 
-    return compare(
-        source, keywords, metric, resampling, tolerated if fail_if_worse else None, outputs
-    )
+    return compare(models, given, question, outputs)
 
 
 def threshold(

@@ -205,6 +205,8 @@ class Gold:
             advice += "; --unlabelled drop leaves out predictions that have no truth"
         if repeated.count:
             advice += _FOR_ATTEMPTS
+        if missing.count and extra.count:
+            advice += plan.or_unpaired
         _refuse(source.name, [missing, extra, repeated, empty], advice)
         if 2 * lacking.size >= self.size:
             plan.notes.add(

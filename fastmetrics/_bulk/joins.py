@@ -47,5 +47,5 @@ def by_position(sides: Sequence[Side], plan: Plan) -> Generator[Batch, None, Non
             where = f", and the first without a partner is at {alone}" if noun == "sentence" else ""
             raise ValueError(
                 f"{noun}s are paired by position, but {' and '.join(lengths)}{where}; to pair "
-                "them by an id column, name it with --on"
+                f"them by an id column, name it with --on{plan.or_unpaired}"
             )

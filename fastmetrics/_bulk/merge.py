@@ -28,9 +28,7 @@ def merge_counts(paths: Sequence[str], parts: list[Counts], notes: Notes) -> Cou
         [Part(p, c.origin, c.options, [c.tally]) for p, c in zip(paths, parts, strict=True)]
     ):
         notes.add(misfit)
-    parts = _keys_as_written(paths, parts, notes)
-    if all(map(_was_typed_by_its_truth, parts)):
-        parts = _typed_together(parts)
+    parts = typed_alike(paths, parts, notes)
     total, by = Accumulator(Options(), keys_typed_later=True), None
     for path, part in zip(paths, parts, strict=True):
         ours, theirs = total.example, part.tally.example
@@ -57,6 +55,12 @@ def merge_counts(paths: Sequence[str], parts: list[Counts], notes: Notes) -> Cou
     whole = whole._replace(tally=whole.tally.within_max_bins(), origin=origin)
     note_emptied(whole, notes.add)
     return whole
+
+
+def typed_alike(paths: Sequence[str], parts: list[Counts], notes: Notes) -> list[Counts]:
+    """With the labels and keys that they would have if their rows had been read together."""
+    parts = _keys_as_written(paths, parts, notes)
+    return _typed_together(parts) if all(map(_was_typed_by_its_truth, parts)) else parts
 
 
 def _keys_as_written(paths: Sequence[str], parts: list[Counts], notes: Notes) -> list[Counts]:

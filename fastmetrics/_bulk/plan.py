@@ -160,6 +160,13 @@ class Plan:
         return named
 
     @property
+    def or_unpaired(self) -> str:
+        """Ends a message on rows that do not pair up."""
+        return (
+            "; if the models answered different rows, pass --unpaired" if self.sources[1:] else ""
+        )
+
+    @property
     def by(self) -> list[str]:
         return list(map(str, self.refs(Role.BY)))
 

@@ -93,6 +93,31 @@ def plan_comparison(
     return replace(plan, columns=columns, models=tuple(names), intervals=True)
 
 
+def plan_sides(sources: list[Any], keywords: Keywords, *, on_labels: bool) -> list[Plan]:
+    """Of sources whose rows are different, so that each is counted by itself. As in a paired
+    comparison, the columns of the answers are named once for all, or for each in turn."""
+    if is_given(keywords, "on") and not is_given(keywords, "gold"):
+        raise ValueError(
+            "--on pairs the models' rows by their ids, but these are taken as different rows; "
+            "there it only joins each side to --gold"
+        )
+    each, width = [dict(keywords) for _ in sources], len(_refs(keywords, "true")) or 1
+    for name in ("pred", "score", "correct"):
+        if len(refs := _refs(keywords, name)) <= width:
+            continue
+        if len(refs) != width * len(sources):
+            raise ValueError(
+                f"--{name} names several models on the same rows, but the sides are different "
+                "rows; name one model's columns, or those of each source in turn"
+            )
+        for at, own in enumerate(each):
+            own[name] = refs[at * width : (at + 1) * width]
+    return [
+        replace(plan_evaluation(source, own, always_predict=on_labels), intervals=True)
+        for source, own in zip(sources, each, strict=True)
+    ]
+
+
 def with_wrong_rows(plan: Plan, spool: Spool) -> Plan:
     """The plan that reads where each row lies too. `on` may name an id that joins nothing."""
     if Keep.PREDICTIONS not in plan.keep:

@@ -86,7 +86,7 @@ class _Differences:
             where = f"with the ids {ids}; to go by one file's truth, name it with --gold too"
         raise ValueError(
             f"{self._files} have different truths in {counted(self._count, 'row')}"
-            f"{self._example}, {where}"
+            f"{self._example}, {where}{self._plan.or_unpaired}"
         )
 
 

@@ -120,10 +120,25 @@ def _intervals(add: Add) -> None:
 
 
 def _requiring(command: ArgumentParser) -> None:
-    add = _task(command, "Gate a build", "A test that fails gives exit status 1. Both repeat.")
+    add = _task(command, "Gate a build", "A test that fails gives exit status 1. Tests repeat.")
     tests: dict[str, Any] = {"action": "append", "default": [], "metavar": "TEST"}
     add("--require", **tests, help="as in 'f1_macro>=0.8' or 'n_samples>=1000'")
     add("--require-each", **tests, help="the same for every slice; an undefined value fails")
+    _sparing(add)
+
+
+def _sparing(add: Add) -> None:
+    text = "spare a slice a test that rests on fewer rows, such as positives for recall"
+    add("--min-rows", type=int, metavar="N", help=text)
+
+
+def _binning(add: Add) -> None:
+    add(
+        "--max-bins",
+        type=bin_count,
+        metavar="N",
+        help="count scores into N bins, or auto, in flat memory (default: hold them, and be exact)",
+    )
 
 
 def _writing(command: ArgumentParser) -> Add:
@@ -166,12 +181,7 @@ def _eval(command: ArgumentParser) -> None:
     _reading_scores(add)
     text = "predict by --score >= T, holding no score; a,b,c for each label's"
     add("--threshold", type=thresholds, metavar="T", help=text)
-    add(
-        "--max-bins",
-        type=bin_count,
-        metavar="N",
-        help="count scores into N bins, or auto, in flat memory (default: hold them, and be exact)",
-    )
+    _binning(add)
     _intervals(_slicing(command))
     _requiring(command)
     add = _writing(command)
@@ -199,6 +209,11 @@ def _compare(command: ArgumentParser) -> None:
     add("--metric", metavar="NAME", help=usual)
     add("--threshold", type=thresholds, metavar="T", help="predict by --score >= T; or a,b,c")
     _reading_scores(add)
+    add = _task(command, "Compare different rows", "Saved counts are always taken as different.")
+    add("--unpaired", action="store_true", help="the files hold different rows, as two weeks do")
+    add("--between", metavar="COL", help="the values of this column are the sides")
+    add("--baseline", metavar="VALUE", help="which of those comes first (default: the least)")
+    _binning(add)
     add = _slicing(command)
     add("--confidence", "--ci", type=float, default=0.95, metavar="LEVEL", help="default: 0.95")
     _resampling(add)
@@ -209,6 +224,7 @@ def _compare(command: ArgumentParser) -> None:
         help="exit with 1 if a later model is worse than the first, overall or in a slice",
     )
     add("--margin", type=float, metavar="M", help="how much worse is tolerated (default: 0)")
+    _sparing(add)
     add = _writing(command)
     add("--errors", metavar="FILE", help="write the rows fixed and broken (.csv or .parquet)")
     _choosing_predicted_rows(command)
@@ -271,8 +287,9 @@ _COMMANDS = {
         (
             "preds.csv --true label --pred old,new",
             "old=a.jsonl new=b.jsonl --on id --correct exact_match",
+            "last-week.json tonight.json --metric f1 --fail-if-worse",
         ),
-        "one input with a column for each model, or a [NAME=]FILE for each",
+        "one input that holds all models, or a [NAME=]FILE of rows or saved counts for each",
     ),
     "threshold": _Command(
         "threshold",

@@ -17,6 +17,7 @@ from .table import GROUP, NOTHING, PRED, SLICE, TRUTH
 from .tallies import STATUS, RowNumbers, RowStatus, Tally, with_slice_axis
 
 Key = tuple[Any, ...]
+BARE_KEY = "slice"  # the name of a slicing column that came with none
 ROW = "row"  # an axis that numbers kept rows, where they are independent
 
 

@@ -58,6 +58,16 @@ class Origin(NamedTuple):
         rows = sum(self.unlabelled.values())
         return Origin(self.sources, self.settings, {(): rows} if rows else {})
 
+    def where(self, place: int, key: Any) -> "Origin":
+        """Of the slices that have this key in the column at this place, without that column."""
+        unlabelled = {
+            own[:place] + own[place + 1 :]: rows
+            for own, rows in self.unlabelled.items()
+            if own and own[place] == key
+        }
+        orders = {at - (at > place): each for at, each in self.orders.items() if at != place}
+        return Origin(settings=self.settings, unlabelled=unlabelled, orders=orders)
+
     def setting(self, option: str) -> str | None:
         """The value that all parts had, if they had one."""
         values = self.settings.get(option, ())
@@ -136,19 +146,25 @@ def _has_class_one(part: Part) -> bool:
 
 
 def _unlike_settings(parts: list[Part]) -> Iterable[str]:
+    for noun, each in differing_settings(parts, _SETTINGS).items():
+        yield f"The parts were counted with different {noun}, which their sum mixes: {each}."
+
+
+def differing_settings(parts: list[Part], options: Iterable[str]) -> dict[str, str]:
+    """For those of the options in which parts differ: their noun, and which part had what."""
     first_with: dict[str, dict[str, str]] = defaultdict(dict)
     any_is_set = any(part.options.positive.size for part in parts)
     for part in parts:
         for option, values in _settings_of(part, any_is_set).items():
             for value in sorted(values):
                 first_with[option].setdefault(value, part.name)
-    for option, noun in _SETTINGS.items():
+    differing = {}
+    for option in options:
         if len(found := first_with[option]) > 1:
             each = [f"{value or 'none'} in {name}" for value, name in found.items()]
-            yield (
-                f"The parts were counted with different {noun}, which their sum mixes: "
-                f"{'; '.join(each[:_MOST_NAMED])}{'; ...' if each[_MOST_NAMED:] else ''}."
-            )
+            more = ["..."] if each[_MOST_NAMED:] else []
+            differing[_SETTINGS[option]] = "; ".join(each[:_MOST_NAMED] + more)
+    return differing
 
 
 def _repeats(parts: list[Part]) -> Iterable[str]:

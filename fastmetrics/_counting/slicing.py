@@ -1,6 +1,8 @@
 """The SLICE axis: numbering the keys, and taking some slices out of a tally."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from .tallies import Tally
 
 # From the entries of a key column: its sorted values, and each entry's place among them.
 TypeKeys = Callable[[Array], tuple[Array, Array]]
+_INNER = "inner"  # an axis for the slices within each part of `split_by`
 
 
 def key_axes(count: int) -> list[str]:
@@ -167,3 +170,49 @@ class Parts:
             return ordered.without(SLICE).where(slice(starts[number], starts[number + 1]))
 
         return self._tally.map(part).compact(self._options)
+
+
+def reweighted(tally: Tally, factors: Array) -> Tally:
+    """With the weight of each slice's rows times its factor. A factor of 0 leaves the slice out."""
+    tally = tally.map(lambda table: table.where(factors[table[SLICE]] != 0))
+
+    def scaled(table: Table) -> Table:
+        amounts, own = np.array(table.amounts, np.float64), factors[table[SLICE]]
+        if amounts.ndim == 1:
+            amounts *= own
+        else:  # a bin's first two are its scores
+            amounts[:, 2:] *= own[:, None]
+        return Table(table.codes, table.values, amounts)
+
+    return tally.map(scaled)._replace(statuses=tally.statuses, weights="real")
+
+
+def split_by(counts: Counts, place: int) -> dict[Any, Counts]:
+    """By the keys of the slicing column at this place. Each part is sliced by the other columns."""
+    slices_of = defaultdict(list)
+    for number, key in enumerate(counts.keys[place].tolist()):
+        slices_of[key].append(number)
+    part_of, number_in_part = np.empty((2, counts.slices), np.int64)
+    for at, own in enumerate(slices_of.values()):
+        part_of[own], number_in_part[own] = at, np.arange(len(own))
+    by = counts.by[:place] + counts.by[place + 1 :]
+    keys = counts.keys[:place] + counts.keys[place + 1 :]
+
+    def by_part(table: Table) -> Table:
+        inner = table.with_axis(_INNER, number_in_part[table[SLICE]]) if by else table
+        return inner.with_axis(SLICE, part_of[table[SLICE]])
+
+    def by_inner_slice(table: Table) -> Table:
+        return table.with_axis(SLICE, table[_INNER]).without(_INNER) if by else table
+
+    parts = Parts(counts.tally.map(by_part), counts.options)
+    return {
+        key: Counts(
+            counts.options,
+            parts[at].map(by_inner_slice),
+            by,
+            tuple(column[own] for column in keys),
+            counts.origin.where(place, key),
+        )
+        for at, (key, own) in enumerate(slices_of.items())
+    }

@@ -146,6 +146,20 @@ def ends_of_mean(intervals: Any) -> tuple[float, float]:
     return float(values.mean() - below), float(values.mean() + above)
 
 
+def reach_of_difference(new: Any, old: Any) -> tuple[Array, Array]:
+    """How far below and above it the interval of a difference reaches, given two independent
+    (value, low, high). This is Newcombe's method, which is also called MOVER."""
+    (value, low, high), (reference, its_low, its_high) = new, old
+    with np.errstate(invalid="ignore"):  # a value may be infinite
+        below = np.hypot(value - low, its_high - reference)
+        return below, np.hypot(high - value, reference - its_low)
+
+
+def ends_of_difference(new: Any, old: Any) -> tuple[Array, Array]:
+    below, above = reach_of_difference(new, old)
+    return new[0] - old[0] - below, new[0] - old[0] + above
+
+
 def mcnemar_p(fixed: int, broken: int) -> float:
     """Exact and two-sided."""
     fewer, more = sorted((fixed, broken))

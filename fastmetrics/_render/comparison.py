@@ -7,6 +7,7 @@ from .._base.errors import counted
 from .comparison_charts import models_chart, moved_first, pairs_to_slice, rated_pair, slice_charts
 from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
+from .mix import mix_blocks, mix_reasons
 from .names import brief_paths, first_few, in_declared_order, key_cells, name_of, slice_name
 from .numbers import ROUGH, amount, format_share, p_value, percent, signed, signed_span, span
 from .verdicts import TONES, gate_verdict, has_right_rows, winner
@@ -29,28 +30,30 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
         for each in models
         if each["n_missing"]
     ]
+    head = gate_verdict(summary) if summary.get("gate") else winner(summary)
     blocks: list[Block | None] = [
-        gate_verdict(summary) if summary.get("gate") else winner(summary),
+        head and head._replace(reasons=[*mix_reasons(summary), *head.reasons]),
         Warnings([*unanswered, *_undefined(summary), *summary.get("notes", ())]),
         _size(summary),
         _leaderboard("", summary, summary)._replace(role="main"),
         Charts("", "", lambda: [models_chart(summary)]),
         _pairs("Pairs", summary, summary)._replace(role="main"),
+        *mix_blocks(summary),
         facts(summary) if "evaluated" in summary else None,
     ]
-    if means:
+    if summary.get("slices"):
         pairs = pairs_to_slice(summary)
         caption = (
             "Each line is the interval of one slice by itself, dotted if it is rough. A triangle "
             "marks a difference that still stands once the number of slices and pairs is allowed "
             "for."
         )
-        blocks += [
-            Charts("Differences by slice", caption, lambda: slice_charts(summary)),
-            _leaderboard(f"Mean over {counted(len(summary['slices']), 'slice')}", means, summary),
-            _pairs("Pairs on that mean", means, summary),
-            *(_slices(summary, at, most_slices // len(pairs)) for at in pairs),
-        ]
+        blocks.append(Charts("Differences by slice", caption, lambda: slice_charts(summary)))
+        if means:
+            title = f"Mean over {counted(len(summary['slices']), 'slice')}"
+            blocks.append(_leaderboard(title, means, summary))
+            blocks.append(_pairs("Pairs on that mean", means, summary))
+        blocks += [_slices(summary, at, most_slices // len(pairs)) for at in pairs]
         if len(pairs) < (every := len(summary["pairs"])):
             blocks.append(f"The slices of {len(pairs)} of the {every:,} pairs are shown.")
     return footnoted(filled([*blocks, _moved(summary)]), grouped="n_groups" in summary)
@@ -59,7 +62,10 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
 def _size(summary: Record) -> str:
     text = counted(summary["n_samples"], _noun(summary))
     text += f" in {counted(summary['n_groups'], 'group')}" if "n_groups" in summary else ""
-    text += f", {counted(len(summary['models']), 'model')}"
+    if summary.get("paired", True):
+        text += f", {counted(len(summary['models']), 'model')}"
+    else:
+        text += f", {counted(len(summary['models']), 'side')} taken as different rows"
     text += f"; spans read as {summary['entities']['rule']}" if "entities" in summary else ""
     if summary.get("n_dropped"):
         text += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
@@ -70,9 +76,15 @@ def _undefined(summary: Record) -> list[str]:
     if not (keys := summary.get("undefined_slices")):
         return []
     names = first_few(list(map(slice_name, keys)), 3)
+    slices = counted(len(keys), "slice")
+    if not summary.get("paired", True):
+        return [
+            f"Some side has no rows, or no {summary['metric']}, in {slices}, which the tests of "
+            f"slices leave out: {names}"
+        ]
     return [
-        f"{summary['metric']} is undefined in {counted(len(keys), 'slice')} for one model or "
-        f"more, which the tables and the mean leave out: {names}"
+        f"{summary['metric']} is undefined in {slices} for one model or more, which the tables "
+        f"and the mean leave out: {names}"
     ]
 
 
@@ -88,14 +100,26 @@ def _ranks(numbers: list[int]) -> str:
 
 def _leaderboard(title: str, contest: Record, summary: Record) -> Grid:
     ranks = {each["name"]: each["rank"] for each in contest["models"]}
+    sizes = _sizes_of_sides(contest["models"], _noun(summary))
     rows: list[list[str | Cell]] = [
         [
             *(str(each["name"]), Cell(format_share(each["value"]), span(each)), str(each["rank"])),
             _ranks([ranks[name] for name in each["tied_with"]]),
+            *(column[at] for column in sizes.values()),
         ]
-        for each in contest["models"]
+        for at, each in enumerate(contest["models"])
     ]
-    return Grid(title, ["model", summary["metric"], "rank", "tied with"], rows)
+    return Grid(title, ["model", summary["metric"], "rank", "tied with", *sizes], rows)
+
+
+def _sizes_of_sides(models: list[Record], noun: str) -> dict[str, list[str]]:
+    """More columns, where each model has rows of its own."""
+    columns = {}
+    if "n_samples" in models[0]:
+        columns[f"{noun}s"] = [amount(each["n_samples"]) for each in models]
+    if any(each.get("n_unlabelled") for each in models):
+        columns["labelled"] = [f"{each['labelled_share']:.1%}" for each in models]
+    return columns
 
 
 def _pair_cells(contest: Record, pair: Record) -> list[str | Cell]:

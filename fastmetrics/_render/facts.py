@@ -14,6 +14,7 @@ _COLUMNS = {
     "pred": "Predictions",
     "correct": "Marks",
     "score": "Scores",
+    "between": "Sides",
     "by": "Slices",
     "groups": "Groups",
     "weight": "Weights",
@@ -94,6 +95,8 @@ def facts(summary: Record) -> Facts:
         unit = "sentences" if "entities" in summary and "groups" not in columns else "groups"
         unit = unit if "n_groups" in summary else "rows"
         rows["Intervals"] = f"{percent(summary['confidence'])}, taking the {unit} as independent"
+    if not summary.get("paired", True):
+        rows["Test"] = "unpaired: the sides' rows are taken as different"
     rows["Version"] = f"fastmetrics {given['version']}"
     named = [("Model", f"{name}: {path}") for name, path in models.items()]
     return Facts("What was evaluated", named + [row for row in rows.items() if row[1]])

@@ -11,13 +11,15 @@ Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
 
 
-def _requirement_rows(outcomes: list[Record]) -> Iterator[tuple[str, Record, str, float]]:
+def _requirement_rows(outcomes: list[Record]) -> Iterator[tuple[str, Record, str, float | None]]:
     """A scope, a slice's key, the test and the value."""
     for outcome in outcomes:
         test = outcome["requirement"]
         yield "passed" if outcome["passed"] else "failed", {}, test, outcome["value"]
         for each in outcome.get("failed_slices", ()):
             yield "slice_failed", each["key"], test, each["value"]
+        for each in outcome.get("spared_slices", ()):
+            yield "slice_spared", each["key"], test, None
 
 
 def tidy_rows(summary: Record) -> list[list[Any]]:
@@ -88,6 +90,12 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
                 add(own, each, each.get("key", contest.get("key", {})))
     for key in summary.get("undefined_slices", ()):
         add("slice_undefined", {}, key)
+    for pair in summary["pairs"]:
+        names = {"model": pair["model"], "reference": pair["reference"]}
+        for scope, record in [("", pair), *(("slice_", c) for c in pair.get("contributions", ()))]:
+            for part in ("mix", "within"):
+                if record.get(part) is not None:
+                    add(scope + part, names | {"value": record[part]}, record.get("key", {}))
     return rows
 
 

@@ -10,6 +10,7 @@ from .numbers import amount, format_share, signed_span
 
 Record = dict[str, Any]
 _MOST_NAMED = 12
+_IN_JSON = "and more, which --format json lists"
 TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 # By the reason why the gate has no interval for a model in a slice.
 _FAULTS = {
@@ -20,12 +21,17 @@ _EXCUSES = {
     "baseline undefined": "the baseline's {} is undefined",
     "no shared rows": "the baseline's {} is undefined on the rows that both answered",
     "no mistake": "its {} is undefined but it made no mistake",
+    "no rows": "it has no rows that {} could rest on",
+    "too few rows": "{} rests on fewer rows than --min-rows",
 }
+_NO_SLICE = "no slice"
 
 
 def has_right_rows(comparison: Record) -> bool:
     """Whether rows can be fixed or broken. Of the metrics on scores, only some judge each row."""
     pairs = comparison["pairs"]
+    if not comparison.get("paired", True):
+        return False
     return not comparison["on_scores"] or any(pair["fixed"] or pair["broken"] for pair in pairs)
 
 
@@ -49,6 +55,8 @@ def reason(outcome: Record) -> str:
     """As in "failed: recall>=0.8: the value is 0.7100"."""
     test, bound = outcome["requirement"], outcome["bound"]
     if "failed_slices" in outcome:
+        if not outcome["n_slices"]:
+            return f"failed: {test}: --min-rows {outcome['min_rows']} leaves no slice to test"
         slices, failed = counted(outcome["n_slices"], "slice"), outcome["failed_slices"]
         if not failed:
             return f"passed: {test} in all {slices}; the worst is {_value(outcome['value'], bound)}"
@@ -68,10 +76,19 @@ def reason(outcome: Record) -> str:
     return f"{word}: {test}: the value is {_value(outcome['value'], bound)}"
 
 
+def _spared(outcome: Record) -> str:
+    names = [slice_name(each["key"]) for each in outcome["spared_slices"]]
+    return (
+        f"spared: {outcome['requirement']} in {counted(len(names), 'slice')}, where it rests on "
+        f"fewer than {outcome['min_rows']:,} rows: {first_few(names, _MOST_NAMED, _IN_JSON)}"
+    )
+
+
 def requirement_blocks(outcomes: list[Record]) -> list[Block]:
     if not outcomes:
         return []
     reasons = [reason(each) for each in sorted(outcomes, key=lambda each: each["passed"])]
+    reasons += [_spared(each) for each in outcomes if each.get("spared_slices")]
     tests = counted(len(outcomes), "requirement")
     if failed := sum(not each["passed"] for each in outcomes):
         return [Verdict("bad", f"FAILED {failed} of {tests}", reasons)]
@@ -83,16 +100,18 @@ def winner(summary: Record) -> Verdict | None:
     if not others:
         return None
     name, tied, metric = best["name"], list(map(str, best["tied_with"])), summary["metric"]
+    better, worse = ("better", "worse") if summary.get("judges", True) else ("higher", "lower")
     if tied:
         rivals = " or ".join(tied) if len(tied) <= 2 else f"{len(tied)} other models"
-        headline = f"No clear winner in {metric}: {name} cannot be told apart from {rivals}"
+        headline = f"No clear {'winner' if better == 'better' else 'difference'} in {metric}: "
+        headline += f"{name} cannot be told apart from {rivals}"
     else:
         rivals = "every other model" if others[1:] else str(others[0]["name"])
-        headline = f"{name} is better in {metric} than {rivals}"
+        headline = f"{name} is {better} in {metric} than {rivals}"
     slices = summary.get("slices", ())
     losers = [{_loser(pair) for pair in each["pairs"]} - {None} for each in slices]
     findings = {
-        f"But {name} is clearly worse than another model": [name in each for each in losers],
+        f"But {name} is clearly {worse} than another model": [name in each for each in losers],
         "There are clear differences": list(map(bool, losers)),
     }
     reasons = []
@@ -106,12 +125,16 @@ def winner(summary: Record) -> Verdict | None:
 
 
 def _loser(pair: Record) -> Any:
-    return {"worse": pair["model"], "better": pair["reference"]}.get(pair["verdict"])
+    if pair["verdict"] == "inconclusive":
+        return None
+    return pair["model" if pair["verdict"] in ("worse", "lower") else "reference"]
 
 
 def gate_reason(verdict: Record, metric: str) -> str:
     margin = f" by more than {verdict['margin']:g}" if verdict["margin"] else ""
     where = f" where {slice_name(verdict['key'])}" if "key" in verdict else ""
+    if verdict.get("reason") == _NO_SLICE:
+        return f"failed: --min-rows leaves no slice in which to test {verdict['model']}"
     if verdict.get("reason") in _FAULTS:
         return (
             f"failed: {verdict['model']} has no {metric}{where}, though {verdict['reference']} has "
@@ -133,8 +156,7 @@ def untested_notes(gate: list[Record], metric: str) -> list[str]:
             slices.setdefault((each["model"], each["reason"]), []).append(slice_name(each["key"]))
     return [
         f"The gate did not test {model} in {counted(len(names), 'slice')}, where "
-        f"{_EXCUSES[why].format(metric)}: "
-        + first_few(names, _MOST_NAMED, "and more, which --format json lists")
+        f"{_EXCUSES[why].format(metric)}: " + first_few(names, _MOST_NAMED, _IN_JSON)
         for (model, why), names in slices.items()
     ]
 
@@ -154,6 +176,8 @@ def gate_verdict(summary: Record) -> Verdict:
     if tests[1:]:
         reasons.append(f"These intervals are widened, as the gate makes {len(tests):,} tests.")
     baseline = f"the baseline, {gate[0]['reference']}"
+    if failed and not (failed := [each for each in failed if each.get("reason") != _NO_SLICE]):
+        return Verdict("bad", "FAILED: the gate is left with no slice", reasons)
     if failed:
         worse = list(dict.fromkeys(str(each["model"]) for each in failed))
         who = f"{len(worse)} models are" if worse[1:] else f"{worse[0]} is"

@@ -41,7 +41,7 @@ def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Out
                 "whole, and cannot be saved."
             )
         given = evaluated(names_of(source), keywords)
-        _add_how_scores_predict(given, counts, plan)
+        add_how_scores_predict(given, counts, plan)
         return report_on(
             counts,
             questions,
@@ -54,7 +54,7 @@ def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Out
         )
 
 
-def _add_how_scores_predict(given: Record, counts: Counts, plan: Plan) -> None:
+def add_how_scores_predict(given: Record, counts: Counts, plan: Plan) -> None:
     options = counts.options
     of_classes = options.scoring and options.scoring.columns.size and not options.multilabel
     if (of_classes or options.multilabel) and plan.refs(Role.SCORE)[1:]:

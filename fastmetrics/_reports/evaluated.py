@@ -17,7 +17,7 @@ from .._readers.files import is_paths
 from .keywords import VERSION, split_list
 
 Record = dict[str, Any]
-_COLUMNS = ("true", "pred", "correct", "score", "by", "on", "groups", "weight", "count")
+_COLUMNS = ("true", "pred", "correct", "score", "between", "by", "on", "groups", "weight", "count")
 
 
 def paths_of(source: Any) -> list[str]:

@@ -25,7 +25,7 @@ from .._summaries.order import order_notes, with_classes_in_order, with_slices_i
 from .._summaries.slices import summarise_slices
 from .evaluated import ignored_cells, text_of
 from .findings import Findings
-from .requirements import Requirement, requirements_of
+from .requirements import Requirement, checked_min_rows, requirements_of
 
 _MOST_LISTED = {"table": 50, "markdown": 200, "html": 2000}  # JSON and CSV list everything
 _CHARTED = Resampling(confidence=0.95, resamples=2000, seed=0)  # a dot is never drawn bare
@@ -37,15 +37,29 @@ class Questions(NamedTuple):
     requirements: list[Requirement]
     resampling: Resampling | None
     pos_label: str | None
+    min_rows: int = 0
 
     @classmethod
     def checked(
-        cls, require: Any, require_each: Any, ci: Any, resamples: int, seed: int, pos_label: Label
+        cls,
+        require: Any,
+        require_each: Any,
+        min_rows: Any,
+        ci: Any,
+        resamples: int,
+        seed: int,
+        pos_label: Label,
     ) -> "Questions":
         resampling = None
         if ci is not None and ci is not False:
             resampling = Resampling.checked(0.95 if ci is True else ci, resamples, seed)
-        return cls(requirements_of(require, require_each), resampling, text_of(pos_label))
+        requirements = requirements_of(require, require_each)
+        questions = cls(requirements, resampling, text_of(pos_label), checked_min_rows(min_rows))
+        if min_rows is not None and not questions.needs_slices:
+            raise ValueError(
+                "--min-rows spares small slices their test, so it needs --require-each"
+            )
+        return questions
 
     @property
     def needs_slices(self) -> bool:
@@ -113,13 +127,14 @@ class Evaluation(Findings):
         return tidy_rows(self.summary("csv"))
 
     def state(self) -> Record:
-        requirements, resampling, pos_label = self._questions
+        requirements, resampling, pos_label, min_rows = self._questions
         return {
             "counts": saving.encode(self._counts),
             "require": [each.text for each in requirements if not each.of_each_slice],
             "require_each": [each.text for each in requirements if each.of_each_slice],
             "resampling": resampling and tuple(resampling),
             "pos_label": pos_label,
+            "min_rows": min_rows,
             "about": self._about,
             "unbinned": self._unbinned,
             "tuples": self._tuples,
@@ -131,13 +146,14 @@ class Evaluation(Findings):
             requirements_of(state["require"], state["require_each"]),
             state["resampling"] and Resampling(*state["resampling"]),
             state["pos_label"],
+            state.get("min_rows", 0),
         )
         counts = loading.decode(state["counts"], "the pickle")
         return cls(counts, questions, state["about"], state["unbinned"], state["tuples"])
 
     def _summarised(self, most: int | None) -> Record:
         counts, ordered, about = self._counts, self._ordered, dict(self._about)
-        requirements, resampling, written = self._questions
+        requirements, resampling, written, min_rows = self._questions
         if written is not None:
             _check_has_positive(counts.options.task)
         pos_label, given = ordered.positive_from_text(written), about.pop("evaluated")
@@ -147,7 +163,7 @@ class Evaluation(Findings):
         chosen = counts.options.pos_label(pos_label)
         _add_required(summary, ordered, requirements, chosen)
         outcomes = [
-            each.on_slices(counts, ordered, chosen)
+            each.on_slices(counts, ordered, chosen, min_rows)
             if each.of_each_slice
             else each.on_whole(summary, ordered, chosen)
             for each in requirements

@@ -8,7 +8,7 @@ from .._render.curves import Line
 from .._render.document import Block, Warnings
 from .._render.threshold import threshold_blocks
 from .._render.tidy import comparison_rows
-from .._render.verdicts import gate_reason
+from .._render.verdicts import gate_reason, untested_notes
 from .._statistics.undefined_gate import FAILS
 from .._summaries.order import with_slices_in_order
 
@@ -67,6 +67,15 @@ class NothingMeasured(Findings):
 
 class ComparedModels(Findings):
     kind, noun = "comparison", "Comparison"
+
+    @classmethod
+    def of(cls, comparison: Any, gate: list[Record], about: Record, entities: str) -> Self:
+        """`about` has the notes on the reading, the rows left out, and what was `evaluated`."""
+        passed = all(each["verdict"] != FAILS for each in gate) if gate else None
+        own = comparison._summary()
+        notes = [*own.get("notes", ()), *about["notes"], *untested_notes(gate, own["metric"])]
+        summary = {"passed": passed, "gate": gate} | own | about | {"notes": notes}
+        return cls(summary | ({"entities": {"rule": entities}} if entities else {}), comparison)
 
     def failures(self) -> list[str]:
         gate, metric = self._summary["gate"], self._summary["metric"]

@@ -28,7 +28,7 @@ def is_counts(source: Any) -> bool:
 
 def evaluate_counts(source: Any, questions: Questions, outputs: Outputs) -> Report:
     outputs.check([], notes := Notes())
-    counts = _with_positive(source._as_counts(), questions.pos_label)
+    counts = with_positive(source._as_counts(), questions.pos_label)
     if questions.needs_slices and not counts.by:
         raise ValueError(
             f"require_each tests every slice, so it needs Slices, not {type(source).__name__}"
@@ -46,7 +46,7 @@ def merge(source: Any, questions: Questions, outputs: Outputs) -> Report:
             f"a list of them; not {type(strays[0]).__name__ if sources else 'an empty list'}"
         )
     outputs.check(sources, notes := Notes())
-    counts = _with_positive(merge_counts(*_parts_of(sources, notes), notes), questions.pos_label)
+    counts = with_positive(merge_counts(*parts_of(sources, notes), notes), questions.pos_label)
     if questions.needs_slices and not counts.by:
         raise ValueError("--require-each tests every slice, but these were saved without --by")
     inputs = [name for each in sources for name in names_of(each)]
@@ -58,7 +58,7 @@ def _can_merge(source: Any) -> bool:
     return is_counts(source) or isinstance(source, str | os.PathLike)
 
 
-def _parts_of(sources: list[Any], notes: Notes) -> tuple[list[str], list[Counts]]:
+def parts_of(sources: list[Any], notes: Notes) -> tuple[list[str], list[Counts]]:
     """Their names, and their counts. An object counts as the file that it would save."""
     names, parts = list[str](), list[Counts]()
     for in_memory, run in itertools.groupby(sources, is_counts):
@@ -73,7 +73,7 @@ def _parts_of(sources: list[Any], notes: Notes) -> tuple[list[str], list[Counts]
     return names, parts
 
 
-def _with_positive(counts: Counts, written: str | None) -> Counts:
+def with_positive(counts: Counts, written: str | None) -> Counts:
     """In the place of the one that was saved. Of several columns of scores, it chooses one."""
     options, scoring = counts.options, counts.options.scoring
     if written is None or not (options.task.has_classes and options.task.has_negatives):

@@ -1,17 +1,19 @@
 """The tests of `--require` and `--require-each`."""
 
+import math
 import operator
 import re
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.errors import InvalidParameterError, shown
+from .._base.errors import InvalidParameterError, check_integer, shown
 from .._base.types import Array, Label
 from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
 from .._metrics.specs import MetricSpec, find_any_metric
 from .._statistics.estimate import estimate
+from .._statistics.sample_sizes import rows_behind
 from .._statistics.undefined_gate import passes
 
 ROWS = "n_samples"
@@ -75,22 +77,46 @@ class Requirement(NamedTuple):
             bounds = {"low": found.least.item(), "high": found.most.item()}
         return self._record(self._judged(value, bounds))
 
-    def on_slices(self, counts: Counts, ordered: OrderedCounts, pos_label: Label) -> Record:
-        """Its value is the worst slice's, and the failed slices come worst first."""
+    def on_slices(
+        self, counts: Counts, ordered: OrderedCounts, pos_label: Label, min_rows: int
+    ) -> Record:
+        """Its value is the worst tested slice's, and the failed slices come worst first."""
         sizes = counts.row_numbers().n_samples
         values, low, high = self._figures(counts, ordered, pos_label)
+        spared = self._spared(counts, ordered, pos_label, min_rows)
         worst_first = np.argsort(values if ">" in self.comparison else -values, kind="stable")
+        worst_first = worst_first[~spared[worst_first]]
         keys = dict(zip(counts.by, (each.tolist() for each in counts.keys), strict=True))
+
+        def named(at: Any) -> Record:
+            return {"key": {name: own[at] for name, own in keys.items()}, ROWS: sizes[at].item()}
+
         failed = [
-            {"key": {name: own[at] for name, own in keys.items()}, ROWS: sizes[at].item()}
+            named(at)
             | self._judged(
                 self._number(values[at]), {"low": low[at].item(), "high": high[at].item()}
             )
             for at in worst_first[~(self._holds(low) & self._holds(high))[worst_first]]
         ]
-        worst = failed[0]["value"] if failed else self._number(values[worst_first[0]])
-        outcome = {"value": worst, "passed": not failed, "n_slices": counts.slices}
-        return self._record(outcome) | {"failed_slices": failed}
+        worst = self._number(values[worst_first[0]]) if worst_first.size else math.nan
+        outcome = {
+            "value": failed[0]["value"] if failed else worst,
+            "passed": bool(worst_first.size) and not failed,
+            "n_slices": worst_first.size,
+        }
+        record = self._record(outcome) | {"failed_slices": failed}
+        if not min_rows:
+            return record
+        return record | {"min_rows": min_rows, "spared_slices": [*map(named, spared.nonzero()[0])]}
+
+    def _spared(
+        self, counts: Counts, ordered: OrderedCounts, pos_label: Label, min_rows: int
+    ) -> Array:
+        """A slice is not spared for the rows that the model left blank."""
+        if self.spec is None or not min_rows:
+            return np.zeros(counts.slices, bool)
+        rows = rows_behind(self.spec, ordered, counts.slices, pos_label)
+        return rows + counts.row_numbers().n_dropped < min_rows
 
     def _number(self, value: np.number[Any]) -> Any:
         return self.spec.as_number(float(value)) if self.spec else value.item()
@@ -101,6 +127,10 @@ class Requirement(NamedTuple):
             return np.tile(counts.row_numbers().n_samples, (3, 1))
         (found,) = estimate([self.spec], ordered, slices=counts.slices, pos_label=pos_label)
         return np.stack([found.value, found.least, found.most])
+
+
+def checked_min_rows(min_rows: Any) -> int:
+    return 0 if min_rows is None else check_integer("--min-rows", min_rows, 0)
 
 
 def requirements_of(require: Any, require_each: Any) -> list[Requirement]:

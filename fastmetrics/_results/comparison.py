@@ -1,4 +1,4 @@
-"""`compare`: models on one test set, ranked, with each pair tested."""
+"""`Comparison`, and `compare`: models on one test set, ranked, with each pair tested."""
 
 import itertools
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from .._base.naming import public
 from .._base.types import ArrayLike, Label
 from .._counting.counts import Counts, Key
 from .._counting.options import read_options
+from .._counting.origin import add_origins
 from .._counting.scores.batches import read_score_options
 from .._inputs.keys import has_columns
 from .._inputs.orders import Orders
@@ -24,15 +25,18 @@ from .._render.terminal import as_plain_text
 from .._statistics.intervals import Interval, Resampling
 from .._statistics.paired import Pair, PairedTest
 from .._statistics.paired_slices import PairedTests, check_metric, run_paired_tests
+from .._statistics.side_checks import notes_on
+from .._statistics.unpaired import UnpairedTest, UnpairedTests
 from .._summaries.order import with_slices_in_order
+from .._summaries.unpaired import Record, side_record, split_records
 from .compare_arguments import read_models
 
 
 @public
 class Comparison:
-    """What `compare` returns. It prints as a leaderboard, and `models` has each model's value and
-    interval. With `by`, `slices` has a `Comparison` for each key, those that moved first, and
-    `slice_mean` has one of the mean over them."""
+    """What `compare` and `compare_unpaired` return. It prints as a leaderboard, and `models` has
+    each model's value and interval. With slices, `slices` has a `Comparison` for each key, those
+    that moved first. Of paired models, `slice_mean` has one of the mean over them."""
 
     # Pickles hold these attributes by name, so a new one needs a default here.
     metric: str
@@ -50,6 +54,11 @@ class Comparison:
     _n_groups: int | None = None
     _on_scores = False
     _orders: Mapping[int, Orders] = MappingProxyType({})
+    _judges = True  # whether either way is better at all
+    # Only sides that are different rows have these.
+    _sides: Mapping[str, Record] = MappingProxyType({})
+    _splits: Mapping[tuple[str, str], Record] = MappingProxyType({})
+    _notes: tuple[str, ...] = ()
 
     @classmethod
     def _of_counts(
@@ -59,24 +68,48 @@ class Comparison:
 
     @classmethod
     def _of_tests(cls, tests: PairedTests, *, tuples: bool = True) -> "Comparison":
+        result = cls._with_slices(tests, tests.counts.by, tuples=tuples)
+        result.slice_mean = cls._of(tests.mean) if tests.mean else None
+        result._n_groups, result._orders = tests.n_groups, dict(tests.counts.origin.orders)
+        return result
+
+    @classmethod
+    def _of_unpaired(
+        cls, tests: UnpairedTests, warnings: list[str], *, tuples: bool
+    ) -> "Comparison":
+        sides = tests.sides
+        result = cls._with_slices(tests, sides[0].counts.by, tuples=tuples)
+        result._sides = {side.name: result._sides[side.name] | side_record(side) for side in sides}
+        if any(side.ordered.grouped for side in sides):
+            result._n_groups = sum(each.get("n_groups", 0) for each in result._sides.values())
+        result._splits = split_records(tests)
+        result._orders = dict(add_origins(side.counts.origin for side in sides).orders)
+        left_out = [f"{tests.why_left_out()}."] if tests.left_out else []
+        result._notes = (*left_out, *warnings, *notes_on(sides))
+        return result
+
+    @classmethod
+    def _with_slices(
+        cls, tests: PairedTests | UnpairedTests, by: tuple[str, ...], *, tuples: bool
+    ) -> "Comparison":
         result = cls._of(tests.whole)
         result.slices = {
             key if tuples else key[0]: cls._of(each) for key, each in tests.slices.items()
         }
-        result.slice_mean = cls._of(tests.mean) if tests.mean else None
-        result._by, result._keys = tests.counts.by, tuple(tests.slices)
-        result._undefined, result._n_groups = tuple(tests.undefined), tests.n_groups
-        result._orders = dict(tests.counts.origin.orders)
+        result._by, result._keys = by, tuple(tests.slices)
+        result._undefined = tuple(tests.undefined)
         return result
 
     @classmethod
-    def _of(cls, test: PairedTest) -> "Comparison":
+    def _of(cls, test: PairedTest | UnpairedTest) -> "Comparison":
         result, results = cls(), test.results
         result.metric, result.n_samples = test.spec.name, test.n_samples
         result.models = {name: each.interval for name, each in results.items()}
         result._confidence = test.confidence
         result._higher_is_better = test.spec.metric.higher_is_better
-        result._on_scores = test.spec.on_scores
+        result._on_scores, result._judges = test.spec.on_scores, test.spec.metric.judges
+        if isinstance(test, UnpairedTest):
+            result._sides = {name: {"n_samples": r.n_samples} for name, r in test.results.items()}
         result._n_missing = {name: each.n_missing for name, each in results.items()}
         pairs = itertools.combinations(results, 2)
         result._pairs = {(new, old): test.pair(new, old) for old, new in pairs}
@@ -98,7 +131,8 @@ class Comparison:
         def verdict(pair: Pair) -> str:
             if pair.p_adjusted > 1 - self._confidence:
                 return "inconclusive"
-            return "better" if sign * pair.difference > 0 else "worse"
+            up, down = ("better", "worse") if self._judges else ("higher", "lower")
+            return up if sign * pair.difference > 0 else down
 
         ranked = sorted(self.models.items(), key=lambda item: -sign * item[1].value)
 
@@ -106,18 +140,25 @@ class Comparison:
             rank = 1 + sum(sign * other.value > sign * found.value for _, other in ranked)
             others = [other for other, _ in ranked if other != name]
             tied = [other for other in others if verdict(self.pair(name, other)) == "inconclusive"]
-            return {"n_missing": self._n_missing[name], "rank": rank, "tied_with": tied}
+            own = {"n_missing": self._n_missing[name], "rank": rank, "tied_with": tied}
+            return own | self._sides.get(name, {})
 
         summary: dict[str, Any] = {
             "n_samples": self.n_samples,
             "metric": self.metric,
             "confidence": self._confidence,
             "on_scores": self._on_scores,
+            "paired": not self._sides,
             "models": [
                 {"name": name, **asdict(found), **standing(name, found)} for name, found in ranked
             ],
-            "pairs": [asdict(pair) | {"verdict": verdict(pair)} for pair in self._pairs.values()],
+            "pairs": [
+                asdict(pair) | {"verdict": verdict(pair)} | self._splits.get(names, {})
+                for names, pair in self._pairs.items()
+            ],
         }
+        if self._sides:
+            summary |= {"judges": self._judges, "notes": list(self._notes)}
         if self._n_groups is not None:
             summary["n_groups"] = self._n_groups
         return summary | self._slices_summary() if self._by else summary
@@ -155,7 +196,8 @@ class Comparison:
 def _reversed(pair: Pair) -> Pair:
     moved = [each | {"f1_difference": -each["f1_difference"]} for each in pair.moved]
     figures = 0.0 - pair.difference, 0.0 - pair.high, 0.0 - pair.low, pair.p_value, pair.p_adjusted
-    return Pair(pair.reference, pair.model, *figures, pair.broken, pair.fixed, moved)
+    mix, within = (None if part is None else 0.0 - part for part in (pair.mix, pair.within))
+    return Pair(pair.reference, pair.model, *figures, pair.broken, pair.fixed, moved, mix, within)
 
 
 @public

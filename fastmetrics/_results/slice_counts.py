@@ -9,7 +9,7 @@ import numpy as np
 from .._base.errors import InvalidParameterError, listed, shown
 from .._base.types import ArrayLike
 from .._counting.backlog import SmallBatch, small_batch
-from .._counting.counts import Counts
+from .._counting.counts import BARE_KEY, Counts
 from .._counting.groups import group_keys
 from .._counting.labels.batches import tally_batch
 from .._counting.options import Options
@@ -35,8 +35,6 @@ from .confusion import Confusion
 from .counted import Counted
 from .scores import Scores
 from .slice_keys import SliceKeys, Value
-
-_BARE_KEY = "slice"
 
 
 def class_of(options: Options) -> type[Counted]:
@@ -78,7 +76,7 @@ class SliceCounts(SliceKeys[Value]):
         if by is None:
             raise InvalidParameterError("pass by=, a key for each row; or use Confusion")
         by = split_columns(by, "by")
-        columns, tuples = read_key_columns(by, "by", _BARE_KEY), has_columns(by)
+        columns, tuples = read_key_columns(by, "by", BARE_KEY), has_columns(by)
         if tuples and set(columns) == set(self._by):
             columns = {name: columns[name] for name in self._by}
         keys = dict(zip(key_axes(len(columns)), columns.values(), strict=True))
@@ -232,7 +230,7 @@ class SliceCounts(SliceKeys[Value]):
 
     def _as_counts(self) -> Counts:
         keys, tally, options = self._tally()
-        by = self._by or (_BARE_KEY,)
+        by = self._by or (BARE_KEY,)
         if not self._tuples:
             return Counts(options, tally, by, (object_array(keys),), self._origin)
         if odd := [key for key in keys if not isinstance(key, tuple) or len(key) != len(by)]:

@@ -82,7 +82,7 @@ def _on_labels(
     def values(wanted: Sequence[MetricSpec]) -> list[Array]:
         if slices is None:
             return [np.array([spec.value(ordered, pos_label)]) for spec in wanted]
-        return [rows[0] for rows in _by_slice(measure, wanted, ordered, slices, pos_label)]
+        return [rows[0] for rows in measure_slices(measure, wanted, ordered, slices, pos_label)]
 
     found = []
     for spec, value in zip(metrics, values(metrics), strict=True):
@@ -94,7 +94,7 @@ def _on_labels(
     return found
 
 
-def _by_slice(
+def measure_slices(
     measure: _Measure,
     metrics: Sequence[MetricSpec],
     ordered: OrderedCounts,
@@ -147,7 +147,7 @@ def _add_slice_intervals(
         method, rows = spec.method(ordered), sizes[stack.slices]
         return closed_form(spec.metric, method, stack.counts, indices, rows, resampling.confidence)
 
-    ends = _by_slice(measure, [each.spec for each in closed], ordered, slices, pos_label, 3)
+    ends = measure_slices(measure, [each.spec for each in closed], ordered, slices, pos_label, 3)
     for each, (low, high, reliable) in zip(closed, ends, strict=True):
         each.set_interval(slice(None), low, high, reliable > 0)
     if not drawn:

@@ -26,7 +26,12 @@ _FLAT = 1e-12  # a standard error below this is rounding
 @dataclass(frozen=True)
 class Pair:
     """A model against a reference. `fixed` rows are right in the model alone, and `broken` rows in
-    the reference alone. `moved` has the classes whose F1 changed most."""
+    the reference alone. `moved` has the classes whose F1 changed most.
+
+    Between different rows, none is fixed or broken, so those are None. If such rows have slices,
+    `mix` and `within` add up to the difference: the parts that come from the slices' shares, and
+    from changes inside the slices.
+    """
 
     model: str
     reference: str
@@ -35,9 +40,19 @@ class Pair:
     high: float
     p_value: float
     p_adjusted: float
-    fixed: int
-    broken: int
+    fixed: int | None
+    broken: int | None
     moved: list[dict[str, Any]]
+    mix: float | None = None
+    within: float | None = None
+
+
+def moved_classes(labels: Array, changes: Array) -> list[dict[str, Any]]:
+    """Given the change in each one's F1, or NaN."""
+    changes = np.nan_to_num(changes)
+    most = [at for at in np.argsort(-abs(changes), kind="stable")[:_MOVED_CLASSES] if changes[at]]
+    moved = zip(values_of(labels[most]), changes[most].tolist(), strict=True)
+    return [{"label": label, "f1_difference": difference} for label, difference in moved]
 
 
 class ModelResult(NamedTuple):
@@ -148,7 +163,7 @@ class PairedTest:
         difference = new.interval.value - old.interval.value
         return inference.paired_p(difference, *self._error(model, reference), differing)
 
-    def _ends(self, model: str, reference: str, confidence: float) -> tuple[float, float]:
+    def ends(self, model: str, reference: str, confidence: float) -> tuple[float, float]:
         new, old = self.results[model], self.results[reference]
         widest = self.spec.metric.bounds[1] - self.spec.metric.bounds[0]
         difference, differing = new.interval.value - old.interval.value, self._differing(new, old)
@@ -174,26 +189,18 @@ class PairedTest:
 
     def pair(self, model: str, reference: str) -> Pair:
         new, old = self.results[model], self.results[reference]
-        change = np.nan_to_num(new.f1 - old.f1) * self.in_truth
-        most = [at for at in np.argsort(-abs(change), kind="stable")[:_MOVED_CLASSES] if change[at]]
-        moved = zip(values_of(self.labels[most]), change[most].tolist(), strict=True)
         return Pair(
             model,
             reference,
             new.interval.value - old.interval.value,
-            *self._ends(model, reference, self.confidence),
+            *self.ends(model, reference, self.confidence),
             *self.p_values[frozenset((model, reference))],
             *self._changes(new, old),
-            [{"label": label, "f1_difference": difference} for label, difference in moved],
+            moved_classes(self.labels, (new.f1 - old.f1) * self.in_truth),
         )
 
-    def gate(self, model: str, reference: str, margin: float, confidence: float) -> dict[str, Any]:
-        """The interval of the difference, and whether it shows a loss beyond the margin."""
-        low, high = self._ends(model, reference, confidence)
-        worst, best = (low, high) if self.spec.metric.higher_is_better else (-high, -low)
-        enough = all(self.results[each].interval.reliable for each in (model, reference))
-        verdict = "not worse" if worst >= -margin and enough else "inconclusive"
-        return {"low": low, "high": high, "verdict": "worse" if best < -margin else verdict}
+    def is_reliable(self, model: str, reference: str) -> bool:
+        return all(self.results[each].interval.reliable for each in (model, reference))
 
 
 def adjust_together(tests: Sequence[PairedTest]) -> None:

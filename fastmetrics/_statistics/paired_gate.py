@@ -1,4 +1,4 @@
-"""`--fail-if-worse`: each later model against the first, on the whole and in every slice."""
+"""What the gate tests, where the models have answered the same rows."""
 
 from typing import Any
 
@@ -6,53 +6,60 @@ from .._base.errors import UndefinedMetricError
 from .._counting.counts import Counts, Key
 from .._counting.tallies import ignored_rows
 from .._metrics.specs import MetricSpec
+from .gate import Case, Gate, verdicts_on
 from .intervals import Resampling
 from .paired import PairedTest
-from .paired_labels import makes_no_mistake
-from .paired_scores import widest_difference
+from .paired_labels import makes_no_mistake, rows_behind_labels
+from .paired_scores import rows_behind_scores
 from .paired_slices import PairedTests, paired_test, with_units
-from .undefined_gate import NO_BASELINE, NO_MISTAKE, NO_SHARED_VALUE, UNANSWERED, UNDEFINED, NoValue
+from .undefined_gate import (
+    NO_BASELINE,
+    NO_MISTAKE,
+    NO_SHARED_VALUE,
+    SPARED,
+    UNANSWERED,
+    UNDEFINED,
+    NoValue,
+)
 
 
-def gate_verdicts(tests: PairedTests, margin: float) -> list[dict[str, Any]]:
-    """Those on the whole, and then with their `key` those on each slice."""
+def gate_verdicts(tests: PairedTests, gate: Gate) -> list[dict[str, Any]]:
     counts, spec, resampling = tests.counts, tests.whole.spec, tests.resampling
     first, *later = counts.models
-    cases: list[tuple[Key | None, str, PairedTest | NoValue]] = [
-        (None, name, tests.whole) for name in later
-    ]
+    cases = [Case(None, name, tests.whole) for name in later]
     tested = set(counts.slice_keys).intersection(tests.slices)
     cases += [
-        (key, name, test) for key, test in tests.slices.items() if key in tested for name in later
+        Case(key, name, test)
+        for key, test in tests.slices.items()
+        if key in tested
+        for name in later
     ]
     if len(tested) < counts.slices:
         for key, own in with_units(counts, spec).each_slice(skipped=tested):
             by_model = _pair_by_pair(own, spec, resampling)
-            cases += [(key, name, found) for name, found in by_model.items()]
-    # The tests share the risk of a false alarm equally.
-    risk = (1 - resampling.confidence) / sum(isinstance(case[2], PairedTest) for case in cases)
-    verdicts = []
-    for place, name, found in cases:
-        verdict: dict[str, Any] = {"model": name, "reference": first, "margin": margin}
-        if isinstance(found, PairedTest):
-            verdict |= found.gate(name, first, margin, 1 - risk)
-        else:
-            verdict |= {"low": None, "high": None, **found._asdict()}
-        if place is not None:
-            verdict["key"] = dict(zip(counts.by, place, strict=True))
-        verdicts.append(verdict)
-    return verdicts
+            cases += [Case(key, name, found) for name, found in by_model.items()]
+    if gate.min_rows:
+        small = _too_small(with_units(counts, spec), spec, gate.min_rows)
+        cases = [
+            case._replace(test=SPARED) if {(case.key, first), case[:2]} & small else case
+            for case in cases
+        ]
+    return verdicts_on(cases, first, counts.by, gate, resampling.confidence)
 
 
-def margin_notes(tests: PairedTests, margin: float) -> list[str]:
-    """A warning, if no loss could fail the gate."""
-    spec = tests.whole.spec
-    if margin < (widest := widest_difference(tests.counts, spec)):
-        return []
-    return [
-        f"No loss can exceed --margin {margin:g}, as two models differ in {spec.name} by at most "
-        f"{widest:.4g}. The margin is in the metric's units: write 5 points as 0.05."
-    ]
+def _too_small(counts: Counts, spec: MetricSpec, min_rows: int) -> set[tuple[Key, str]]:
+    """The slices and models whose value rests on fewer rows. A later model is not spared for the
+    rows that it left blank."""
+    rows_behind = rows_behind_scores if spec.on_scores else rows_behind_labels
+    small = set()
+    for key, own in counts.each_slice():
+        for name in counts.models:
+            alone = own.of_models(name)
+            if name != counts.models[0] and _left_rows_blank(alone):
+                continue
+            if rows_behind(alone.answered(), spec) < min_rows:
+                small.add((key, name))
+    return small
 
 
 def _pair_by_pair(

@@ -12,7 +12,7 @@ from .._counting.labels.bootstrap import Tabulator, resample
 from .._counting.options import Options
 from .._counting.ordered import OrderedCounts
 from .._counting.table import GROUP, NOTHING, PRED, TRUTH, Table
-from .._counting.tallies import RowStatus, status_of_cells, tally_cells
+from .._counting.tallies import RowStatus, as_slice, status_of_cells, tally_cells
 from .._formulas.ratios import F1, divide
 from .._inputs.labels import position, positions, union, values_of
 from .._inputs.spelling import label_from_text
@@ -23,6 +23,7 @@ from .changes import are_right, label_signatures, measured, of_groups, set_signa
 from .estimate import estimate
 from .intervals import Resampling, measure_of
 from .paired import ModelResult, PairedTest
+from .sample_sizes import rows_behind
 
 _NO_DRAWS = np.empty(0)
 
@@ -70,7 +71,7 @@ def _counted(counts: Counts, spec: MetricSpec) -> tuple[Table, Table, list[Order
     rows that were dropped."""
     rows, axes, missing = counts.joint, model_axes(len(counts.models)), counts.missing
     labels = rows.truth.dictionary
-    options = _with_named_class(counts.options, spec, labels)
+    options = with_named_class(counts.options, spec, labels)
     sides = zip((TRUTH, *axes), (rows.truth, *rows.answers), strict=True)
     codes = {axis: side.values for axis, side in sides}
     if GROUP in rows.keys:
@@ -95,7 +96,7 @@ def _counted(counts: Counts, spec: MetricSpec) -> tuple[Table, Table, list[Order
     return joint, weighed.where(kept), models, dropped
 
 
-def _with_named_class(options: Options, spec: MetricSpec, labels: Array) -> Options:
+def with_named_class(options: Options, spec: MetricSpec, labels: Array) -> Options:
     """The class in a metric's name stays a class in rows that lack it, as a binary one does."""
     if spec.label is None or (at := position(labels, label_from_text(spec.label, labels))) < 0:
         return options
@@ -104,12 +105,27 @@ def _with_named_class(options: Options, spec: MetricSpec, labels: Array) -> Opti
 
 def makes_no_mistake(alone: Counts, spec: MetricSpec) -> bool:
     """Whether the one model has no miss and no false alarm in the classes that are measured."""
-    try:
-        model = _counted_sets(alone, 0) if alone.options.multilabel else _counted(alone, spec)[2][0]
-    except UndefinedMetricError:
+    if (model := _counted_alone(alone, spec)) is None:
         return True
     counts = model.counts.at(spec.indices(model, None))
     return not (counts.fp.any() or counts.fn.any())
+
+
+def rows_behind_labels(alone: Counts, spec: MetricSpec) -> float:
+    """That the one model's value rests on."""
+    if (model := _counted_alone(alone, spec)) is None:
+        return 0
+    return rows_behind(spec, OrderedCounts(as_slice(model.tally, 0), model.options), 1).item()
+
+
+def _counted_alone(alone: Counts, spec: MetricSpec) -> OrderedCounts | None:
+    """None if no row is left."""
+    if not alone.joint.size:
+        return None
+    try:
+        return _counted_sets(alone, 0) if alone.options.multilabel else _counted(alone, spec)[2][0]
+    except UndefinedMetricError:
+        return None
 
 
 def _without_spans_of_others(model: OrderedCounts) -> OrderedCounts:

@@ -22,6 +22,7 @@ from .estimate import estimate
 from .intervals import Resampling
 from .paired import ModelResult, PairedTest
 from .paired_labels import paired_on_labels
+from .sample_sizes import is_one_curve
 from .score_rows import ScoredRows
 
 _NOTHING = np.empty(0)
@@ -86,6 +87,17 @@ def _seen(scored: ScoredRows, spec: MetricSpec) -> Array:
     column = column_of(spec, OrderedCounts(Tally(), options))
     through_softmax = options.scoring.logits and not options.multilabel
     return score_signatures(scores) if column is None or through_softmax else scores[:, column]
+
+
+def rows_behind_scores(alone: Counts, spec: MetricSpec) -> float:
+    """That the one model's value rests on: for one curve, those of the rarer class."""
+    rows, layout = alone.joint, OrderedCounts(Tally(), alone.options)
+    if not rows.size or not is_one_curve(spec, layout):
+        return float(rows.repeats.sum())
+    truth, column = ScoredRows(rows, alone.options).truth, column_of(spec, layout)
+    if rows.answers[0].ndim == 2:
+        truth = truth[:, column] if truth.ndim == 2 else truth == column
+    return float(min(rows.repeats[truth == side].sum() for side in (0, 1)))
 
 
 def widest_difference(counts: Counts, spec: MetricSpec) -> float:

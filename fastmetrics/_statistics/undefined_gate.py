@@ -1,7 +1,7 @@
 """What an undefined value does to a gate, for `--require` and `--fail-if-worse` alike.
 
 It fails, or a model could pass by leaving its metric undefined. Only a comparison has excuses: the
-baseline gives nothing to be held to, or the model made no mistake.
+baseline gives nothing to be held to, the model made no mistake, or its rows gave it no chance.
 """
 
 from typing import Any, NamedTuple
@@ -22,6 +22,9 @@ UNANSWERED = NoValue(FAILS, "unanswered")
 NO_BASELINE = NoValue("inconclusive", "baseline undefined")
 NO_SHARED_VALUE = NoValue("inconclusive", "no shared rows")
 NO_MISTAKE = NoValue("not worse", "no mistake")
+NO_ROWS = NoValue("inconclusive", "no rows")
+SPARED = NoValue("inconclusive", "too few rows")
+NO_SLICE = NoValue(FAILS, "no slice")  # every one was spared
 
 
 def passes(values: Any, meet_the_bound: Any) -> Any:

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,16 @@ from .saved_orders import with_orders
 from .saved_origin import with_origin
 from .saved_scores import with_scores
 from .saving import FORMAT, VERSION
+
+_MARK = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*?"format"\s*:\s*"%s"' % FORMAT.encode())
+
+
+def is_saved(path: str) -> bool:
+    """Whether a file is meant as saved counts. A pipe is not, as looking would use it up."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return _MARK.match(file.read(1 << 12)) is not None
 
 
 def read(path: StrPath) -> Counts:
