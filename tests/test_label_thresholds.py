@@ -131,3 +131,10 @@ def test_refusals_name_the_way_out(frame):
     ):
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_a_list_may_hold_infinity_and_chosen_thresholds():
+    truth, scores = np.array([[1, 1], [0, 1], [1, 0]]), np.array([[0.9, 9], [0.2, 9], [0.6, 9]])
+    chosen = fm.best_threshold(truth[:, 0], scores[:, 0])
+    found = fm.Confusion(truth, scores, threshold=[chosen, np.inf])
+    assert (found.score("tp[0]"), found.score("fp[0]"), found.score("tp[1]")) == (2, 0, 0)

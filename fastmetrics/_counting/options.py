@@ -1,7 +1,7 @@
 """The options that say how rows are counted, and which of them go together."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -191,11 +191,19 @@ def _number_of(threshold: Any) -> Any:
     return threshold if chosen is None else min(chosen, np.finfo(np.float64).max)
 
 
+def _numbers_of(thresholds: Iterable[Any]) -> list[Any]:
+    """Among several, infinity flags nothing for its label."""
+    greatest = np.finfo(np.float64).max
+    return [greatest if np.all(each == np.inf) else _number_of(each) for each in thresholds]
+
+
 def _read_thresholds(threshold: ArrayLike) -> tuple[Array, Array]:
     """The thresholds, and their labels if they are a dict or a Series with its own index."""
     keys = list(threshold.keys()) if hasattr(threshold, "keys") else []
     if isinstance(threshold, Mapping):
-        threshold = list(map(_number_of, threshold.values()))
+        threshold = _numbers_of(threshold.values())
+    elif isinstance(threshold, list | tuple) and threshold[1:]:
+        threshold = _numbers_of(threshold)
     elif keys == list(range(len(keys))):
         keys = []
     cuts = read_numbers(threshold if np.ndim(threshold) else [_number_of(threshold)], "threshold")

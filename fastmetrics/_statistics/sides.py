@@ -12,7 +12,7 @@ from .._base.types import Array, Label
 from .._counting.counts import Counts, Key
 from .._counting.ordered import OrderedCounts
 from .._counting.table import SLICE
-from .._counting.tallies import RowNumbers, with_slice_axis
+from .._counting.tallies import RowNumbers, as_slice, with_slice_axis
 from .._inputs.labels import union
 from .._metrics.lookup import find_for
 from .estimate import estimate
@@ -66,14 +66,17 @@ class Side:
 
     @lazy
     def weights(self) -> Array:
-        """Of a side that has slices, as are the next two."""
+        """Of a side that has slices, as is `has_mistakes`."""
         own = self.ordered.tally.by_weight.sums((SLICE, self.counts.slices)).astype(np.float64)
         return self._by_column(own.sum(), own)
 
     @lazy
     def rows_behind(self) -> Array:
-        own = rows_behind(self.spec, self.ordered, self.counts.slices, self.pos_label)
-        return self._by_column(own.sum(), own)
+        whole = OrderedCounts(as_slice(self.ordered.whole, 0), self.ordered.options)
+        slices, own = self.counts.slices, np.empty(0)
+        if slices:
+            own = rows_behind(self.spec, self.ordered, slices, self.pos_label)
+        return self._by_column(rows_behind(self.spec, whole, 1, self.pos_label).item(), own)
 
     @lazy
     def has_mistakes(self) -> Array:

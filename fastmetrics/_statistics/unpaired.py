@@ -21,6 +21,7 @@ from .sides import WHOLE, Figures, Side, sides_of
 
 _MOST_TESTS = 200_000  # pairs of sides, on the whole and in all slices
 _MOST_SIDES_TO_SPLIT = 4  # for every pair; of more, only the pairs with the first are split
+_FEWEST_MISTAKES = 5
 _FURTHER_LEVELS = (3.0, 4.5)  # in standard errors
 
 
@@ -50,6 +51,7 @@ class UnpairedTests:
             raise UndefinedMetricError(self.why_left_out())
         self.places = {side.name: at for at, side in enumerate(self.sides)}
         self.figures = _stacked([measured[side] for side in self.sides])
+        self.reliable = (self.figures.reliable == 1) & ~self._too_few_mistakes()
         self._by_confidence = {resampling.confidence: self.figures}
         self.pairs = list(itertools.combinations(range(len(self.sides)), 2))  # earlier, later
 
@@ -64,6 +66,14 @@ class UnpairedTests:
         self.whole = UnpairedTest(self, WHOLE)
         self.slices = {self.keys[at - 1]: UnpairedTest(self, at) for at in columns.tolist()}
         self.undefined: list[Key] = [key for key in self.keys if key not in self.slices]
+
+    def _too_few_mistakes(self) -> Array:
+        """Or too few hits. An interval then allows for so much that the test errs towards silence."""
+        values = self.figures.value
+        if self.spec.metric.bounds != (0, 1):
+            return np.zeros(values.shape, bool)
+        rows = np.array([side.rows_behind for side in self.sides])
+        return rows * np.minimum(values, 1 - values) < _FEWEST_MISTAKES
 
     def why_left_out(self) -> str:
         return (
@@ -148,12 +158,11 @@ class UnpairedTest:
 
     @lazy
     def results(self) -> dict[Any, SideResult]:
-        figures = zip(
-            *(each[:, self._column].tolist() for each in self._tests.figures), strict=True
-        )
+        columns = (*self._tests.figures[:3], self._tests.reliable)
+        figures = zip(*(each[:, self._column].tolist() for each in columns), strict=True)
         return {
             side.name: SideResult(
-                Interval(value, low, high, self.confidence, reliable == 1),
+                Interval(value, low, high, self.confidence, reliable),
                 int(side.numbers.n_unanswered[self._column]),
                 int(side.numbers.n_samples[self._column]),
             )
@@ -165,7 +174,9 @@ class UnpairedTest:
         return sum(each.n_samples for each in self.results.values())
 
     def is_reliable(self, model: Any, reference: Any) -> bool:
-        return all(self.results[each].interval.reliable for each in (model, reference))
+        """Intervals that are too wide for want of mistakes can still rule out a loss."""
+        places = [self._tests.places[each] for each in (model, reference)]
+        return bool((self._tests.figures.reliable[places, self._column] == 1).all())
 
     def ends(self, model: Any, reference: Any, confidence: float) -> tuple[float, float]:
         figures, places = self._tests.figures_at(confidence), self._tests.places
