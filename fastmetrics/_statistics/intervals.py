@@ -51,6 +51,7 @@ class Estimate:
         self.spec, self.value, self.least, self.most = spec, value, least, most
         self.low, self.high = np.full((2, value.size), np.nan)
         self.reliable, self.confidence = np.zeros(value.size, bool), np.nan
+        self.widened = np.zeros(value.size, bool)  # unreliable only as coarse bins made it wide
         self.bias = np.zeros(value.size)  # as far as it is known; a mean over slices keeps it all
         self.no_interval: str | None = None
         self.spreads: dict[int, Spread] = {}

@@ -84,6 +84,7 @@ def _widen_by_bounds(found: Estimate) -> None:
     least, most = found.spec.metric.bounds
     low, high = found.low - (found.value - found.least), found.high + (found.most - found.value)
     sharp = (found.most - found.least) < (high - low) / 20
+    found.widened = found.reliable & ~sharp
     found.set_interval(
         slice(None), np.fmax(low, least), np.fmin(high, most), found.reliable & sharp
     )
