@@ -40,6 +40,7 @@ def __dir__() -> list[str]:
 def evaluate(
     source: Any,
     *,
+    metric: str | None = None,
     ci: float | bool | None = None,
     resamples: int = 2000,
     seed: int = 0,
@@ -59,6 +60,8 @@ def evaluate(
     The source and the other keywords are those of `fastmetrics.evaluate`. The source may also be a
     `Confusion`, `Scores` or `Slices`, to which only `pos_label` of those keywords applies.
 
+    metric
+        Joins the figures, ranks the slices, and is the one that the trend of `every` follows.
     ci, resamples, seed
         Adds confidence intervals at this level; True is 0.95.
     require, require_each
@@ -70,7 +73,9 @@ def evaluate(
     """
     _keywords.check_known("evaluate", keywords, EvaluateKeywords)
     pos_label = keywords.get("pos_label")
-    questions = Questions.checked(require, require_each, min_rows, ci, resamples, seed, pos_label)
+    questions = Questions.checked(
+        require, require_each, min_rows, ci, resamples, seed, pos_label, metric
+    )
     outputs = Outputs.checked(title, format, output=output, plot=plot, save=save, errors=errors)
     if _of_counts.is_counts(source):
         _keywords.refuse_on_counts(source, {**keywords, "errors": errors})
@@ -86,6 +91,7 @@ def evaluate(
 def merge(
     source: Any,
     *,
+    metric: str | None = None,
     pos_label: Label = None,
     ci: float | bool | None = None,
     resamples: int = 2000,
@@ -104,7 +110,9 @@ def merge(
     The source is a file of saved counts, a glob, a `Confusion`, `Scores` or `Slices`, or a list of
     any of those.
     """
-    questions = Questions.checked(require, require_each, min_rows, ci, resamples, seed, pos_label)
+    questions = Questions.checked(
+        require, require_each, min_rows, ci, resamples, seed, pos_label, metric
+    )
     outputs = Outputs.checked(title, format, output=output, plot=plot, save=save)
     return _of_counts.merge(source, questions, outputs)
 

@@ -1,7 +1,7 @@
 """The conditions of `--where`, and the texts of `--na`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +13,41 @@ from .._inputs.keys import instant_of
 from .._inputs.labels import plain
 from .._inputs.spelling import DECIMAL, as_text, number_or_boolean
 from .._readers.batch import Ref
+from .bounds import COMPARISONS, Bound, bound_of
+
+_EQUALITY = re.compile(r"(?s)\s*(.+?)\s*(!=|==?)\s*(.*?)\s*")
+_RANGE = re.compile(r"(?s)\s*([^=]+?)\s*([<>]=?)\s*([^=<>]*?)\s*")
 
 
 class Condition(NamedTuple):
     column: Ref
-    values: tuple[str, ...]  # the empty text stands for an empty cell
-    equal: bool
+    values: tuple[str, ...]  # the empty text stands for an empty cell; a range has one
+    comparison: str = "="
+    literal: str | None = None  # of "a>=1", the column "a>" that it would name as an equality
 
     def __str__(self) -> str:
-        return f"{self.column}{'=' if self.equal else '!='}{' or '.join(self.values)}"
+        return f"{self.column}{self.comparison}{' or '.join(self.values)}"
+
+    @property
+    def is_range(self) -> bool:
+        return self.comparison in COMPARISONS
+
+    @property
+    def bound(self) -> Bound:
+        return bound_of(self.comparison, self.values[0])
 
     def holds(self, column: Column) -> Array:
-        return rows_that_spell(column, self.values) == self.equal
+        if not self.is_range:
+            return rows_that_spell(column, self.values) == (self.comparison == "=")
+        from .ranges import as_arrow  # reports on counts import this module, and need no pyarrow
+
+        return self.within((), as_arrow(column), lambda _: f"the column {self.column}")
+
+    def within(self, na: tuple[str, ...], array: Any, locate: Callable[[int], str]) -> Array:
+        """`holds` for a range, on an Arrow array."""
+        from .ranges import within
+
+        return within(array, self.bound, na, f"--where {self}", locate)
 
 
 def texts_of(given: Any) -> tuple[str, ...]:
@@ -34,15 +57,41 @@ def texts_of(given: Any) -> tuple[str, ...]:
 
 
 def conditions_of(given: Any) -> tuple[Condition, ...]:
-    """From texts such as "a=b", or a dict. Several values for one column are alternatives."""
+    """From texts such as "a=b" and "a<1", or a dict."""
     if isinstance(given, Mapping):
-        return tuple(Condition(column, texts_of(values), True) for column, values in given.items())
-    found: dict[tuple[str, bool], list[str]] = {}
-    for text in () if given is None else texts_of(given):
-        if not (match := re.fullmatch(r"(?s)\s*(.+?)\s*(!=|==?)\s*(.*?)\s*", text)):
-            raise InvalidParameterError(f"--where needs COL=VALUE or COL!=VALUE, not {shown(text)}")
-        found.setdefault((match[1], match[2] != "!="), []).append(match[3])
-    return tuple(Condition(column, tuple(found[column, equal]), equal) for column, equal in found)
+        return tuple(Condition(column, texts_of(values)) for column, values in given.items())
+    return _gathered(map(_condition_of, () if given is None else texts_of(given)))
+
+
+def settled(
+    conditions: tuple[Condition, ...], is_column: Callable[[str], bool]
+) -> tuple[Condition, ...]:
+    """Once the columns are known: "a>=1" is an equality if one is named "a>"."""
+    return _gathered(
+        Condition(each.literal, each.values) if each.literal and is_column(each.literal) else each
+        for each in conditions
+    )
+
+
+def _condition_of(text: str) -> Condition:
+    equality, in_range = _EQUALITY.fullmatch(text), _RANGE.fullmatch(text)
+    if in_range:
+        return Condition(in_range[1], (in_range[3],), in_range[2], equality and equality[1])
+    if equality:
+        return Condition(equality[1], (equality[3],), "!=" if equality[2] == "!=" else "=")
+    raise InvalidParameterError(
+        f"--where needs COL=VALUE, or one of != < <= > >= in the place of =, not {shown(text)}"
+    )
+
+
+def _gathered(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """Several values for one column are alternatives, while every range must hold."""
+    found: dict[Any, Condition] = {}
+    for each in conditions:
+        key = each if each.is_range else (each.column, each.comparison)
+        earlier = found[key].values if key in found and not each.is_range else ()
+        found[key] = each._replace(values=earlier + each.values)
+    return tuple(found.values())
 
 
 def _meaning(entry: Any) -> Any:

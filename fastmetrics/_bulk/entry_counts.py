@@ -58,7 +58,7 @@ def _check_slices(table: Table, plan: Plan) -> None:
     if at_most > MOST_SLICES and table.project(*axes).size > MOST_SLICES:
         raise ValueError(
             f"--by gives more than the limit of {MOST_SLICES:,} slices; is it a column of ids, "
-            "times or measurements?"
+            "times or measurements? --every cuts times into periods"
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict, Unpack, overload
 from .._base.errors import warn
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, MaxBins
+from .._counting.periods import Every
 from .._results.confusion import Confusion
 from .._results.scores import Scores
 from .._results.slices import Slices, result_of
@@ -45,6 +46,8 @@ class _OfPredictions(_OfRows, total=False):
     scheme: str | None
     ignore_tokens: bool
     logits: bool
+    every: Every | None
+    by_from: Literal["gold", "pred"] | None
 
 
 class CountingKeywords(_OfPredictions, total=False):
@@ -136,6 +139,8 @@ def evaluate(
     true: Columns = None,
     pred: Columns = None,
     by: Columns = None,
+    every: Every | None = None,
+    by_from: Literal["gold", "pred"] | None = None,
     groups: Columns = None,
     correct: Columns = None,
     weight: str | int | None = None,
@@ -175,6 +180,10 @@ def evaluate(
         The labels' columns. Columns of lists, or several 0/1 columns each, are multilabel.
     by
         Slices the counts. A list of columns gives tuples as keys. An empty cell is the key None.
+    every
+        "hour", "day", "week" or "month": cuts the column of `by` that holds times into periods.
+    by_from
+        "pred" takes the columns of `by` from the predictions, where `gold` has them too.
     correct
         In the place of both: marks of 1 or true for right, and 0 or false. They give accuracy.
     groups, weight, count, labels, ignore
@@ -185,7 +194,8 @@ def evaluate(
     missing
         "wrong" or "drop": what becomes of rows that lack a prediction. By default, an error.
     where
-        Counts only the rows that meet "COL=VALUE" or "COL!=VALUE", a list of those, or a dict.
+        Counts only the rows that meet "COL=VALUE", "COL!=VALUE" or a range such as "COL>=VALUE"; a
+        list of those; or a dict.
     na, unlabelled
         Texts that stand for an empty cell; and "drop" to leave out the rows that have no truth.
     label_type

@@ -24,6 +24,7 @@ def merge_counts(paths: Sequence[str], parts: list[Counts], notes: Notes) -> Cou
     """`paths` names the parts in messages."""
     parts = _what_all_hold(paths, parts, notes)
     _check_entity_groups(paths, parts)
+    _check_all_are_cut(paths, parts)
     for misfit in misfits(
         [Part(p, c.origin, c.options, [c.tally]) for p, c in zip(paths, parts, strict=True)]
     ):
@@ -124,6 +125,16 @@ def _check_entity_groups(paths: Sequence[str], parts: list[Counts]) -> None:
         raise ValueError(
             f"{kinds[TEXT]} was counted with --groups, and {kinds[NUMBERS]} without; pass it for "
             "all parts or for none"
+        )
+
+
+def _check_all_are_cut(paths: Sequence[str], parts: list[Counts]) -> None:
+    """Or else a Monday's rows would pass for its week's. A part with no rows has no say."""
+    cut = {bool(c.origin.periods): path for path, c in zip(paths, parts, strict=True) if c.slices}
+    if len(cut) > 1:
+        raise ValueError(
+            f"{cut[True]} was counted with --every, and {cut[False]} without; pass it for all "
+            "parts or for none"
         )
 
 

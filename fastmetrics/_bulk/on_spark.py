@@ -17,12 +17,15 @@ from .._inputs.column import Column
 from .._inputs.unknown import UNKNOWN
 from .._readers.batch import Batch, ColumnRequest, ReadAs
 from .._readers.sources import Source
+from .._readers.times import zone_name
 from .by_id import joined
 from .cells import keys_of, read_cells
 from .conditions import rows_that_spell
 from .entry_counts import Streamed, add_streamed
 from .label_sets import read_label_sets
-from .plan import COUNT, TRUE, WEIGHT, Keep, Plan, Role, having
+from .periods import with_times_cut
+from .plan import COUNT, TRUE, WEIGHT, Keep, Plan, Role, Slot, having
+from .read_log import Zone
 from .score_cells import BLANK_SCORE
 from .score_classes import LEFT_OUT, column_by_entry, roles_of_rows
 from .selection import filtered_rows, with_markers_emptied
@@ -37,6 +40,7 @@ from .spark_columns import (
     sums_in,
     with_unknown_scores_zeroed,
 )
+from .spark_ranges import coarse_times, range_verdicts
 from .spark_scores import bins_on_spark, sql_functions, sums_on_spark, with_probabilities
 from .stream import count_batch
 
@@ -53,21 +57,28 @@ def count_on_spark(plan: Plan) -> Streamed:
         columns = with_unknown_scores_zeroed(columns, plan)
     plan, kind = replace(plan, headings=headings), kind_of_weights(columns)
     keys, sums = (find(columns, plan, multilabel=multilabel) for find in (keys_in, sums_in))
+    verdicts, faults = range_verdicts(columns, plan)
+    keys, sums = keys | coarse_times(columns, plan) | verdicts, sums | faults
     names = {key: f"c{at}" for at, key in enumerate([*keys, *sums])}
     grouped = frame.groupBy(*(column.alias(names[key]) for key, column in keys.items()))
     cells = grouped.agg(*(column.alias(names[key]) for key, column in sums.items())).toArrow()
     options = {slot: each.option for slot, each in plan.columns.items()} | plan.label_slots()
     wanted = {
         key: ColumnRequest(name, ReadAs.NUMBER, "a sum of the rows")
-        if key in sums or key == BLANK_SCORE
+        if key in sums or key in verdicts or key == BLANK_SCORE
         else ColumnRequest(name, ReadAs.LABEL, options.get(key, "--threshold"))
         for key, name in names.items()
     }
+    zones = set[Zone]()
+    for slot, each in with_times_cut(plan, zones).slots(Role.BY).items():
+        wanted[slot] = each._replace(ref=names[slot])
     with Source(cells, [], plan.form, "the frame's distinct rows") as source:
         batches = [_with_markers_emptied(piece(), plan) for piece in source.pieces(wanted)]
     plan = replace(plan, na=())
     parts = [count_batch(batch, plan, _amounts(batch, plan, kind))[0] for batch in batches]
-    counts, log = total = add_streamed(parts, plan)
+    counts, log = add_streamed(parts, plan)
+    log = log._replace(zones=frozenset(_in_session(each, frame, columns) for each in zones))
+    total = Streamed(counts, log)
     if Keep.BINS not in plan.keep or not counts.tally.statuses.size:
         return total
     rows = _scored_rows(frame, {names[key]: column for key, column in keys.items()}, columns)
@@ -80,6 +91,13 @@ def count_on_spark(plan: Plan) -> Streamed:
         tally = counts.tally._replace(bins=tables[0], sums=tables[1], max_bins=plan.bin_limit)
         return Streamed(counts._replace(tally=tally), log)
     return total
+
+
+def _in_session(zone: Zone, frame: Any, columns: SparkColumns) -> Zone:
+    """Spark's timestamps have the zone of its session, which their text no longer says."""
+    if columns[Slot(Role.BY, zone.place)].type_name != "timestamp":
+        return zone
+    return zone._replace(name=zone_name(frame.sparkSession.conf.get("spark.sql.session.timeZone")))
 
 
 def _check_countable(plan: Plan, headings: tuple[str, ...], *, multilabel: bool) -> None:

@@ -1,7 +1,8 @@
 """`Plan`: what to read, and what to keep of it. `planning.py` makes one, and `run.py` runs it."""
 
 import enum
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from .._counting.tasks import ENTITIES, MULTILABEL, Task
 from .._inputs.tags import Rule
 from .._inputs.unknown import BLANK_MARK, mark_of
 from .._readers.batch import ColumnRequest, Format, ReadAs, Ref
-from .conditions import Condition
+from .bounds import bound_of
+from .conditions import Condition, settled
 from .spool import Spool
 from .thresholds import Cut
 
@@ -107,6 +109,10 @@ class Plan:
     missing: str | None = None
     unlabelled: str | None = None
 
+    # How rows are sliced.
+    every: str | None = None  # the length of the periods that times are cut into
+    by_from: str | None = None  # the side of a join that is asked first for the columns
+
     # The classes, as the user spells them.
     labels: Any = None
     ignore: Any = None
@@ -132,6 +138,25 @@ class Plan:
 
     def with_new_notes(self) -> "Plan":
         return replace(self, form=replace(self.form, notes=Notes()))
+
+    def with_conditions(self, where: tuple[Condition, ...]) -> "Plan":
+        """And with their columns. A range is tested as it is read, so no value of it is kept."""
+        columns = {slot: each for slot, each in self.columns.items() if slot.role is not Role.WHERE}
+        for at, each in enumerate(where):
+            request = ColumnRequest(each.column, ReadAs.LABEL, "--where", each.literal)
+            if each.is_range:
+                test = functools.partial(each.within, self.na)
+                request = request._replace(read_as=ReadAs.DERIVED, derive=test)
+            columns[Slot(Role.WHERE, at)] = request
+        return replace(self, where=where, columns=columns)
+
+    def with_conditions_settled(self, is_column: Callable[[str], bool]) -> "Plan":
+        """Raises for a bound that is no number or time."""
+        where = settled(self.where, is_column)
+        for each in where:
+            if each.is_range:
+                bound_of(each.comparison, *each.values)
+        return self if where == self.where else self.with_conditions(where)
 
     def slots(self, *roles: Role) -> Columns:
         return having(self.columns, *roles)

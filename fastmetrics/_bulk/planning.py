@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import InvalidParameterError, check_choice, check_flag, shown
+from .._counting.periods import LENGTHS
 from .._counting.scores.batches import read_max_bins
 from .._counting.tasks import ENTITIES, MARKS, MULTILABEL, SINGLE_LABEL, Task
 from .._inputs.labels import plain
@@ -19,6 +20,7 @@ from .spool import Spool
 from .thresholds import threshold_of
 
 _CHOICES = {"missing": ("wrong", "drop"), "label_type": ("text", "number"), "unlabelled": ("drop",)}
+_CHOICES |= {"every": LENGTHS, "by_from": ("gold", "pred")}
 _AS_GIVEN = (*_CHOICES, "labels", "ignore", "pos_label", "logits", "max_bins")
 _FROM_TAGS, _ONCE = "entities are found in tags", "each entity counts once"
 _NOT_WITH_ENTITIES = {
@@ -139,8 +141,8 @@ def _plan(sources: list[Any], keywords: Keywords, keep: Keep) -> Plan:
     _check_values(keywords)
     task, where = _task_of(keywords), conditions_of(keywords.get("where"))
     _check_scores(keywords, keep)
+    _check_slicing(keywords)
     columns = _columns_of(keywords, task)
-    columns |= _numbered(Role.WHERE, [each.column for each in where])
     options = {name: keywords[name] for name in _AS_GIVEN if name in keywords}
     options["threshold"] = threshold_of(keywords)
     if task is ENTITIES:
@@ -149,7 +151,8 @@ def _plan(sources: list[Any], keywords: Keywords, keep: Keep) -> Plan:
         options |= {"label_type": "text", "ignore_tokens": keywords.get("ignore_tokens", False)}
     na = () if keywords.get("na") is None else texts_of(keywords["na"])
     gold, dask = keywords.get("gold"), keywords.get("dask")
-    return Plan(tuple(sources), gold, dask, form, columns, (), task, keep, where, na, **options)
+    plan = Plan(tuple(sources), gold, dask, form, columns, (), task, keep, na=na, **options)
+    return plan.with_conditions(where)
 
 
 def _refs(keywords: Keywords, name: str) -> list[Ref]:
@@ -241,3 +244,10 @@ def _check_scores(keywords: Keywords, keep: Keep) -> None:
         raise ValueError("--threshold turns --score into predictions, in the place of --pred")
     if scored and keywords.get("missing") == "wrong" and keep != Keep.PREDICTIONS:
         raise ValueError("no score stands for a mistake, so --score takes only --missing drop")
+
+
+def _check_slicing(keywords: Keywords) -> None:
+    if is_given(keywords, "every") and not is_given(keywords, "by"):
+        raise ValueError("--every cuts a column of times into periods; name that column in --by")
+    if is_given(keywords, "by_from") and not all(is_given(keywords, n) for n in ("by", "gold")):
+        raise ValueError("--by-from chooses a side of a join, so it needs --by and --gold")

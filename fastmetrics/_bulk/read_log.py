@@ -45,6 +45,13 @@ class Spellings(NamedTuple):
     of_scores: bool = False  # whether `columns` are the headings of scores, which name the labels
 
 
+class Zone(NamedTuple):
+    """Of the times in the slicing column at this place."""
+
+    place: int
+    name: str | None
+
+
 class ReadLog(NamedTuple):
     rows: int = 0
     gaps: tuple[tuple[str, Gaps], ...] = ()  # by option
@@ -55,6 +62,7 @@ class ReadLog(NamedTuple):
     notes: Counter[str] = Counter()  # noqa: RUF012
     unlabelled: Counter[tuple[Any, ...]] = Counter()  # noqa: RUF012
     orders: frozenset[tuple[Any, Order]] = frozenset()
+    zones: frozenset[Zone] = frozenset()  # of the times that --every has cut
 
     def refuse_gaps(self) -> None:
         for option, gaps in self.gaps:
@@ -95,4 +103,5 @@ def add_logs(parts: Sequence[ReadLog]) -> ReadLog:
         sum((part.notes for part in parts), Counter()),
         sum((part.unlabelled for part in parts), Counter()),
         frozenset().union(*(part.orders for part in parts)),
+        frozenset().union(*(part.zones for part in parts)),
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._counting.counts import Counts
+from .._readers.batch import find_column
 from .entry_counts import Streamed
 from .on_dask import count_files, count_frame
 from .on_spark import count_on_spark
@@ -40,6 +41,11 @@ def _count_on_a_cluster(plan: Plan, progress: Progress | None) -> Streamed:
             "machine, or on each shard with --save, and merge the counts"
         )
     cluster = _cluster_of(plan.sources[0])
+    if cluster:
+        names = list(map(str, plan.sources[0].columns))
+        plan = plan.with_conditions_settled(
+            lambda n: find_column(names, n, "the frame") is not None
+        )
     if cluster == "pyspark":
         return count_on_spark(plan)
     return (count_frame if cluster == "dask" else count_files)(plan, progress)

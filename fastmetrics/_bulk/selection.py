@@ -35,6 +35,9 @@ def filtered_rows(batch: Batch, plan: Plan) -> Array:
     """Those that fail a condition on any of its columns in the batch."""
     failing = np.zeros(batch.size, bool)
     for slot, column in having(batch.columns, Role.WHERE).items():
+        if plan.where[slot.place].is_range:  # it was tested as it was read
+            failing |= column == 0
+            continue
         if not isinstance(column, Column) or column.values.ndim != 1:
             raise ValueError(f"{batch.locate(slot, 0)}: --where needs one value a row, not a list")
         failing |= ~plan.where[slot.place].holds(column)

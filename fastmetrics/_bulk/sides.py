@@ -28,6 +28,7 @@ def open_pieces(plan: Plan, stack: ExitStack) -> tuple[Iterator[Piece], Source, 
         _open(source, _own_columns(plan, at), plan, stack) for at, source in enumerate(plan.sources)
     ]
     plan = _with_headings(plan, sources[0])
+    plan = plan.with_conditions_settled(functools.partial(_is_heading, [*gold, *sources]))
     sides = _shared_out(plan, gold, sources)
     for side in sides:
         _check_columns_differ(*side)
@@ -42,6 +43,10 @@ def open_pieces(plan: Plan, stack: ExitStack) -> tuple[Iterator[Piece], Source, 
     else:
         batches = by_id(Gold(*sides[0], plan), *sides[1], plan.notes)
     return _as_pieces(batches if gold else with_one_truth(batches, sources, plan)), sources[0], plan
+
+
+def _is_heading(sources: list[Source], name: str) -> bool:
+    return any(find_column(each.reader.columns, name, each.name) is not None for each in sources)
 
 
 def _as_pieces(batches: Iterable[Batch]) -> Iterator[Piece]:
@@ -100,7 +105,9 @@ def _shared_out(plan: Plan, gold: list[Source], sources: list[Source]) -> list[S
         return sides
     sides[0][1].update(plan.slots(Role.ID))
     for slot, column in plan.slots(*OF_THE_ROW).items():
-        having_it = (own for source, own in sides if source.has(column.ref))
+        gold_last = slot.role is Role.BY and plan.by_from == "pred"
+        asked = [*sides[1:], sides[0]] if gold_last else sides
+        having_it = (own for source, own in asked if source.has(column.ref))
         next(having_it, sides[0 if sources[1:] else -1][1])[slot] = column
     for slot, column in plan.slots(Role.WHERE).items():
         if not (tested := [at for at, (source, _) in enumerate(sides) if source.has(column.ref)]):

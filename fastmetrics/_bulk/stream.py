@@ -29,9 +29,10 @@ from .label_sets import (
     tally_label_sets,
     with_blanks_marked,
 )
+from .periods import with_times_cut
 from .plan import TRUE, Keep, Plan, Role, Slot, having
 from .plausible import MOST_FRACTIONS, refuse_floats
-from .read_log import ReadLog
+from .read_log import ReadLog, Zone
 from .score_cells import with_bins
 from .score_classes import column_by_entry, marked
 from .sides import open_pieces
@@ -43,8 +44,9 @@ Progress = Callable[[int, float | None], None]
 
 def count_here(plan: Plan, progress: Progress | None = None) -> Streamed:
     """On one machine, which may be a cluster's worker."""
+    zones = set[Zone]()
     with ExitStack() as stack:
-        pieces, measured, plan = open_pieces(plan, stack)
+        pieces, measured, plan = open_pieces(with_times_cut(plan, zones), stack)
         running = RunningSum(functools.partial(add_streamed, plan=plan))
         kept, rows_read = list[Rows](), 0
         for (counts, log), candidates in stack.enter_context(closing(_counted(pieces, plan))):
@@ -55,6 +57,7 @@ def count_here(plan: Plan, progress: Progress | None = None) -> Streamed:
             if progress:
                 progress(rows_read := rows_read + log.rows, measured.progress())
     counts, log = running.total()
+    log = log._replace(zones=frozenset(zones))
     if kept:
         pa.default_memory_pool().release_unused()  # or it keeps what the reading threads used
     return Streamed(counts._replace(rows=joined_rows(kept) if kept else None), log)

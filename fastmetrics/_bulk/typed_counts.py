@@ -22,6 +22,7 @@ from .._readers.files import is_paths
 from .entry_counts import Streamed
 from .label_sets import in_order
 from .label_types import Labelled, label_sets, label_single, options_of, type_keys
+from .periods import with_periods
 from .plan import TRUE, Keep, Plan, Role, Slot
 from .provenance import keyed_like, note_emptied, origin_of
 from .read_log import ReadLog
@@ -57,7 +58,7 @@ def typed_counts(streamed: Streamed, plan: Plan) -> Counts:
     counts = (_models_numbered if plan.models else _numbered)(counts, log.blank, plan, typing)
     counts = counts._replace(origin=origin_of(plan, counts, written, typing))
     note_emptied(counts, plan.notes.add)
-    return _with_orders(counts, plan)
+    return with_periods(_with_orders(counts, plan), plan, log.zones)
 
 
 def _with_orders(counts: Counts, plan: Plan) -> Counts:

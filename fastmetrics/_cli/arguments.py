@@ -60,7 +60,8 @@ def _joining(command: ArgumentParser) -> None:
 
 def _choosing_rows(command: ArgumentParser) -> Add:
     add = _task(command, "Choose and weigh the rows")
-    add("--where", action="append", metavar="COL=VALUE", help="only such rows; also !=; repeatable")
+    text = "only such rows; also !=, and < <= > >= on numbers and times; repeatable"
+    add("--where", action="append", metavar="COL=VALUE", help=text)
     add(
         "--ignore", metavar="LABEL", help="leave out the rows, or multilabel cells, with this truth"
     )
@@ -104,6 +105,10 @@ def _tagging(command: ArgumentParser) -> None:
 def _slicing(command: ArgumentParser) -> Add:
     add = _task(command, "Break the figures down, and measure their noise")
     add("--by", **_LIST, help="report on each slice of these columns too")
+    text = "cut the column that holds times into periods"
+    add("--every", choices=("hour", "day", "week", "month"), help=text)
+    text = "the side of a join to take them from, if both have them (default: gold)"
+    add("--by-from", choices=("gold", "pred"), help=text)
     add("--groups", **_LIST, help="rows that share these values are not independent")
     return add
 
@@ -113,7 +118,10 @@ def _resampling(add: Add) -> None:
     add("--seed", type=int, default=0, metavar="N", help="of the resamples (default: 0)")
 
 
-def _intervals(add: Add) -> None:
+def _figures(add: Add) -> None:
+    add(
+        "--metric", metavar="NAME", help="add this one, and use it for the trend and to rank slices"
+    )
     text = "add confidence intervals (default level: 0.95)"
     add("--ci", type=float, nargs="?", const=0.95, metavar="LEVEL", help=text)
     _resampling(add)
@@ -182,7 +190,7 @@ def _eval(command: ArgumentParser) -> None:
     text = "predict by --score >= T, holding no score; a,b,c for each label's"
     add("--threshold", type=thresholds, metavar="T", help=text)
     _binning(add)
-    _intervals(_slicing(command))
+    _figures(_slicing(command))
     _requiring(command)
     add = _writing(command)
     add("--errors", metavar="FILE", help="write the rows that were wrong (.csv or .parquet)")
@@ -195,7 +203,7 @@ def _eval(command: ArgumentParser) -> None:
 
 def _merge(command: ArgumentParser) -> None:
     _positive(add := _task(command, "Choose the figures"))
-    _intervals(add)
+    _figures(add)
     _requiring(command)
     _saving(_writing(command))
 

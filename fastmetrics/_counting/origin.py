@@ -10,6 +10,7 @@ from .._inputs.labels import values_of
 from .._inputs.orders import Orders
 from .._inputs.spelling import as_text, number_or_boolean
 from .options import Options
+from .periods import Periods
 from .tallies import Tally
 
 Key = TypeVar("Key", bound=Hashable)
@@ -39,6 +40,8 @@ class Origin(NamedTuple):
         By slicing column and key, how a key that became a number was written, if not so.
     orders
         By the place of a slicing column, the orders that it declared for its keys.
+    periods
+        How a slicing column of times was cut, if one was.
     """
 
     sources: frozenset[str] = frozenset()
@@ -46,6 +49,7 @@ class Origin(NamedTuple):
     unlabelled: Mapping[tuple[Any, ...], int] = _EMPTY
     spellings: Mapping[tuple[str, Any], frozenset[str]] = _EMPTY
     orders: Mapping[int, Orders] = _EMPTY
+    periods: Periods | None = None
 
     def with_orders(self, orders: Mapping[int, Orders]) -> "Origin":
         if not any(orders.values()):
@@ -66,7 +70,10 @@ class Origin(NamedTuple):
             if own and own[place] == key
         }
         orders = {at - (at > place): each for at, each in self.orders.items() if at != place}
-        return Origin(settings=self.settings, unlabelled=unlabelled, orders=orders)
+        periods = None
+        if self.periods and (at := self.periods.place) != place:
+            periods = self.periods._replace(place=at - (at > place))
+        return Origin(settings=self.settings, unlabelled=unlabelled, orders=orders, periods=periods)
 
     def setting(self, option: str) -> str | None:
         """The value that all parts had, if they had one."""
@@ -102,7 +109,19 @@ def add_origins(origins: Iterable[Origin]) -> Origin:
         unlabelled,
         _united(origin.spellings for origin in filled),
         _united(origin.orders for origin in filled),
+        _shared_periods(filled),
     )
+
+
+def _shared_periods(origins: list[Origin]) -> Periods | None:
+    """Raises if they differ, as one name would then stand for different stretches of time."""
+    found = list(dict.fromkeys(origin.periods for origin in origins if origin.periods))
+    if found[1:]:
+        raise ValueError(
+            f"some counts are cut into {found[0]}, and others into {found[1]}; count all with the "
+            "same --by and --every, on times in one zone"
+        )
+    return found[0] if found else None
 
 
 def _united(parts: Iterable[Mapping[Key, frozenset[Value]]]) -> dict[Key, frozenset[Value]]:

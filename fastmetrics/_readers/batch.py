@@ -24,6 +24,7 @@ class ReadAs(enum.Enum):
     NUMBER = enum.auto()  # as finite numbers; scores may be NaN, and lists of them are a matrix
     ID = enum.auto()  # as an Arrow array of strings or of int64
     POSSIBLE_ID = enum.auto()  # nobody named it, so it is never an error: an Arrow array, or nulls
+    DERIVED = enum.auto()  # as whatever the request's `derive` makes of an Arrow array
     FILE = enum.auto()  # no column, but each row's file: a Column that is named for the file's unit
     LINE = enum.auto()  # nor is this, but each row's number there, as messages give it
 
@@ -65,7 +66,9 @@ class ColumnRequest(NamedTuple):
     ref: Ref
     read_as: ReadAs
     option: str  # that named it
-    unsplit: str | None = None  # the list that named it, which may itself be a column's name
+    unsplit: str | None = None  # the text that named it, which may itself be a column's name
+    # Takes an Arrow array and a function that locates a row. Of labels, it gets only times.
+    derive: Callable[[Any, Callable[[int], str]], Any] | None = None
 
 
 def _only(column: Any, rows: Array | slice) -> Any:

@@ -16,6 +16,7 @@ from .._inputs.targets import LabelSets
 from .batch import Batch, ColumnKey, ColumnRequest, ReadAs
 from .ids import read_ids
 from .plain import is_list, members_of, plain, times_as_text
+from .times import holds_times
 
 Locate = Callable[[int], str]
 # A number as NumPy 2 and PyTorch print it in a list: np.float32(0.1), tensor(0.1, device='cpu').
@@ -45,6 +46,13 @@ def convert(array: Any, wanted: ColumnRequest, locate: Locate) -> Any:
     return column.astype(np.float16) if is_half else column
 
 
+def request_for(array: Any, wanted: ColumnRequest) -> ColumnRequest:
+    """Labels that turn out to be times are derived, if the request has a way to."""
+    if wanted.derive and wanted.read_as is ReadAs.LABEL and holds_times(plain(array)):
+        return wanted._replace(read_as=ReadAs.DERIVED)
+    return wanted
+
+
 def _innermost(kind: Any) -> Any:
     """The type of the values within any lists, dictionaries and extension types."""
     inner = getattr(kind, "storage_type", None) or getattr(kind, "value_type", None)
@@ -57,6 +65,8 @@ def _converted(array: Any, wanted: ColumnRequest, locate: Locate) -> Any:
         array = chunks[0] if len(chunks) == 1 else _joined([plain(each) for each in chunks])
     if wanted.read_as is ReadAs.POSSIBLE_ID:
         return plain(array)
+    if wanted.derive and request_for(array, wanted).read_as is ReadAs.DERIVED:
+        return wanted.derive(plain(array), locate)
     # The kernel reads the string views of labels as they are.
     if wanted.read_as is not ReadAs.LABEL or array.type != pa.string_view() or array.null_count:
         array = plain(array)
@@ -162,15 +172,21 @@ def _matrix(lists: Any, wanted: ColumnRequest, locate: Locate) -> Array:
     return matrix
 
 
-def _numbers(array: Any, wanted: ColumnRequest, locate: Locate) -> Array:
+def read_numbers(array: Any, option: str, locate: Locate) -> Any:
+    """Text and decimals as an Arrow array of numbers. Other types pass through."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     if is_text(array.type):
-        array = _parsed(array.cast(pa.string()), wanted, locate)
+        array = _parsed(array.cast(pa.string()), option, locate)
     elif pa.types.is_decimal(array.type):  # a direct cast does not give the nearest float
         array = array.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_null(array.type):
         array = array.cast(pa.float64())
+    return array
+
+
+def _numbers(array: Any, wanted: ColumnRequest, locate: Locate) -> Array:
+    array = read_numbers(array, wanted.option, locate)
     values = array.to_numpy(zero_copy_only=False)
     if not array.null_count and values.dtype.kind not in "biuf":
         raise ValueError(
@@ -196,11 +212,8 @@ def _has_room_for_nan(array: Any, values: Array) -> bool:
     return pa.types.is_floating(array.type) or not (np.abs(values) >= 2**53).any()
 
 
-def _parsed(text: Any, wanted: ColumnRequest, locate: Locate) -> Any:
-    if (
-        wanted.option == "--count"
-        and (row := pc.index(pc.ends_with(text, ".000"), True).as_py()) >= 0
-    ):
+def _parsed(text: Any, option: str, locate: Locate) -> Any:
+    if option == "--count" and (row := pc.index(pc.ends_with(text, ".000"), True).as_py()) >= 0:
         raise ValueError(
             f"{locate(row)}: --count has {shown(text[row].as_py())}, whose point could mark "
             "thousands or decimals; save the column as plain whole numbers"
@@ -219,7 +232,7 @@ def _parsed(text: Any, wanted: ColumnRequest, locate: Locate) -> Any:
         if not decimal_comma or pc.any(pc.match_substring(written, ".")).as_py():
             row = pc.index(has_comma, True).as_py()
             raise ValueError(
-                f"{locate(row)}: {wanted.option} has {shown(written[row].as_py())}, whose comma "
+                f"{locate(row)}: {option} has {shown(written[row].as_py())}, whose comma "
                 "could mark thousands or decimals; save the column without thousands separators, "
                 "and with one decimal mark"
             )
@@ -232,7 +245,7 @@ def _parsed(text: Any, wanted: ColumnRequest, locate: Locate) -> Any:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if _casts(text[good:middle], pa.float64()) else (good, middle)
     raise ValueError(
-        f"{locate(good)}: {wanted.option} needs a number, but has {shown(written[good].as_py())}"
+        f"{locate(good)}: {option} needs a number, but has {shown(written[good].as_py())}"
     )
 
 

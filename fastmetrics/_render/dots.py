@@ -8,8 +8,8 @@ from .figures import literal, text_inches, tick_names
 from .names import short_names
 
 _LONGEST_AXIS = 48
-_COLOURS = {"": "#2a72c8", "good": "#2b9348", "bad": "#dd4436", "unsure": "#7f8b9a"}
-_MARKERS = {"": "o", "good": "^", "bad": "v", "unsure": "o"}  # colour alone would not do
+COLOURS = {"": "#2a72c8", "good": "#2b9348", "bad": "#dd4436", "unsure": "#7f8b9a"}
+MARKERS = {"": "o", "good": "^", "bad": "v", "unsure": "o"}  # colour alone would not do
 
 
 class Dot(NamedTuple):
@@ -34,13 +34,13 @@ def dot_chart(dots: Sequence[Dot], axis: str, rules: Sequence[Rule] = (), title:
 
     def draw(ax: Any) -> Any:
         for place, dot in enumerate(dots):
-            colour = _COLOURS[dot.tone]
+            colour = COLOURS[dot.tone]
             if ends := dot.interval:
                 style = "-" if ends.get("reliable", True) else ":"
                 ax.plot([ends["low"], ends["high"]], [place] * 2, style, color=colour, linewidth=2)
-            ax.plot(dot.value, place, _MARKERS[dot.tone], color=colour)
+            ax.plot(dot.value, place, MARKERS[dot.tone], color=colour)
         for rule in rules:
-            ax.axvline(rule.value, c=_COLOURS[rule.tone], ls="--", lw=1, label=rule.name, zorder=1)
+            ax.axvline(rule.value, c=COLOURS[rule.tone], ls="--", lw=1, label=rule.name, zorder=1)
         if any(rule.name for rule in rules):
             ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
         ax.set_yticks(range(len(dots)), names, **literal(names))
@@ -48,7 +48,7 @@ def dot_chart(dots: Sequence[Dot], axis: str, rules: Sequence[Rule] = (), title:
         ax.set_xlabel(label := short_names([axis], _LONGEST_AXIS)[axis], **literal([label]))
         ax.locator_params(axis="x", nbins=5)
         ax.ticklabel_format(axis="x", useOffset=False)
-        ax.grid(axis="x", color=_COLOURS["unsure"], alpha=0.25)
+        ax.grid(axis="x", color=COLOURS["unsure"], alpha=0.25)
         if title:
             ax.figure.suptitle(title, fontsize="medium", **literal([title]))
         return ax

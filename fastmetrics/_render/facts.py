@@ -6,6 +6,7 @@ from typing import Any
 from .._base.errors import counted
 from .document import Facts
 from .numbers import percent
+from .trend import periods_in_words
 
 Record = dict[str, Any]
 _MOST_INPUTS = 12
@@ -75,6 +76,10 @@ def facts(summary: Record) -> Facts:
     elif on := columns.get("on"):
         rows["Joined on"] = _columns(on)
     rows |= {title: _columns(columns.get(option, [])) for option, title in _COLUMNS.items()}
+    if given.get("by_from") == "pred":
+        rows["Slices"] += ", from the predictions first"
+    if periods := given.get("periods"):
+        rows["Periods"] = f"column {periods['column']}, cut into {periods_in_words(periods)}"
     if given.get("highest_score_wins"):
         rows["Predictions"] = "the class with the highest score"
     if given["logits"]:

@@ -10,6 +10,7 @@ from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
 from .names import in_declared_order, key_cells, name_of
 from .numbers import NO_INTERVAL, amount, exact_range, format_share, percent, span
+from .trend import trend_blocks, trend_verdict
 from .verdicts import requirement_blocks
 
 Record = dict[str, Any]
@@ -43,9 +44,14 @@ def scores_blocks(heading: str, record: Record) -> list[Block]:
 
 
 def report_blocks(
-    summary: Record, headings: Headings, charts: Mapping[str, Charts] | None = None
+    summary: Record,
+    headings: Headings,
+    charts: Mapping[str, Charts] | None = None,
+    most: int | None = None,
 ) -> list[Block]:
-    """`charts` may have the "matrix", the "curves" and the "slices"."""
+    """`charts` may have the "trend", the "matrix", the "curves" and the "slices". `most` limits
+    the periods that are listed."""
+    trend = summary.get("trend")
     charts = charts or {}
     scored = summary.get("scored_label") if n_counted(summary) > 2 else None
     footnotes = [note for note in summary["notes"] if note.startswith(NO_INTERVAL)]
@@ -56,11 +62,14 @@ def report_blocks(
     blocks = filled(
         [
             *requirement_blocks(summary.get("requirements", [])),
+            trend_verdict(trend) if trend else None,
             Warnings([note for note in summary["notes"] if note not in footnotes]),
             _size(summary),
             Grid("", ["metric", "value"], headline, role="headline"),
             one_against_rest,
             facts(summary) if "evaluated" in summary else None,
+            charts.get("trend"),
+            *(trend_blocks(trend, most) if trend else ()),
             charts.get("matrix"),
             charts.get("curves"),
             charts.get("slices"),
@@ -186,13 +195,21 @@ def slices_blocks(summary: Record, titles: Mapping[str, str]) -> list[Block]:
     if len(slices) < summary["n_slices"]:
         title = f"The {len(slices):,} weakest of {summary['n_slices']:,} slices"
 
+    if "metric" in summary and title != "Slices":
+        title += f", by {summary['metric']}"
+    sizes = ["rows", "labelled"] if "labelled_share" in slices[0] else ["rows"]
+
+    def size_cells(each: Record) -> list[str]:
+        return [amount(each["n_samples"]), f"{each.get('labelled_share', 1):.1%}"][: len(sizes)]
+
     def grid(title: str, names: list[str]) -> Grid:
         rows: list[list[str | Cell]] = [
-            [*key_cells(each["key"]), amount(each["n_samples"]), *(_figure(each, n) for n in names)]
+            [*key_cells(each["key"]), *size_cells(each), *(_figure(each, n) for n in names)]
             for each in in_declared_order(slices)
         ]
-        mean = [Cell("(mean)"), *map(Cell, [""] * len(by)), *(_figure(means, n) for n in names)]
-        headings = [*by, "rows", *(titles.get(name, name) for name in names)]
+        blanks = map(Cell, [""] * (len(by) + len(sizes) - 1))
+        mean = [Cell("(mean)"), *blanks, *(_figure(means, n) for n in names)]
+        headings = [*by, *sizes, *(titles.get(name, name) for name in names)]
         return Grid(title, headings, [mean, *rows], len(by))
 
     names = list(means["metrics"])

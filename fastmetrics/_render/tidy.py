@@ -25,7 +25,7 @@ def _requirement_rows(outcomes: list[Record]) -> Iterator[tuple[str, Record, str
 def tidy_rows(summary: Record) -> list[list[Any]]:
     """One figure a row: of the whole, of a class, or of a slice."""
     by = list(dict.fromkeys(summary["by"]))
-    ends = ["low", "high", "reliable"] if "confidence" in summary else []
+    ends = ["low", "high", "reliable"] if "confidence" in summary or "trend" in summary else []
     rows: list[list[Any]] = [["scope", *by, "class", "metric", "value", *ends]]
 
     def add(scope: str, record: Record, names: Sequence[str]) -> None:
@@ -51,9 +51,34 @@ def tidy_rows(summary: Record) -> list[list[Any]]:
             "class", each, (*_RATIOS, "support", "tp", "fp", "fn", "tn", *["unknown"] * has_unknown)
         )
     for each in summary["slices"]:
-        add("slice", each, sizes)
+        shares = ("n_unlabelled", "labelled_share") if "labelled_share" in each else ()
+        add("slice", each, (*sizes, *shares))
     add("slice_mean", means_of(summary), ())
+    for scope, record in _trend_records(summary["trend"]) if "trend" in summary else ():
+        add(scope, record, ())
     return rows
+
+
+def _trend_records(trend: Record) -> Iterator[tuple[str, Record]]:
+    """Each with its scope."""
+    metric = trend["metric"]
+    for series in [trend, *trend["series"]]:
+        prefix = "series_" if "key" in series else ""
+
+        def record(period: str, figures: Record, series: Record = series) -> Record:
+            return {"key": {**series.get("key", {}), trend["column"]: period}, "metrics": figures}
+
+        for each in series["periods"]:
+            figures = {name: each[name] for name in ("n_samples", "labelled_share") if name in each}
+            figures |= {metric: each["value"]}
+            figures |= {"worse": int(each["worse"])} if each["tested"] else {}
+            intervals = {"intervals": {metric: each["interval"] or {}}}
+            yield f"{prefix}period", record(each["period"], figures) | intervals
+        for gap in series["gaps"]:
+            yield f"{prefix}gap", record(gap["first"], {"n_periods": gap["n_periods"]})
+        if since := series["since"]:
+            figures = {metric: since["value"], f"{metric}_before": since["before"]}
+            yield f"{prefix}worse_since", record(since["period"], figures)
 
 
 def comparison_rows(summary: Record) -> list[list[Any]]:

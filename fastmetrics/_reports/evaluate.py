@@ -23,9 +23,9 @@ from .report import Report
 def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Outputs) -> Report:
     plan = plan_evaluation(source, with_scores_split(keywords), always_predict=True)
     plan, notes = replace(plan, intervals=questions.resampling is not None), plan.notes
-    for each in questions.requirements:
-        if each.on_scores and Keep.BINS not in plan.keep:
-            raise ValueError(f"{each.metric} needs eval --score, without --threshold")
+    for spec in [questions.metric, *(each.spec for each in questions.requirements)]:
+        if spec and spec.on_scores and Keep.BINS not in plan.keep:
+            raise ValueError(f"{spec.name} needs eval --score, without --threshold")
     if questions.needs_slices and not plan.by:
         raise ValueError("--require-each tests every slice, so it needs --by")
     outputs.check([source, plan.gold], notes, entities=plan.form.entities)

@@ -65,7 +65,7 @@ def evaluated(inputs: Sequence[str], keywords: Keywords) -> Record:
         "threshold": None if threshold is None else np.array(threshold, float).tolist(),
         "threshold_assumed": False,
         "version": VERSION,
-    }
+    } | ({"by_from": keywords["by_from"]} if keywords.get("by_from") else {})
 
 
 def evaluated_counts(inputs: Sequence[str], counts: Counts, pos_label: Any) -> Record:

@@ -9,6 +9,7 @@ from .._base.types import Label
 from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
 from .._counting.tasks import Task
+from .._metrics.specs import MetricSpec, find_any_metric
 from .._render.document import Block
 from .._render.report import report_blocks
 from .._render.tidy import tidy_rows
@@ -20,9 +21,11 @@ from .._storage import loading, saving
 from .._summaries.charts import report_charts
 from .._summaries.headings import headings_of
 from .._summaries.intervals import add_intervals, add_scores
+from .._summaries.labelled import add_labelled_shares
 from .._summaries.labels import Record, spelling_notes, summarise
 from .._summaries.order import order_notes, with_classes_in_order, with_slices_in_order
-from .._summaries.slices import summarise_slices
+from .._summaries.slices import main_metric, summarise_slices
+from .._summaries.trend import periods_record, summarise_trend
 from .evaluated import ignored_cells, text_of
 from .findings import Findings
 from .requirements import Requirement, checked_min_rows, requirements_of
@@ -38,6 +41,7 @@ class Questions(NamedTuple):
     resampling: Resampling | None
     pos_label: str | None
     min_rows: int = 0
+    metric: MetricSpec | None = None  # of the trend, and to rank the slices by
 
     @classmethod
     def checked(
@@ -49,12 +53,16 @@ class Questions(NamedTuple):
         resamples: int,
         seed: int,
         pos_label: Label,
+        metric: str | None,
     ) -> "Questions":
         resampling = None
         if ci is not None and ci is not False:
             resampling = Resampling.checked(0.95 if ci is True else ci, resamples, seed)
         requirements = requirements_of(require, require_each)
-        questions = cls(requirements, resampling, text_of(pos_label), checked_min_rows(min_rows))
+        spec = None if metric is None else find_any_metric(metric)
+        questions = cls(
+            requirements, resampling, text_of(pos_label), checked_min_rows(min_rows), spec
+        )
         if min_rows is not None and not questions.needs_slices:
             raise ValueError(
                 "--min-rows spares small slices their test, so it needs --require-each"
@@ -121,13 +129,13 @@ class Evaluation(Findings):
         charts = report_charts(self._counts, self._ordered, summary, resampling)
         summary = with_classes_in_order(summary, self._counts.options)
         summary = with_slices_in_order(summary, self._counts.origin.orders)
-        return report_blocks(summary, headings_of(summary), charts)
+        return report_blocks(summary, headings_of(summary), charts, _MOST_LISTED.get(form))
 
     def rows(self) -> Sequence[Sequence[Any]]:
         return tidy_rows(self.summary("csv"))
 
     def state(self) -> Record:
-        requirements, resampling, pos_label, min_rows = self._questions
+        requirements, resampling, pos_label, min_rows, metric = self._questions
         return {
             "counts": saving.encode(self._counts),
             "require": [each.text for each in requirements if not each.of_each_slice],
@@ -135,6 +143,7 @@ class Evaluation(Findings):
             "resampling": resampling and tuple(resampling),
             "pos_label": pos_label,
             "min_rows": min_rows,
+            "metric": metric and metric.name,
             "about": self._about,
             "unbinned": self._unbinned,
             "tuples": self._tuples,
@@ -147,13 +156,14 @@ class Evaluation(Findings):
             state["resampling"] and Resampling(*state["resampling"]),
             state["pos_label"],
             state.get("min_rows", 0),
+            find_any_metric(state["metric"]) if state.get("metric") else None,
         )
         counts = loading.decode(state["counts"], "the pickle")
         return cls(counts, questions, state["about"], state["unbinned"], state["tuples"])
 
     def _summarised(self, most: int | None) -> Record:
         counts, ordered, about = self._counts, self._ordered, dict(self._about)
-        requirements, resampling, written, min_rows = self._questions
+        requirements, resampling, written, min_rows, metric = self._questions
         if written is not None:
             _check_has_positive(counts.options.task)
         pos_label, given = ordered.positive_from_text(written), about.pop("evaluated")
@@ -161,7 +171,12 @@ class Evaluation(Findings):
         summary |= about | {"notes": about["notes"] + summary["notes"]}
         summary["metrics"] |= self._unbinned
         chosen = counts.options.pos_label(pos_label)
-        _add_required(summary, ordered, requirements, chosen)
+        named = [(each.spec, each.of_each_slice) for each in requirements if each.spec]
+        if metric:
+            _check_ranks(metric, counts)
+            named.append((metric, bool(counts.by)))
+            summary["metric"] = metric.name
+        _add_named(summary, ordered, named, chosen)
         outcomes = [
             each.on_slices(counts, ordered, chosen, min_rows)
             if each.of_each_slice
@@ -171,16 +186,25 @@ class Evaluation(Findings):
         summary["notes"] += self._notes_on_options(summary, chosen) + order_notes(counts)
         if resampling:
             add_intervals(summary, ordered, chosen, resampling)
-        summary |= summarise_slices(counts, ordered, summary["pos_label"], most, resampling)
-        for each in summary["slices"]:
-            each["n_unlabelled"] = counts.origin.unlabelled.get(tuple(each["key"].values()), 0)
+        summary |= summarise_slices(counts, ordered, summary["pos_label"], most, resampling, metric)
+        add_labelled_shares(summary, counts)
+        if counts.origin.periods and counts.slices:
+            summary["trend"] = self._trend(summary["pos_label"])
         if resampling and counts.slices and "slice_mean_intervals" not in summary:
             summary["notes"].append(
                 "The mean over so many slices gets its interval with --format json or csv."
             )
-        given = given | ignored_cells(counts.options)
+        given = given | ignored_cells(counts.options) | periods_record(counts)
         passed = all(each["passed"] for each in outcomes) if outcomes else None
         return {"passed": passed, "requirements": outcomes} | summary | {"evaluated": given}
+
+    def _trend(self, pos_label: Label) -> Record:
+        """It is the same in every format."""
+        if self._summaries:
+            return self._any_summary["trend"]
+        spec = self._questions.metric or main_metric(self._ordered, pos_label)
+        resampling = self._questions.resampling or _CHARTED
+        return summarise_trend(self._counts, spec, pos_label, resampling)
 
     def _notes_on_options(self, summary: Record, pos_label: Label) -> list[str]:
         """On those that may not do what the user meant."""
@@ -209,25 +233,27 @@ def _check_has_positive(task: Task) -> None:
         raise ValueError("right/wrong marks have no classes, so they go without --pos-label")
 
 
-def _add_required(
-    summary: Record,
-    ordered: OrderedCounts,
-    requirements: list[Requirement],
-    pos_label: Label,
+def _check_ranks(metric: MetricSpec, counts: Counts) -> None:
+    """Periods are not ranked, so a trend may follow a metric that has no better way."""
+    if counts.by and not counts.origin.periods:
+        metric.check_judges()
+
+
+def _add_named(
+    summary: Record, ordered: OrderedCounts, named: list[tuple[MetricSpec, bool]], pos_label: Label
 ) -> None:
-    """Adds the usual metrics on scores, and any others that the requirements name."""
+    """Adds the usual metrics on scores, and those that were named, each with whether the slices
+    need it too."""
     options, on_scores = ordered.options, []
-    for each in requirements:
-        if each.spec is None:
-            continue
-        if each.on_scores and options.scoring:
-            on_scores.append(each.spec)
-        elif each.on_scores and (each.of_each_slice or each.metric not in summary["metrics"]):
-            raise ValueError(" ".join([f"{each.metric} needs counted scores.", *summary["notes"]]))
+    for spec, by_slice in named:
+        if spec.on_scores and options.scoring:
+            on_scores.append(spec)
+        elif spec.on_scores and (by_slice or spec.name not in summary["metrics"]):
+            raise ValueError(" ".join([f"{spec.name} needs counted scores.", *summary["notes"]]))
         elif not options.has_predictions:
-            raise ValueError(f"{each.metric} needs predictions, but these files hold only scores")
-        elif not each.on_scores:
-            (found,) = estimate([each.spec], ordered, pos_label=pos_label)
-            summary["metrics"][each.metric] = each.spec.as_number(found.value.item())
+            raise ValueError(f"{spec.name} needs predictions, but these files hold only scores")
+        elif not spec.on_scores:
+            (found,) = estimate([spec], ordered, pos_label=pos_label)
+            summary["metrics"][spec.name] = spec.as_number(found.value.item())
     if options.scoring:
         add_scores(summary, ordered, on_scores)

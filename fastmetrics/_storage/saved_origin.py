@@ -2,11 +2,13 @@
 
 from .._counting.counts import Counts
 from .._counting.origin import Origin
+from .._counting.periods import LENGTHS, Periods
 from .fields import KEY_TYPES, Record, field, lists_of, require
 
 
 def origin_record(origin: Origin) -> Record:
-    return {
+    periods = {"periods": origin.periods._asdict()} if origin.periods else {}
+    return periods | {
         "sources": sorted(origin.sources),
         "settings": {option: sorted(values) for option, values in origin.settings.items()},
         "unlabelled": [{"key": list(key), "rows": rows} for key, rows in origin.unlabelled.items()],
@@ -35,6 +37,14 @@ def with_origin(counts: Counts, record: Record) -> Counts:
     }
     require(all(spellings.values()), "'written' is empty")
     by_option = {option: texts(settings, option) for option in settings}
-    return counts._replace(
-        origin=Origin(texts(record, "sources"), by_option, unlabelled, spellings)
-    )
+    origin = Origin(texts(record, "sources"), by_option, unlabelled, spellings)
+    if "periods" in record:
+        origin = origin._replace(periods=_periods(field(record, "periods", dict), counts))
+    return counts._replace(origin=origin)
+
+
+def _periods(record: Record, counts: Counts) -> Periods:
+    place, every = field(record, "place", int), field(record, "every", str)
+    require(0 <= place < len(counts.by), "'place' in 'periods' does not fit 'by'")
+    require(every in LENGTHS, "'every' is no length of a period")
+    return Periods(place, every, field(record, "zone", str, type(None)))

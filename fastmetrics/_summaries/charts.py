@@ -15,6 +15,7 @@ from .._render.dots import Dot, Rule, dot_chart
 from .._render.heatmap import heat_chart
 from .._render.names import key_cells
 from .._render.numbers import percent
+from .._render.trend_chart import trend_charts
 from .._statistics.estimate import estimate
 from .._statistics.intervals import Resampling, why_no_intervals
 from .curves import calibration_line, ranking_figures, ranking_lines, usual_score_metrics
@@ -49,7 +50,10 @@ def report_charts(
         )
     if options.scoring:
         charts["curves"] = Charts("Curves of the scores", "", lambda: _curves(ordered, summary))
-    if counts.slices:
+    if "trend" in summary:
+        charts["trend"] = trend_charts(summary["trend"])
+    is_gated = any("failed_slices" in each for each in summary["requirements"])
+    if counts.slices and (is_gated or "trend" not in summary or counts.by[1:]):
         caption = (
             f"The lines are {percent(resampling.confidence)} intervals, dotted where they are "
             "rough, as with few rows or few mistakes."
@@ -82,7 +86,8 @@ def _slices(
             tests.setdefault(each["metric"], each)
     usual = usual_slice_metrics(counts.options, pos_label)[-1:]
     usual += usual_score_metrics(ordered)[:1] if counts.options.scoring else []
-    metrics = list(map(find_any_metric, tests)) or usual
+    asked = [summary["metric"]] if "metric" in summary else []
+    metrics = list(map(find_any_metric, dict.fromkeys([*tests, *asked]))) or usual
     charts = (
         slice_chart(counts, ordered, spec, pos_label, resampling, tests.get(spec.name))
         for spec in metrics[:_MOST_SLICE_CHARTS]

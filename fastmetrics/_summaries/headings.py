@@ -16,6 +16,8 @@ def headings_of(summary: Record) -> Headings:
     ratios = [ratio.name for ratio in CLASS_RATIOS]
     first = task.headline if positive is None else (*ratios, task.main_metric)
     headline = [name for name in (*first, *_HEADLINE_ON_SCORES) if name in metrics]
+    if "metric" in summary and summary["metric"] not in headline:
+        headline.append(summary["metric"])
     unnamed = {name: spec.metric for name, spec in metrics.items() if _hides_its_class(spec)}
     of_scores, titles = {}, {}
     if (scored := _surprising_scored_label(summary)) is not None:

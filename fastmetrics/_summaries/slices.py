@@ -33,23 +33,33 @@ def usual_slice_metrics(options: Options, pos_label: Label) -> list[MetricSpec]:
     return list(map(find_metric, names)) if options.has_predictions else []
 
 
+def main_metric(ordered: OrderedCounts, pos_label: Label) -> MetricSpec:
+    return (usual_slice_metrics(ordered.options, pos_label)[-1:] or usual_score_metrics(ordered))[0]
+
+
 def summarise_slices(
     counts: Counts,
     ordered: OrderedCounts,
     pos_label: Label,
     most: int | None = None,
     resampling: Resampling | None = None,
+    metric: MetricSpec | None = None,
 ) -> Record:
-    """The weakest slices first. `pos_label` is None unless the whole is a binary problem."""
+    """The weakest slices first, by `metric` if there is one; periods come in order. `pos_label` is
+    None unless the whole is a binary problem."""
     if not counts.slices:
         return {"by": list(counts.by), "n_slices": 0, "slices": [], "slice_means": {}}
     on_labels = usual_slice_metrics(counts.options, pos_label)
     metrics = on_labels + (usual_score_metrics(ordered) if counts.options.scoring else [])
+    main = metric or main_metric(ordered, pos_label)
+    if main.name not in [spec.name for spec in metrics]:
+        metrics.insert(len(metrics) if main.on_scores else len(on_labels), main)
     numbers, count = counts.row_numbers(), counts.slices
     found = estimate(metrics, ordered, slices=count, pos_label=pos_label)
-    ranked = found[0], found[max(len(on_labels) - 1, 0)]  # with `metrics=`, these may be losses
+    ranked = found[0], next(each for each in found if each.spec.name == main.name)
     values = [each.value if each.spec.metric.higher_is_better else -each.value for each in ranked]
     chosen = np.lexsort((-numbers.n_samples, *values))[:most]
+    chosen = np.sort(chosen) if counts.origin.periods else chosen
     of_means: Record = {}
     if resampling:
         # The mean needs every slice's interval, which is slow where only a few are listed.
