@@ -22,7 +22,7 @@ from .._base.types import Array
 from .._inputs.arrow import read_bytes
 from .._inputs.column import Column
 from .batch import Batch, ColumnKey, ColumnRequest, Format, Piece, ReadAs, Ref, number_of
-from .convert import Locate, convert
+from .convert import Locate, convert, request_for
 from .dialect import BLANK_CELL_ADVICE, Dialect, Row, cleaned, is_blank, rows_of, sniff
 from .printed import doubtful_rows, heading_of, is_total_row, may_have_foot, without_rules
 from .repeats import Repeats, spelling
@@ -135,6 +135,7 @@ class DelimitedReader(TextReader):
 
         cells = self._cells(block, sorted(set(indices.values())))
         parsed = len(next(iter(cells.values())))
+        wanted = {key: request_for(cells[place], wanted[key]) for key, place in indices.items()}
         written = {
             place: self._written(cells[place], wanted[key].option)
             for key, place in indices.items()

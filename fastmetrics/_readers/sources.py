@@ -189,7 +189,8 @@ def _with_origins(piece: Piece, keys: dict[str, ReadAs], name: str, unit: str) -
 
 
 def _filled(value: str | None, rows: int, wanted: ColumnRequest, path: str) -> Any:
-    if wanted.read_as is ReadAs.LABEL:
+    if wanted.read_as is ReadAs.LABEL and not wanted.derive:
         return Column.filled(wanted.option, rows, value)
     one = convert(pa.array([value], pa.string()), wanted, lambda _: f"the path {path}")
-    return one.take(np.zeros(rows, np.intp))
+    first = np.zeros(rows, np.intp)
+    return one[first] if isinstance(one, Column) else one.take(first)
