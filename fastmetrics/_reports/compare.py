@@ -16,6 +16,7 @@ from .._statistics.paired_scores import widest_difference
 from .._statistics.paired_slices import check_metric, run_paired_tests
 from .._summaries.labels import spelling_notes
 from .._summaries.order import order_notes
+from .._summaries.trend import periods_record
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, ignored_cells, name_of_source, reading_summary
 from .findings import ComparedModels
@@ -51,7 +52,9 @@ def compare(models: Models, keywords: Keywords, question: Question, outputs: Out
             about["notes"] += margin_notes(spec, gate.margin, widest_difference(counts, spec))
         about["n_dropped"] = 0 if about["n_blank"] else tests.whole.n_dropped  # not twice
         given = evaluated(list(map(name_of_source, models.sources)), keywords)
-        about["evaluated"] = models.record(given | ignored_cells(counts.options))
+        about["evaluated"] = models.record(
+            given | ignored_cells(counts.options) | periods_record(counts)
+        )
         comparison = Comparison._of_tests(tests, tuples=has_tuples(keywords))
         verdicts = gate_verdicts(tests, gate) if gate else []
         findings = ComparedModels.of(comparison, verdicts, about, counts.options.entities)

@@ -25,6 +25,7 @@ from .._statistics.unpaired_gate import gate_verdicts
 from .._storage import loading
 from .._summaries.labels import spelling_notes
 from .._summaries.order import slice_sequence
+from .._summaries.trend import periods_record
 from .evaluated import Record, evaluated, ignored_cells, name_of_source, reading_summary, text_of
 from .findings import ComparedModels
 from .models import Models, Question, check_has_slices, has_tuples
@@ -69,6 +70,8 @@ def compare(models: Models, keywords: Keywords, question: Question, outputs: Out
     )
     given = evaluated(list(map(name_of_source, models.sources)), {**keywords, **_between(question)})
     counted, about = _count(models, keywords, question, given, notes)
+    for counts in counted.values():
+        given |= periods_record(counts)
     sides = counted if models.sources[1:] else _split(counted[models.names[0]], question, models)
     tests = run_unpaired_tests(sides, question.metric, None, question.resampling)
     first, gate = tests.sides[0].counts, question.gate
