@@ -77,10 +77,8 @@ class TrendTest:
 
     def trend(self) -> Trend:
         found = self._estimate(self._tally, self._size)
-        figures, reason = (
-            Figures(found.value, found.low, found.high, found.reliable),
-            found.no_interval,
-        )
+        figures = Figures(found.value, found.low, found.high, found.reliable)
+        reason = found.no_interval
         if not self._spec.metric.judges:
             reason = f"neither a higher nor a lower {self._spec.name} is worse"
         if reason or self._size < 2:
