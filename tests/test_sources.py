@@ -75,7 +75,7 @@ def notes(source):
 def test_tables_with_a_log_are_refused(source, mark, kind):
     for path in (mark, "k=1/a.csv", "k=1/b.csv"):
         write(f"d/t/{path}")
-    with pytest.raises(ValueError, match=f"{kind} table.*Arrow dataset"):
+    with pytest.raises(ValueError, match=f"{kind} table.*to fastmetrics.evaluate"):
         evaluate(source)
     assert figures("d/t/k=1/a.csv") == (2, 0.5)
 
@@ -117,11 +117,6 @@ def test_folders_give_weights_and_ids():
     write("d/w=x/a.csv")
     with pytest.raises(ValueError, match=r"w=x.*needs a number"):
         evaluate("d", weight="w")
-
-
-def test_a_url_is_called_one():
-    with pytest.raises(FileNotFoundError, match="is a URL"):
-        evaluate("file:///a.csv")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be replaced")

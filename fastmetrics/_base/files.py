@@ -1,14 +1,24 @@
-"""Writing a file so that readers see the old one or the new one, never a part."""
+"""Opens a path or a URL. Readers of what is written see the old file or the new, never a part."""
 
 import contextlib
+import io
 import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from .remote import Remote, RemoteFile, draft_name
+from .urls import is_url, location, redacted, suffix_of
+
 StrPath = str | os.PathLike[str]
 _MOST_LINKS = 40
+
+
+def open_unbuffered(path: StrPath) -> io.RawIOBase:
+    """For reading a part of a file, or all of it at once."""
+    path = location(path)
+    return RemoteFile(path).open_unbuffered() if is_url(path) else io.FileIO(path)
 
 
 def descriptor_named(path: StrPath) -> int | None:
@@ -29,7 +39,8 @@ def blaming(path: StrPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+        name = redacted(os.fspath(path))
+        raise OSError(error.errno, error.strerror or str(error), name) from None
 
 
 @contextlib.contextmanager
@@ -37,8 +48,9 @@ def scratch_beside(path: StrPath) -> Iterator[IO[bytes]]:
     """A file with no name, on that file's disk: the system's folder for such may be in memory."""
     import tempfile  # it would slow the import of the package
 
+    folder = None if is_url(path := location(path)) else Path(path).absolute().parent
     with blaming(path):
-        file = tempfile.TemporaryFile(dir=Path(path).absolute().parent)  # noqa: SIM115
+        file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
     try:
         yield file
     finally:
@@ -49,6 +61,10 @@ def scratch_beside(path: StrPath) -> Iterator[IO[bytes]]:
 @contextlib.contextmanager
 def replacing(path: StrPath) -> Iterator[IO[bytes]]:
     """A draft that takes the file's place once it is whole, and otherwise is removed."""
+    if is_url(path := location(path)):
+        with _uploading(path) as file:
+            yield file
+        return
     target = Path(path)
     if (descriptor := descriptor_named(path)) is not None:  # it may be appending to a log
         with os.fdopen(descriptor, "wb", closefd=False) as file:
@@ -59,7 +75,7 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
             yield file
         return
     target = target.resolve()  # a symbolic link stays one
-    draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
+    draft = target.with_name(draft_name(target.name))
     try:
         with blaming(path):
             with draft.open("xb") as file:
@@ -72,6 +88,22 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+@contextlib.contextmanager
+def _uploading(url: str) -> Iterator[IO[bytes]]:
+    """The draft is local, as fsspec's files are sent when closed, even by an exception."""
+    import tempfile
+
+    target = Remote(url)
+    target.check_writable()
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(
+            folder, "draft" + suffix_of(url)
+        )  # from which a store takes the content's type
+        with blaming(url), draft.open("wb") as file:
+            yield file
+        target.upload(str(draft))
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:

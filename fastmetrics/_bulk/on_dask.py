@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import optional, shown
+from .._base.urls import is_url
 from .._counting.tasks import ENTITIES
 from .._readers.files import STANDARD_INPUT, expand, is_paths
 from .._readers.typed import TableReader
@@ -37,7 +38,8 @@ def count_files(plan: Plan, progress: Progress | None) -> Streamed:
         raise ValueError(
             "--dask spreads files over a cluster, so it needs paths that the workers can read"
         )
-    return _count_parts([str(Path(path).absolute()) for path in paths], plan, progress)
+    paths = [path if is_url(path) else str(Path(path).absolute()) for path in paths]
+    return _count_parts(paths, plan, progress)
 
 
 def _before_conversion(frame: Any) -> Any:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from .._base.errors import optional, warn
+from .._base.urls import location
 from .._readers.files import STANDARD_INPUT
 from .._reports.report import Report, format_of
 
@@ -42,7 +43,9 @@ def show(report: Report, output: str | None, format: str | None) -> None:
 
 def _is_standard_output(path: str | None) -> bool:
     with contextlib.suppress(OSError):  # there is no such file yet, or no descriptor
-        return bool(path and os.path.samestat(Path(path).stat(), os.fstat(sys.stdout.fileno())))
+        return bool(
+            path and os.path.samestat(Path(location(path)).stat(), os.fstat(sys.stdout.fileno()))
+        )
     return False
 
 

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
+from .._base.urls import with_urls_redacted
 from .._render.names import visible
 from .._reports.progress import PROGRESS_BAR
 from .arguments import parser
@@ -75,6 +76,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"error: {error or 'out of memory'}".replace("\n", " "))
         return BAD_INPUT
     except Exception:  # Python's own status would be that of a failed gate
-        traceback.print_exc()
+        print(with_urls_redacted(traceback.format_exc()), end="", file=sys.stderr)
         return OWN_FAULT
     return FAILED if report.passed is False else DONE

@@ -1,18 +1,22 @@
-"""Finds the files that paths, globs and folders stand for."""
+"""Finds the files that paths, globs and folders stand for, on disk or at URLs."""
 
 # What is done for each file goes by `os.path`: `Path` is slow enough to show with small files.
 
+import fnmatch
 import functools
 import glob
 import os
 import re
 import urllib.parse
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from .._base.errors import listed, shown
 from .._base.notes import Notes
+from .._base.remote import Remote
+from .._base.urls import Url, is_url, is_web, location, path_in, redacted
+from .folders import AllFolders, Folders
 
 STANDARD_INPUT = "-"
 _DATA_FILE = re.compile(
@@ -25,10 +29,15 @@ _TAGGED_FILE = re.compile(
 )
 # Such tables keep overwritten files, and only their logs tell which rows are current.
 _TABLE_MARKS = {
-    "_delta_log": "a Delta",
-    "metadata/*.metadata.json*": "an Iceberg",
-    ".hoodie": "a Hudi",
+    "_delta_log": ("a Delta", "deltalake.DeltaTable(folder).scan() or polars.scan_delta(folder)"),
+    "metadata/*.metadata.json*": ("an Iceberg", "a scan of it by its own library"),
+    ".hoodie": ("a Hudi", "a scan of it by its own library"),
 }
+Skips = Callable[[str], bool]  # whether a folder is to be left unlisted
+
+
+class Listed(tuple[str, ...]):
+    """Files that `expand` has found, and need not look for again."""
 
 
 def is_paths(source: Any) -> bool:
@@ -36,20 +45,27 @@ def is_paths(source: Any) -> bool:
     return all(isinstance(each, str | os.PathLike) for each in given)
 
 
-def expand(source: Any, notes: Notes, *, entities: bool = False) -> list[str]:
+def expand(
+    source: Any, notes: Notes, *, entities: bool = False, skips: Skips | None = None
+) -> list[str]:
     """The files, each once, in the order given and then by name."""
-    data = _TAGGED_FILE if entities else _DATA_FILE
-    given = source if isinstance(source, list | tuple) else [source]
-    patterns = [os.fspath(each) for each in given]
-    found = [(path, pattern) for pattern in patterns for path in _named_by(pattern, data, notes)]
+    if isinstance(source, Listed):
+        return list(source)
+    data, folders = _TAGGED_FILE if entities else _DATA_FILE, AllFolders()
+    patterns = list(map(location, source if isinstance(source, list | tuple) else [source]))
+    found = [
+        (path, pattern)
+        for pattern in patterns
+        for path in _named_by(pattern, folders.of(pattern), data, notes, skips)
+    ]
     paths = [path for path, _ in found]
     if found[1:] or any(path != pattern for path, pattern in found):  # one file is meant as it is
-        _refuse_tables(paths)
+        _refuse_tables(paths, folders)
     files: dict[object, str] = {}
     hidden, repeated = [], []
-    parts_of = functools.cache(lambda path: Path(path).parts)
+    parts_of = functools.cache(lambda path: Path(path_in(path)).parts)
     for (path, pattern), real in zip(found, real_paths(paths), strict=True):
-        folder, name = os.path.split(path)
+        folder, name = os.path.split(path_in(path))
         if any(_is_hidden(p) and p not in parts_of(pattern) for p in (*parts_of(folder), name)):
             hidden += [path] if data.fullmatch(name) else []
         elif (identity := _identity(path, real)) in files:
@@ -57,50 +73,78 @@ def expand(source: Any, notes: Notes, *, entities: bool = False) -> list[str]:
         else:
             files[identity] = path
     if not files:
-        raise FileNotFoundError(f"there is no file of data in {shown(source)}")
+        raise FileNotFoundError(f"there is no file of data in {_named(patterns) or shown(source)}")
     if hidden:
-        notes.add(f"Left out, as a name starts with _, ~$ or a dot: {listed(hidden)}.")
+        notes.add(f"Left out, as a name starts with _, ~$ or a dot: {_named(hidden)}.")
     if repeated:
-        notes.add(f"Counted once, though named or linked to again: {listed(repeated)}.")
-    filled = [path for path in files.values() if not os.path.isfile(path) or os.path.getsize(path)]
+        notes.add(f"Counted once, though named or linked to again: {_named(repeated)}.")
+    filled = [path for path in files.values() if not folders.of(path).is_empty(path)]
     if 0 < len(filled) < len(files):
-        notes.add(f"Left out, as empty: {listed(sorted({*files.values()} - {*filled}))}.")
+        notes.add(f"Left out, as empty: {_named(sorted({*files.values()} - {*filled}))}.")
     return filled or list(files.values())
+
+
+def _named(paths: list[str]) -> str:
+    return listed(list(map(redacted, paths)))
 
 
 def would_include(pattern: str, path: str) -> bool:
     """Whether a folder or a glob would take in a file that is yet to be written."""
+    if is_url(pattern) or is_url(path):
+        return is_url(pattern) and is_url(path) and _would_include_url(pattern, path)
     if not Path(pattern).is_dir():
         return Path(path).absolute().match(str(Path(pattern).absolute()))
     inside = Path(path).resolve().is_relative_to(Path(pattern).resolve())
     return inside and bool(_DATA_FILE.fullmatch(Path(path).name))
 
 
+def _would_include_url(pattern: str, url: str) -> bool:
+    wanted, parts = (Remote(each).identity[0].rstrip("/").split("/") for each in (pattern, url))
+    is_data = bool(_DATA_FILE.fullmatch(parts[-1]))
+    reaches = len(parts) == len(wanted) or (len(parts) > len(wanted) and is_data)
+    pairs = zip(parts, wanted, strict=False)
+    return reaches and all(name == each or fnmatch.fnmatchcase(name, each) for name, each in pairs)
+
+
 def partitions(path: str) -> dict[str, str | None]:
     """The values that folders named key=value give to every row beneath them."""
+    path = urllib.parse.unquote(path_in(path)) if is_web(path) else path_in(path)
     if "=" not in path:
         return {}
-    pairs = (
-        map(urllib.parse.unquote, part.split("=", 1))
-        for part in Path(path).parent.parts
-        if "=" in part
-    )
-    return {
-        key: None if value in ("", "__HIVE_DEFAULT_PARTITION__") else value for key, value in pairs
-    }
+    return {k: value for part in Path(path).parent.parts for k, value in partition_of(part).items()}
+
+
+def partition_of(name: str) -> dict[str, str | None]:
+    """What one folder's name gives."""
+    if "=" not in name:
+        return {}
+    key, value = map(urllib.parse.unquote, name.split("=", 1))
+    return {key: None if value in ("", "__HIVE_DEFAULT_PARTITION__") else value}
+
+
+def folder_of(path: str) -> str:
+    folder = os.path.dirname(path_in(path))
+    return Url.of(path).at(folder) if is_url(path) else folder
 
 
 def real_paths(paths: Sequence[str]) -> list[str]:
-    """Of files, with their links followed. Each folder is resolved once."""
+    """Of files, with their links followed. Each folder is resolved once. A URL loses its secrets,
+    which may differ from run to run."""
     resolved = functools.cache(os.path.realpath)
-    return [
-        resolved(path) if os.path.islink(path) else os.path.join(resolved(folder), name)
-        for path, (folder, name) in zip(paths, map(os.path.split, paths), strict=True)
-    ]
+
+    def real(path: str) -> str:
+        if is_url(path):
+            return redacted(path)
+        folder, name = os.path.split(path)
+        return resolved(path) if os.path.islink(path) else os.path.join(resolved(folder), name)
+
+    return list(map(real, paths))
 
 
 def _identity(path: str, real: str) -> object:
     """Links to one file from two partitions are different rows."""
+    if is_url(path):
+        return Remote(path).identity
     absolute = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
     return os.path.normcase(real), frozenset((partitions(real) | partitions(absolute)).items())
 
@@ -115,72 +159,81 @@ def _natural(path: str) -> list[Any]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", path))]
 
 
-def _named_by(pattern: str, data: re.Pattern[str], notes: Notes) -> list[str]:
-    if url := re.match(r"(?i)[a-z][a-z0-9+.-]+://", pattern):  # the rest may hold a password
-        raise FileNotFoundError(
-            f"{url[0]}... is a URL, and only local files are read; download it first, or pipe it "
-            "in and give - as the file"
-        )
-    literal = pattern == STANDARD_INPUT or Path(pattern).exists()
-    matches = [pattern] if literal else _matches(os.path.expanduser(pattern))
+def _named_by(
+    pattern: str, folders: Folders, data: re.Pattern[str], notes: Notes, skips: Skips | None
+) -> list[str]:
+    literal = pattern == STANDARD_INPUT or folders.exists(pattern)
+    matches = [pattern] if literal else _matches(os.path.expanduser(pattern), folders)
     if not matches or not pattern:
-        raise FileNotFoundError(f"there is no file {pattern!r}")
+        raise FileNotFoundError(f"there is no file {redacted(pattern)!r}")
     paths = []
     for match in sorted(matches, key=_natural):
-        paths += _files_in(Path(match), data, notes) if os.path.isdir(match) else [match]
+        is_folder = folders.is_folder(match)
+        paths += _files_in(match, folders, data, notes, skips) if is_folder else [match]
     return list(dict.fromkeys(paths))
 
 
-def _matches(pattern: str) -> list[str]:
+def _matches(pattern: str, folders: Folders) -> list[str]:
     """As a recursive glob, which by itself would go round every loop of links."""
-    parts = Path(pattern).parts
+    parts = folders.parts(pattern)
     if "**" not in parts:
-        return glob.glob(pattern)
+        return folders.glob(pattern)
     at = parts.index("**")
+
+    def beneath(folder: str) -> str:
+        literal = map(glob.escape, folders.parts(folder))
+        return folders.with_parts(pattern, *literal, *(parts[at + 1 :] or "*"))
+
     return [
         match
-        for top in map(Path, _matches(str(Path(*parts[:at]))))
-        if top.is_dir()
-        for folder, _ in _walk(top, skip=(".",))
-        for match in _matches(str(Path(glob.escape(str(folder)), *(parts[at + 1 :] or "*"))))
+        for top in _matches(folders.with_parts(pattern, *parts[:at]), folders)
+        if folders.is_folder(top)
+        for folder, _ in _walk(top, folders, lambda path: name_of(path).startswith("."))
+        for match in _matches(beneath(folder), folders)
     ]
+
+
+def name_of(path: str) -> str:
+    return os.path.basename(path_in(path))
 
 
 def _walk(
-    folder: Path, skip: tuple[str, ...] = (), above: tuple[Path, ...] = ()
-) -> Iterator[tuple[Path, list[Path]]]:
+    folder: str, folders: Folders, skips: Skips | None, above: frozenset[str] = frozenset()
+) -> Iterator[tuple[str, list[str]]]:
     """Each folder with its files. Links are followed, unless they lead back up."""
-    if _leads_back(folder, above):
+    lineage = folders.lineage(folder)
+    if lineage[0] in above:
         return
-    is_folder = {path: path.is_dir() for path in folder.iterdir()}
+    is_folder = folders.entries(folder)
     yield folder, [path for path in is_folder if not is_folder[path]]
     for path in filter(is_folder.get, is_folder):
-        if not path.name.startswith(skip):
-            yield from _walk(path, skip, (*above, folder.resolve()))
+        if not (skips and skips(path)):
+            yield from _walk(path, folders, skips, above.union(lineage))
 
 
-def _leads_back(folder: Path, above: tuple[Path, ...]) -> bool:
-    return any(each.is_relative_to(folder.resolve()) for each in above)
+def _files_in(
+    top: str, folders: Folders, data: re.Pattern[str], notes: Notes, skips: Skips | None
+) -> list[str]:
+    paths, others, parts = [], [], folders.parts(top)
+    for folder, files in _walk(top, folders, skips):
+        is_hidden = any(map(_is_hidden, folders.parts(folder)[len(parts) :]))
+        for path in files:
+            if data.fullmatch(name := name_of(path)):
+                paths.append(path)
+            elif not (is_hidden or _is_hidden(name)):
+                others.append(name)
+    if others:
+        name = redacted(folders.with_parts(top, *parts))
+        notes.add(f"Left out of {name}, as not named like data: {listed(sorted(others))}.")
+    return sorted(paths, key=_natural)
 
 
-def _files_in(folder: Path, data: re.Pattern[str], notes: Notes) -> list[str]:
-    paths = [path for _, files in _walk(folder) for path in files]
-    shown_paths = [
-        path for path in paths if not any(map(_is_hidden, path.relative_to(folder).parts))
-    ]
-    if others := sorted(path.name for path in shown_paths if not data.fullmatch(path.name)):
-        notes.add(f"Left out of {folder}, as not named like data: {listed(others)}.")
-    return sorted((str(path) for path in paths if data.fullmatch(path.name)), key=_natural)
-
-
-def _refuse_tables(paths: list[str]) -> None:
-    written = {os.path.dirname(path) for path in paths if path != STANDARD_INPUT}
-    folders = {Path(folder).resolve() for folder in written}
-    for folder in sorted(folders.union(*(each.parents for each in folders))):
-        for mark, kind in _TABLE_MARKS.items():
-            if glob.glob(mark, root_dir=folder):
+def _refuse_tables(paths: list[str], folders: AllFolders) -> None:
+    written = {folder_of(path) for path in paths if path != STANDARD_INPUT}
+    for folder in sorted({above for each in written for above in folders.of(each).lineage(each)}):
+        for mark, (kind, scan) in _TABLE_MARKS.items():
+            if folders.of(folder).has(folder, mark):
                 raise ValueError(
-                    f"{folder} is {kind} table, whose files may hold deleted or overwritten rows; "
-                    "open it with its own library, and pass the table's Arrow dataset or batch "
-                    "reader to fastmetrics.evaluate"
+                    f"{redacted(folder)} is {kind} table, whose files may hold deleted or "
+                    f"overwritten rows; pass {scan} to fastmetrics.evaluate"
                 )

@@ -8,12 +8,15 @@ import re
 import shutil
 import sys
 import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from .._base.errors import listed
 from .._base.notes import Notes
+from .._base.remote import RemoteFile
+from .._base.urls import is_url, path_in, redacted
 from .batch import ColumnRequest, Format, Reader
 from .conll import ConllReader, is_conll
 from .delimited import DelimitedReader, SheetReader
@@ -49,35 +52,34 @@ class _Rewound(io.RawIOBase):
 def open_file(
     path: str, required: Sequence[ColumnRequest], form: Format, stack: contextlib.ExitStack
 ) -> Reader:
-    piped = path == STANDARD_INPUT
-    name = "standard input" if piped else path
-    place = Path(path)
-    stream: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(place.open("rb"))
-    start, on_disk = stream.read(8), None if piped or not place.is_file() else place
-    if on_disk:
-        stream.seek(0)
-    else:
-        stream = io.BufferedReader(_Rewound(start, stream))
+    name = "standard input" if path == STANDARD_INPUT else redacted(path)
+    stream, start, stored = _opened(path, stack)
+    path = path_in(path)
     for mark, what in _REFUSED.items():
         if start.startswith(mark):
             raise ValueError(f"{name} is {what}")
+    is_parquet = start.startswith(b"PAR1") or path.lower().endswith(".parquet")
+    if isinstance(stored, RemoteFile) and is_parquet:
+        return ParquetReader(stored, name)
+    on_disk, copy = stored if isinstance(stored, Path) else None, contextlib.ExitStack()
     if start.startswith(_NEED_TO_SEEK) and not on_disk:
-        on_disk = Path(stack.enter_context(tempfile.TemporaryDirectory()), "piped")
-        piped_in, stream = stream, stack.enter_context(on_disk.open("w+b"))
-        shutil.copyfileobj(piped_in, stream)
+        stack.enter_context(copy)
+        on_disk = Path(copy.enter_context(tempfile.TemporaryDirectory()), "copy")
+        original, stream = stream, stack.enter_context(on_disk.open("w+b"))
+        shutil.copyfileobj(original, stream)
         stream.seek(0)
     if on_disk and start.startswith(_ZIP):
         return _open_sheet(Workbook(on_disk, name), name, required, form)
-    if on_disk and (start.startswith(b"PAR1") or path.lower().endswith(".parquet")):
+    if on_disk and is_parquet:
         return ParquetReader(on_disk, name)
     if on_disk and start.startswith(b"\x93NUMPY"):
-        axis = 1 if form.class_axis is None and form.multilabel else form.class_axis
-        if axis is not None and any(each.option == "--score" for each in required):
-            return NpyScoresReader(on_disk, name, axis)
-        return NpyReader(on_disk, name, form)
+        reader = _open_array(on_disk, name, required, form)
+        if isinstance(stored, RemoteFile):  # its pieces may be read after the next file is opened
+            weakref.finalize(reader, copy.pop_all().close)
+        return reader
     if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
         return ArrowFileReader(stream, name, is_file=start.startswith(b"A"))
-    size = on_disk.stat().st_size if on_disk else 0
+    size = stored.stat().st_size if isinstance(stored, Path) else stored.size if stored else 0
     file = TextOrArrayFile(stream, name, size, form)
     if not file.sample.strip():
         raise ValueError(f"{name} is empty")
@@ -86,11 +88,34 @@ def open_file(
     if (is_json and not file.is_array) or re.match(rb"\s*\[\s*\[", file.sample):
         _check_json_layout(file)
     if is_json:
-        again = functools.partial(_blocks_of, on_disk, name, form) if on_disk else None
+        again = functools.partial(_blocks_of, stored, name, form) if stored else None
         return JsonLinesReader(file, again, "item" if file.is_array else "line")
     if is_conll(path, required, form):
         return ConllReader(file)
     return DelimitedReader(file, required, form)
+
+
+def _opened(
+    path: str, stack: contextlib.ExitStack
+) -> tuple[IO[bytes], bytes, Path | RemoteFile | None]:
+    """A stream at its start, its first bytes, and the file if that can be read again."""
+    if is_url(path):
+        remote = RemoteFile(path)
+        return stack.enter_context(remote.open()), remote.read(0, 8), remote
+    piped, place = path == STANDARD_INPUT, Path(path)
+    stream: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(place.open("rb"))
+    start = stream.read(8)
+    if piped or not place.is_file():
+        return io.BufferedReader(_Rewound(start, stream)), start, None
+    stream.seek(0)
+    return stream, start, place
+
+
+def _open_array(path: Path, name: str, required: Sequence[ColumnRequest], form: Format) -> Reader:
+    axis = 1 if form.class_axis is None and form.multilabel else form.class_axis
+    if axis is not None and any(each.option == "--score" for each in required):
+        return NpyScoresReader(path, name, axis)
+    return NpyReader(path, name, form)
 
 
 def _check_json_layout(file: TextOrArrayFile) -> None:
@@ -98,7 +123,7 @@ def _check_json_layout(file: TextOrArrayFile) -> None:
         raise ValueError(f"{file.name} {layout}")
 
 
-def _blocks_of(path: Path, name: str, form: Format) -> Iterator[Block]:
+def _blocks_of(path: Path | RemoteFile, name: str, form: Format) -> Iterator[Block]:
     """For looking ahead, which must not repeat the notes."""
     with path.open("rb") as stream:
         yield from TextOrArrayFile(

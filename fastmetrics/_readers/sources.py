@@ -12,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from .._base.errors import InvalidParameterError
+from .._base.remote import changed_while_read
+from .._base.urls import is_url, redacted
 from .._inputs.column import Column
 from .batch import (
     ORIGINS,
@@ -41,13 +43,23 @@ class _Stamp(NamedTuple):
 
 
 def _stamp(path: str) -> _Stamp | None:
-    """What tells one state of a file from another. None for a pipe, and for what is gone."""
+    """What tells one state of a file from another. None for a pipe, for what is gone, and for
+    a URL, whose every read is checked."""
+    if is_url(path):
+        return None
     try:
         found = os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else os.stat(path)  # noqa: PTH116
     except (OSError, AttributeError):  # standard input may be closed, or not a file at all
         return None
     is_file = stat.S_ISREG(found.st_mode)
     return _Stamp(found.st_ino, found.st_size, found.st_mtime_ns) if is_file else None
+
+
+def partition_named(ref: Ref, keys: list[str]) -> str | None:
+    """The key of folders that a column's name stands for. A number is always the file's."""
+    is_name = isinstance(ref, str) and not ref.isdecimal()
+    place = find_column(keys, ref, "the path") if is_name else None
+    return None if place is None else keys[place]
 
 
 class Source:
@@ -59,8 +71,8 @@ class Source:
         self._required, self._form, self._open_now = required, form, contextlib.ExitStack()
         self.paths = expand(source, form.notes, entities=form.entities) if is_paths(source) else []
         self._stamps = [_stamp(path) for path in self.paths]
-        self._sizes = [
-            stamp.size if stamp and path != STANDARD_INPUT else 0
+        self._sizes = [  # URLs count alike, as each size would cost a request
+            stamp.size if stamp and path != STANDARD_INPUT else int(is_url(path))
             for path, stamp in zip(self.paths, self._stamps, strict=True)
         ]
         self._at = 0
@@ -88,7 +100,7 @@ class Source:
         self._open_now.close()
         with contextlib.ExitStack() as stack, self._unchanged(self._at):
             given = list(self._constants())
-            required = [each for each in self._required if self._partition(each.ref, given) is None]
+            required = [each for each in self._required if partition_named(each.ref, given) is None]
             reader = open_file(self.paths[self._at], required, self._form, stack)
             self._open_now = stack.pop_all()
         return reader
@@ -96,21 +108,13 @@ class Source:
     def _constants(self) -> dict[str, str | None]:
         return partitions(self.paths[self._at]) if self.paths else {}
 
-    @staticmethod
-    def _partition(ref: Ref, keys: list[str]) -> int | None:
-        return (
-            find_column(keys, ref, "the path")
-            if isinstance(ref, str) and not ref.isdecimal()
-            else None
-        )
-
-    def _in_file(self, ref: Ref) -> bool:
+    def in_file(self, ref: Ref) -> bool:
         """By its first rows, since to search all of a JSON file would be to read it twice."""
         return find_column(self.reader.columns, ref, self.reader.name) is not None
 
     def has(self, ref: Ref) -> bool:
         return (
-            self._partition(ref, list(self._constants())) is not None
+            partition_named(ref, list(self._constants())) is not None
             or self.reader.find(ref) is not None
         )
 
@@ -130,9 +134,9 @@ class Source:
                 self.reader = self._open_next()
             given, constants = self._constants(), {}
             for key, column in wanted.items():
-                place = self._partition(column.ref, list(given))
-                if place is not None and not self._in_file(column.ref):
-                    constants[key] = list(given.values())[place]
+                name = partition_named(column.ref, list(given))
+                if name is not None and not self.in_file(column.ref):
+                    constants[key] = given[name]
                 is_optional = at > 0 and column.read_as is ReadAs.POSSIBLE_ID
                 if is_optional and not self.reader.could_be_id(str(column.ref)):
                     constants[key] = None
@@ -168,10 +172,7 @@ class Source:
 
         def check() -> None:
             if self.paths and self._stamps[at] and _stamp(self.paths[at]) != self._stamps[at]:
-                raise ValueError(
-                    f"{self.paths[at]} changed while it was being read; try again once nothing is "
-                    "writing to it"
-                ) from None
+                raise ValueError(changed_while_read(self.paths[at])) from None
 
         try:
             yield
@@ -191,6 +192,6 @@ def _with_origins(piece: Piece, keys: dict[str, ReadAs], name: str, unit: str) -
 def _filled(value: str | None, rows: int, wanted: ColumnRequest, path: str) -> Any:
     if wanted.read_as is ReadAs.LABEL and not wanted.derive:
         return Column.filled(wanted.option, rows, value)
-    one = convert(pa.array([value], pa.string()), wanted, lambda _: f"the path {path}")
+    one = convert(pa.array([value], pa.string()), wanted, lambda _: f"the path {redacted(path)}")
     first = np.zeros(rows, np.intp)
     return one[first] if isinstance(one, Column) else one.take(first)

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from .. import _core
 from .._base.errors import shown
+from .._base.remote import TransferError
 from .batch import Format, Reader
 
 BLOCK_BYTES = 4 << 20
@@ -106,7 +107,7 @@ class TextFile:
         except EOFError:
             raise ValueError(f"{self.name} is truncated: its gzip data ends too soon") from None
         except (OSError, zlib.error) as error:
-            if stream is self.stream:
+            if stream is self.stream or isinstance(error, TransferError):
                 raise
             raise ValueError(
                 f"{self.name} is truncated, or its compressed data is damaged: {error}"

@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
+from .._base.remote import REQUEST_BYTES, RemoteFile, TransferError
 from .._base.types import Array
 from .._inputs.column import Column
 from .._inputs.labels import is_null
@@ -44,7 +45,7 @@ _Fields = dict[str, tuple[int, Steps]]
 def _as_damage(name: str, kind: str) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
+    except (MemoryError, TransferError):
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         cause = str(error).strip().partition("\n")[0]
@@ -58,14 +59,20 @@ def _joined_error(name: str, kind: str) -> ValueError:
     )
 
 
-def _refuse_joined(stream: IO[bytes], name: str, kind: str, magic: bytes, data_end: int) -> None:
+def _refuse_joined(
+    file: IO[bytes] | RemoteFile, name: str, kind: str, magic: bytes, data_end: int
+) -> None:
     """A reader goes by the last footer, whose offsets fall short by the length of what was put in
     front. So the seam is within as many bytes of the start as lie after `data_end`, which in a
     sound file are few. A footer's length, whose high byte is small, comes before the seam."""
-    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if re.compile(rb"[\0-\x08]" + magic * 2).search(data, 0, len(data) - data_end) is None:
-            return
-    raise _joined_error(name, f"{kind} file")
+    seam = re.compile(rb"[\0-\x08]" + magic * 2)
+    if isinstance(file, RemoteFile):
+        is_joined = bool(seam.search(file.read(0, file.size - data_end)))
+    else:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            is_joined = bool(seam.search(data, 0, len(data) - data_end))
+    if is_joined:
+        raise _joined_error(name, f"{kind} file")
 
 
 class _ArrowReader(Reader):
@@ -140,14 +147,19 @@ class _ArrowReader(Reader):
 
 
 class ParquetReader(_ArrowReader):
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path | RemoteFile, name: str) -> None:
         self.name, self._path = name, path
-        with _as_damage(name, "Parquet"), pa.OSFile(str(path)) as stream:
+        with _as_damage(name, "Parquet"), self._stream() as stream:
             file = pa.parquet.ParquetFile(stream)
             self._metadata, self._schema = file.metadata, file.schema_arrow
             self.columns, self._rows = self._schema.names, self._metadata.num_rows
         with path.open("rb") as stream:
-            _refuse_joined(stream, name, "Parquet", b"PAR1", self._data_end())
+            whole = path if isinstance(path, RemoteFile) else stream
+            _refuse_joined(whole, name, "Parquet", b"PAR1", self._data_end())
+
+    def _stream(self) -> Any:
+        path = self._path
+        return pa.OSFile(str(path)) if isinstance(path, Path) else path.open_unbuffered()
 
     def _data_end(self) -> int:
         """Where the footer says that the last column of the last row group ends."""
@@ -161,12 +173,12 @@ class ParquetReader(_ArrowReader):
 
     @contextlib.contextmanager
     def _opened(self, labels: list[int]) -> Iterator[Any]:
-        with _as_damage(self.name, "Parquet"), pa.OSFile(str(self._path)) as stream:
+        with _as_damage(self.name, "Parquet"), self._stream() as stream:
             yield pa.parquet.ParquetFile(
                 stream,
                 metadata=self._metadata,
                 read_dictionary=labels,
-                buffer_size=1 << 20,
+                buffer_size=1 << 20 if isinstance(self._path, Path) else REQUEST_BYTES,
                 pre_buffer=False,
                 page_checksum_verification=True,
             ).reader  # which takes columns by number, as their names may repeat
@@ -209,6 +221,8 @@ class ParquetReader(_ArrowReader):
         """One writer makes the same bytes of the same values, and they are far quicker to compare
         than to decode."""
         if not isinstance(other, ParquetReader):
+            return False
+        if RemoteFile in (type(self._path), type(other._path)):  # there, fetching is the cost
             return False
         pairs = itertools.zip_longest(self._stored(name), other._stored(others_name))
         return all(itertools.starmap(operator.eq, pairs))

@@ -6,13 +6,13 @@ import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet
 
 from .._base.files import replacing, scratch_beside
+from .._base.urls import suffix_of
 from .._bulk.plan import Plan
 from .._bulk.planning import with_wrong_rows
 from .._bulk.spool import Spool
@@ -30,7 +30,7 @@ def spooling(path: str | None, plan: Plan, label: str | None = None) -> Iterator
     if path is None:
         yield plan
         return
-    if Path(path).suffix.lower() not in _SUFFIXES:  # before the long work, not after it
+    if suffix_of(path) not in _SUFFIXES:  # before the long work, not after it
         raise ValueError(f"--errors needs a name that ends in {' or '.join(_SUFFIXES)}")
     with scratch_beside(path) as file:
         yield with_wrong_rows(plan, Spool(file, path, label))
@@ -41,7 +41,7 @@ def write_errors(path: str | None, plan: Plan) -> None:
         return
     rows = WrongRows(plan)
     with replacing(path) as file:
-        if Path(path).suffix.lower() == ".parquet":
+        if suffix_of(path) == ".parquet":
             _write_parquet(rows, file)
         else:
             with scratch_beside(path) as body:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._base.errors import InvalidParameterError, check_flag, check_number, shown
+from .._base.urls import is_url, redacted
 from .._bulk.keywords import Keywords, is_given
 from .._statistics.gate import Gate
 from .._statistics.intervals import Resampling
@@ -87,14 +88,14 @@ def _named_paths(arguments: list[str]) -> tuple[list[str], list[str]]:
     def split(text: str) -> tuple[str, str]:
         name, _, path = text.partition("=")
         # A partition's folder has = in its name, and a glob may stand for part of that.
-        if not (name and path) or os.path.lexists(text) or glob.glob(text):  # noqa: PTH207
-            return text, text
+        if not (name and path) or is_url(text) or os.path.lexists(text) or glob.glob(text):  # noqa: PTH207
+            return redacted(text), text
         return name, path
 
     names, paths = zip(*map(split, arguments), strict=True)
-    if not paths[1:] and names != paths:
+    if not paths[1:] and list(paths) != arguments:
         raise ValueError(
-            f"{arguments[0]} is not a path; as NAME=PATH it names one model, so give an argument "
-            "for each model, or only the path if its columns are the models"
+            f"{redacted(arguments[0])} is not a path; as NAME=PATH it names one model, so give an "
+            "argument for each model, or only the path if its columns are the models"
         )
     return list(names), list(paths)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from .._base.errors import InvalidParameterError, check_choice, optional, shown
 from .._base.files import write_atomically
 from .._base.notes import Notes
+from .._base.remote import Remote
+from .._base.urls import is_url, location, redacted, suffix_of
 from .._readers.files import STANDARD_INPUT, expand, would_include
 from .evaluated import paths_of
 from .findings import Findings
@@ -33,9 +35,7 @@ class Outputs(NamedTuple):
         for name, path in files.items():
             if not isinstance(path, str | os.PathLike | None):
                 raise InvalidParameterError(f"{name} must be a file's name, not {shown(path)}")
-        return cls(
-            title, format, **{name: path and os.fspath(path) for name, path in files.items()}
-        )
+        return cls(title, format, **{name: path and location(path) for name, path in files.items()})
 
     @property
     def form(self) -> str:
@@ -46,24 +46,22 @@ class Outputs(NamedTuple):
         """Before the long work, not after it."""
         names = ("output", "plot", "save", "errors")
         paths = {f"--{name}": path for name in names if (path := getattr(self, name))}
-        patterns = [path for source in sources for path in paths_of(source)]
-        files = expand(patterns, Notes(), entities=entities) if paths and patterns else []
-        inputs = [found for path in files if (found := _file_at(path))]
+        patterns = [location(path) for source in sources for path in paths_of(source)]
         for option, path in paths.items():
-            if Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
-                raise ValueError(f"{option} {path} must name a file in a folder that exists")
-            if Path(path).exists() and any(
-                os.path.samestat(Path(path).stat(), each) for each in inputs
-            ):
-                raise ValueError(f"{option} {path} would overwrite an input")
+            named = f"{option} {redacted(path)}"
+            if is_url(path):
+                Remote(path).check_writable()
+            elif Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
+                raise ValueError(f"{named} must name a file in a folder that exists")
+            if _is_input(path, patterns, entities=entities):
+                raise ValueError(f"{named} would overwrite an input")
             if any(would_include(pattern, path) for pattern in patterns):
-                notes.add(
-                    f"{option} {path} lies among the inputs, so the next run would read it too."
-                )
-        if len(set(map(os.path.realpath, paths.values()))) < len(paths):
+                notes.add(f"{named} lies among the inputs, so the next run would read it too.")
+        places = {Remote(p).identity if is_url(p) else os.path.realpath(p) for p in paths.values()}
+        if len(places) < len(paths):
             raise ValueError(f"{' and '.join(paths)} must name different files")
         if self.plot:
-            if Path(self.plot).suffix.lower() not in PICTURES:
+            if suffix_of(self.plot) not in PICTURES:
                 raise ValueError(f"--plot needs a name that ends in one of {', '.join(PICTURES)}")
             optional("matplotlib", "cli")
 
@@ -78,6 +76,17 @@ class Outputs(NamedTuple):
             if self.output:
                 write_atomically(self.output, content)
         return report
+
+
+def _is_input(path: str, patterns: list[str], *, entities: bool) -> bool:
+    """Only the inputs that could hold the file are listed, since listing a bucket is slow."""
+    if is_url(path):
+        near = [p for p in filter(is_url, patterns) if "**" in p or would_include(p, path)]
+        files = expand(near, Notes(), entities=entities) if near else []
+        return Remote(path).identity in (Remote(each).identity for each in files)
+    near = [each for each in patterns if not is_url(each)] if Path(path).exists() else []
+    inputs = map(_file_at, expand(near, Notes(), entities=entities) if near else [])
+    return any(each and os.path.samestat(Path(path).stat(), each) for each in inputs)
 
 
 def _file_at(path: str) -> os.stat_result | None:

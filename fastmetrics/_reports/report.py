@@ -1,12 +1,12 @@
 """`Report`: findings, in any format."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from .._base.errors import check_choice
 from .._base.files import StrPath, write_atomically
 from .._base.naming import public
+from .._base.urls import suffix_of
 from .._render.data import as_csv, as_json
 from .._render.document import Block, Title
 from .._render.facts import inputs_of
@@ -30,7 +30,7 @@ _KINDS = {
 
 
 def format_of(path: StrPath | None, chosen: str | None) -> str:
-    return chosen or _BY_SUFFIX.get(Path(path or "").suffix.lower(), "table")
+    return chosen or _BY_SUFFIX.get(suffix_of(path or ""), "table")
 
 
 @public
@@ -72,13 +72,13 @@ class Report:
         return json.loads(self._text("json"))
 
     def write(self, path: StrPath, *, format: Form | None = None) -> None:
-        """Writes the report, whole or not at all.
+        """Writes the report to a path or a URL, whole or not at all.
 
         By default the name's ending chooses the format: .json, .csv, .md, .html, or else a table.
         With .png, .svg, .pdf or .jpg, the file is a picture of the charts.
         """
         check_choice("format", format, (None, *FORMATS))
-        suffix = Path(path).suffix.lower()
+        suffix = suffix_of(path)
         if format is None and suffix in PICTURES:
             # Its charts are the same in every format, and a table's summary is the quickest.
             write_atomically(path, picture_of(self._blocks("table"), suffix[1:]))

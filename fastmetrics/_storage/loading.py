@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base.files import StrPath
+from .._base.files import StrPath, open_unbuffered
 from .._base.types import Array
+from .._base.urls import is_url, redacted
 from .._counting.amounts import EXACT_LIMIT, WEIGHT_KINDS
 from .._counting.counts import Counts
 from .._counting.labels.multilabel import outcomes_in
@@ -31,16 +32,18 @@ _MARK = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*?"format"\s*:\s*"%s"' % FORMAT.e
 
 def is_saved(path: str) -> bool:
     """Whether a file is meant as saved counts. A pipe is not, as looking would use it up."""
-    if not Path(path).is_file():
+    if not (is_url(path) or Path(path).is_file()):
         return False
-    with Path(path).open("rb") as file:
+    with open_unbuffered(path) as file:
         return _MARK.match(file.read(1 << 12)) is not None
 
 
 def read(path: StrPath) -> Counts:
-    name = os.fspath(path)
+    name = redacted(os.fspath(path))
+    with open_unbuffered(path) as file:
+        content = file.readall()
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{name} is damaged, or is not saved counts: bad JSON ({error})") from None
     return decode(document, name)
