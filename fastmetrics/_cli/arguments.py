@@ -8,8 +8,9 @@ from argparse import (
     RawDescriptionHelpFormatter,
 )
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
+from .._base.urls import with_urls_redacted
 from .._reports.keywords import FORMATS, VERSION, split_list
 
 Add = Callable[..., Any]  # a section's add_argument
@@ -267,7 +268,7 @@ class _Command(NamedTuple):
     add_options: Callable[[ArgumentParser], None]
     summary: str
     examples: tuple[str, ...]
-    files: str = "a file, a folder, a glob, or - for standard input"
+    files: str = "a file, a folder, a glob, a URL, or - for standard input"
 
 
 _COMMANDS = {
@@ -308,8 +309,13 @@ _COMMANDS = {
 }
 
 
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(with_urls_redacted(message))  # it quotes the arguments that it cannot place
+
+
 def parser() -> ArgumentParser:
-    top = ArgumentParser(
+    top = _Parser(
         prog="fastmetrics",
         description="Classification metrics for files of any size.",
         epilog="Each command has its own --help. Exit status: 0 done, 1 a gate failed, "

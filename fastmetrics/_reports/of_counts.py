@@ -7,6 +7,7 @@ from typing import Any
 
 from .._base.errors import InvalidParameterError
 from .._base.notes import Notes
+from .._base.urls import redacted
 from .._bulk.merge import merge_counts
 from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
@@ -68,7 +69,7 @@ def parts_of(sources: list[Any], notes: Notes) -> tuple[list[str], list[Counts]]
                 parts.append(loading.decode(each.state_dict(), names[-1]))
         else:
             paths = expand(list(run), notes)
-            names += paths
+            names += map(redacted, paths)
             parts += map(loading.read, paths)
     return names, parts
 

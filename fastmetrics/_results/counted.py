@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from .._base.files import StrPath
+from .._base.urls import redacted
 from .._counting.backlog import SmallBatch
 from .._counting.counts import Counts
 from .._counting.options import Options
@@ -126,7 +127,7 @@ class Counted:
     @classmethod
     def load(cls: type[Own], path: StrPath) -> Own:
         """Reads what `save` or `fastmetrics eval --save` wrote; of sliced counts, their total."""
-        return cls._restored(cls._own_part(loading.read(path), str(path)))
+        return cls._restored(cls._own_part(loading.read(path), redacted(str(path))))
 
     def reset(self) -> None:
         """Forgets all rows, and keeps the options."""

@@ -13,6 +13,7 @@ from .._base.errors import (
 from .._base.files import StrPath
 from .._base.naming import public
 from .._base.types import ArrayLike, Label, MaxBins, ZeroDivision
+from .._base.urls import redacted
 from .._counting.counts import Counts
 from .._counting.options import merge_options, read_options
 from .._counting.ordered import OrderedCounts
@@ -341,7 +342,7 @@ class Slices(SliceCounts[Value]):
         counts = _own_part(loading.read(path))
         if not counts.by:
             kind = class_of(counts.options).__name__
-            raise ValueError(f"{path} is not sliced; read it with {kind}.load")
+            raise ValueError(f"{redacted(str(path))} is not sliced; read it with {kind}.load")
         return cls._of(counts, tuples=len(counts.by) > 1)
 
     def reset(self) -> None:
