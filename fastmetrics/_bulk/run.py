@@ -9,12 +9,14 @@ from .entry_counts import Streamed
 from .on_dask import count_files, count_frame
 from .on_spark import count_on_spark
 from .plan import Keep, Plan, Role
+from .pruning import with_files_listed
 from .stream import Progress, count_here
 from .typed_counts import typed_counts
 
 
 def run(plan: Plan, progress: Progress | None = None) -> Counts:
     """What the user should know of the reading goes to `plan.notes`."""
+    plan = with_files_listed(plan)
     if plan.dask is None and not any(map(_cluster_of, plan.sources)):
         return typed_counts(count_here(plan, progress), plan)
     if plan.keep == Keep.ROWS and not plan.models:

@@ -16,6 +16,7 @@ from .plan import COUNT, READ_AS, Plan, Role, having
 FILTERED = f"--where left out {ROWS}."
 UNLABELLED = f"--unlabelled drop left out {ROWS} with no true label."
 BLANK = "--missing drop left out"  # how each such note starts
+RULED_OUT = "--where ruled out"  # so does this one, whose number is of folders
 _OF_LABELS = [role for role, read_as in READ_AS.items() if read_as is ReadAs.LABEL]
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._base.notes import Notes
+from .._base.urls import redacted
 from .._bulk.conditions import conditions_of, texts_of
 from .._bulk.keywords import Keywords
-from .._bulk.selection import BLANK, FILTERED, UNLABELLED
+from .._bulk.selection import BLANK, FILTERED, RULED_OUT, UNLABELLED
 from .._bulk.thresholds import threshold_of
 from .._counting.counts import Counts
 from .._counting.options import Options
@@ -28,10 +29,10 @@ def paths_of(source: Any) -> list[str]:
 
 
 def names_of(source: Any) -> list[str]:
-    """Its paths as they were typed, or else what it is, as in "pandas DataFrame"."""
+    """Its paths as typed, without secrets, or else what it is, as in "pandas DataFrame"."""
     library = type(source).__module__.partition(".")[0].removesuffix("_expr")
     kind = type(source).__name__
-    return paths_of(source) or [
+    return list(map(redacted, paths_of(source))) or [
         kind if library in ("builtins", "fastmetrics") else f"{library} {kind}"
     ]
 
@@ -97,4 +98,6 @@ def reading_summary(notes: Notes) -> Record:
     """What every report says of the rows that were not counted, and of how the others were read."""
     left_out = {"n_filtered": notes.rows[FILTERED], "n_unlabelled": notes.rows[UNLABELLED]}
     left_out["n_blank"] = sum(n for note, n in notes.rows.items() if note.startswith(BLANK))
+    if folders := sum(n for note, n in notes.rows.items() if note.startswith(RULED_OUT)):
+        left_out["n_folders_ruled_out"] = folders
     return left_out | {"notes": notes.sentences()}

@@ -13,7 +13,7 @@ from .._counting.slicing import split_by
 from .._inputs.labels import object_array
 from .._inputs.spelling import label_from_text
 from .._metrics.specs import find_any_metric
-from .._readers.files import expand, is_paths
+from .._readers.files import expand, is_paths, partitions
 from .._render.names import key_cells
 from .._results.comparison import Comparison
 from .._results.slices import Slices
@@ -54,7 +54,9 @@ def are_different_rows(
 def _holds_counts(source: Any, keywords: Keywords) -> bool:
     if is_counts(source) or not is_paths(source):
         return is_counts(source)
-    return loading.is_saved(expand(source, Notes(), entities=is_given(keywords, "entities"))[0])
+    first = expand(source, Notes(), entities=is_given(keywords, "entities"))[0]
+    # Saved counts take no --where, and a folder that it rules out is not to be opened.
+    return not (is_given(keywords, "where") and partitions(first)) and loading.is_saved(first)
 
 
 def compare(models: Models, keywords: Keywords, question: Question, outputs: Outputs) -> Report:
