@@ -415,3 +415,12 @@ def test_dask_workers_read_the_bucket(bucket, client):
         put(f"{bucket}/day={day}/a.parquet", content)
     with pytest.warns(UserWarning, match="ruled out 1 folder"):
         assert (evaluate(bucket, dask=client, where="day!=0").matrix() / 2).tolist() == MATRIX
+
+
+@pytest.mark.heavy
+def test_dask_logs_no_secret(web, client):
+    with pytest.raises(ValueError, match=r"a\.csv\?\*\*\* has no column") as caught:
+        evaluate(web.serve(f"/a.csv?sig={SECRET}", b"y,q\n1,1\n"), dask=client)
+    logs = str([client.get_worker_logs(), client.get_scheduler_logs()])
+    assert "has no column" in logs
+    assert SECRET not in logs + "".join(traceback.format_exception(caught.value))
