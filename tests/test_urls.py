@@ -419,7 +419,7 @@ def test_dask_workers_read_the_bucket(bucket, client):
 
 @pytest.mark.heavy
 def test_dask_logs_no_secret(web, client):
-    with pytest.raises(ValueError, match=r"a\.csv\?\*\*\* has no column") as caught:
+    with pytest.raises(ValueError, match=r"a\.csv\?\*\*\*, line 1, has no column") as caught:
         evaluate(web.serve(f"/a.csv?sig={SECRET}", b"y,q\n1,1\n"), dask=client)
     logs = str([client.get_worker_logs(), client.get_scheduler_logs()])
     assert "has no column" in logs

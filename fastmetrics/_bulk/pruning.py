@@ -11,7 +11,7 @@ from .._readers.batch import Batch, Ref
 from .._readers.files import Listed, expand, folder_of, is_paths, name_of, partition_of, partitions
 from .._readers.sources import Source, partition_named
 from .plan import ORIGIN, Plan, Role
-from .selection import RULED_OUT, filtered_rows, with_markers_emptied
+from .selection import RULED_OUT, with_markers_emptied
 
 _MOST_NAMED = 3
 
@@ -36,8 +36,9 @@ class _Pruner:
                 continue
             # A row like those in the folder, judged as they would be.
             row = Batch(1, {slot: Column.filled(column.option, 1, values[key])}, lambda *_: "")
+            value = with_markers_emptied(row, self._plan).columns[slot]
             try:
-                fails = filtered_rows(with_markers_emptied(row, self._plan), self._plan)[0]
+                fails = not self._plan.where[slot.place].holds(value)[0]
             except ValueError:  # if the value is ever used, the reading says what is wrong with it
                 continue
             if fails:
