@@ -3,6 +3,7 @@
 import csv
 import io
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -138,3 +139,13 @@ def test_a_list_may_hold_infinity_and_chosen_thresholds():
     chosen = fm.best_threshold(truth[:, 0], scores[:, 0])
     found = fm.Confusion(truth, scores, threshold=[chosen, np.inf])
     assert (found.score("tp[0]"), found.score("fp[0]"), found.score("tp[1]")) == (2, 0, 0)
+
+
+def test_merge_matches_each_labels_threshold_by_its_name(cli):
+    Path("a.csv").write_text("x,y,z,px,py,pz\n1,0,1,.9,.2,.45\n0,1,0,.1,.8,.3\n")
+    Path("b.csv").write_text("x,y,z,px,py,pz\n1,1,1,.7,.6,.5\n")
+    cli("eval a.csv --true z,x,y --score pz,px,py --threshold .4,.5,inf --save a.json")
+    for cuts, differ in (("inf,.4,.5", False), (".4,.5,inf", True)):
+        cli(f"eval b.csv --true y,z,x --score py,pz,px --threshold {cuts} --save b.json")
+        assert ("different thresholds" in cli("merge a.json b.json").out) == differ
+    assert "0.4, 0.5, inf" in cli("merge a.json").out

@@ -299,7 +299,7 @@ COUNTS, COUNTED_SCORES = fm.Confusion([0, 1], [0, 1]), fm.Scores([0, 1], [0.2, 0
         ("merge", [], {}, "not an empty list"),
         ("merge", [COUNTS, pd.DataFrame()], {}, "not DataFrame"),
         ("merge", [COUNTS, COUNTED_SCORES], {}, "Confusion 1 holds only predictions"),
-        ("compare", {"a": COUNTS, "b": COUNTS}, {}, "counts no longer have their rows"),
+        ("compare", {"a": COUNTS, "b": COUNTS}, LABELS, "counts and no rows"),
         ("compare", {"a": "rows.csv"}, LABELS, "two models or more"),
         ("compare", {"y": [0, 1], "a": [0, 0]}, LABELS, "make a data frame"),
         ("compare", [pd.DataFrame(), "rows.csv"], LABELS, "name the models with a dict"),

@@ -12,7 +12,7 @@ from .._base.errors import counted
 from .._base.notes import Notes
 from .._base.types import Array
 from .._counting.counts import Counts, Key
-from .._counting.origin import Origin, positive_setting
+from .._counting.origin import Origin, positive_setting, threshold_setting
 from .._counting.slicing import TypeKeys
 from .._counting.tasks import ENTITIES
 from .._inputs.labels import object_array
@@ -34,7 +34,7 @@ def origin_of(plan: Plan, counts: Counts, written: Sequence[Array], typing: Type
     )
     where = "; ".join(sorted(map(str, plan.where)))
     settings = {
-        "threshold": ",".join(repr(float(each)) for each in np.ravel(plan.cut)) if cuts else "",
+        "threshold": threshold_setting(np.ravel(plan.cut), counts.tally) if cuts else "",
         "pos_label": positive_setting(plan.pos_label),
         "where": where,
         "weight": "a weight column" if plan.has(Role.WEIGHT) else "",

@@ -38,12 +38,12 @@ class _Pruner:
             row = Batch(1, {slot: Column.filled(column.option, 1, values[key])}, lambda *_: "")
             value = with_markers_emptied(row, self._plan).columns[slot]
             try:
-                fails = not self._plan.where[slot.place].holds(value)[0]
+                fails = not (condition := self._plan.where[slot.place]).holds(value)[0]
             except ValueError:  # if the value is ever used, the reading says what is wrong with it
                 continue
             if fails:
                 self.folders[folder] = None
-                self.columns.add(column.ref)
+                self.columns |= {column.ref, condition.literal or column.ref}
                 return True
         return False
 

@@ -1,6 +1,5 @@
 """The commands and their options, grouped by task as the help shows them."""
 
-import sys
 from argparse import (
     ArgumentParser,
     ArgumentTypeError,
@@ -27,9 +26,8 @@ def bin_count(text: str) -> int | str:
 
 
 def thresholds(text: str) -> float | list[float]:
-    """In a list, which must be finite, the greatest float flags nothing as inf does."""
     cuts = list(map(float, text.split(",")))
-    return [min(each, sys.float_info.max) for each in cuts] if cuts[1:] else cuts[0]
+    return cuts if cuts[1:] else cuts[0]
 
 
 _LIST: dict[str, Any] = {"type": _items, "action": "extend", "metavar": "COL"}

@@ -5,7 +5,10 @@ from collections.abc import Hashable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from .._base.errors import listed, warn
+from .._base.types import Array
 from .._inputs.labels import values_of
 from .._inputs.orders import Orders
 from .._inputs.spelling import as_text, number_or_boolean
@@ -94,6 +97,22 @@ class Part(NamedTuple):
 def positive_setting(pos_label: Any) -> str:
     number = 1 if pos_label is None else number_or_boolean(as_text(pos_label))
     return as_text(pos_label) if number is None else str(int(number))
+
+
+def threshold_setting(cuts: Array, tally: Tally) -> str:
+    """A threshold for each label goes in the order of their names, whatever the columns' order."""
+    return ",".join(repr(float(each)) for each in cuts[_by_name(tally, cuts.size)])
+
+
+def thresholds_in(setting: str, tally: Tally) -> list[float]:
+    """In the order of the tally's labels."""
+    cuts = np.array(setting.split(","), float)
+    return cuts[np.argsort(_by_name(tally, cuts.size))].tolist()
+
+
+def _by_name(tally: Tally, size: int) -> Array:
+    labels = tally.cells.labels
+    return np.argsort(labels.astype(str)) if labels.size == size else np.arange(size)
 
 
 def add_origins(origins: Iterable[Origin]) -> Origin:

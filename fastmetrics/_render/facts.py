@@ -1,5 +1,6 @@
 """Says what was evaluated: the inputs, the columns, the filters and the rows left out."""
 
+import sys
 from pathlib import PurePath
 from typing import Any
 
@@ -86,7 +87,8 @@ def facts(summary: Record) -> Facts:
         rows["Scores"] = f"{rows['Scores']}, as logits".removeprefix(", as ")
     if given["threshold"] is not None:
         assumed = ", assumed as none was given" if given["threshold_assumed"] else ""
-        rows["Threshold"] = f"{given['threshold']!r}{assumed}".strip("[]")
+        cuts = repr(given["threshold"]).replace(repr(sys.float_info.max), "inf")  # flags nothing
+        rows["Threshold"] = f"{cuts.strip('[]')}{assumed}"
     positive = summary.get("pos_label")
     positive = given["pos_label"] if positive is None else positive
     rows |= {

@@ -14,6 +14,7 @@ from .._bulk.selection import BLANK, FILTERED, RULED_OUT, UNLABELLED
 from .._bulk.thresholds import threshold_of
 from .._counting.counts import Counts
 from .._counting.options import Options
+from .._counting.origin import thresholds_in
 from .._readers.files import is_paths
 from .keywords import VERSION, split_list
 
@@ -72,7 +73,7 @@ def evaluated(inputs: Sequence[str], keywords: Keywords) -> Record:
 def evaluated_counts(inputs: Sequence[str], counts: Counts, pos_label: Any) -> Record:
     """As far as counts remember it."""
     cut, where = map(counts.origin.setting, ("threshold", "where"))
-    cuts = list(map(float, cut.split(","))) if cut else []
+    cuts = thresholds_in(cut, counts.tally) if cut else []
     return evaluated(inputs, {"pos_label": pos_label}) | {
         "threshold": cuts if cuts[1:] else next(iter(cuts), None),
         "where": [where] if where else [],

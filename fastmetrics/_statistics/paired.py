@@ -43,8 +43,8 @@ class Pair:
     fixed: int | None
     broken: int | None
     moved: list[dict[str, Any]]
-    mix: float | None = None
-    within: float | None = None
+    mix: float | None = field(default=None, repr=False)  # the released repr stays as it is
+    within: float | None = field(default=None, repr=False)
 
 
 def moved_classes(labels: Array, changes: Array) -> list[dict[str, Any]]:

@@ -68,7 +68,7 @@ class UnpairedTests:
         self.undefined: list[Key] = [key for key in self.keys if key not in self.slices]
 
     def _too_few_mistakes(self) -> Array:
-        """Or too few hits. An interval then allows for so much that the test errs towards silence."""
+        """Or too few hits. Intervals then allow for so much that the test errs towards silence."""
         values = self.figures.value
         if self.spec.metric.bounds != (0, 1):
             return np.zeros(values.shape, bool)
