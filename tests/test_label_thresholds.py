@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn import metrics as sk
 
@@ -112,7 +113,7 @@ def test_a_report_chooses_for_each_label(frame, tmp_path, capsys):
 @pytest.mark.heavy
 def test_spark_cuts_each_label_at_its_own_threshold(frame, spark):
     frame[SCORE] = frame[SCORE].astype(float) + 0.01
-    source = spark.createDataFrame(frame)
+    source = spark.createDataFrame(pa.Table.from_pandas(frame))
     assert fm.evaluate(source, **COLUMNS, threshold=CUTS).matrix().tolist() == matrices(frame)
     found, expected = (fm.reports.threshold(each, **COLUMNS).result for each in (source, frame))
     assert found == expected
