@@ -372,6 +372,13 @@ def verdicts(report):
     return {each.get("key", {}).get("slice"): each.get("reason", each["verdict"]) for each in gate}
 
 
+def test_min_rows_fails_sides_with_no_slice_in_common():
+    sides = {"old": slices_of(north=(80, 100)), "new": slices_of(NORTH=(80, 100))}
+    assert fm.reports.compare(sides, fail_if_worse=True).passed is True
+    report = fm.reports.compare(sides, fail_if_worse=True, min_rows=10)
+    assert str(report).startswith("FAILED: the gate is left with no slice")
+
+
 def test_the_gate_tests_the_whole_and_each_slice():
     old = slices_of(a=(8000, 10_000), b=(180, 200), gone=(9, 10))
     new = slices_of(a=(8050, 10_000), b=(140, 200), added=(1, 10))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from .._counting.counts import Key
 from .._metrics.specs import MetricSpec
-from .undefined_gate import FAILS, NO_SLICE, SPARED, NoValue
+from .undefined_gate import FAILS, NO_SLICE, NoValue
 
 
 class Gate(NamedTuple):
@@ -34,8 +34,9 @@ def verdicts_on(
     """Those on slices have a `key`."""
     # The tests share the risk of a false alarm equally.
     risk = (1 - confidence) / sum(not isinstance(case.test, NoValue) for case in cases)
+    unjudged = _left_with_no_slice(cases) if gate.min_rows else []
     verdicts = []
-    for key, model, test in [*cases, *_left_with_no_slice(cases)]:
+    for key, model, test in [*cases, *unjudged]:
         verdict: dict[str, Any] = {"model": model, "reference": baseline, "margin": gate.margin}
         if isinstance(test, NoValue):
             verdict |= {"low": None, "high": None, **test._asdict()}
@@ -48,13 +49,14 @@ def verdicts_on(
 
 
 def _left_with_no_slice(cases: Sequence[Case]) -> list[Case]:
+    """Whether the slices were spared, or had no test for another reason."""
     judged = {
         model
         for key, model, test in cases
-        if key is not None and (not isinstance(test, NoValue) or test.verdict == FAILS)
+        if key is not None and (not isinstance(test, NoValue) or test.verdict != "inconclusive")
     }
-    spared = dict.fromkeys(model for _, model, test in cases if test is SPARED)
-    return [Case(None, model, NO_SLICE) for model in spared if model not in judged]
+    sliced = dict.fromkeys(model for key, model, _ in cases if key is not None)
+    return [Case(None, model, NO_SLICE) for model in sliced if model not in judged]
 
 
 def _tested(

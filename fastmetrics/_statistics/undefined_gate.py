@@ -24,7 +24,7 @@ NO_SHARED_VALUE = NoValue("inconclusive", "no shared rows")
 NO_MISTAKE = NoValue("not worse", "no mistake")
 NO_ROWS = NoValue("inconclusive", "no rows")
 SPARED = NoValue("inconclusive", "too few rows")
-NO_SLICE = NoValue(FAILS, "no slice")  # every one was spared
+NO_SLICE = NoValue(FAILS, "no slice")  # under --min-rows, none had a test
 
 
 def passes(values: Any, meet_the_bound: Any) -> Any:
