@@ -364,6 +364,15 @@ def test_sides_with_unlike_shares_of_labels_get_a_warning(cli):
     assert "differ in the share of rows that have a true label" in done.err
 
 
+def test_a_monday_is_not_set_against_its_week():
+    frame = rows(1, regions=("2026-05-04", "2026-05-05"))
+    days, weeks = (
+        fm.evaluate(frame, true="y", pred="p", by="region", every=every) for every in (None, "week")
+    )
+    with pytest.raises(ValueError, match="'weeks' was counted with --every, and 'days' without"):
+        fm.compare_unpaired({"days": days, "weeks": weeks})
+
+
 # Gates.
 
 

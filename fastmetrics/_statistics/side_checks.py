@@ -36,6 +36,12 @@ def alike_in_kind(given: Mapping[Any, Counts]) -> dict[Any, Counts]:
                 f"{shown(name)} is sliced by {listed(counts.by) or 'nothing'}, but another side by "
                 f"{listed(by) or 'nothing'}; count all sides with the same slices, or with none"
             )
+    is_cut = {bool(each.origin.periods): name for name, each in given.items() if each.slices}
+    if len(is_cut) > 1:  # a date would pass for the week that it starts
+        raise ValueError(
+            f"{shown(is_cut[True])} was counted with --every, and {shown(is_cut[False])} without; "
+            "pass it for all sides or for none"
+        )
     return {name: counts._replace(by=by) for name, counts in given.items()}
 
 
