@@ -373,6 +373,41 @@ def test_a_monday_is_not_set_against_its_week():
         fm.compare_unpaired({"days": days, "weeks": weeks})
 
 
+def shares_in(summary):
+    return {each["name"]: each.get("labelled_share") for each in summary["models"]}
+
+
+def test_shares_of_labels_in_a_join():
+    logs = rows(1, 1000).assign(id=range(1000), arm=["a"] * 900 + ["b"] * 100)
+    gold, logs = logs[["id", "y", "arm"]][:930], logs.drop(columns="y")
+    options = {"gold": gold, "on": "id", "true": "y", "pred": "p", "unlabelled": "drop"}
+
+    def compare(sides, **more):
+        summary = fm.reports.compare(sides, unpaired=True, **options, **more).to_dict()
+        return shares_in(summary), " ".join(summary["notes"])
+
+    for shares, notes in (
+        compare(dict(list(logs.groupby("arm"))), missing="drop"),
+        compare(logs, between="arm", by_from="pred"),
+    ):
+        assert shares == {"a": 1, "b": 0.3}
+        assert "The sides differ in the share" in notes
+    shares, notes = compare(logs, between="arm")
+    assert shares == {"a": None, "b": None}
+    assert "--by-from pred" in notes
+
+
+@pytest.mark.filterwarnings("ignore:--unlabelled")
+@pytest.mark.parametrize("by", ["arm", ["arm"]])
+def test_slices_as_sides_keep_their_shares_of_labels(by):
+    logs = rows(1, 400).assign(arm=["a", "b"] * 200).astype({"y": "Int64"})
+    logs.loc[1::4, "y"] = None
+    arms = fm.evaluate(logs, true="y", pred="p", by=by, unlabelled="drop")
+    with pytest.warns(UserWarning, match="The sides differ in the share"):
+        result = fm.compare_unpaired(arms)
+    assert sorted(shares_in(result.to_dict()).values()) == [0.5, 1]
+
+
 # Gates.
 
 

@@ -74,7 +74,10 @@ def compare(models: Models, keywords: Keywords, question: Question, outputs: Out
     counted, about = _count(models, keywords, question, given, notes)
     for counts in counted.values():
         given |= periods_record(counts)
-    sides = counted if models.sources[1:] else _split(counted[models.names[0]], question, models)
+    sides, shares_known = counted, True
+    if not models.sources[1:]:
+        (whole,) = counted.values()
+        sides, shares_known = _split(whole, question, models), () not in whole.origin.unlabelled
     tests = run_unpaired_tests(sides, question.metric, None, question.resampling)
     first, gate = tests.sides[0].counts, question.gate
     check_has_slices(gate, bool(first.by))
@@ -89,9 +92,9 @@ def compare(models: Models, keywords: Keywords, question: Question, outputs: Out
     about["n_dropped"] = max(dropped - about["n_blank"], 0)  # not twice
     given["columns"] |= {"by": list(first.by)} if first.by else {}
     about["evaluated"] = models.record(given | ignored_cells(first.options))
-    warnings = warnings_on(tests.sides, question.resampling.confidence)
+    warnings = warnings_on(tests.sides, question.resampling.confidence, shares_known=shares_known)
     tuples = has_tuples(keywords) or len(first.by) > 1
-    comparison = Comparison._of_unpaired(tests, warnings, tuples=tuples)
+    comparison = Comparison._of_unpaired(tests, warnings, tuples=tuples, shares_known=shares_known)
     verdicts = gate_verdicts(tests, gate) if gate else []
     return outputs.report(ComparedModels.of(comparison, verdicts, about, first.options.entities))
 

@@ -75,11 +75,14 @@ class Comparison:
 
     @classmethod
     def _of_unpaired(
-        cls, tests: UnpairedTests, warnings: list[str], *, tuples: bool
+        cls, tests: UnpairedTests, warnings: list[str], *, tuples: bool, shares_known: bool
     ) -> "Comparison":
         sides = tests.sides
         result = cls._with_slices(tests, sides[0].counts.by, tuples=tuples)
-        result._sides = {side.name: result._sides[side.name] | side_record(side) for side in sides}
+        result._sides = {
+            side.name: result._sides[side.name] | side_record(side, shares_known=shares_known)
+            for side in sides
+        }
         if any(side.ordered.grouped for side in sides):
             result._n_groups = sum(each.get("n_groups", 0) for each in result._sides.values())
         result._splits = split_records(tests)

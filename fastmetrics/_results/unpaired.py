@@ -48,11 +48,29 @@ def compare_unpaired(
                 "first, as in Confusion(y_true, y_pred)"
             )
     counts = {name: side._as_counts() for name, side in sides.items()}
+    shares_known = True
+    if isinstance(sides, Slices):
+        whole = sides._as_counts()
+        counts = _with_their_unlabelled(counts, whole, tuples=sides._tuples)
+        shares_known = () not in whole.origin.unlabelled
     tests = run_unpaired_tests(counts, metric, pos_label, resampling)
-    for warning in (warnings := warnings_on(tests.sides, resampling.confidence)):
+    warnings = warnings_on(tests.sides, resampling.confidence, shares_known=shares_known)
+    for warning in warnings:
         warn(warning)
     tuples = any(isinstance(side, Slices) and side._tuples for side in sides.values())
-    return Comparison._of_unpaired(tests, warnings, tuples=tuples)
+    return Comparison._of_unpaired(tests, warnings, tuples=tuples, shares_known=shares_known)
+
+
+def _with_their_unlabelled(
+    slices: Mapping[Any, Counts], whole: Counts, *, tuples: bool
+) -> dict[Any, Counts]:
+    """A slice that is taken out of a `Slices` does not remember them."""
+    found = {}
+    for key, counts in slices.items():
+        rows = whole.origin.unlabelled.get(key if tuples else (key,))
+        origin = counts.origin._replace(unlabelled={(): rows} if rows else {})
+        found[key] = counts._replace(origin=origin)
+    return found
 
 
 def run_unpaired_tests(

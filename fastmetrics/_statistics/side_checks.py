@@ -19,6 +19,10 @@ from .sides import Side
 
 _FEWEST_ALIKE = 30  # rows; fewer may well have the same classes by chance
 _LEAST_GAP = 0.005  # between labelled shares; a smaller one can hardly move a figure
+_SHARES_UNKNOWN = (
+    "The sides may differ in the share of rows that have a true label, as some rows with no label "
+    "are on no known side. If the predictions have the column of the sides, pass --by-from pred."
+)
 
 
 def alike_in_kind(given: Mapping[Any, Counts]) -> dict[Any, Counts]:
@@ -72,15 +76,17 @@ def check_one_positive(given: Mapping[Any, Counts], spec: MetricSpec) -> None:
 
 
 def labelled_rows(side: Side) -> tuple[int, int]:
-    """Those that have a true label, and all of them."""
+    """Those that have a true label, and all of them. Rows with no prediction are not among them,
+    as one gold file may hold the rows of every side."""
     numbers = side.ordered.numbers
-    labelled = numbers.n_samples + numbers.n_dropped + numbers.n_ignored
+    labelled = numbers.n_samples + numbers.n_ignored
     return labelled, labelled + sum(side.counts.origin.unlabelled.values())
 
 
-def warnings_on(sides: Sequence[Side], confidence: float) -> list[str]:
+def warnings_on(sides: Sequence[Side], confidence: float, *, shares_known: bool) -> list[str]:
     """On what may make the comparison wrong."""
-    return [*_shared_groups(sides), *_unlike_labelling(sides, confidence), *_unlike_options(sides)]
+    labelling = _unlike_labelling(sides, confidence) if shares_known else [_SHARES_UNKNOWN]
+    return [*_shared_groups(sides), *labelling, *_unlike_options(sides)]
 
 
 def notes_on(sides: Sequence[Side]) -> list[str]:

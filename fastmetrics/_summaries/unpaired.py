@@ -11,9 +11,10 @@ from .._statistics.unpaired import UnpairedTests
 Record = dict[str, Any]
 
 
-def side_record(side: Side) -> Record:
+def side_record(side: Side, *, shares_known: bool) -> Record:
     labelled, rows = labelled_rows(side)
-    record = {"n_unlabelled": rows - labelled, "labelled_share": labelled / rows}
+    shares = {"n_unlabelled": rows - labelled, "labelled_share": labelled / rows}
+    record = shares if shares_known else {}
     return record | ({"n_groups": count_groups(side.ordered.tally)} if side.ordered.grouped else {})
 
 
