@@ -423,6 +423,18 @@ def test_min_rows_fails_sides_with_no_slice_in_common():
     assert str(report).startswith("FAILED: the gate is left with no slice")
 
 
+@pytest.mark.parametrize("arm", ["north", "west"])
+def test_a_side_with_no_labels_yet_cannot_pass(cli, arm):
+    logs = rows(1).astype({"y": "Int64"})
+    logs.assign(y=logs.y.mask(logs.region == arm)).to_csv("logs.csv", index=False)
+    line = "compare logs.csv --true y --pred p --between region --unlabelled drop"
+    assert cli(line).status == 0
+    done = cli(f"{line} --fail-if-worse")
+    assert done.status == 2
+    assert f"no row has a true label where region is '{arm}'" in done.err
+    assert cli(f"{line} --fail-if-worse --margin 0.2 --where region!={arm}").status == 0
+
+
 def test_the_gate_tests_the_whole_and_each_slice():
     old = slices_of(a=(8000, 10_000), b=(180, 200), gone=(9, 10))
     new = slices_of(a=(8050, 10_000), b=(140, 200), added=(1, 10))

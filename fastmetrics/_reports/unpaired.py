@@ -193,6 +193,12 @@ def _split(counts: Counts, question: Question, models: Models) -> dict[str, Coun
             f"split by {shown(column)}; count it with that column among its slices"
         )
     parts = split_by(counts, place := counts.by.index(column))
+    lost = {key[place] for key in counts.origin.unlabelled if key}.difference(parts)
+    if lost and question.gate:  # the baseline may be among them
+        raise ValueError(
+            f"no row has a true label where {column} is {listed(sorted(lost, key=str))}, so the "
+            "gate cannot pass; leave those rows out with --where"
+        )
     keys = [(key,) for key in parts]
     order = slice_sequence({0: counts.origin.orders.get(place, frozenset())}, keys)
     keys = keys if order is None else [keys[at] for at in order]
