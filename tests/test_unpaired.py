@@ -408,6 +408,12 @@ def test_slices_as_sides_keep_their_shares_of_labels(by):
     assert sorted(shares_in(result.to_dict()).values()) == [0.5, 1]
 
 
+def test_a_group_on_several_sides_counts_once():
+    logs = rows(1)
+    report = fm.reports.compare(logs, true="y", pred="p", between="region", groups="user")
+    assert report.to_dict()["n_groups"] == logs.user.nunique()
+
+
 # Gates.
 
 

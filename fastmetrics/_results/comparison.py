@@ -25,7 +25,7 @@ from .._render.terminal import as_plain_text
 from .._statistics.intervals import Interval, Resampling
 from .._statistics.paired import Pair, PairedTest
 from .._statistics.paired_slices import PairedTests, check_metric, run_paired_tests
-from .._statistics.side_checks import notes_on
+from .._statistics.side_checks import notes_on, sides_by_group
 from .._statistics.unpaired import UnpairedTest, UnpairedTests
 from .._summaries.order import with_slices_in_order
 from .._summaries.unpaired import Record, side_record, split_records
@@ -84,7 +84,8 @@ class Comparison:
             for side in sides
         }
         if any(side.ordered.grouped for side in sides):
-            result._n_groups = sum(each.get("n_groups", 0) for each in result._sides.values())
+            own = sum(each.get("n_groups", 0) for each in result._sides.values())
+            result._n_groups = own - sum(number - 1 for number in sides_by_group(sides).values())
         result._splits = split_records(tests)
         result._orders = dict(add_origins(side.counts.origin for side in sides).orders)
         left_out = [f"{tests.why_left_out()}."] if tests.left_out else []

@@ -93,7 +93,8 @@ def notes_on(sides: Sequence[Side]) -> list[str]:
     return [*_unlike_classes(sides), *_same_rows(sides)]
 
 
-def _shared_groups(sides: Sequence[Side]) -> Iterator[str]:
+def sides_by_group(sides: Sequence[Side]) -> Counter[str]:
+    """How many sides have each group."""
     sides_of_group = Counter[str]()
     for side in sides:
         if side.ordered.grouped:
@@ -101,7 +102,11 @@ def _shared_groups(sides: Sequence[Side]) -> Iterator[str]:
             keys = rows.values_on(GROUP)[np.unique(rows[GROUP])].tolist()
             numbered = side.ordered.options.entities and not isinstance(keys[0], str)
             sides_of_group.update(() if numbered else map(as_text, keys))  # sentences have no names
-    if shared := [key for key, number in sides_of_group.items() if number > 1]:
+    return sides_of_group
+
+
+def _shared_groups(sides: Sequence[Side]) -> Iterator[str]:
+    if shared := [key for key, number in sides_by_group(sides).items() if number > 1]:
         yield (
             f"The sides share {counted(len(shared), 'group')}, such as {listed(shared[:3])}, but "
             "the test takes them as independent. If they are the same items, a paired comparison "
