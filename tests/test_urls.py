@@ -247,6 +247,15 @@ def test_file_urls_and_paths_need_no_fsspec(tmp_path):
     assert run_python(code).startswith("[1] this needs fsspec")
 
 
+@pytest.mark.parametrize("line", ["eval {} --correct y", "eval a.csv --correct y --save {}"])
+def test_a_login_in_a_file_url_is_not_shown(cli, line):
+    Path("a.csv").write_text("y\n1\n")
+    done = cli(line.format("file://me:hunter2@host/a.json"))
+    assert done.status == 2
+    assert "file://***@host/a.json" in done.err
+    assert "hunter2" not in done.err
+
+
 def test_a_missing_driver_is_named(cli, monkeypatch):
     driver = {"class": "absent_driver.Store", "err": "Install it"}
     monkeypatch.setitem(sys.modules["fsspec.registry"].known_implementations, "absent", driver)

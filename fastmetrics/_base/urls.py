@@ -9,6 +9,7 @@ _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]+"  # one letter is a drive
 _START = re.compile(rf"(?:{_SCHEME}::)*{_SCHEME}://")
 _WEB = re.compile(rf"(?i)(?:{_SCHEME}::)*https?:/")
 _FILE = re.compile(r"(?i)file://(?:localhost(?=/))?")
+_FILE_LOGIN = re.compile(r"(?i)file://[^/\\]*@")
 _LINK = re.compile(rf"::(?={_SCHEME}:)")
 # `Path` leaves only one slash after a scheme. A password may hold anything but a port's form.
 _AFTER_SCHEME = re.compile(rf"{_SCHEME}://?")
@@ -59,6 +60,8 @@ def location(given: str | os.PathLike[str]) -> str:
     path = os.fspath(given)
     if not (start := _FILE.match(path)):
         return path
+    if _FILE_LOGIN.match(path):  # as part of a path, it would be shown
+        raise ValueError(f"{redacted(path)} has a login, but a file:// URL is a local path")
     from urllib.request import url2pathname  # it would slow the import of the package
 
     return url2pathname(re.sub("[?#]", lambda mark: f"%{ord(mark[0]):X}", path[start.end() :]))
