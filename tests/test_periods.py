@@ -108,6 +108,14 @@ def test_dates_and_partition_folders(tmp_path):
         assert accuracies(source, by="date", every="week", where="date>2026-03-24") == wanted
 
 
+@pytest.mark.parametrize("unit", ["M", "D", "h", "m", "s"])
+def test_numpy_times_of_any_unit(unit):
+    times = np.array(["2026-04-30T23:59", "2026-05-01T00:00", "2026-06-02T12:30"], "M8[m]")
+    table = {"y": [1, 1, 1], "time": times.astype(f"M8[{unit}]")}
+    found = fm.evaluate(table, correct="y", by="time", every="month")
+    assert list(found) == ["2026-04", "2026-05", "2026-06"]
+
+
 def test_a_range_tests_a_column_of_text():
     folders = Column.of_entries("date", np.arange(3), ["2026-04-30", "2026-05-01", None])
     (condition,) = conditions_of("date>=2026-05-01")

@@ -333,7 +333,7 @@ class TableReader(_ArrowReader):
     def __init__(self, table: Any, name: str) -> None:
         self.name = name
         if isinstance(table, dict):
-            table = pa.table(table)
+            table = pa.table({key: _in_a_unit_of_arrow(each) for key, each in table.items()})
         if hasattr(type(table), "to_frame"):  # a Series
             table = table.to_frame()
         if hasattr(table, "iloc"):
@@ -416,6 +416,14 @@ class TableReader(_ArrowReader):
                 f"column {self.columns[place]!r} of {self.name} must hold values of one type: "
                 f"{error}"
             ) from None
+
+
+def _in_a_unit_of_arrow(values: Any) -> Any:
+    """Arrow has no times in minutes, hours, weeks, months or years."""
+    if not (isinstance(values, np.ndarray) and values.dtype.kind == "M"):
+        return values
+    unit, _ = np.datetime_data(values.dtype)
+    return values.astype("M8[s]") if unit in ("m", "h", "W", "M", "Y") else values
 
 
 def _rows_at_once(width: int) -> int:
