@@ -405,7 +405,9 @@ def test_slices_as_sides_keep_their_shares_of_labels(by):
     arms = fm.evaluate(logs, true="y", pred="p", by=by, unlabelled="drop")
     with pytest.warns(UserWarning, match="The sides differ in the share"):
         result = fm.compare_unpaired(arms)
-    assert sorted(shares_in(result.to_dict()).values()) == [0.5, 1]
+    assert "50.0%" in str(result)
+    summary = fm.reports.compare(arms).to_dict()
+    assert shares_in(summary) == {"a": 1, "b": 0.5}
 
 
 def test_a_group_on_several_sides_counts_once():

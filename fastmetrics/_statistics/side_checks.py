@@ -21,7 +21,8 @@ _FEWEST_ALIKE = 30  # rows; fewer may well have the same classes by chance
 _LEAST_GAP = 0.005  # between labelled shares; a smaller one can hardly move a figure
 _SHARES_UNKNOWN = (
     "The sides may differ in the share of rows that have a true label, as some rows with no label "
-    "are on no known side. If the predictions have the column of the sides, pass --by-from pred."
+    "are on no known side. If the predictions have the columns of --between and --by, pass "
+    "--by-from pred."
 )
 
 
