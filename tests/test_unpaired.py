@@ -443,6 +443,16 @@ def test_a_side_with_no_labels_yet_cannot_pass(cli, arm):
     assert cli(f"{line} --fail-if-worse --margin 0.2 --where region!={arm}").status == 0
 
 
+def test_a_side_is_not_spared_for_the_rows_that_it_left_blank():
+    old = pd.DataFrame({"y": 1, "p": 1, "slice": ["a"] * 5000 + ["b"] * 100})
+    new = old.assign(p=pd.array([1] * 5000 + [0] * 20 + [None] * 80, "Int64"))
+    options = {"true": "y", "pred": "p", "by": "slice", "missing": "drop", "margin": 0.05}
+    report = fm.reports.compare(
+        {"old": old, "new": new}, unpaired=True, fail_if_worse=True, min_rows=50, **options
+    )
+    assert verdicts(report)["b"] == "worse"
+
+
 def test_the_gate_tests_the_whole_and_each_slice():
     old = slices_of(a=(8000, 10_000), b=(180, 200), gone=(9, 10))
     new = slices_of(a=(8050, 10_000), b=(140, 200), added=(1, 10))

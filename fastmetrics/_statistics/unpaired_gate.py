@@ -40,7 +40,8 @@ def _why_no_test(tests: UnpairedTests, at: int, column: int, min_rows: int) -> N
         # These are other rows, so their truth alone may leave the metric undefined.
         if side.spec.on_scores or not side.rows_behind[column]:
             return NO_ROWS
-    if min_rows and side.rows_behind[column] < min_rows:
+    # A model is not spared for the rows that it left blank.
+    if min_rows and side.rows_behind[column] + side.numbers.n_dropped[column] < min_rows:
         return SPARED
     if np.isfinite(after):
         return None
