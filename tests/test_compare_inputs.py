@@ -18,8 +18,10 @@ from fastmetrics._counting.tallies import Tally
 from fastmetrics._inputs.column import Column
 from fastmetrics._inputs.targets import read_target
 from fastmetrics._metrics.specs import find_any_metric
+from fastmetrics._statistics.gate import Gate, margin_notes
 from fastmetrics._statistics.intervals import Resampling
-from fastmetrics._statistics.paired_gate import gate_verdicts, margin_notes
+from fastmetrics._statistics.paired_gate import gate_verdicts
+from fastmetrics._statistics.paired_scores import widest_difference
 from fastmetrics._statistics.paired_slices import run_paired_tests
 
 RNG = np.random.default_rng(0)
@@ -111,7 +113,7 @@ def test_multilabel_rows_that_a_model_left_blank(lists):
     rest = fm.compare(TAGS[~blank], each(lambda p: p[~blank], models), metric="f1_macro")
     assert agree(fm.Comparison._of_tests(dropped), rest)
     assert (dropped.whole.n_dropped, dropped.undefined) == (120, [(1,)])
-    assert gate_verdicts(dropped, 0)[-1]["reason"] == "unanswered"
+    assert gate_verdicts(dropped, Gate(0))[-1]["reason"] == "unanswered"
 
     assert not TAGS[blank].any(axis=1).all()  # a blank is wrong even where no label is true
     right = each(lambda pred: (pred == TAGS).all(axis=1), models)
@@ -231,7 +233,8 @@ def test_the_gate_on_class_scores_with_blanks(metric, widest):
     counts = Counts(options, Tally(), ("k",), (np.arange(2),), rows=rows, models=models)
     counts = counts._replace(missing="drop")
     tests = run_paired_tests(counts, find_any_metric(metric), Resampling(0.95, 100, 0))
-    verdicts = [(each["verdict"], each.get("reason")) for each in gate_verdicts(tests, 0)]
+    verdicts = [(each["verdict"], each.get("reason")) for each in gate_verdicts(tests, Gate(0))]
     assert verdicts[1] == verdicts[-1] == ("worse", None)
     assert verdicts[0][0] != "worse" and verdicts[-2] == ("worse", "unanswered")
-    assert margin_notes(tests, widest) and not margin_notes(tests, 0.99 * widest)
+    spec, found = tests.whole.spec, widest_difference(counts, tests.whole.spec)
+    assert margin_notes(spec, widest, found) and not margin_notes(spec, 0.99 * widest, found)
