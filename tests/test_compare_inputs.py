@@ -37,7 +37,7 @@ def each(function, models=LOGITS):
 
 def figures(result):
     own = [figure for interval in result.models.values() for figure in astuple(interval)]
-    return [result.n_samples, *own, *astuple(result.pair("b", "a"))[2:-1]]
+    return [result.n_samples, *own, *astuple(result.pair("b", "a"))[2:9]]
 
 
 def agree(one, other):

@@ -54,7 +54,10 @@ def are_different_rows(
 def _holds_counts(source: Any, keywords: Keywords) -> bool:
     if is_counts(source) or not is_paths(source):
         return is_counts(source)
-    first = expand(source, Notes(), entities=is_given(keywords, "entities"))[0]
+    try:
+        first = expand(source, Notes(), entities=is_given(keywords, "entities"))[0]
+    except FileNotFoundError:  # the reading says so, once the options have been checked
+        return False
     # Saved counts take no --where, and a folder that it rules out is not to be opened.
     return not (is_given(keywords, "where") and partitions(first)) and loading.is_saved(first)
 
