@@ -163,3 +163,6 @@ def probabilities_of_truth(scores: Array, positive: Array, least: float) -> Arra
 def sum_losses(
     scores: Array, positive: Array, weights: Array | None, starts: Array, least: float
 ) -> Array: ...
+def count_combinations(
+    codes: Array, sizes: Any, combinations: Any, counts: Array | None, start: int, stop: int
+) -> Array: ...

@@ -1,0 +1,46 @@
+"""The kernel that counts combinations of columns, against a naive one."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from fastmetrics import _core
+from fastmetrics._counting.combinations import count_combinations
+
+
+@pytest.mark.usefixtures("eager_threads")
+@pytest.mark.parametrize("rows", [0, 1, 7, 4096, 9001])
+@pytest.mark.parametrize("width", [2, 3, 4])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_agrees_with_a_naive_count(rows, width, repeats):
+    rng, sizes = np.random.default_rng(rows), [3, 1, 300, 7, 2]
+    codes = np.array([rng.integers(size, size=rows) for size in sizes], np.uint16)
+    counts = rng.integers(2**40, size=rows) if repeats else None
+    combinations = list(itertools.permutations(range(5), width))
+    tables = count_combinations(codes, sizes, combinations, counts)
+    for columns, table in zip(combinations, tables, strict=True):
+        naive = np.zeros([sizes[each] for each in columns], np.int64)
+        np.add.at(naive, tuple(codes[list(columns)]), counts if repeats else 1)
+        np.testing.assert_array_equal(table, naive)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sizes": [2, 4]}, "not below"),
+        ({"sizes": [2]}, "needs a size"),
+        ({"sizes": [2, 0]}, "needs a size"),
+        ({"sizes": [65536, 65536]}, "too many cells"),
+        ({"combinations": [[0, 2]]}, "two or more"),
+        ({"combinations": [[-1, 0]]}, "two or more"),
+        ({"combinations": [[0]]}, "two or more"),
+        ({"counts": np.ones(2, np.int64)}, "each row"),
+        ({"stop": 4}, "past the end"),
+        ({"start": -1}, "past the end"),
+    ],
+)
+def test_checks_its_bounds(change, message):
+    good = {"sizes": [2, 5], "combinations": [[0, 1]], "counts": None, "start": 0, "stop": 3}
+    with pytest.raises(ValueError, match=message):
+        _core.count_combinations(np.array([[0, 1, 1], [4, 0, 2]], np.uint16), **good | change)
