@@ -94,7 +94,7 @@ def _gathered(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     return tuple(found.values())
 
 
-def _meaning(entry: Any) -> Any:
+def meaning_of(entry: Any) -> Any:
     """What is equal however a number, a boolean or a time is stored."""
     if entry is None:
         return ""
@@ -119,11 +119,11 @@ def _stored_floats(texts: tuple[str, ...]) -> set[float]:
 
 
 def rows_that_spell(column: Column, texts: tuple[str, ...]) -> Array:
-    meanings = set(map(_meaning, texts))
+    meanings = set(map(meaning_of, texts))
     if column.dictionary is None:
         return np.isin(column.values, [each for each in meanings if isinstance(each, int)])
     floats = _stored_floats(texts)
     found = column.where(
-        lambda entry: _meaning(entry) in meanings or (isinstance(entry, float) and entry in floats)
+        lambda entry: meaning_of(entry) in meanings or (isinstance(entry, float) and entry in floats)
     )
     return np.zeros(column.values.shape, bool) if found is None else found

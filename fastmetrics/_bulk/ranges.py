@@ -25,7 +25,7 @@ def within(array: Any, bound: Bound, na: tuple[str, ...], option: str, locate: L
     """An empty cell lies within no range."""
     compare, limit = bound
     if not isinstance(limit, Moment):
-        numbers, filled = _numbers_in(array, na, option, locate)
+        numbers, filled = numbers_in(array, na, option, locate)
         with np.errstate(over="ignore"):  # a float meets the limit in its own precision
             own = numbers.dtype.type(limit) if numbers.dtype.kind == "f" else limit
         return filled & compare(numbers, own)
@@ -45,7 +45,7 @@ def times_in(array: Any, na: tuple[str, ...], option: str, locate: Locate) -> Ti
     return times
 
 
-def _numbers_in(
+def numbers_in(
     array: Any, na: tuple[str, ...], option: str, locate: Locate
 ) -> tuple[Array, Array]:
     """And which cells have one."""

@@ -11,6 +11,7 @@ from .mix import mix_blocks, mix_reasons
 from .names import brief_paths, first_few, in_declared_order, key_cells, name_of, slice_name
 from .numbers import ROUGH, amount, format_share, p_value, percent, signed, signed_span, span
 from .verdicts import TONES, gate_verdict, has_right_rows, winner
+from .weak_slices import weak_slice_blocks
 
 Record = dict[str, Any]
 _MOST_PAIRS = 6  # as four models have
@@ -39,6 +40,7 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
         Charts("", "", lambda: [models_chart(summary)]),
         _pairs("Pairs", summary, summary)._replace(role="main"),
         *mix_blocks(summary),
+        *weak_slice_blocks(summary),
         facts(summary) if "evaluated" in summary else None,
     ]
     if summary.get("slices"):

@@ -15,6 +15,7 @@ from .._inputs.labels import label_array, plain, position
 from .._readers.files import expand
 from .._results.counted import Counted
 from .._results.slices import Slices, result_of
+from .._results.weak_slices import WeakSlices
 from .._storage import loading, saving
 from .evaluated import Record, evaluated_counts, names_of, reading_summary
 from .evaluation import Evaluation, Questions
@@ -95,12 +96,15 @@ def report_on(
     *,
     tuples: bool,
     unbinned: dict[str, float] | None = None,
+    weak_slices: WeakSlices | None = None,
     write_errors: Callable[[], None] = lambda: None,
 ) -> Report:
     """No file is written until the counts have answered the questions."""
     about = reading_summary(notes) | {"evaluated": given}
     about |= _dropped_rows(counts, about)
     about["n_unlabelled"] = sum(counts.origin.unlabelled.values())
+    if weak_slices is not None:
+        about = weak_slices._added_to(about)
     numbers, entities = OrderedCounts(counts.tally, counts.options).numbers, counts.options.entities
     left_out = any(numbers) or about["n_filtered"] or about["n_unlabelled"]
     only_saves = outputs.save and not questions.requirements
