@@ -8,6 +8,7 @@ if _typing.TYPE_CHECKING:
     from . import reports as reports
     from ._base.threads import set_num_threads
     from ._bulk.evaluate import evaluate
+    from ._bulk.weak_slices import weak_slices
     from ._reports.report import Report
     from ._results.best_threshold import best_threshold
     from ._results.comparison import Comparison, compare
@@ -16,6 +17,7 @@ if _typing.TYPE_CHECKING:
     from ._results.slices import Slices
     from ._results.threshold import Threshold
     from ._results.unpaired import compare_unpaired
+    from ._results.weak_slices import WeakSlice, WeakSlices
     from ._sklearn.at_thresholds import metric_at_thresholds
     from ._sklearn.classification import (
         accuracy_score,
@@ -62,6 +64,8 @@ __all__ = [
     "Scores",
     "Slices",
     "Threshold",
+    "WeakSlice",
+    "WeakSlices",
     "accuracy_score",
     "auc",
     "average_precision_score",
@@ -96,6 +100,7 @@ __all__ = [
     "set_num_threads",
     "top_k_accuracy_score",
     "unpatch_sklearn",
+    "weak_slices",
     "zero_one_loss",
 ]
 
@@ -112,6 +117,8 @@ _LAZY = {
     "Scores": "._results.scores",
     "Slices": "._results.slices",
     "Threshold": "._results.threshold",
+    "WeakSlice": "._results.weak_slices",
+    "WeakSlices": "._results.weak_slices",
     "accuracy_score": "._sklearn.classification",
     "auc": "._sklearn.curves",
     "average_precision_score": "._sklearn.ranking",
@@ -146,6 +153,7 @@ _LAZY = {
     "set_num_threads": "._base.threads",
     "top_k_accuracy_score": "._sklearn.ranking",
     "unpatch_sklearn": "._sklearn.patch",
+    "weak_slices": "._bulk.weak_slices",
     "zero_one_loss": "._sklearn.classification",
 }
 

@@ -17,7 +17,7 @@ from typing import Any, Unpack
 from ._base.errors import check_flag, optional
 from ._base.files import StrPath
 from ._base.types import Label, MaxBins
-from ._bulk.evaluate import CompareKeywords, EvaluateKeywords, ThresholdKeywords
+from ._bulk.evaluate import Columns, CompareKeywords, EvaluateKeywords, ThresholdKeywords
 from ._reports import keywords as _keywords
 from ._reports import of_counts as _of_counts
 from ._reports import threshold as _threshold
@@ -28,6 +28,7 @@ from ._reports.models import Question, gate_of, models_of
 from ._reports.outputs import Outputs
 from ._reports.report import Report
 from ._statistics.intervals import Resampling
+from ._statistics.slice_search import Search
 from ._statistics.thresholds import Goal
 
 __all__ = ["compare", "evaluate", "merge", "threshold"]
@@ -35,6 +36,14 @@ __all__ = ["compare", "evaluate", "merge", "threshold"]
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _search(
+    find: Columns, metric: str | None, depth: int | None, min_rows: int | None, confidence: float
+) -> Search | None:
+    if find is None and depth is not None:
+        raise ValueError("--depth is how many columns a weak slice may combine, so it needs --find")
+    return None if find is None else Search.checked(metric, depth, min_rows, confidence)
 
 
 def evaluate(
@@ -47,6 +56,8 @@ def evaluate(
     require: str | Sequence[str] | None = None,
     require_each: str | Sequence[str] | None = None,
     min_rows: int | None = None,
+    find: Columns = None,
+    depth: int | None = None,
     errors: StrPath | None = None,
     save: StrPath | None = None,
     output: StrPath | None = None,
@@ -68,24 +79,29 @@ def evaluate(
         Gates such as "f1>=0.7", on the whole and on every slice. An undefined value fails.
     min_rows
         Spares a slice a test that rests on fewer rows. If no slice is left, the gate fails.
+    find, depth
+        Searches these columns for weak slices, as `weak_slices` does, by `metric` and `min_rows`.
     errors, save
         Files for the rows that were wrong (.csv or .parquet), and for the counts.
     """
     _keywords.check_known("evaluate", keywords, EvaluateKeywords)
     pos_label = keywords.get("pos_label")
+    for_gate = min_rows if find is None or require_each else None
     questions = Questions.checked(
-        require, require_each, min_rows, ci, resamples, seed, pos_label, metric
+        require, require_each, for_gate, ci, resamples, seed, pos_label, metric
     )
+    level = questions.resampling.confidence if questions.resampling else 0.95
+    search = _search(find, metric, depth, min_rows, level)
     outputs = Outputs.checked(title, format, output=output, plot=plot, save=save, errors=errors)
     if _of_counts.is_counts(source):
-        _keywords.refuse_on_counts(source, {**keywords, "errors": errors})
+        _keywords.refuse_on_counts(source, {**keywords, "errors": errors, "find": find})
         return _of_counts.evaluate_counts(source, questions, outputs)
     if isinstance(source, list | tuple) and any(map(_of_counts.is_counts, source)):
         raise ValueError("evaluate takes one Confusion, Scores or Slices; for several, use merge")
     optional("pyarrow", "cli")
     from ._reports.evaluate import evaluate  # counts need no reader
 
-    return evaluate(source, keywords, questions, outputs)
+    return evaluate(source, {**keywords, "find": find}, questions, outputs, search)
 
 
 def merge(
@@ -132,6 +148,8 @@ def compare(
     fail_if_worse: bool = False,
     margin: float | None = None,
     min_rows: int | None = None,
+    find: Columns = None,
+    depth: int | None = None,
     errors: StrPath | None = None,
     output: StrPath | None = None,
     format: Form | None = None,
@@ -157,6 +175,8 @@ def compare(
     fail_if_worse, margin, min_rows
         The gate: it fails if a later model is worse than the first by more than the margin. A
         slice is spared a test that rests on fewer rows than `min_rows`.
+    find, depth
+        Searches these columns for where the second of two models is worse, as `weak_slices` does.
     errors
         A file for the rows that were fixed and broken (.csv or .parquet).
     """
@@ -165,17 +185,24 @@ def compare(
         raise ValueError("ci is another name for confidence; pass one of them")
     level = confidence if ci is None or isinstance(ci, bool) else ci
     resampling = Resampling.checked(0.95 if level is None else level, resamples, seed)
-    gate = gate_of(fail_if_worse, margin, min_rows)
+    search = _search(find, metric, depth, min_rows, resampling.confidence)
+    gates_slices = fail_if_worse and keywords.get("by") is not None
+    gate = gate_of(fail_if_worse, margin, min_rows if find is None or gates_slices else None)
     question = Question(metric, resampling, gate, between, baseline)
     outputs = Outputs.checked(title, format, output=output, plot=plot, errors=errors)
     models, given = models_of(source), {**keywords, "max_bins": max_bins}
     check_flag("unpaired", unpaired)
     if _unpaired.are_different_rows(models, given, question, unpaired=unpaired):
+        if search:
+            raise ValueError(
+                "--find compares models by the rows fixed and broken, and different rows have "
+                "none; search each side with eval --find"
+            )
         return _unpaired.compare(models, given, question, outputs)
     optional("pyarrow", "cli")
     from ._reports.compare import compare  # counts need no reader
 
-    return compare(models, given, question, outputs)
+    return compare(models, given | {"find": find}, question, outputs, search)
 
 
 def threshold(

@@ -1,6 +1,7 @@
 """Each Dask partition or file is counted where it lies, and the counts are added in a tree."""
 
 import functools
+import io
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,6 +15,7 @@ from .._readers.files import STANDARD_INPUT, expand, is_paths
 from .._readers.typed import TableReader
 from .entry_counts import Streamed, add_streamed
 from .plan import Plan, Role
+from .spool import Part, Spool
 from .stream import Progress, count_here
 
 _FAN_IN = 8
@@ -76,26 +78,43 @@ def _count_on_a_worker(part: Any, plan: Plan) -> Streamed:
     return Streamed(counts, log._replace(orders=frozenset(plan.notes.orders)))
 
 
+def _count_and_keep_rows(part: Any, plan: Plan) -> tuple[Streamed, list[Part]]:
+    spool = Spool(io.BytesIO(), "memory")
+    return _count_on_a_worker(part, replace(plan, searched=spool)), list(spool.parts())
+
+
 def _add(*parts: Streamed, plan: Plan) -> Streamed:
     return add_streamed(parts, plan)
 
 
 def _count_parts(parts: list[Any], plan: Plan, progress: Progress | None) -> Streamed:
     delayed: Callable[..., Any] = optional("dask", "dask").delayed
-    sent = replace(plan, sources=(), dask=None)
-    count, add = (delayed(functools.partial(f, plan=sent)) for f in (_count_on_a_worker, _add))
-    level = list(map(count, parts))
-    while len(level) != 1:
-        starts = range(0, max(len(level), 1), _FAN_IN)
-        level = [add(*level[start : start + _FAN_IN]) for start in starts]
-    total = _computed(level[0], plan.dask, progress)
+    sent = replace(plan, sources=(), dask=None, searched=None)
+    count, keep, add = (
+        delayed(functools.partial(f, plan=sent))
+        for f in (_count_on_a_worker, _count_and_keep_rows, _add)
+    )
+    if plan.searched:  # rows come back too, so only a few parts are asked for at once
+        total = Streamed()
+        for start in range(0, len(parts), _FAN_IN):
+            wave = delayed(list)(list(map(keep, parts[start : start + _FAN_IN])))
+            for counts, kept in _computed(wave, plan.dask, progress):
+                total = add_streamed([total, counts], plan)
+                for rows in kept:
+                    plan.searched.add(rows, ())
+    else:
+        level = list(map(count, parts))
+        while len(level) != 1:
+            starts = range(0, max(len(level), 1), _FAN_IN)
+            level = [add(*level[start : start + _FAN_IN]) for start in starts]
+        total = _computed(level[0], plan.dask, progress)
     plan.notes.absorb(total.log.notes)
     plan.notes.add_unlabelled(total.log.unlabelled)
     plan.notes.add_orders(total.log.orders)
     return total
 
 
-def _computed(task: Any, address: Any, progress: Progress | None) -> Streamed:
+def _computed(task: Any, address: Any, progress: Progress | None) -> Any:
     if address is None:
         return task.compute()
     if progress:

@@ -32,6 +32,7 @@ class Role(enum.StrEnum):
     COUNT = "count"
     ON = "on"
     WHERE = "where"
+    FIND = "find"
     # These are read only to be written with the wrong rows.
     ID = "id"
     FILE = "file"
@@ -48,13 +49,14 @@ READ_AS = {
     Role.COUNT: ReadAs.NUMBER,
     Role.ON: ReadAs.ID,
     Role.WHERE: ReadAs.LABEL,
+    Role.FIND: ReadAs.DERIVED,
     Role.ID: ReadAs.ID,
     Role.FILE: ReadAs.FILE,
     Role.LINE: ReadAs.LINE,
 }
 ANSWERS = (Role.PRED, Role.SCORE)
 # What a row has beside its truth and its answers. In a join, any source may have these.
-OF_THE_ROW = (Role.BY, Role.GROUPS, Role.WEIGHT, Role.COUNT)
+OF_THE_ROW = (Role.BY, Role.GROUPS, Role.WEIGHT, Role.COUNT, Role.FIND)
 ORIGIN = (Role.FILE, Role.LINE)
 GOLD = -1  # as a `side`
 
@@ -131,6 +133,7 @@ class Plan:
 
     intervals: bool = False  # whether they will be found, which makes repeated ids worth a note
     spool: Spool | None = None  # takes the rows that may be wrong
+    searched: Spool | None = None  # takes every row, for --find
 
     @property
     def notes(self) -> Notes:

@@ -15,7 +15,7 @@ from .._inputs.tags import Rule
 from .._readers.batch import ColumnRequest, Format, Ref
 from .conditions import conditions_of, texts_of
 from .keywords import Keywords, has_scores, is_given
-from .plan import OF_THE_ROW, ORIGIN, READ_AS, Columns, Keep, Plan, Role, Slot
+from .plan import OF_THE_ROW, ORIGIN, READ_AS, Columns, Keep, Plan, Role, Slot, having
 from .spool import Spool
 from .thresholds import threshold_of
 
@@ -152,7 +152,29 @@ def _plan(sources: list[Any], keywords: Keywords, keep: Keep) -> Plan:
     na = () if keywords.get("na") is None else texts_of(keywords["na"])
     gold, dask = keywords.get("gold"), keywords.get("dask")
     plan = Plan(tuple(sources), gold, dask, form, columns, (), task, keep, na=na, **options)
+    _check_search(plan)
     return plan.with_conditions(where)
+
+
+def _check_search(plan: Plan) -> None:
+    if not (refs := plan.refs(Role.FIND)):
+        return
+    if len(set(refs)) < len(refs):
+        raise ValueError("--find names a column twice; name each once")
+    if plan.task is ENTITIES:
+        raise ValueError(
+            "--find searches rows that are right or wrong, so it goes without --entities; mark "
+            "each sentence, and pass that column to --correct"
+        )
+    if plan.has(Role.WEIGHT):
+        raise ValueError(
+            "--find tests numbers of rows, so it goes without --weight; if a row stands for "
+            "several, use --count"
+        )
+
+
+def _as_it_is(array: Any, locate: Any) -> Any:
+    return array
 
 
 def _refs(keywords: Keywords, name: str) -> list[Ref]:
@@ -189,6 +211,7 @@ def _columns_of(keywords: Keywords, task: Task) -> Columns:
         columns |= {slot: each._replace(unsplit=unsplit) for slot, each in scores.items()}
     for role in (*OF_THE_ROW, Role.ON):
         columns |= _numbered(role, _refs(keywords, role))
+    columns |= {s: c._replace(derive=_as_it_is) for s, c in having(columns, Role.FIND).items()}
     for role in (Role.WEIGHT, Role.COUNT):
         if Slot(role, 1) in columns:
             raise ValueError(f"--{role} takes one column")

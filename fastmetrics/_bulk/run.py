@@ -10,6 +10,7 @@ from .on_dask import count_files, count_frame
 from .on_spark import count_on_spark
 from .plan import Keep, Plan, Role
 from .pruning import with_files_listed
+from .spark_rows import count_and_keep_rows
 from .stream import Progress, count_here
 from .typed_counts import typed_counts
 
@@ -49,5 +50,5 @@ def _count_on_a_cluster(plan: Plan, progress: Progress | None) -> Streamed:
             lambda n: find_column(names, n, "the frame") is not None
         )
     if cluster == "pyspark":
-        return count_on_spark(plan)
+        return count_and_keep_rows(plan) if plan.searched else count_on_spark(plan)
     return (count_frame if cluster == "dask" else count_files)(plan, progress)

@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -22,6 +22,7 @@ from .by_id import narrowed
 from .candidates import label_candidates, set_candidates
 from .cells import amounts_of, keys_of, read_cells
 from .entry_counts import Streamed, add_streamed, joined_rows, streamed
+from .find import rows_to_search
 from .label_sets import (
     LabelSetRows,
     is_multilabel,
@@ -35,11 +36,20 @@ from .plausible import MOST_FRACTIONS, refuse_floats
 from .read_log import ReadLog, Zone
 from .score_cells import with_bins
 from .score_classes import column_by_entry, marked
+from .search import ONE_LABEL
 from .sides import open_pieces
 from .spool import Part
 
 # Told the rows counted so far, and the share of the work that is done if that is known.
 Progress = Callable[[int, float | None], None]
+
+
+class CountedBatch(NamedTuple):
+    """Its counts, and its rows for the plan's spools."""
+
+    streamed: Streamed
+    maybe_wrong: Part | None = None
+    searched: Part | None = None
 
 
 def count_here(plan: Plan, progress: Progress | None = None) -> Streamed:
@@ -49,9 +59,11 @@ def count_here(plan: Plan, progress: Progress | None = None) -> Streamed:
         pieces, measured, plan = open_pieces(with_times_cut(plan, zones), stack)
         running = RunningSum(functools.partial(add_streamed, plan=plan))
         kept, rows_read = list[Rows](), 0
-        for (counts, log), candidates in stack.enter_context(closing(_counted(pieces, plan))):
+        for ((counts, log), candidates, searched) in stack.enter_context(closing(_counted(pieces, plan))):
             if plan.spool and candidates:
                 plan.spool.add(candidates, plan.slots(Role.BY))
+            if plan.searched and searched:
+                plan.searched.add(searched, ())
             kept += [counts.rows] if counts.rows else []  # joined once, not at each sum
             running.add(Streamed(counts._replace(rows=None), log))
             if progress:
@@ -63,24 +75,21 @@ def count_here(plan: Plan, progress: Progress | None = None) -> Streamed:
     return Streamed(counts._replace(rows=joined_rows(kept) if kept else None), log)
 
 
-def _counted(
-    pieces: Iterable[Piece], plan: Plan
-) -> Generator[tuple[Streamed, Part | None], None, None]:
+def _counted(pieces: Iterable[Piece], plan: Plan) -> Generator[CountedBatch, None, None]:
     """Small pieces are mostly Python's work, over which threads would only take turns."""
     for are_small, run in itertools.groupby(pieces, lambda piece: isinstance(piece, SmallPiece)):
         yield from (map if are_small else streamed_map)(lambda each: count_batch(each(), plan), run)
 
 
-def count_batch(
-    batch: Batch, plan: Plan, amounts: Amounts | None = None
-) -> tuple[Streamed, Part | None]:
-    """Its counts, and for the plan's spool its rows that may be wrong."""
+def count_batch(batch: Batch, plan: Plan, amounts: Amounts | None = None) -> CountedBatch:
     if not batch.size:
-        return Streamed(), None
+        return CountedBatch(Streamed())
     batch, amounts, log = read_cells(batch, amounts or amounts_of(batch), plan)
     if not batch.size:
-        return streamed(Tally(), None, log, plan), None
+        return CountedBatch(streamed(Tally(), None, log, plan))
     if is_multilabel(batch, plan):
+        if plan.searched:
+            raise ValueError(ONE_LABEL)
         sets = read_label_sets(batch, log.headings, plan)
         log = log._replace(spellings=sets.spellings)
         tally, rows = _count_label_sets(batch, sets, amounts, plan)
@@ -88,7 +97,8 @@ def count_batch(
     else:
         tally, rows = _count_labels(batch, log, amounts, plan)
         candidates = label_candidates(batch, plan) if plan.spool else None
-    return streamed(tally, rows, log, plan), candidates
+    searched = rows_to_search(batch, amounts.counts, plan) if plan.searched else None
+    return CountedBatch(streamed(tally, rows, log, plan), candidates, searched)
 
 
 def _count_labels(

@@ -39,8 +39,8 @@ def typed_counts(streamed: Streamed, plan: Plan) -> Counts:
     typing = functools.partial(type_keys, from_files=from_files)
     if tally.statuses.size and not log.spellings:
         found = label_single(tally, log, plan, from_files=from_files)
-        if plan.spool:
-            plan.spool.typed = Typed(found.labels, found.indices, found.options)
+        for spool in filter(None, (plan.spool, plan.searched)):
+            spool.typed = Typed(found.labels, found.indices, found.options)
         if plan.models:
             counts = _of_models(found, entries, plan)
         else:

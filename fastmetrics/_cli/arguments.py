@@ -112,6 +112,12 @@ def _slicing(command: ArgumentParser) -> Add:
     return add
 
 
+def _finding(command: ArgumentParser, what: str) -> None:
+    add = _task(command, f"Search for {what}", "--metric and --min-rows apply to the search too.")
+    add("--find", **_LIST, help="search the values and ranges of these columns, and their pairs")
+    add("--depth", type=int, metavar="N", help="columns that a slice may combine (default: 2)")
+
+
 def _resampling(add: Add) -> None:
     add("--resamples", type=int, default=2000, metavar="N", help="for a bootstrap (default: 2000)")
     add("--seed", type=int, default=0, metavar="N", help="of the resamples (default: 0)")
@@ -190,6 +196,7 @@ def _eval(command: ArgumentParser) -> None:
     add("--threshold", type=thresholds, metavar="T", help=text)
     _binning(add)
     _figures(_slicing(command))
+    _finding(command, "where the model is weak")
     _requiring(command)
     add = _writing(command)
     add("--errors", metavar="FILE", help="write the rows that were wrong (.csv or .parquet)")
@@ -224,6 +231,7 @@ def _compare(command: ArgumentParser) -> None:
     add = _slicing(command)
     add("--confidence", "--ci", type=float, default=0.95, metavar="LEVEL", help="default: 0.95")
     _resampling(add)
+    _finding(command, "where the second model is worse")
     add = _task(command, "Gate a build")
     add(
         "--fail-if-worse",

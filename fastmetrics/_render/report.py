@@ -12,6 +12,7 @@ from .names import in_declared_order, key_cells, name_of
 from .numbers import NO_INTERVAL, amount, exact_range, format_share, percent, span
 from .trend import trend_blocks, trend_verdict
 from .verdicts import requirement_blocks
+from .weak_slices import weak_slice_blocks
 
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
@@ -68,6 +69,7 @@ def report_blocks(
             Grid("", ["metric", "value"], headline, role="headline"),
             one_against_rest,
             facts(summary) if "evaluated" in summary else None,
+            *weak_slice_blocks(summary),
             charts.get("trend"),
             *(trend_blocks(trend, most) if trend else ()),
             charts.get("matrix"),

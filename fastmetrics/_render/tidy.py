@@ -6,6 +6,7 @@ from typing import Any
 from .facts import facts
 from .report import means_of
 from .verdicts import has_right_rows
+from .weak_slices import weak_slice_figures
 
 Record = dict[str, Any]
 _RATIOS = ["precision", "recall", "f1"]
@@ -125,9 +126,12 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
 
 
 def with_context(rows: Sequence[Sequence[Any]], summary: Record) -> list[Sequence[Any]]:
-    """Adds the title, the notes, and what was evaluated. Their words stand in the place of a
-    metric's name, so that the values stay numbers."""
-    more: list[Record] = []
+    """Adds any weak slices, the title, the notes, and what was evaluated. Their words stand in
+    the place of a metric's name, so that the values stay numbers."""
+    more = list(weak_slice_figures(summary))
+    if more:  # further columns come last, so that the others keep their places
+        added = [*(end for end in ("low", "high") if end not in rows[0]), "where"]
+        rows = [[*rows[0], *added], *([*row, *[None] * len(added)] for row in rows[1:])]
     if "title" in summary:
         more.append({"scope": "title", "metric": f"title: {summary['title']}"})
     more += [{"scope": "note", "metric": f"note: {note}"} for note in summary["notes"]]

@@ -1,5 +1,6 @@
 """The report on several models that have answered the same rows."""
 
+from .._bulk.find import find_weak_slices, keeping_rows
 from .._bulk.keywords import Keywords, is_given
 from .._bulk.plan import Plan
 from .._bulk.planning import compares_scores, plan_comparison
@@ -14,9 +15,11 @@ from .._statistics.gate import margin_notes
 from .._statistics.paired_gate import gate_verdicts
 from .._statistics.paired_scores import widest_difference
 from .._statistics.paired_slices import check_metric, run_paired_tests
+from .._statistics.proportions import check_is_proportion
 from .._summaries.labels import spelling_notes
 from .._summaries.order import order_notes
 from .._summaries.trend import periods_record
+from .._statistics.slice_search import Search
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, ignored_cells, name_of_source, reading_summary
 from .findings import ComparedModels
@@ -26,15 +29,19 @@ from .progress import PROGRESS_BAR
 from .report import Report
 
 
-def compare(models: Models, keywords: Keywords, question: Question, outputs: Outputs) -> Report:
+def compare(models: Models, keywords: Keywords, question: Question, outputs: Outputs, search: Search | None) -> Report:
     if is_given(keywords, "max_bins"):
         raise ValueError("paired scores are compared row by row, so --max-bins needs --unpaired")
     spec, gate = _metric(question.metric, keywords), question.gate
     plan = plan_comparison(models.sources, models.names, keywords, on_scores=spec.on_scores)
     check_metric(spec, plan.task)
+    if search:
+        check_is_proportion(spec)  # which is not the search's if that is left to the default
+        if plan.models[2:]:
+            raise ValueError("--find sets one model against a baseline, so name just two models")
     check_has_slices(gate, bool(plan.by))
     outputs.check([*models.sources, plan.gold], plan.notes, entities=plan.form.entities)
-    with spooling(outputs.errors, plan, spec.label) as plan:
+    with spooling(outputs.errors, plan, spec.label) as plan, keeping_rows(plan) as plan:
         with PROGRESS_BAR.get()() as progress:
             counts = run(plan, progress)
         if (
@@ -55,6 +62,8 @@ def compare(models: Models, keywords: Keywords, question: Question, outputs: Out
         about["evaluated"] = models.record(
             given | ignored_cells(counts.options) | periods_record(counts)
         )
+        if search:
+            about = find_weak_slices(search, plan, counts)._added_to(about)
         comparison = Comparison._of_tests(tests, tuples=has_tuples(keywords))
         verdicts = gate_verdicts(tests, gate) if gate else []
         findings = ComparedModels.of(comparison, verdicts, about, counts.options.entities)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from .._bulk.find import find_weak_slices, keeping_rows
 from .._bulk.keywords import Keywords
 from .._bulk.plan import Keep, Plan, Role
 from .._bulk.planning import plan_evaluation
@@ -11,6 +12,7 @@ from .._bulk.score_cells import why_not_binned
 from .._counting.counts import Counts
 from .._counting.ordered import OrderedCounts
 from .._counting.scores.areas import areas
+from .._statistics.slice_search import Search
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, names_of, with_scores_split
 from .evaluation import Questions
@@ -20,7 +22,7 @@ from .progress import PROGRESS_BAR
 from .report import Report
 
 
-def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Outputs) -> Report:
+def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Outputs, search: Search | None) -> Report:
     plan = plan_evaluation(source, with_scores_split(keywords), always_predict=True)
     plan, notes = replace(plan, intervals=questions.resampling is not None), plan.notes
     for spec in [questions.metric, *(each.spec for each in questions.requirements)]:
@@ -29,7 +31,7 @@ def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Out
     if questions.needs_slices and not plan.by:
         raise ValueError("--require-each tests every slice, so it needs --by")
     outputs.check([source, plan.gold], notes, entities=plan.form.entities)
-    with spooling(outputs.errors, plan) as plan:
+    with spooling(outputs.errors, plan) as plan, keeping_rows(plan) as plan:
         with PROGRESS_BAR.get()() as progress:
             counts = run(plan, progress)
         unbinned = {}
@@ -42,6 +44,7 @@ def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Out
             )
         given = evaluated(names_of(source), keywords)
         add_how_scores_predict(given, counts, plan)
+        found = find_weak_slices(search, plan, counts) if search else None
         return report_on(
             counts,
             questions,
@@ -50,6 +53,7 @@ def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Out
             given,
             tuples=isinstance(keywords.get("by"), list | tuple),
             unbinned=unbinned,
+            weak_slices=found,
             write_errors=lambda: write_errors(outputs.errors, plan),
         )
 

@@ -1,0 +1,193 @@
+"""The search for weak slices: take the one that stands out most, test it, remove it, and repeat."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.errors import InvalidParameterError, check_integer
+from .._base.types import Array
+from .._metrics.specs import MetricSpec, find_any_metric
+from .excess import excess_of_groups, excess_of_rows
+from .intervals import Resampling
+from .proportions import Proportion, Trial, check_is_proportion
+from .slice_candidates import MOST_DEPTH, Axis, Candidate, Candidates, Span
+
+MOST_FINDINGS = 10
+_MOST_ROUNDS, _USUAL_DEPTH, _USUAL_MIN_ROWS = 30, 2, 10
+# The tables know no groups, so with groups more of their favourites fail the test.
+_SHORTLIST, _SHORTLIST_OF_GROUPS = 3, 48
+_GROUPS_A_PASS = 1 << 22  # summed over the slices that one pass tallies
+_TRIALS, _BAD_AND_GOOD = len(Trial), [Trial.BAD, Trial.GOOD]
+Slice = tuple[Span, ...]
+
+
+class Search(NamedTuple):
+    """What is asked."""
+
+    spec: MetricSpec
+    depth: int
+    min_rows: int
+    confidence: float
+
+    @classmethod
+    def checked(
+        cls, metric: str | None, depth: int | None, min_rows: int | None, confidence: float
+    ) -> "Search":
+        check_is_proportion(spec := find_any_metric("accuracy" if metric is None else metric))
+        depth = check_integer("depth", _USUAL_DEPTH if depth is None else depth, 1)
+        if depth > MOST_DEPTH:
+            raise InvalidParameterError(f"depth is at most {MOST_DEPTH}, not {depth}")
+        least = _USUAL_MIN_ROWS if min_rows is None else check_integer("min_rows", min_rows, 0)
+        return cls(spec, depth, max(least, 1), Resampling.checked(confidence, 2000, 0).confidence)
+
+
+class Part(NamedTuple):
+    """Some rows."""
+
+    codes: Array  # uint16: a line of levels for each column, and last the Trial that is searched
+    joint: Array  # the baseline's Trial and the model's, as one code
+    counts: Array | None
+    groups: Array | None  # numbered from 0
+
+    @classmethod
+    def of(
+        cls, codes: Array, trials: Sequence[Array], counts: Array | None, groups: Array | None
+    ) -> "Part":
+        """Fills the last line. Against a baseline, a broken row is bad and a fixed one good."""
+        old, new = trials[0], trials[-1]
+        codes[-1] = np.sign(new.view(np.int8) - old.view(np.int8)) + 1 if trials[1:] else new
+        return cls(codes, old * np.uint8(_TRIALS) + new, counts, groups)
+
+    def within(self, spans: Slice, without: Sequence[Slice] = ()) -> Array:
+        marks = np.ones(self.joint.size, bool)
+        for column, start, stop in spans:
+            marks &= (self.codes[column] >= start) & (self.codes[column] < stop)
+        for other in without:
+            marks &= ~self.within(other)
+        return marks
+
+    def tally(self, codes: Array, size: int, rows: Array | slice, groups: int) -> Array:
+        """The number of these rows by group and code."""
+        cells = codes[rows] if self.groups is None else self.groups[rows] * size + codes[rows]
+        counts = None if self.counts is None else self.counts[rows]
+        return np.bincount(cells, counts, groups * size).astype(np.int64).reshape(groups, size)
+
+
+class Found(NamedTuple):
+    spans: Slice
+    p_adjusted: float
+    joint: Array  # all its rows by group, the baseline's Trial and the model's
+
+
+class Searcher:
+    """Each call of `parts` goes over all rows. Only tables of counts are held."""
+
+    def __init__(
+        self,
+        search: Search,
+        proportion: Proportion,
+        axes: Sequence[Axis],
+        parts: Callable[[], Iterable[Part]],
+        groups: int,
+        *,
+        paired: bool,
+    ) -> None:
+        self._proportion, self._parts, self._groups = proportion, parts, groups
+        self._risk, self._paired = 1 - search.confidence, paired
+        self._candidates = Candidates(axes, search.depth, search.min_rows)
+        self._removed: list[Slice] = []
+        self.whole = np.zeros((groups, _TRIALS, _TRIALS), np.int64)
+        for part in parts():
+            if axes:
+                self._candidates.add(part.codes, part.counts)
+            self.whole += self._joint(part, slice(None))
+        self.n_candidates = self._candidates.count_tried()
+        self._left = self._searched(self.whole)
+
+    def findings(self) -> list[Found]:
+        found: list[Found] = []
+        while len(found) < MOST_FINDINGS and len(self._removed) < _MOST_ROUNDS:
+            if not (significant := self._next()):
+                break
+            candidate, p_adjusted = significant
+            joint, fresh = self._remove(candidate.spans)
+            if 2 * fresh.sum() >= joint.sum() and self._is_weak(joint):
+                found.append(Found(candidate.spans, p_adjusted, joint))
+        return found
+
+    def _joint(self, part: Part, rows: Array | slice) -> Array:
+        return part.tally(part.joint, _TRIALS**2, rows, self._groups).reshape(self.whole.shape)
+
+    def _searched(self, joint: Array) -> Array:
+        """The bad and the good trials of each group."""
+        if not self._paired:
+            return joint.sum(axis=1)[:, _BAD_AND_GOOD]
+        return np.column_stack(broken_and_fixed(joint))
+
+    def _floor(self) -> float:
+        """The rate of bad trials that a finding must exceed, beside that of the rows that are
+        left. Those get better with each removal, until ordinary slices would stand out."""
+        bad, good = self._searched(self.whole).sum(axis=0).tolist()
+        overall = bad / (bad + good) if self._removed else 0.0
+        return max(overall, 0.5) if self._paired else overall
+
+    def _next(self) -> tuple[Candidate, float] | None:
+        """The best candidate that passes its test on the rows that are left."""
+        grouped = self._proportion.grouped
+        most = _SHORTLIST_OF_GROUPS if grouped else _SHORTLIST
+        floor, passed = self._floor(), []
+        best = self._candidates.best(most, self._risk, floor)
+        if grouped:
+            test, whole, insides = excess_of_groups, self._left, self._by_group(best)
+        else:
+            test, whole = excess_of_rows, self._left[0]
+            insides = [np.array([each.bad, each.good]) for each in best]
+        for each, inside in zip(best, insides, strict=True):
+            excess = test(inside, whole, floor)
+            if (p_adjusted := excess.p_value * each.multiplier) <= self._risk:
+                passed.append((each.score(excess.design_effect), each, p_adjusted))
+        return max(passed, key=lambda each: each[0])[1:] if passed else None
+
+    def _by_group(self, candidates: Sequence[Candidate]) -> Iterable[Array]:
+        step = max(_GROUPS_A_PASS // self._groups, 1)
+        for first in range(0, len(candidates), step):
+            some = candidates[first : first + step]
+            tallies = np.zeros((len(some), self._groups, _TRIALS), np.int64)
+            for part in self._parts():
+                left = part.within((), self._removed)
+                for tally, each in zip(tallies, some, strict=True):
+                    rows = np.flatnonzero(part.within(each.spans) & left)
+                    tally += part.tally(part.codes[-1], _TRIALS, rows, self._groups)
+            yield from tallies[:, :, _BAD_AND_GOOD]
+
+    def _remove(self, spans: Slice) -> tuple[Array, Array]:
+        """The tallies of all its rows, and of those that no earlier slice had."""
+        joint, fresh = np.zeros_like(self.whole), np.zeros_like(self.whole)
+        for part in self._parts():
+            joint += self._joint(part, np.flatnonzero(part.within(spans)))
+            fresh += self._joint(part, rows := np.flatnonzero(part.within(spans, self._removed)))
+            counts = None if part.counts is None else part.counts[rows]
+            self._candidates.add(part.codes.take(rows, axis=1), counts, -1)
+        self._removed.append(spans)
+        self._left = self._left - self._searched(fresh)
+        return joint, fresh
+
+    def _is_weak(self, joint: Array) -> bool:
+        """A slice may stand out among the rows that are left, and yet not among all."""
+        (bad, good), (other_bad, other_good) = (
+            self._searched(each).sum(axis=0).tolist() for each in (joint, self.whole - joint)
+        )
+        if bad * other_good <= good * other_bad:
+            return False
+        if not self._paired:
+            return True
+        # Precision and F1 can rise although more rows break than are fixed.
+        old, new = (self._proportion.value(joint.sum(axis=axis)) for axis in (2, 1))
+        has_improved = new >= old if self._proportion.spec.metric.higher_is_better else new <= old
+        return bad > good and not has_improved
+
+
+def broken_and_fixed(joint: Array) -> tuple[Array, Array]:
+    """By group."""
+    return np.tril(joint, -1).sum(axis=(1, 2)), np.triu(joint, 1).sum(axis=(1, 2))
