@@ -21,6 +21,7 @@ from .._readers.sources import Source
 from .id_index import SEPARATOR, IdIndex, Ids, count_distinct
 from .joins import Side
 from .plan import ANSWERS, COUNT, ORIGIN, Columns, Plan, Role, Slot
+from .raw_column import RawColumn
 from .selection import (
     FILTERED,
     UNLABELLED,
@@ -248,6 +249,8 @@ def _blank(slot: Slot, rows: int, like: Any = None) -> Any:
 
 def joined(parts: Sequence[Any]) -> Any:
     """One column from its batches."""
+    if isinstance(parts[0], RawColumn):
+        return RawColumn.joined(parts)
     if isinstance(parts[0], pa.Array):  # ids
         kind = pa.int64() if all(map(is_int64, parts)) else pa.large_string()
         return pa.concat_arrays([part.cast(kind) for part in parts])

@@ -124,6 +124,8 @@ def rows_that_spell(column: Column, texts: tuple[str, ...]) -> Array:
         return np.isin(column.values, [each for each in meanings if isinstance(each, int)])
     floats = _stored_floats(texts)
     found = column.where(
-        lambda entry: meaning_of(entry) in meanings or (isinstance(entry, float) and entry in floats)
+        lambda entry: (
+            meaning_of(entry) in meanings or (isinstance(entry, float) and entry in floats)
+        )
     )
     return np.zeros(column.values.shape, bool) if found is None else found

@@ -45,9 +45,7 @@ def times_in(array: Any, na: tuple[str, ...], option: str, locate: Locate) -> Ti
     return times
 
 
-def numbers_in(
-    array: Any, na: tuple[str, ...], option: str, locate: Locate
-) -> tuple[Array, Array]:
+def numbers_in(array: Any, na: tuple[str, ...], option: str, locate: Locate) -> tuple[Array, Array]:
     """And which cells have one."""
     array = read_numbers(_without_markers(array, na), option, locate)
     if not (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
