@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fastmetrics import _core
-from fastmetrics._counting.combinations import count_combinations
+from fastmetrics._counting.combinations import count_combinations, count_every_combination
 
 
 @pytest.mark.usefixtures("eager_threads")
@@ -23,6 +23,18 @@ def test_agrees_with_a_naive_count(rows, width, repeats):
         naive = np.zeros([sizes[each] for each in columns], np.int64)
         np.add.at(naive, tuple(codes[list(columns)]), counts if repeats else 1)
         np.testing.assert_array_equal(table, naive)
+
+
+@pytest.mark.parametrize("sizes", [[5, 2], [9, 4, 3000, 2, 7, 5], [6, 3, 3, 8, 2]])
+def test_pairs_as_the_margins_of_triples(sizes, monkeypatch):
+    monkeypatch.setattr("fastmetrics._counting.combinations._ROWS_FOR_TRIPLES", 0)
+    rng, last = np.random.default_rng(0), len(sizes)
+    codes = np.array([rng.integers(size, size=5000) for size in [*sizes, 3]], np.uint16)
+    tables = count_every_combination(codes, [*sizes, 3], 2, None)
+    assert list(tables) == list(itertools.combinations(range(last), 2))
+    for pair, table in tables.items():
+        (direct,) = count_combinations(codes, [*sizes, 3], [(last, *pair)], None)
+        np.testing.assert_array_equal(table, direct)
 
 
 @pytest.mark.parametrize(

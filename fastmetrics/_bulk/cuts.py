@@ -23,11 +23,12 @@ class Sketch:
     """The bins of scores, which are the same in whatever batches and order the values come."""
 
     def __init__(self) -> None:
-        self._bins = np.empty((0, 4))
+        self._bins, self._are_single = np.empty((0, 4)), True
 
     def add(self, values: Array, counts: Array | None) -> None:
         if not values.size:
             return
+        self._are_single &= values.dtype == np.float32
         weights = None if counts is None else counts.astype(np.float64)
         marks, ends = np.zeros(values.size, np.uint8), np.array([0, values.size])
         own = _core.bin_scores(values.astype(np.float64), marks, weights, ends, _BINS)[0]
@@ -38,7 +39,11 @@ class Sketch:
     def bins(self) -> tuple[Array, Array, Array]:
         """The least value, the greatest and the number of rows of each, in order."""
         bins = self._bins[np.argsort(self._bins[:, 0])]
-        return bins[:, 0], bins[:, 1], bins[:, 2:].sum(axis=1)
+        ends = bins[:, :2]
+        if self._are_single:  # as they print, so that 0.7 is not a little less
+            short = ends.astype(np.float32).astype(str).astype(np.float64)
+            ends = np.where(ends == np.floor(ends), ends, short)
+        return ends[:, 0], ends[:, 1], bins[:, 2:].sum(axis=1)
 
 
 def cuts_between(sketch: Sketch, rounded: Rounding) -> list[Any]:

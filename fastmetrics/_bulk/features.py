@@ -32,7 +32,7 @@ def reader_for(
         read = functools.partial(way, na=na, locate=locate)
         try:
             if all(_suits(read, _decoded(each), na, from_files=from_files) for each in arrays()):
-                return lambda array: read(_decoded(array))  # noqa: B023
+                return lambda array: read(_decoded(array))
         except ValueError:
             pass
     return functools.partial(_as_entries, na=na, locate=locate)

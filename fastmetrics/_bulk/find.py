@@ -50,8 +50,8 @@ def keeping_rows(plan: Plan) -> Iterator[Plan]:
 def rows_to_search(batch: Batch, counts: Array | None, plan: Plan) -> Part:
     """The features stay as they were read, since their types depend on all of the input."""
     part: Part = {slot: narrowed(batch.columns[slot]) for slot in plan.label_slots()}
-    for slot, array in having(batch.columns, Role.FIND).items():
-        part[slot] = pa.concat_arrays([array])  # a slice would be pickled with all its buffer
+    for slot, column in having(batch.columns, Role.FIND).items():
+        part[slot] = pa.concat_arrays([column.array])  # or a slice is pickled with all its buffer
     return part | {GROUP: keys_of(batch, plan).get(GROUP), _COUNTS: counts}
 
 

@@ -165,7 +165,7 @@ class Survey:
         name, rows, texts = self._name, Counter[Any](), dict[Any, str]()
         for text in sorted(entries):
             rows[meaning := meaning_of(text)] += entries[text]
-            texts.setdefault(meaning, text)
+            texts.setdefault(meaning, as_text(meaning) if isinstance(meaning, bool) else text)
         words = [text for text in sorted(entries) if text and number_in(text) is None]
         if 0 < len(words) < _FEW_VALUES < len(entries) - len(words):
             note(
@@ -177,7 +177,7 @@ class Survey:
         common = [meaning for meaning in texts if rows[meaning] >= max(min_rows, 2)]
         if not 0 < len(common) <= _MOST_LEVELS:
             return self._left_out("its values are too many or too rare, as ids are", note)
-        written = {each: text for each in common if (text := _equality(name, texts[each]))}
+        written = {each: says for each in common if (says := _equality(name, texts[each]))}
         if unnamed := len(common) - len(written):
             note(
                 f"The search left out {counted(unnamed, 'value')} of the column {shown(name)}, as "

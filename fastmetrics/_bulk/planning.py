@@ -16,6 +16,7 @@ from .._readers.batch import ColumnRequest, Format, Ref
 from .conditions import conditions_of, texts_of
 from .keywords import Keywords, has_scores, is_given
 from .plan import OF_THE_ROW, ORIGIN, READ_AS, Columns, Keep, Plan, Role, Slot, having
+from .raw_column import RawColumn
 from .spool import Spool
 from .thresholds import threshold_of
 
@@ -173,10 +174,6 @@ def _check_search(plan: Plan) -> None:
         )
 
 
-def _as_it_is(array: Any, locate: Any) -> Any:
-    return array
-
-
 def _refs(keywords: Keywords, name: str) -> list[Ref]:
     """One column or several."""
     if (given := keywords.get(name)) is None:
@@ -211,7 +208,7 @@ def _columns_of(keywords: Keywords, task: Task) -> Columns:
         columns |= {slot: each._replace(unsplit=unsplit) for slot, each in scores.items()}
     for role in (*OF_THE_ROW, Role.ON):
         columns |= _numbered(role, _refs(keywords, role))
-    columns |= {s: c._replace(derive=_as_it_is) for s, c in having(columns, Role.FIND).items()}
+    columns |= {s: c._replace(derive=RawColumn.read) for s, c in having(columns, Role.FIND).items()}
     for role in (Role.WEIGHT, Role.COUNT):
         if Slot(role, 1) in columns:
             raise ValueError(f"--{role} takes one column")

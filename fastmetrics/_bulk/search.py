@@ -125,7 +125,9 @@ def _notes(searcher: Searcher, proportion: Proportion, findings: int) -> list[st
     if not groups:
         notes.append(f"{proportion.spec.name} is undefined on these rows, so no slice was tested.")
     elif proportion.grouped and groups < _FEW_GROUPS:
-        notes.append(f"With only {counted(groups, 'group')}, the search can find little or nothing.")
+        notes.append(
+            f"With only {counted(groups, 'group')}, the search can find little or nothing."
+        )
     if findings == MOST_FINDINGS:
         notes.append(f"The search stops at {MOST_FINDINGS} weak slices; there may be more.")
     return notes

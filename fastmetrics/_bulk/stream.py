@@ -59,7 +59,9 @@ def count_here(plan: Plan, progress: Progress | None = None) -> Streamed:
         pieces, measured, plan = open_pieces(with_times_cut(plan, zones), stack)
         running = RunningSum(functools.partial(add_streamed, plan=plan))
         kept, rows_read = list[Rows](), 0
-        for ((counts, log), candidates, searched) in stack.enter_context(closing(_counted(pieces, plan))):
+        for (counts, log), candidates, searched in stack.enter_context(
+            closing(_counted(pieces, plan))
+        ):
             if plan.spool and candidates:
                 plan.spool.add(candidates, plan.slots(Role.BY))
             if plan.searched and searched:

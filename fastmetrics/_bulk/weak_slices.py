@@ -94,7 +94,7 @@ def _read_feature(source: Any, name: str, rows: int) -> Column:
             f"{column.name} has shape {values.shape}, but needs one value for each of {rows:,} rows"
         )
     if column.dictionary is not None:
-        return _of_one_kind(column)
+        return _of_one_kind(column, np.float32 if _is_single(source) else np.float64)
     if kind == "m":
         raise ValueError(f"{column.name} holds durations; pass them as numbers, such as seconds")
     if kind == "b":
@@ -118,14 +118,20 @@ def _on_its_own_clock(source: Any) -> Any:
     return source
 
 
-def _of_one_kind(column: Column) -> Column:
+def _is_single(source: Any) -> bool:
+    """Whether its floats have 32 bits or fewer, which its entries no longer show."""
+    kind = str(source.dtype if hasattr(source, "dtype") else getattr(source, "type", "")).lower()
+    return kind.removesuffix("[pyarrow]") in ("float32", "float16", "float", "halffloat")
+
+
+def _of_one_kind(column: Column, floats: type) -> Column:
     """Entries that are all numbers, or all times, become an array of those."""
     column = column.compact()
     entries = [None if is_null(each) else plain(each) for each in column.entries]
     filled = [each for each in entries if each is not None]
     if filled and all(type(each) in (int, float) for each in filled):
         exact = all(type(each) is int and abs(each) < 2**63 for each in entries)
-        return Column(column.name, np.array(entries, np.int64 if exact else float)[column.values])
+        return Column(column.name, np.array(entries, np.int64 if exact else floats)[column.values])
     if filled and all(isinstance(each, datetime.date | np.datetime64) for each in filled):
         walls = [e.replace(tzinfo=None) if isinstance(e, datetime.datetime) else e for e in entries]
         return Column(column.name, np.array(walls, "M8[us]")[column.values])

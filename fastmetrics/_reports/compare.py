@@ -16,10 +16,10 @@ from .._statistics.paired_gate import gate_verdicts
 from .._statistics.paired_scores import widest_difference
 from .._statistics.paired_slices import check_metric, run_paired_tests
 from .._statistics.proportions import check_is_proportion
+from .._statistics.slice_search import Search
 from .._summaries.labels import spelling_notes
 from .._summaries.order import order_notes
 from .._summaries.trend import periods_record
-from .._statistics.slice_search import Search
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, ignored_cells, name_of_source, reading_summary
 from .findings import ComparedModels
@@ -29,7 +29,9 @@ from .progress import PROGRESS_BAR
 from .report import Report
 
 
-def compare(models: Models, keywords: Keywords, question: Question, outputs: Outputs, search: Search | None) -> Report:
+def compare(
+    models: Models, keywords: Keywords, question: Question, outputs: Outputs, search: Search | None
+) -> Report:
     if is_given(keywords, "max_bins"):
         raise ValueError("paired scores are compared row by row, so --max-bins needs --unpaired")
     spec, gate = _metric(question.metric, keywords), question.gate

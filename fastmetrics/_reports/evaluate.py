@@ -22,7 +22,9 @@ from .progress import PROGRESS_BAR
 from .report import Report
 
 
-def evaluate(source: Any, keywords: Keywords, questions: Questions, outputs: Outputs, search: Search | None) -> Report:
+def evaluate(
+    source: Any, keywords: Keywords, questions: Questions, outputs: Outputs, search: Search | None
+) -> Report:
     plan = plan_evaluation(source, with_scores_split(keywords), always_predict=True)
     plan, notes = replace(plan, intervals=questions.resampling is not None), plan.notes
     for spec in [questions.metric, *(each.spec for each in questions.requirements)]:

@@ -102,7 +102,7 @@ def weak_slice(
     change: Record = {}
     if paired:
         before = proportion.value(found.joint.sum(axis=2))
-        broken, fixed = (int(each.sum()) for each in broken_and_fixed(found.joint))
+        broken, fixed = broken_and_fixed(found.joint)
         least, most = proportion.paired_interval(found.joint, confidence)
         change = {"baseline": before, "difference": value - before, "fixed": fixed}
         change |= {"broken": broken, "difference_low": least, "difference_high": most}

@@ -1,6 +1,7 @@
 """Tests whether a slice has more than its share of bad trials.
 
 Each function takes the numbers of (bad, good) trials, with a line for each group of rows.
+Independent rows are all in one line.
 """
 
 import math
@@ -20,8 +21,8 @@ class Excess(NamedTuple):
 def excess_of_rows(inside: Array, whole: Array, floor: float) -> Excess:
     """Their rate must also be above the `floor`, if that is not 0. As both must hold, the
     greater p-value serves."""
-    (bad, good), rest = np.rint(inside).astype(int).tolist(), np.rint(whole - inside).astype(int)
-    return Excess(max(fisher_p(bad, good, *rest.tolist()), floor and binomial_p(bad, good, floor)))
+    (bad, good), rest = (np.rint(each[0]).astype(int).tolist() for each in (inside, whole - inside))
+    return Excess(max(fisher_p(bad, good, *rest), floor and binomial_p(bad, good, floor)))
 
 
 def excess_of_groups(inside: Array, whole: Array, floor: float) -> Excess:
@@ -30,14 +31,22 @@ def excess_of_groups(inside: Array, whole: Array, floor: float) -> Excess:
     inside, whole = inside.astype(float), whole.astype(float)
     rest, correlation = whole - inside, _intraclass_correlation(whole)
     effect, effect_of_rest = (1 + correlation * (_kish_size(each) - 1) for each in (inside, rest))
-    shrunken = inside.sum(axis=0) / effect
-    exact = excess_of_rows(
-        shrunken, shrunken + rest.sum(axis=0) / effect_of_rest, floor
-    )
+    shrunken = inside.sum(axis=0, keepdims=True) / effect
+    exact = excess_of_rows(shrunken, shrunken + rest.sum(axis=0) / effect_of_rest, floor)
     rate, share = whole[:, 0].sum() / whole.sum(), inside.sum() / whole.sum()
     normal = _self_normalised_p(_residuals(inside, rate) - share * _residuals(whole, rate))
     over_floor = floor and _self_normalised_p(_residuals(inside, floor))
     return Excess(max(exact.p_value, normal, over_floor), effect)
+
+
+def majority_p(inside: Array, whole: Array, *, grouped: bool) -> float:
+    """Of the slice's bad trials outnumbering its good ones: the sign test."""
+    inside, normal = inside.astype(float), 0.0
+    if grouped:
+        normal = _self_normalised_p(_residuals(inside, 0.5))
+        inside /= 1 + _intraclass_correlation(whole.astype(float)) * (_kish_size(inside) - 1)
+    bad, good = np.rint(inside.sum(axis=0)).astype(int).tolist()
+    return max(binomial_p(bad, good, 0.5), normal)
 
 
 def _residuals(trials: Array, rate: float) -> Array:
@@ -60,4 +69,4 @@ def _intraclass_correlation(trials: Array) -> float:
     sizes, rate = trials.sum(axis=1), trials[:, 0].sum() / trials.sum()
     variance, pairs = rate * (1 - rate), sizes @ (sizes - 1)
     products = np.sum(_residuals(trials, rate) ** 2) - sizes.sum() * variance
-    return float(np.clip(products / (pairs * variance), 0, 1)) if pairs else 0.0
+    return float(np.clip(products / (pairs * variance), 0, 1)) if pairs * variance else 1.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.errors import listed
 from .._base.types import Array
-from .._counting.combinations import Combination, count_combinations
+from .._counting.combinations import Combination, count_every_combination
 from .._formulas.exact_tests import log_likelihood_ratio
 from .proportions import Trial
 
@@ -18,6 +18,22 @@ _MOST_CANDIDATES, _MOST_CELLS, _MOST_TABLES = 50_000_000, 1 << 23, 20_000
 # A tail lies below exp(-log likelihood ratio), but seldom by more than this factor's logarithm.
 _SLACK = 5.0
 _BEST_OF_A_TABLE = 2
+# Against a baseline, a broken row is bad, a fixed one good, and any other trial has this code.
+UNCHANGED = len(Trial)
+
+
+class Contrast(NamedTuple):
+    """A rate that may be higher in a slice: of the bad trials, beside those with other codes."""
+
+    others: tuple[int, ...]
+    floor: float = 0.0  # it must be above this too
+
+    def of(self, trials: Array) -> Array:
+        """From numbers by group and code, those of bad trials and of the others."""
+        return np.column_stack([trials[:, Trial.BAD], trials[:, self.others].sum(axis=1)])
+
+
+BAD_OR_GOOD, BAD_OR_NOT = Contrast((Trial.GOOD,)), Contrast((Trial.GOOD, UNCHANGED))
 
 
 class Axis(NamedTuple):
@@ -42,6 +58,13 @@ class Axis(NamedTuple):
         alone = np.arange(self.ordered, self.size - 1)
         return np.array([np.r_[starts[bounded], alone], np.r_[stops[bounded], alone + 1]])
 
+    def members(self, depth: int) -> Array | None:
+        """By level and candidate, 1 if it belongs. None if each candidate is just one level."""
+        if not self.ordered:
+            return None
+        (starts, stops), levels = self.spans(depth), np.arange(self.size)[:, None]
+        return ((starts <= levels) & (levels < stops)).astype(np.float64)
+
 
 class Span(NamedTuple):
     """The levels of a column from `start` up to but without `stop`."""
@@ -53,8 +76,8 @@ class Span(NamedTuple):
 
 class Candidate(NamedTuple):
     spans: tuple[Span, ...]
-    bad: int
-    good: int
+    trials: Array  # its numbers by code
+    contrast: Contrast
     evidence: float  # the log likelihood ratio
     multiplier: float  # of its p-value
 
@@ -86,47 +109,47 @@ def _check_size(axes: Sequence[Axis], depth: int) -> None:
 
 
 class Candidates:
-    """Keeps a table for each combination of columns, by `Trial` and level."""
+    """Keeps a table for each combination of columns, by code and level."""
 
-    def __init__(self, axes: Sequence[Axis], depth: int, min_rows: int) -> None:
+    def __init__(self, axes: Sequence[Axis], depth: int, min_rows: int, *, paired: bool) -> None:
+        self._paired, self.n_codes = paired, len(Trial) + paired
         self._depths = range(1, min(depth, len(axes)) + 1)
         for each in reversed(self._depths):
             _check_size(axes, each)
         self._sizes, self._min_rows = [axis.size for axis in axes], min_rows
         self._spans = {each: [axis.spans(each) for axis in axes] for each in self._depths}
+        self._members = {each: [axis.members(each) for axis in axes] for each in self._depths}
         self._tables: dict[Combination, Array] = {}
         self._tried = dict.fromkeys(self._depths, 0)
 
     def add(self, codes: Array, counts: Array | None, sign: int = 1) -> None:
-        """`codes` has a line of levels for each column, and last each row's `Trial`."""
-        last, sizes = len(self._sizes), [*self._sizes, len(Trial)]
-        deepest = list(itertools.combinations(range(last), self._depths[-1]))
-        tables = count_combinations(codes, sizes, [(last, *each) for each in deepest], counts)
-        for columns, table in zip(deepest, tables, strict=True):
+        """`codes` has the levels of each column, and last each row's `Trial` or UNCHANGED."""
+        tables = count_every_combination(
+            codes, [*self._sizes, self.n_codes], self._depths[-1], counts
+        )
+        for columns, table in tables.items():
             self._tables[columns] = self._tables.get(columns, 0) + sign * table
 
     def _all_tables(self) -> Iterator[tuple[Combination, Array]]:
         """Those of fewer columns are margins, and come first."""
         for depth in self._depths:
-            seen = set()
+            seen: set[Combination] = set()
             for columns, table in self._tables.items():
                 for kept in itertools.combinations(columns, depth):
                     if kept not in seen:
                         seen.add(kept)
                         others = tuple(at for at, c in enumerate(columns, 1) if c not in kept)
-                        yield kept, table.sum(axis=others)
+                        yield kept, table.sum(axis=others) if others else table
 
     def _sums(self, columns: Combination, cells: Array) -> Array:
         """From a number for each cell, the sum for each candidate."""
-        for axis, column in enumerate(columns):
-            starts, stops = self._spans[len(columns)][column]
-            shape = list(cells.shape)
-            shape[axis] += 1
-            running = np.zeros(shape)
-            np.cumsum(cells, axis, out=running[(*[slice(None)] * axis, slice(1, None))])
-            cells = running.take(stops, axis)
-            cells -= running.take(starts, axis)
-        return cells
+        sums, shape = cells.astype(np.float64), []
+        for column in columns:  # each step takes the first axis, and puts its candidates last
+            members = self._members[len(columns)][column]
+            sums = sums.reshape(self._sizes[column], -1).T
+            sums = sums[:, :-1] if members is None else sums @ members
+            shape.append(sums.shape[1])
+        return sums.reshape(shape)
 
     def count_tried(self) -> int:
         """Call it once all rows are added. It counts the slices that are large enough to test,
@@ -134,44 +157,60 @@ class Candidates:
         for columns, table in self._all_tables():
             cells = table[Trial.BAD] + table[Trial.GOOD]
             trials = self._sums(columns, cells)
-            testable = (trials >= self._min_rows) & (trials < cells.sum())
+            testable = trials >= self._min_rows
+            if not self._paired:  # there it is a finding if one slice has all the changes
+                testable &= trials < cells.sum()
             self._tried[len(columns)] += int(np.count_nonzero(testable))
         return sum(self._tried.values())
 
-    def best(self, most: int, risk: float, floor: float) -> list[Candidate]:
+    def best(self, most: int, risk: float, contrasts: Sequence[Contrast]) -> list[Candidate]:
         """By their score, among those that could be significant. The risk is shared equally among
-        the depths, and then among each depth's candidates. `floor` is as in `excess.py`."""
+        the contrasts and depths, and then among each depth's candidates."""
         found: list[Candidate] = []
-        depths = np.count_nonzero(list(self._tried.values()))
+        shares = len(contrasts) * int(np.count_nonzero(list(self._tried.values())))
         for columns, table in self._all_tables():
-            if multiplier := int(depths * self._tried[len(columns)]):
+            multiplier = shares * self._tried[len(columns)]
+            for contrast in contrasts if multiplier else ():
                 to_beat = found[-1].score() if len(found) == most else -math.log(risk) - _SLACK
-                found += self._best_of(columns, table, multiplier, to_beat, floor)
-                found = sorted(found, key=lambda each: -each.score())[:most]
+                if more := list(self._best_of(columns, table, contrast, multiplier, to_beat)):
+                    found = sorted(found + more, key=lambda each: -each.score())[:most]
         return found
 
     def _best_of(
-        self, columns: Combination, table: Array, multiplier: int, score: float, floor: float
+        self, columns: Combination, table: Array, contrast: Contrast, multiplier: int, score: float
     ) -> Iterator[Candidate]:
-        cells, least = table[Trial.BAD] + table[Trial.GOOD], score + math.log(multiplier)
+        cells, least = table[[Trial.BAD, *contrast.others]].sum(0), score + math.log(multiplier)
         all_bad, whole = float(table[Trial.BAD].sum()), float(cells.sum())
         if not 0 < all_bad < whole:
             return
         rate = all_bad / whole
+        # Pearson's chi-square is at least the log likelihood ratio, and needs no logarithm. That of
+        # the whole table is at least that of any slice of it.
+        needed = max(least, 0) * rate * (1 - rate)
+        if np.sum((table[Trial.BAD] - rate * cells) ** 2 / np.maximum(cells, 1)) <= needed:
+            return
         trials, bad = self._sums(columns, cells), self._sums(columns, table[Trial.BAD])
-        # Pearson's chi-square is at least the log likelihood ratio, and needs no logarithm.
         excess = bad - rate * trials
-        spread = (whole - trials) * trials * (max(least, 0) * rate * (1 - rate) / whole)
+        spread = (whole - trials) * trials * (needed / whole)
         places = np.flatnonzero(excess * np.abs(excess) > spread)
+        if not places.size:
+            return
         trials, bad = trials.ravel()[places], bad.ravel()[places]
-        fit = (trials >= self._min_rows) & (trials < whole) & (bad > floor * trials)
+        fit, decided = (trials < whole) & (bad > contrast.floor * trials), trials
+        if self._paired:
+            decided = bad + self._sums(columns, table[Trial.GOOD]).ravel()[places]
+            fit &= 2 * bad > decided
+        fit &= decided >= self._min_rows
         if not fit.any():
             return
-        places, trials, bad = places[fit], trials[fit], bad[fit]
+        places, trials, bad, decided = places[fit], trials[fit], bad[fit], decided[fit]
         evidence = log_likelihood_ratio(bad, trials, rate)
         evidence += log_likelihood_ratio(all_bad - bad, whole - trials, rate)
-        if floor:
-            evidence = np.minimum(evidence, log_likelihood_ratio(bad, trials, floor))
+        # The weakest of the claims that a finding makes is what its p-value will go by.
+        if contrast.floor:
+            evidence = np.minimum(evidence, log_likelihood_ratio(bad, trials, contrast.floor))
+        if self._paired:
+            evidence = np.minimum(evidence, log_likelihood_ratio(bad, decided, 0.5))
         for _ in range(_BEST_OF_A_TABLE):
             if evidence[at := int(evidence.argmax())] <= least:
                 return
@@ -180,6 +219,7 @@ class Candidates:
                 Span(column, *self._spans[len(columns)][column][:, index].tolist())
                 for column, index in zip(columns, indices, strict=True)
             )
-            good = trials[at] - bad[at]
-            yield Candidate(spans, int(bad[at]), int(good), float(evidence[at]), multiplier)
+            inside = table[:, *(slice(each.start, each.stop) for each in spans)]
+            by_code = inside.reshape(self.n_codes, -1).sum(axis=1)
+            yield Candidate(spans, by_code, contrast, float(evidence[at]), multiplier)
             evidence[at] = -np.inf

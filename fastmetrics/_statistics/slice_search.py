@@ -8,17 +8,36 @@ import numpy as np
 from .._base.errors import InvalidParameterError, check_integer
 from .._base.types import Array
 from .._metrics.specs import MetricSpec, find_any_metric
-from .excess import excess_of_groups, excess_of_rows
+from .excess import excess_of_groups, excess_of_rows, majority_p
 from .intervals import Resampling
 from .proportions import Proportion, Trial, check_is_proportion
-from .slice_candidates import MOST_DEPTH, Axis, Candidate, Candidates, Span
+from .slice_candidates import (
+    BAD_OR_GOOD,
+    BAD_OR_NOT,
+    MOST_DEPTH,
+    UNCHANGED,
+    Axis,
+    Candidate,
+    Candidates,
+    Contrast,
+    Span,
+)
 
 MOST_FINDINGS = 10
 _MOST_ROUNDS, _USUAL_DEPTH, _USUAL_MIN_ROWS = 30, 2, 10
 # The tables know no groups, so with groups more of their favourites fail the test.
 _SHORTLIST, _SHORTLIST_OF_GROUPS = 3, 48
 _GROUPS_A_PASS = 1 << 22  # summed over the slices that one pass tallies
-_TRIALS, _BAD_AND_GOOD = len(Trial), [Trial.BAD, Trial.GOOD]
+_TRIALS = len(Trial)
+# What is searched against a baseline, by its Trial and the model's.
+_CHANGES = np.array(
+    [
+        [UNCHANGED, Trial.GOOD, Trial.GOOD],
+        [Trial.BAD, Trial.NONE, Trial.GOOD],
+        [Trial.BAD, Trial.BAD, UNCHANGED],
+    ],
+    np.uint16,
+).ravel()
 Slice = tuple[Span, ...]
 
 
@@ -45,7 +64,7 @@ class Search(NamedTuple):
 class Part(NamedTuple):
     """Some rows."""
 
-    codes: Array  # uint16: a line of levels for each column, and last the Trial that is searched
+    codes: Array  # uint16: a line of levels for each column, and last the code that is searched
     joint: Array  # the baseline's Trial and the model's, as one code
     counts: Array | None
     groups: Array | None  # numbered from 0
@@ -54,10 +73,10 @@ class Part(NamedTuple):
     def of(
         cls, codes: Array, trials: Sequence[Array], counts: Array | None, groups: Array | None
     ) -> "Part":
-        """Fills the last line. Against a baseline, a broken row is bad and a fixed one good."""
-        old, new = trials[0], trials[-1]
-        codes[-1] = np.sign(new.view(np.int8) - old.view(np.int8)) + 1 if trials[1:] else new
-        return cls(codes, old * np.uint8(_TRIALS) + new, counts, groups)
+        """Fills the last line, from the `Trial`s of any baseline and then of the model."""
+        joint = trials[0] * np.uint8(_TRIALS) + trials[-1]
+        codes[-1] = _CHANGES[joint] if trials[1:] else trials[0]
+        return cls(codes, joint, counts, groups)
 
     def within(self, spans: Slice, without: Sequence[Slice] = ()) -> Array:
         marks = np.ones(self.joint.size, bool)
@@ -95,7 +114,7 @@ class Searcher:
     ) -> None:
         self._proportion, self._parts, self._groups = proportion, parts, groups
         self._risk, self._paired = 1 - search.confidence, paired
-        self._candidates = Candidates(axes, search.depth, search.min_rows)
+        self._candidates = Candidates(axes, search.depth, search.min_rows, paired=paired)
         self._removed: list[Slice] = []
         self.whole = np.zeros((groups, _TRIALS, _TRIALS), np.int64)
         for part in parts():
@@ -120,46 +139,53 @@ class Searcher:
         return part.tally(part.joint, _TRIALS**2, rows, self._groups).reshape(self.whole.shape)
 
     def _searched(self, joint: Array) -> Array:
-        """The bad and the good trials of each group."""
-        if not self._paired:
-            return joint.sum(axis=1)[:, _BAD_AND_GOOD]
-        return np.column_stack(broken_and_fixed(joint))
+        """The number of rows by group and by the code that is searched."""
+        return _by_change(joint) if self._paired else joint.sum(axis=1)
 
-    def _floor(self) -> float:
-        """The rate of bad trials that a finding must exceed, beside that of the rows that are
-        left. Those get better with each removal, until ordinary slices would stand out."""
-        bad, good = self._searched(self.whole).sum(axis=0).tolist()
-        overall = bad / (bad + good) if self._removed else 0.0
-        return max(overall, 0.5) if self._paired else overall
+    def _contrasts(self) -> list[Contrast]:
+        """A change can hurt a slice by breaking more of its rows, or by fixing fewer.
+
+        The rows that are left get better with each removal, until ordinary slices would stand out
+        among them. So later findings must be above the rate of all rows too.
+        """
+        contrasts = [BAD_OR_GOOD, BAD_OR_NOT] if self._paired else [BAD_OR_GOOD]
+        if not self._removed:
+            return contrasts
+        totals = [each.of(self._searched(self.whole)).sum(axis=0) for each in contrasts]
+        return [
+            each._replace(floor=float(bad / (bad + others)))
+            for each, (bad, others) in zip(contrasts, totals, strict=True)
+            if bad and others
+        ]
 
     def _next(self) -> tuple[Candidate, float] | None:
         """The best candidate that passes its test on the rows that are left."""
-        grouped = self._proportion.grouped
+        grouped, passed = self._proportion.grouped, []
         most = _SHORTLIST_OF_GROUPS if grouped else _SHORTLIST
-        floor, passed = self._floor(), []
-        best = self._candidates.best(most, self._risk, floor)
-        if grouped:
-            test, whole, insides = excess_of_groups, self._left, self._by_group(best)
-        else:
-            test, whole = excess_of_rows, self._left[0]
-            insides = [np.array([each.bad, each.good]) for each in best]
+        best = self._candidates.best(most, self._risk, self._contrasts())
+        insides = self._by_group(best) if grouped else [each.trials[None] for each in best]
+        test = excess_of_groups if grouped else excess_of_rows
         for each, inside in zip(best, insides, strict=True):
-            excess = test(inside, whole, floor)
-            if (p_adjusted := excess.p_value * each.multiplier) <= self._risk:
-                passed.append((each.score(excess.design_effect), each, p_adjusted))
+            contrast = each.contrast
+            p_value, effect = test(contrast.of(inside), contrast.of(self._left), contrast.floor)
+            if self._paired:
+                changed = BAD_OR_GOOD.of(inside), BAD_OR_GOOD.of(self._left)
+                p_value = max(p_value, majority_p(*changed, grouped=grouped))
+            if (p_adjusted := p_value * each.multiplier) <= self._risk:
+                passed.append((each.score(effect), each, p_adjusted))
         return max(passed, key=lambda each: each[0])[1:] if passed else None
 
     def _by_group(self, candidates: Sequence[Candidate]) -> Iterable[Array]:
-        step = max(_GROUPS_A_PASS // self._groups, 1)
+        step, n_codes = max(_GROUPS_A_PASS // self._groups, 1), self._candidates.n_codes
         for first in range(0, len(candidates), step):
             some = candidates[first : first + step]
-            tallies = np.zeros((len(some), self._groups, _TRIALS), np.int64)
+            tallies = np.zeros((len(some), self._groups, n_codes), np.int64)
             for part in self._parts():
                 left = part.within((), self._removed)
                 for tally, each in zip(tallies, some, strict=True):
                     rows = np.flatnonzero(part.within(each.spans) & left)
-                    tally += part.tally(part.codes[-1], _TRIALS, rows, self._groups)
-            yield from tallies[:, :, _BAD_AND_GOOD]
+                    tally += part.tally(part.codes[-1], n_codes, rows, self._groups)
+            yield from tallies
 
     def _remove(self, spans: Slice) -> tuple[Array, Array]:
         """The tallies of all its rows, and of those that no earlier slice had."""
@@ -175,19 +201,24 @@ class Searcher:
 
     def _is_weak(self, joint: Array) -> bool:
         """A slice may stand out among the rows that are left, and yet not among all."""
-        (bad, good), (other_bad, other_good) = (
-            self._searched(each).sum(axis=0).tolist() for each in (joint, self.whole - joint)
-        )
-        if bad * other_good <= good * other_bad:
-            return False
+        inside, rest = self._loss(joint), self._loss(self.whole - joint)
         if not self._paired:
-            return True
+            return inside > rest
         # Precision and F1 can rise although more rows break than are fixed.
-        old, new = (self._proportion.value(joint.sum(axis=axis)) for axis in (2, 1))
-        has_improved = new >= old if self._proportion.spec.metric.higher_is_better else new <= old
-        return bad > good and not has_improved
+        broken, fixed = broken_and_fixed(joint)
+        return broken > fixed and not (inside <= 0 or inside <= rest)
+
+    def _loss(self, joint: Array) -> float:
+        """It grows as the metric gets worse, or falls further below the baseline's."""
+        value = self._proportion.value
+        gain = value(joint.sum(axis=1)) - (value(joint.sum(axis=2)) if self._paired else 0)
+        return -gain if self._proportion.spec.metric.higher_is_better else gain
 
 
-def broken_and_fixed(joint: Array) -> tuple[Array, Array]:
-    """By group."""
-    return np.tril(joint, -1).sum(axis=(1, 2)), np.triu(joint, 1).sum(axis=(1, 2))
+def _by_change(joint: Array) -> Array:
+    return joint.reshape(len(joint), -1) @ np.eye(UNCHANGED + 1, dtype=np.int64)[_CHANGES]
+
+
+def broken_and_fixed(joint: Array) -> tuple[int, int]:
+    changes = _by_change(joint).sum(axis=0)
+    return int(changes[Trial.BAD]), int(changes[Trial.GOOD])
