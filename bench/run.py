@@ -9,6 +9,7 @@ from harness import KINDS, Race
 GROUPS = [
     *("labels", "cliffs", "containers", "confusion", "slices", "files", "score_files", "joins"),
     *("logits", "entities", "ranking", "scores", "loops", "growth", "scripts", "startup"),
+    "weak_slices",
 ]
 
 
