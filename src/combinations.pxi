@@ -1,7 +1,10 @@
 # Counts the rows by the codes of many combinations of columns, in one pass over the rows.
 
 cdef enum:
-    COMBINATION_BLOCK = 4096  # rows; every combination reads them while they are in the cache
+    # Rows that every combination reads while they are in the cache. Each table is fetched anew
+    # for each block, so a smaller one is slower.
+    COMBINATION_BLOCK = 16384
+    CELLS_AT_ONCE = 1024
 
 
 def count_combinations(
@@ -36,7 +39,7 @@ def count_combinations(
     cdef const int64_t[::1] cells_of = cells.astype(np.int64)
     cdef uint16_t[:, ::1] block = np.empty((columns, COMBINATION_BLOCK), np.uint16)
     cdef uint32_t[::1] prefix = np.empty(COMBINATION_BLOCK, np.uint32)
-    cdef Py_ssize_t rows, column, at, offset, last
+    cdef Py_ssize_t rows, column, at, offset, last, first
     cdef bint in_bounds = True
     with nogil:
         while start < stop and columns:
@@ -55,10 +58,14 @@ def count_combinations(
                         &prefix[0], &block[0, 0], &columns_of[at, 0], width - 1, &size_of[0], rows
                     )
                 last = columns_of[at, width - 1]
-                add_to_table(
-                    &out[offset], &prefix[0], &block[last, 0], <uint32_t>size_of[last],
-                    NULL if counts is None else &counts[start], rows,
-                )
+                first = 0
+                while first < rows:
+                    add_to_table(
+                        &out[offset], &prefix[first], &block[last, first], <uint32_t>size_of[last],
+                        NULL if counts is None else &counts[start + first],
+                        min(rows - first, <Py_ssize_t>CELLS_AT_ONCE),
+                    )
+                    first += CELLS_AT_ONCE
                 offset += cells_of[at]
             start += rows
     if not in_bounds:
@@ -93,7 +100,7 @@ cdef inline void add_to_table(
     int64_t *table, const uint32_t *prefix, const uint16_t *last, uint32_t size,
     const int64_t *counts, Py_ssize_t rows,
 ) noexcept nogil:
-    cdef uint32_t cells[COMBINATION_BLOCK]
+    cdef uint32_t cells[CELLS_AT_ONCE]
     cdef uint64_t *sums = <uint64_t *>table  # so that absurd counts wrap, which is defined
     cdef Py_ssize_t row, whole = rows - rows % 4
     for row in range(rows):  # apart from the adding, so that it is vectorised

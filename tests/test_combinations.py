@@ -10,7 +10,7 @@ from fastmetrics._counting.combinations import count_combinations, count_every_c
 
 
 @pytest.mark.usefixtures("eager_threads")
-@pytest.mark.parametrize("rows", [0, 1, 7, 4096, 9001])
+@pytest.mark.parametrize("rows", [0, 1, 7, 1025, 16384, 17001])
 @pytest.mark.parametrize("width", [2, 3, 4])
 @pytest.mark.parametrize("repeats", [False, True])
 def test_agrees_with_a_naive_count(rows, width, repeats):

@@ -95,7 +95,8 @@ def test_two_planted_slices_are_found(count, in_groups):
         right = rng.random(n) > own + 0.15 * planted[0] + 0.25 * planted[1]
         features = {"age": age, "region": region, "device": device, "noise": noise}
         found = fm.weak_slices(None, right, features, groups=groups if in_groups else None)
-        ranges = [[f"age>={cut}"] for cut in range(58, 69)]
+        # Cuts lie near the deciles, which are 6 years apart. No further condition is allowed.
+        ranges = [[f"age>={cut}"] for cut in range(55, 71)]
         wheres = [each.where for each in found]
         both += any(each in ranges for each in wheres) and ["region=a", "device=b"] in wheres
         extra += len(found) > 2

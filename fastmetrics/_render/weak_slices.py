@@ -49,7 +49,7 @@ def weak_slice_blocks(summary: Record) -> list[Block]:
     return [
         Grid(title, ["where", "rows", *headings, "p"], rows, role="main"),
         _OVERSTATED,
-        Charts("", "", lambda: [_chart(search, findings)]),
+        Charts("Weak slices beside all rows", "", lambda: [_chart(search, findings)]),
     ]
 
 

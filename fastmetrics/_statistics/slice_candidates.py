@@ -18,6 +18,8 @@ _MOST_CANDIDATES, _MOST_CELLS, _MOST_TABLES = 50_000_000, 1 << 23, 20_000
 # A tail lies below exp(-log likelihood ratio), but seldom by more than this factor's logarithm.
 _SLACK = 5.0
 _BEST_OF_A_TABLE = 2
+# In log likelihood. Among so many, some further condition always fits the noise a little better.
+_COST_OF_A_CONDITION = 3.0
 # Against a baseline, a broken row is bad, a fixed one good, and any other trial has this code.
 UNCHANGED = len(Trial)
 
@@ -50,19 +52,20 @@ class Axis(NamedTuple):
 
     def spans(self, depth: int) -> Array:
         """The starts and the stops of its candidates. Triples do without the inner ranges."""
-        starts, stops = np.triu_indices(self.ordered + 1, 1)
-        if depth == MOST_DEPTH:
-            kept = (starts == 0) | (stops == self.ordered) | (stops - starts == 1)
-            starts, stops = starts[kept], stops[kept]
-        bounded = stops - starts < self.ordered
-        alone = np.arange(self.ordered, self.size - 1)
-        return np.array([np.r_[starts[bounded], alone], np.r_[stops[bounded], alone + 1]])
+        spans = [
+            (start, stop)
+            for start, stop in itertools.combinations(range(self.ordered + 1), 2)
+            if stop - start < self.ordered
+            and (depth < MOST_DEPTH or start == 0 or stop in (start + 1, self.ordered))
+        ]
+        spans += [(level, level + 1) for level in range(self.ordered, self.size - 1)]
+        return np.array(spans, np.int64).reshape(-1, 2).T
 
-    def members(self, depth: int) -> Array | None:
+    def members(self, spans: Array) -> Array | None:
         """By level and candidate, 1 if it belongs. None if each candidate is just one level."""
         if not self.ordered:
             return None
-        (starts, stops), levels = self.spans(depth), np.arange(self.size)[:, None]
+        (starts, stops), levels = spans, np.arange(self.size)[:, None]
         return ((starts <= levels) & (levels < stops)).astype(np.float64)
 
 
@@ -80,10 +83,12 @@ class Candidate(NamedTuple):
     contrast: Contrast
     evidence: float  # the log likelihood ratio
     multiplier: float  # of its p-value
+    further: int  # its conditions beyond the first
 
     def score(self, design_effect: float = 1.0) -> float:
-        """A further condition must earn the greater multiplier that it brings."""
-        return self.evidence / design_effect - math.log(self.multiplier)
+        """A further condition must earn its cost, and the greater multiplier that it brings."""
+        cost = math.log(self.multiplier) + _COST_OF_A_CONDITION * self.further
+        return self.evidence / design_effect - cost
 
 
 def _over_combinations(factors: Sequence[int], depth: int) -> int:
@@ -95,8 +100,8 @@ def _over_combinations(factors: Sequence[int], depth: int) -> int:
     return sums[depth]
 
 
-def _check_size(axes: Sequence[Axis], depth: int) -> None:
-    candidates = _over_combinations([axis.spans(depth).shape[1] for axis in axes], depth)
+def _check_size(axes: Sequence[Axis], spans: Sequence[Array], depth: int) -> None:
+    candidates = _over_combinations([each.shape[1] for each in spans], depth)
     cells = len(Trial) * _over_combinations([axis.size for axis in axes], depth)
     tables = math.comb(len(axes), depth)
     if candidates > _MOST_CANDIDATES or cells > _MOST_CELLS or tables > _MOST_TABLES:
@@ -114,11 +119,14 @@ class Candidates:
     def __init__(self, axes: Sequence[Axis], depth: int, min_rows: int, *, paired: bool) -> None:
         self._paired, self.n_codes = paired, len(Trial) + paired
         self._depths = range(1, min(depth, len(axes)) + 1)
-        for each in reversed(self._depths):
-            _check_size(axes, each)
-        self._sizes, self._min_rows = [axis.size for axis in axes], min_rows
         self._spans = {each: [axis.spans(each) for axis in axes] for each in self._depths}
-        self._members = {each: [axis.members(each) for axis in axes] for each in self._depths}
+        for each in reversed(self._depths):
+            _check_size(axes, self._spans[each], each)
+        self._sizes, self._min_rows = [axis.size for axis in axes], min_rows
+        self._members = {
+            depth: list(map(Axis.members, axes, spans)) for depth, spans in self._spans.items()
+        }
+        self._ordered = [axis.ordered for axis in axes]
         self._tables: dict[Combination, Array] = {}
         self._tried = dict.fromkeys(self._depths, 0)
 
@@ -156,6 +164,10 @@ class Candidates:
         which does not depend on which trials are bad."""
         for columns, table in self._all_tables():
             cells = table[Trial.BAD] + table[Trial.GOOD]
+            if min(cells.shape) > 2 and cells[(slice(-1),) * cells.ndim].min() >= self._min_rows:
+                spans = self._spans[len(columns)]  # every cell is large enough, so all are
+                self._tried[len(columns)] += math.prod(spans[each].shape[1] for each in columns)
+                continue
             trials = self._sums(columns, cells)
             testable = trials >= self._min_rows
             if not self._paired:  # there it is a finding if one slice has all the changes
@@ -163,17 +175,22 @@ class Candidates:
             self._tried[len(columns)] += int(np.count_nonzero(testable))
         return sum(self._tried.values())
 
-    def best(self, most: int, risk: float, contrasts: Sequence[Contrast]) -> list[Candidate]:
-        """By their score, among those that could be significant. The risk is shared equally among
-        the contrasts and depths, and then among each depth's candidates."""
+    def best(
+        self, most: int, within: float, risk: float, contrasts: Sequence[Contrast]
+    ) -> list[Candidate]:
+        """By their score, among those that could be significant and lie `within` so much of the
+        best. The risk is shared equally among the contrasts and depths, and then among each depth's
+        candidates."""
         found: list[Candidate] = []
         shares = len(contrasts) * int(np.count_nonzero(list(self._tried.values())))
+        to_beat = -math.log(risk) - _SLACK
         for columns, table in self._all_tables():
             multiplier = shares * self._tried[len(columns)]
             for contrast in contrasts if multiplier else ():
-                to_beat = found[-1].score() if len(found) == most else -math.log(risk) - _SLACK
                 if more := list(self._best_of(columns, table, contrast, multiplier, to_beat)):
                     found = sorted(found + more, key=lambda each: -each.score())[:most]
+                    last = found[-1].score() if len(found) == most else to_beat
+                    to_beat = max(to_beat, last, found[0].score() - within)
         return found
 
     def _best_of(
@@ -211,15 +228,26 @@ class Candidates:
             evidence = np.minimum(evidence, log_likelihood_ratio(bad, trials, contrast.floor))
         if self._paired:
             evidence = np.minimum(evidence, log_likelihood_ratio(bad, decided, 0.5))
+        spans, further = self._described(columns, np.unravel_index(places, excess.shape))
+        worth = np.where(evidence > least, evidence - _COST_OF_A_CONDITION * further, -np.inf)
         for _ in range(_BEST_OF_A_TABLE):
-            if evidence[at := int(evidence.argmax())] <= least:
+            if worth[at := int(worth.argmax())] == -np.inf:
                 return
-            indices = np.unravel_index(places[at], excess.shape)
-            spans = tuple(
-                Span(column, *self._spans[len(columns)][column][:, index].tolist())
-                for column, index in zip(columns, indices, strict=True)
-            )
-            inside = table[:, *(slice(each.start, each.stop) for each in spans)]
+            own = tuple(Span(c, *spans[axis][:, at].tolist()) for axis, c in enumerate(columns))
+            inside = table[:, *(slice(each.start, each.stop) for each in own)]
             by_code = inside.reshape(self.n_codes, -1).sum(axis=1)
-            yield Candidate(spans, by_code, contrast, float(evidence[at]), multiplier)
-            evidence[at] = -np.inf
+            yield Candidate(
+                own, by_code, contrast, float(evidence[at]), multiplier, int(further[at])
+            )
+            worth[at] = -np.inf
+
+    def _described(
+        self, columns: Combination, indices: Sequence[Array]
+    ) -> tuple[list[Array], Array]:
+        """Some candidates' spans in each column, and their conditions beyond the first."""
+        spans, further = [], np.full(indices[0].size, len(columns) - 1)
+        for column, own in zip(columns, indices, strict=True):
+            spans.append(self._spans[len(columns)][column][:, own])
+            starts, stops = spans[-1]
+            further += (starts > 0) & (stops < self._ordered[column]) & (stops - starts > 1)
+        return spans, further

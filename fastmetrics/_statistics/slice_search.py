@@ -26,7 +26,8 @@ from .slice_candidates import (
 MOST_FINDINGS = 10
 _MOST_ROUNDS, _USUAL_DEPTH, _USUAL_MIN_ROWS = 30, 2, 10
 # The tables know no groups, so with groups more of their favourites fail the test.
-_SHORTLIST, _SHORTLIST_OF_GROUPS = 3, 48
+# Each is a number of candidates, and how far behind the best their scores may be.
+_SHORTLIST, _SHORTLIST_OF_GROUPS = (6, 20.0), (48, np.inf)
 _GROUPS_A_PASS = 1 << 22  # summed over the slices that one pass tallies
 _TRIALS = len(Trial)
 # What is searched against a baseline, by its Trial and the model's.
@@ -161,8 +162,8 @@ class Searcher:
     def _next(self) -> tuple[Candidate, float] | None:
         """The best candidate that passes its test on the rows that are left."""
         grouped, passed = self._proportion.grouped, []
-        most = _SHORTLIST_OF_GROUPS if grouped else _SHORTLIST
-        best = self._candidates.best(most, self._risk, self._contrasts())
+        most, within = _SHORTLIST_OF_GROUPS if grouped else _SHORTLIST
+        best = self._candidates.best(most, within, self._risk, self._contrasts())
         insides = self._by_group(best) if grouped else [each.trials[None] for each in best]
         test = excess_of_groups if grouped else excess_of_rows
         for each, inside in zip(best, insides, strict=True):
