@@ -4,13 +4,25 @@ import itertools
 from typing import Any
 
 from .._base.errors import counted
-from .comparison_charts import models_chart, moved_first, pairs_to_slice, rated_pair, slice_charts
+from .comparison_charts import models_chart, pairs_to_slice, rated_pair, slice_charts
+from .contests import InSlice, by_slice_mean, model_names, pairs_by_slice, ranking, row_noun
 from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
 from .mix import mix_blocks, mix_reasons
-from .names import brief_paths, first_few, in_declared_order, key_cells, name_of, slice_name
-from .numbers import ROUGH, amount, format_share, p_value, percent, signed, signed_span, span
-from .verdicts import TONES, gate_verdict, has_right_rows, winner
+from .names import brief_paths, first_few, key_cells, name_of, slice_name
+from .numbers import (
+    ROUGH,
+    amount,
+    distance,
+    format_share,
+    p_value,
+    percent,
+    signed,
+    signed_span,
+    span,
+)
+from .suite import suite_table
+from .verdicts import DETECTABLE, TONES, gate_verdict, has_right_rows, winner
 from .weak_slices import weak_slice_blocks
 
 Record = dict[str, Any]
@@ -18,14 +30,9 @@ _MOST_PAIRS = 6  # as four models have
 _PAIR = ["model", "against", "verdict", "difference"]
 
 
-def _noun(summary: Record) -> str:
-    """Among entities, a row is a span that the truth or any model has."""
-    return "span" if "entities" in summary else "row"
-
-
 def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
     summary = _with_brief_names(summary)
-    models, means = summary["models"], summary.get("slice_means")
+    models, (first, second) = summary["models"], _standings(summary)
     unanswered = [
         f"{each['name']}: {counted(each['n_missing'], 'missing prediction')} counted as wrong."
         for each in models
@@ -36,9 +43,10 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
         head and head._replace(reasons=[*mix_reasons(summary), *head.reasons]),
         Warnings([*unanswered, *_undefined(summary), *summary.get("notes", ())]),
         _size(summary),
-        _leaderboard("", summary, summary)._replace(role="main"),
-        Charts("", "", lambda: [models_chart(summary)]),
-        _pairs("Pairs", summary, summary)._replace(role="main"),
+        suite_table(summary, most_slices) if summary.get("slices") else None,
+        first[0]._replace(role="main"),
+        Charts("", "", lambda: [models_chart(summary)] if ranking(summary)["models"] else []),
+        first[1]._replace(role="main"),
         *mix_blocks(summary),
         *weak_slice_blocks(summary),
         facts(summary) if "evaluated" in summary else None,
@@ -50,24 +58,36 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
             "marks a difference that still stands once the number of slices and pairs is allowed "
             "for."
         )
-        blocks.append(Charts("Differences by slice", caption, lambda: slice_charts(summary)))
-        if means:
-            title = f"Mean over {counted(len(summary['slices']), 'slice')}"
-            blocks.append(_leaderboard(title, means, summary))
-            blocks.append(_pairs("Pairs on that mean", means, summary))
-        blocks += [_slices(summary, at, most_slices // len(pairs)) for at in pairs]
-        if len(pairs) < (every := len(summary["pairs"])):
+        blocks.append(Charts("Differences by slice", caption, lambda: slice_charts(summary, pairs)))
+        blocks += second
+        blocks += [_slices(summary, each, most_slices // len(pairs)) for each in pairs]
+        if len(pairs) < (every := len(pairs_by_slice(summary))):
             blocks.append(f"The slices of {len(pairs)} of the {every:,} pairs are shown.")
-    return footnoted(filled([*blocks, _moved(summary)]), grouped="n_groups" in summary)
+    return footnoted(_explained(filled([*blocks, _moved(summary)])), grouped="n_groups" in summary)
+
+
+def _standings(summary: Record) -> tuple[list[Grid], list[Grid]]:
+    """A leaderboard and its pairs: of what ranks the models, and then of the other."""
+    by_mean, of_mean = by_slice_mean(summary), []
+    if means := summary.get("slice_means"):
+        title = f"Mean over {counted(len(summary['slices']), 'slice')}"
+        of_mean = [
+            _leaderboard(title, means, summary),
+            _pairs("Pairs on that mean", means, summary),
+        ]
+    rows = f"{row_noun(summary)}s"
+    titles = (f"All {rows} together", f"Pairs on all {rows}") if by_mean else ("", "Pairs")
+    of_whole = [_leaderboard(titles[0], summary, summary), _pairs(titles[1], summary, summary)]
+    return (of_mean, of_whole) if by_mean else (of_whole, of_mean)
 
 
 def _size(summary: Record) -> str:
-    text = counted(summary["n_samples"], _noun(summary))
+    text = counted(summary["n_samples"], row_noun(summary))
     text += f" in {counted(summary['n_groups'], 'group')}" if "n_groups" in summary else ""
     if summary.get("paired", True):
-        text += f", {counted(len(summary['models']), 'model')}"
+        text += f", {counted(len(model_names(summary)), 'model')}"
     else:
-        text += f", {counted(len(summary['models']), 'side')} taken as different rows"
+        text += f", {counted(len(model_names(summary)), 'side')} taken as different rows"
     text += f"; spans read as {summary['entities']['rule']}" if "entities" in summary else ""
     if summary.get("n_dropped"):
         text += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
@@ -102,37 +122,75 @@ def _ranks(numbers: list[int]) -> str:
 
 def _leaderboard(title: str, contest: Record, summary: Record) -> Grid:
     ranks = {each["name"]: each["rank"] for each in contest["models"]}
-    sizes = _sizes_of_sides(contest["models"], _noun(summary))
+    metric, models = summary["metric"], contest["models"]
+    sizes = _runs(models, metric) | _sizes_of_sides(models, row_noun(summary))
     rows: list[list[str | Cell]] = [
         [
-            *(str(each["name"]), Cell(format_share(each["value"]), span(each)), str(each["rank"])),
+            str(each["name"]),
+            Cell(format_share(each["value"], metric), span(each, metric)),
+            str(each["rank"]),
             _ranks([ranks[name] for name in each["tied_with"]]),
             *(column[at] for column in sizes.values()),
         ]
-        for at, each in enumerate(contest["models"])
+        for at, each in enumerate(models)
     ]
-    return Grid(title, ["model", summary["metric"], "rank", "tied with", *sizes], rows)
+    return Grid(title, ["model", metric, "rank", "tied with", *sizes], rows)
+
+
+def _runs(models: list[Record], metric: str) -> dict[str, list[str]]:
+    """More columns, where some model is a mean over runs. One run has no spread."""
+    if not any("n_runs" in each for each in models):
+        return {}
+    spreads = [each.get("run_sd") for each in models]
+    return {
+        "runs": [amount(each.get("n_runs", 1)) for each in models],
+        "sd of runs": ["" if each is None else distance(each, metric) for each in spreads],
+    }
 
 
 def _sizes_of_sides(models: list[Record], noun: str) -> dict[str, list[str]]:
     """More columns, where each model has rows of its own."""
     columns = {}
-    if "n_samples" in models[0]:
+    if any("n_samples" in each for each in models):
         columns[f"{noun}s"] = [amount(each["n_samples"]) for each in models]
     if any(each.get("n_unlabelled") for each in models):
         columns["labelled"] = [f"{each['labelled_share']:.1%}" for each in models]
     return columns
 
 
-def _pair_cells(contest: Record, pair: Record) -> list[str | Cell]:
+def _pair_cells(contest: Record, pair: Record, metric: str) -> list[str | Cell]:
     mark = "" if rated_pair(contest, pair)["reliable"] else ROUGH
     verdict = Cell(pair["verdict"], tone=TONES.get(pair["verdict"], ""))
-    difference = Cell(signed(pair["difference"]), signed_span(pair) + mark)
+    difference = Cell(signed(pair["difference"], metric), signed_span(pair, metric, "") + mark)
     return [str(pair["model"]), str(pair["reference"]), verdict, difference]
 
 
+def _with_detectable(grid: Grid, pairs: list[Record], metric: str) -> Grid:
+    """Beside the inconclusive verdicts of these pairs, which are the grid's rows."""
+    least = [
+        each.get("detectable") if each["verdict"] == "inconclusive" else None for each in pairs
+    ]
+    if not any(least):
+        return grid
+    at = grid.headings.index("verdict", grid.names) + 1
+    cells = [distance(each, metric) if each else "" for each in least]
+    return grid._replace(
+        headings=[*grid.headings[:at], "detectable", *grid.headings[at:]],
+        rows=[[*row[:at], cell, *row[at:]] for row, cell in zip(grid.rows, cells, strict=True)],
+    )
+
+
+def _explained(blocks: list[Block]) -> list[Block]:
+    """Says what "detectable" is, under the first table that has it."""
+    for at, block in enumerate(blocks):
+        if isinstance(block, Grid) and {"verdict", "detectable"} <= set(block.headings):
+            legend = block._replace(legend=[*block.legend, ("", f"Detectable is {DETECTABLE}.")])
+            return [*blocks[:at], legend, *blocks[at + 1 :]]
+    return blocks
+
+
 def _pairs_that_matter(contest: Record) -> list[Record]:
-    """Of many, those of neighbours in rank."""
+    """Of many, each model with its nearest rivals: its neighbours in rank."""
     if len(pairs := contest["pairs"]) <= _MOST_PAIRS:
         return pairs
     by_names = {frozenset((pair["model"], pair["reference"])): pair for pair in pairs}
@@ -148,13 +206,14 @@ def _pairs(title: str, contest: Record, summary: Record) -> Grid:
         changes = []
     rows = [
         [
-            *_pair_cells(contest, pair),
+            *_pair_cells(contest, pair, summary["metric"]),
             p_value(pair["p_adjusted"]),
             *(amount(pair[key]) for key in changes),
         ]
         for pair in pairs
     ]
-    return Grid(title, [*_PAIR, "Holm p" if pairs[1:] else "p", *changes], rows, 2)
+    grid = Grid(title, [*_PAIR, "Holm p" if pairs[1:] else "p", *changes], rows, 2)
+    return _with_detectable(grid, pairs, summary["metric"])
 
 
 def _moved(summary: Record) -> Grid:
@@ -163,7 +222,7 @@ def _moved(summary: Record) -> Grid:
             str(pair["model"]),
             str(pair["reference"]),
             name_of(each["label"]),
-            signed(each["f1_difference"]),
+            signed(each["f1_difference"], "f1"),
         ]
         for pair in (summary["pairs"] if len(summary["pairs"]) <= _MOST_PAIRS else ())
         for each in pair["moved"][:3]
@@ -171,36 +230,42 @@ def _moved(summary: Record) -> Grid:
     return Grid("Classes that moved most", ["model", "against", "class", "f1"], rows, 3)
 
 
-def _slices(summary: Record, at: int, most: int) -> Grid:
-    """Of one pair."""
-    slices, whole = moved_first(summary, at), summary["pairs"][at]
-    title = f"Slices: {whole['model']} against {whole['reference']}"
+def _slices(summary: Record, slices: list[InSlice], most: int) -> Grid:
+    """Of one pair, whose slices come with those that moved first."""
+    metric, by = summary["metric"], list(slices[0].contest["key"])
+    title = f"Slices: {slices[0].pair['model']} against {slices[0].pair['reference']}"
     if len(slices) > most:
         title += f", the {most:,} of {len(slices):,} that moved most"
+    shown = sorted(slices[:most], key=InSlice.place)
     rows = [
         [
-            *key_cells(each["key"]),
-            *_pair_cells(each, each["pairs"][at])[2:],
-            p_value(each["pairs"][at]["p_adjusted"]),
-            amount(each["n_samples"]),
+            *key_cells(contest["key"]),
+            *_pair_cells(contest, pair, metric)[2:],
+            p_value(pair["p_adjusted"]),
+            amount(contest["n_samples"]),
         ]
-        for each in in_declared_order(slices[:most])
+        for contest, pair in shown
     ]
-    by = list(slices[0]["key"])
-    return Grid(title, [*by, *_PAIR[2:], "Holm p", f"{_noun(summary)}s"], rows, len(by))
+    grid = Grid(title, [*by, *_PAIR[2:], "Holm p", f"{row_noun(summary)}s"], rows, len(by))
+    return _with_detectable(grid, [each.pair for each in shown], metric)
 
 
 def _with_brief_names(summary: Record) -> Record:
     """Models that are named by their paths differ in only a part of those."""
     given = summary.get("evaluated")
-    if not given or {each["name"] for each in summary["models"]} != set(given["inputs"]):
+    if not given or set(model_names(summary)) != set(given["inputs"]):
         return summary
     brief = dict(zip(given["inputs"], brief_paths(given["inputs"]), strict=True))
 
     def renamed(value: Any, key: str) -> Any:
         if isinstance(value, list):
             return [renamed(each, key) for each in value]
-        if isinstance(value, dict) and key != "key":
+        if key == "gaps":
+            return value | {"name": brief[value["name"]]}
+        if isinstance(value, dict) and key not in (
+            "key",
+            "runs",
+        ):  # whose own keys are users' words
             return {name: renamed(each, name) for name, each in value.items()}
         return brief[value] if key in ("name", "model", "reference", "tied_with") else value
 

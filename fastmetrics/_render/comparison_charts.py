@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from .contests import InSlice, by_slice_mean, model_names, names_of, pairs_by_slice, ranking
 from .document import Chart
 from .dots import Dot, Rule, dot_chart
-from .names import in_declared_order, key_cells, short_names
-from .numbers import percent
+from .names import key_cells, short_names
+from .numbers import POINTS, percent
 from .verdicts import TONES
 
 Record = dict[str, Any]
@@ -13,8 +14,12 @@ _MOST_PAIRS, _MOST_SLICES = 3, 30
 
 
 def models_chart(summary: Record) -> Chart:
-    dots = [Dot(str(each["name"]), each["value"], each) for each in summary["models"]]
-    return dot_chart(dots, f"{summary['metric']}, with {percent(summary['confidence'])} intervals")
+    metric = summary["metric"]
+    dots = [Dot(str(each["name"]), each["value"], each) for each in ranking(summary)["models"]]
+    what = f"mean {metric}" if by_slice_mean(summary) else metric
+    return dot_chart(
+        dots, f"{what}, with {percent(summary['confidence'])} intervals", metric=metric
+    )
 
 
 def rated_pair(contest: Record, pair: Record) -> Record:
@@ -23,34 +28,33 @@ def rated_pair(contest: Record, pair: Record) -> Record:
     return pair | {"reliable": reliable[pair["model"]] and reliable[pair["reference"]]}
 
 
-def moved_first(summary: Record, at: int) -> list[Record]:
-    """The slices, by how surely the pair at this place differs in each."""
-    return sorted(summary["slices"], key=lambda each: each["pairs"][at]["p_value"])
+def pairs_to_slice(summary: Record) -> list[list[InSlice]]:
+    """Those that differ most surely in some slice, each with its slices by how surely it does.
+    A gate is about its baseline."""
+    gate = summary.get("gate")
+    pairs = {
+        names: sorted(slices, key=lambda each: each.pair["p_value"])
+        for names, slices in pairs_by_slice(summary).items()
+        if slices and (not gate or names[1] == gate[0]["reference"])
+    }
+    surest = sorted(pairs, key=lambda names: pairs[names][0].pair["p_value"])[:_MOST_PAIRS]
+    return [slices for names, slices in pairs.items() if names in surest]
 
 
-def pairs_to_slice(summary: Record) -> list[int]:
-    """The places of those that differ most surely in some slice. A gate is about its baseline."""
-    gate, pairs = summary.get("gate"), enumerate(summary["pairs"])
-    indices = [at for at, pair in pairs if not gate or pair["reference"] == gate[0]["reference"]]
-    indices.sort(key=lambda at: moved_first(summary, at)[0]["pairs"][at]["p_value"])
-    return sorted(indices[:_MOST_PAIRS])
+def slice_charts(summary: Record, pairs: list[list[InSlice]]) -> list[Chart]:
+    metric, names = summary["metric"], short_names(map(str, model_names(summary)), 22)
 
-
-def slice_charts(summary: Record) -> list[Chart]:
-    names = short_names((str(each["name"]) for each in summary["models"]), 22)
-
-    def chart(at: int) -> Chart:
-        slices, whole = moved_first(summary, at), summary["pairs"][at]
-        shown = sorted(slices[:_MOST_SLICES], key=lambda each: each["pairs"][at]["difference"])
+    def chart(slices: list[InSlice]) -> Chart:
+        shown = sorted(slices[:_MOST_SLICES], key=lambda each: each.pair["difference"])
         dots = [
-            Dot(", ".join(key_cells(each["key"])), p["difference"], p, TONES.get(p["verdict"], ""))
-            for each in in_declared_order(shown)
-            for p in [rated_pair(each, each["pairs"][at])]
+            Dot(", ".join(key_cells(own["key"])), p["difference"], p, TONES.get(p["verdict"], ""))
+            for own, pair in sorted(shown, key=InSlice.place)
+            for p in [rated_pair(own, pair)]
         ]
-        title = f"{names[str(whole['model'])]} against {names[str(whole['reference'])]}"
-        axis = f"difference in {summary['metric']}"
+        title = " against ".join(names[str(name)] for name in names_of(slices[0].pair))
+        axis = f"difference in {metric}"
         if len(dots) < len(slices):
             axis += f"; {len(dots)} of {len(slices):,}"
-        return dot_chart(dots, axis, [Rule("", 0)], title)
+        return dot_chart(dots, axis, [Rule("", 0)], title, metric=metric, unit=POINTS)
 
-    return list(map(chart, pairs_to_slice(summary)))
+    return list(map(chart, pairs))

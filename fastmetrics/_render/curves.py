@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.types import Array
 from .document import Chart
-from .figures import literal, tick_names
+from .figures import label_ticks, literal, tick_names
 from .numbers import bounded_share
 
 _MOST_POINTS = 4000
@@ -18,6 +18,7 @@ _AXES = {
     "precision_recall": {"xlabel": "Recall", "ylabel": "Precision"},
 }
 _AREAS = {"roc": "ROC AUC", "precision_recall": "Average precision"}
+_METRICS = {"roc": "roc_auc", "precision_recall": "average_precision"}
 _CURVES = {"roc": "ROC", "precision_recall": "precision-recall"}
 
 
@@ -44,6 +45,17 @@ def _draw_line(ax: Any, kind: str, x: Array, y: Array, **options: Any) -> Any:
     return ax.plot(*_thinned(x, y), drawstyle=style, **options)[0]
 
 
+def _figure(line: Line, metric: str) -> str:
+    value, low, high = line.figures
+    return bounded_share(value, low, high, metric)
+
+
+def _label_shares(ax: Any, metric: str) -> None:
+    """Both axes hold shares, which are written as the chart's own figure is."""
+    for axis in (ax.xaxis, ax.yaxis):
+        label_ticks(axis, metric)
+
+
 def _draw_chance(ax: Any, start: float, end: float, label: str = "chance") -> Any:
     return ax.plot([0, 1], [start, end], color="grey", linestyle=":", label=label)[0]
 
@@ -57,12 +69,13 @@ def ranking_chart(
 
     def draw(ax: Any) -> Any:
         for name, line in zip(names, lines, strict=True):
-            label = f"class {name}: {bounded_share(*line.figures)}"
+            label = f"class {name}: {_figure(line, _METRICS[kind])}"
             _draw_line(ax, kind, line.x, line.y, label=label)
         if "chance" not in ax.get_legend_handles_labels()[1] and (kind == "roc" or classes == 1):
             _draw_chance(ax, *((0, 1) if kind == "roc" else (lines[0].y[0],) * 2))
         if mark:
             ax.plot(*mark[:2], "o", color="#dd4436", label=mark[2])
+        _label_shares(ax, _METRICS[kind])
         ax.set_title(_AREAS[kind] + some)
         place = "lower right" if kind == "roc" else "best"
         legend = ax.legend(loc=place, bbox_to_anchor=(0, 0, 1, 0.9))  # good curves hug the top
@@ -76,7 +89,7 @@ def ranking_chart(
 
 def calibration_chart(line: Line, shares: Array, *, of_top_class: bool) -> Chart:
     def draw(ax: Any) -> Any:
-        label = f"calibration error {bounded_share(*line.figures)}"
+        label = f"calibration error {_figure(line, 'calibration_error')}"
         (drawn,) = ax.plot(line.x, line.y, label=label)
         ax.scatter(line.x, line.y, s=8 + 240 * shares, color=drawn.get_color(), zorder=3)
         if "calibrated" not in ax.get_legend_handles_labels()[1]:
@@ -87,6 +100,7 @@ def calibration_chart(line: Line, shares: Array, *, of_top_class: bool) -> Chart
             title="Calibration; larger points hold more rows",
             **_UNIT_SQUARE,
         )
+        _label_shares(ax, "calibration_error")
         ax.legend(loc="best")
         return ax
 

@@ -1,11 +1,12 @@
 """The one description of a report, whatever its format. Every string in it is plain text."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from .numbers import ROUGH
 
 Tone = Literal["", "good", "bad", "unsure"]
+Mark = Literal["", "best", "tied"]  # each format has its own sign for these, and none is a colour
 
 
 class Cell(NamedTuple):
@@ -14,6 +15,7 @@ class Cell(NamedTuple):
     text: str
     doubt: str = ""  # the figure's interval or bounds
     tone: Tone = ""
+    mark: Mark = ""
 
     def __str__(self) -> str:
         return f"{self.text} {self.doubt}" if self.doubt else self.text
@@ -22,14 +24,26 @@ class Cell(NamedTuple):
 class Grid(NamedTuple):
     """A table. Its first `names` columns hold words, and the others figures.
 
-    A page shows the "headline" figures as cards, and Markdown folds a long "detail" away.
+    A page shows the "headline" figures as cards, and Markdown folds a long "breakdown" or "detail"
+    away. A "lead" has users' names for headings, and may be very wide. LaTeX takes that alone, or
+    else all but the details. The `legend` says what each mark means; with no mark, it is a remark.
     """
 
     title: str
     headings: list[str]
     rows: Sequence[Sequence[str | Cell]]
     names: int = 1
-    role: Literal["headline", "main", "detail"] = "detail"
+    role: Literal["lead", "headline", "main", "breakdown", "detail"] = "detail"
+    legend: Sequence[tuple[Mark, str]] = ()
+
+    def legend_with(self, signs: Mapping[Mark, str]) -> list[str]:
+        """Its sentences, given what a format calls each mark."""
+        return [f"{signs[mark]} {text}" if mark else text for mark, text in self.legend]
+
+    @property
+    def has_rough_interval(self) -> bool:
+        cells = (cell for row in self.rows for cell in row)
+        return any(isinstance(cell, Cell) and cell.doubt.endswith(ROUGH) for cell in cells)
 
 
 class Title(NamedTuple):
@@ -73,8 +87,7 @@ def footnoted(blocks: list[Block], *, grouped: bool) -> list[Block]:
     cause = f"the counts say too little, as with few {'groups' if grouped else 'rows'} or mistakes"
     note = f"{ROUGH} a rough interval: {cause}"
     for after, block in enumerate(blocks, 1):
-        cells = (cell for row in block.rows for cell in row) if isinstance(block, Grid) else ()
-        if any(isinstance(cell, Cell) and cell.doubt.endswith(ROUGH) for cell in cells):
+        if isinstance(block, Grid) and block.has_rough_interval:
             return [*blocks[:after], note, *blocks[after:]]
     return blocks
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .document import Chart, Tone
-from .figures import literal, text_inches, tick_names
+from .figures import label_ticks, literal, text_inches, tick_names
 from .names import short_names
 
 _LONGEST_AXIS = 48
@@ -27,7 +27,16 @@ class Rule(NamedTuple):
     tone: Tone = "unsure"
 
 
-def dot_chart(dots: Sequence[Dot], axis: str, rules: Sequence[Rule] = (), title: str = "") -> Chart:
+def dot_chart(
+    dots: Sequence[Dot],
+    axis: str,
+    rules: Sequence[Rule] = (),
+    title: str = "",
+    *,
+    metric: str = "",
+    unit: str = "%",
+) -> Chart:
+    """`unit` follows the figures of that `metric`, if they are in percent."""
     names = tick_names(dot.name for dot in dots)
     above = 0.25 * (bool(title) + any(rule.name for rule in rules))
     inches = max(3.1 + text_inches(names), 4.6), 0.7 + above + 0.26 * len(dots)
@@ -48,6 +57,7 @@ def dot_chart(dots: Sequence[Dot], axis: str, rules: Sequence[Rule] = (), title:
         ax.set_xlabel(label := short_names([axis], _LONGEST_AXIS)[axis], **literal([label]))
         ax.locator_params(axis="x", nbins=5)
         ax.ticklabel_format(axis="x", useOffset=False)
+        label_ticks(ax.xaxis, metric, unit)
         ax.grid(axis="x", color=COLOURS["unsure"], alpha=0.25)
         if title:
             ax.figure.suptitle(title, fontsize="medium", **literal([title]))

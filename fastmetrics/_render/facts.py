@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from .._base.errors import counted
+from .contests import by_slice_mean, has_runs, model_names
 from .document import Facts
 from .numbers import percent
 from .trend import periods_in_words
@@ -17,6 +18,7 @@ _COLUMNS = {
     "correct": "Marks",
     "score": "Scores",
     "between": "Sides",
+    "runs": "Runs",
     "by": "Slices",
     "groups": "Groups",
     "weight": "Weights",
@@ -34,8 +36,8 @@ def _first(names: list[str], most: int) -> str:
 
 def inputs_of(summary: Record) -> str:
     """In a few words, for a title."""
-    if models := summary.get("models"):
-        names = [str(each["name"]) for each in models]
+    if "models" in summary:
+        names = list(map(str, model_names(summary)))
         return " and ".join(names) if len(names) == 2 else counted(len(names), "model")
     return _first([PurePath(each).name or each for each in _inputs(summary)], 2)
 
@@ -76,7 +78,8 @@ def facts(summary: Record) -> Facts:
         )
     elif on := columns.get("on"):
         rows["Joined on"] = _columns(on)
-    rows |= {title: _columns(columns.get(option, [])) for option, title in _COLUMNS.items()}
+    titles = _COLUMNS | ({"between": "Models"} if summary.get("paired") else {})
+    rows |= {title: _columns(columns.get(option, [])) for option, title in titles.items()}
     if given.get("by_from") == "pred":
         rows["Slices"] += ", from the predictions first"
     if periods := given.get("periods"):
@@ -102,6 +105,10 @@ def facts(summary: Record) -> Facts:
         unit = "sentences" if "entities" in summary and "groups" not in columns else "groups"
         unit = unit if "n_groups" in summary else "rows"
         rows["Intervals"] = f"{percent(summary['confidence'])}, taking the {unit} as independent"
+    if "models" in summary and has_runs(summary):
+        rows["Intervals"] += ", and allowing for the spread of a model's runs"
+    if by_slice_mean(summary):
+        rows["Ranked by"] = "the mean over slices"
     if not summary.get("paired", True):
         rows["Test"] = "unpaired: the sides' rows are taken as different"
     rows["Version"] = f"fastmetrics {given['version']}"

@@ -6,6 +6,7 @@ from typing import Any
 from .._base.errors import optional
 from .document import Chart
 from .names import cells_wide, short_names
+from .numbers import in_percent
 
 _LONGEST_NAME = 32
 
@@ -36,6 +37,12 @@ def tick_names(names: Iterable[str]) -> list[str]:
     """Shortened, but so that no two look alike."""
     names = list(names)
     return list(map(short_names(names, _LONGEST_NAME).__getitem__, names))
+
+
+def label_ticks(axis: Any, metric: str, unit: str = "%") -> None:
+    """In percent, if that metric's figures are. What is drawn keeps its values."""
+    if in_percent(metric):
+        axis.set_major_formatter(lambda value, _: f"{round(100 * value, 10) + 0:.10g}{unit}")
 
 
 def text_inches(texts: Iterable[str]) -> float:

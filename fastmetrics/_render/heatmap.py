@@ -8,7 +8,7 @@ import numpy as np
 from .._base.errors import optional
 from .._base.types import Array
 from .document import Chart
-from .figures import fit_layout, literal, new_figure, tick_names
+from .figures import fit_layout, label_ticks, literal, new_figure, tick_names
 from .numbers import brief
 
 _POINTS = 72  # an inch
@@ -129,7 +129,9 @@ def _write_counts(
 
 def draw_shares(heat: Heat, ax: Any, cmap: Any) -> Any:
     image = {"cmap": cmap, "vmin": 0, "vmax": 1, "aspect": "auto"}
-    return draw(heat, ax, image, colorbar={"label": "Share of the true class"}, text={})[0].axes
+    picture, _ = draw(heat, ax, image, colorbar={"label": "Share of the true class"}, text={})
+    label_ticks(picture.colorbar.ax.yaxis, "recall")  # as the diagonal's shares are
+    return picture.axes
 
 
 def heat_chart(heat: Heat) -> Chart:

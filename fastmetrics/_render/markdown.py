@@ -4,10 +4,11 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-from .document import Block, Cell, Facts, Grid, Title, Verdict, Warnings
+from .document import Block, Cell, Facts, Grid, Mark, Title, Verdict, Warnings
 from .names import visible
 
-_MOST_UNFOLDED = {"detail": 4, "main": 12, "headline": 12}
+_MOST_UNFOLDED = {"detail": 4, "breakdown": 4, "main": 12, "headline": 12, "lead": 20}
+_MARKS: dict[Mark, str] = {"best": "Bold marks", "tied": "† marks"}
 _SIGNS = {"good": "✅ ", "bad": "❌ ", "unsure": "⚠️ ", "": ""}
 _MARKUP = re.compile(
     r"[\\`*\[\]|~#$]|(?<![^\W_])_|_(?![^\W_])"
@@ -21,7 +22,12 @@ def _text(text: str | Cell) -> str:
 
 
 def _cell(cell: str | Cell) -> str:
-    return f"**{_text(cell)}**" if isinstance(cell, Cell) and cell.tone == "bad" else _text(cell)
+    if isinstance(cell, str):
+        return _text(cell)
+    if cell.mark:
+        figure = f"**{_text(cell.text)}**" if cell.mark == "best" else f"{_text(cell.text)}†"
+        return f"{figure} {_text(cell.doubt)}".rstrip()
+    return f"**{_text(cell)}**" if cell.tone == "bad" else _text(cell)
 
 
 def _bullets(lines: Iterable[str], start: str = "- ") -> str:
@@ -32,6 +38,8 @@ def _grid(grid: Grid) -> str:
     rows = [list(map(_cell, row)) for row in [grid.headings, *grid.rows]]
     rows.insert(1, ["---"] * grid.names + ["---:"] * (len(grid.headings) - grid.names))
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    if grid.legend:
+        table += "\n\n" + _text(" ".join(grid.legend_with(_MARKS)))
     if len(grid.rows) > _MOST_UNFOLDED[grid.role]:
         # Markdown's escapes do not work in HTML, where only code is safe from becoming a link.
         title = html.escape(visible(grid.title))

@@ -3,8 +3,12 @@
 import html
 from collections.abc import Iterable, Sequence
 
-from .document import Block, Cell, Facts, Grid, Title, Verdict, Warnings
+from .document import Block, Cell, Facts, Grid, Mark, Title, Verdict, Warnings
 from .names import visible
+
+# Plain tags, as a notebook takes no style sheet.
+_TAGS: dict[Mark, str] = {"best": "strong", "tied": "u"}
+_MARKS: dict[Mark, str] = {"best": "Bold marks", "tied": "A line marks"}
 
 
 def html_text(text: str) -> str:
@@ -19,6 +23,7 @@ def _content(cell: str | Cell) -> str:
         return html_text(cell)
     text = html_text(cell.text)
     text = f'<b class="{cell.tone}">{text}</b>' if cell.tone else text
+    text = f"<{_TAGS[cell.mark]}>{text}</{_TAGS[cell.mark]}>" if cell.mark else text
     # On a phone an interval may break between its ends, but never within a figure.
     doubt = " ".join(f"<span>{html_text(word)}</span>" for word in cell.doubt.split())
     return f"{text} <small>{doubt}</small>" if doubt else text
@@ -41,11 +46,13 @@ def _table(grid: Grid) -> str:
     # With several intervals in a row, each goes under its figure, to keep the table narrow.
     stacked = any(sum(bool(getattr(cell, "doubt", "")) for cell in row) > 1 for row in grid.rows)
     classes = "scroll stacked" if stacked else "scroll"
+    classes += " lead" if grid.role == "lead" else ""
+    legend = html_text(" ".join(grid.legend_with(_MARKS)))
     return (
         f'{heading(grid.title)}<div class="{classes}" tabindex="0"><table>\n'
         f"<thead><tr>{row(grid.headings, 'th')}</tr></thead>\n<tbody>\n{body}\n</tbody>\n"
         "</table></div>"
-    )
+    ) + (f'<p class="legend">{legend}</p>' if legend else "")
 
 
 def _items(texts: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .contests import names_of, pairs_by_slice
 from .document import Block, Cell, Grid
 from .names import key_cells
 from .numbers import format_share, signed
@@ -14,20 +15,22 @@ _CAVEAT = (
 )
 
 
-def _split_pairs(summary: Record) -> list[tuple[int, Record]]:
-    """Those that differ most surely, with their places."""
-    pairs = [(at, pair) for at, pair in enumerate(summary["pairs"]) if "contributions" in pair]
-    return sorted(sorted(pairs, key=lambda each: each[1]["p_value"])[:_MOST_PAIRS])
+def _split_pairs(summary: Record) -> list[Record]:
+    """Those that differ most surely, in the summary's order."""
+    pairs = [pair for pair in summary["pairs"] if "contributions" in pair]
+    surest = sorted(pairs, key=lambda pair: pair["p_value"])[:_MOST_PAIRS]
+    return [pair for pair in pairs if pair in surest]
 
 
 def mix_reasons(summary: Record) -> list[str]:
     """For the head of a report, where the whole would mislead by itself."""
     slices = "slice that both have" if summary.get("undefined_slices") else "slice"
     reasons = []
-    for at, pair in _split_pairs(summary):
+    for pair in _split_pairs(summary):
         way = "lower" if pair["difference"] < 0 else "higher"
         whole = f"{summary['metric']} is {way} in {pair['model']} than in {pair['reference']}"
-        follow = any(each["pairs"][at]["verdict"] == pair["verdict"] for each in summary["slices"])
+        in_slices = pairs_by_slice(summary).get(names_of(pair), [])
+        follow = any(each.pair["verdict"] == pair["verdict"] for each in in_slices)
         if pair["against_the_slices"]:
             reasons.append(f"It is only the mix: {whole} on the whole, but in no {slices}.")
         elif pair["verdict"] != "inconclusive" and not follow and _is_mostly_mix(pair):
@@ -42,11 +45,15 @@ def _is_mostly_mix(pair: Record) -> bool:
 
 
 def mix_blocks(summary: Record) -> list[Block]:
-    if not (pairs := [pair for _, pair in _split_pairs(summary)]):
+    if not (pairs := _split_pairs(summary)):
         return []
-    parts = ["difference", "mix", "within"]
+    metric, parts = summary["metric"], ["difference", "mix", "within"]
     rows: list[list[str | Cell]] = [
-        [str(pair["model"]), str(pair["reference"]), *(signed(pair[part]) for part in parts)]
+        [
+            str(pair["model"]),
+            str(pair["reference"]),
+            *(signed(pair[part], metric) for part in parts),
+        ]
         for pair in pairs
     ]
     split = Grid("Mix and within", ["model", "against", *parts], rows, 2, "main")
@@ -54,11 +61,11 @@ def mix_blocks(summary: Record) -> list[Block]:
 
 
 def _contributions(pair: Record, summary: Record) -> Grid:
-    slices = pair["contributions"]
+    metric, slices = summary["metric"], pair["contributions"]
     parts = ["mix", "within"] if slices and slices[0]["mix"] is not None else []
 
     def value(share: float, figure: float) -> str:
-        return format_share(figure) if share else "no rows"
+        return format_share(figure, metric) if share else "no rows"
 
     rows: list[list[str | Cell]] = [
         [
@@ -68,10 +75,10 @@ def _contributions(pair: Record, summary: Record) -> Grid:
                 f"{value(each['reference_share'], each['reference_value'])} to "
                 f"{value(each['share'], each['value'])}"
             ),
-            *(signed(each[part]) for part in parts),
+            *(signed(each[part], metric) for part in parts),
         ]
         for each in slices
     ]
     title = f"Slices that contribute most, from {pair['reference']} to {pair['model']}"
     by = list(dict.fromkeys(summary["by"]))
-    return Grid(title, [*by, "share", summary["metric"], *parts], rows, len(by))
+    return Grid(title, [*by, "share", metric, *parts], rows, len(by))

@@ -86,6 +86,16 @@ def _look_alikes(short: dict[str, str]) -> list[list[str]]:
     return [names for names in by_form.values() if len(names) > 1]
 
 
+def name_lines(name: str, width: int) -> list[str]:
+    """Broken between its words, for a narrow column. A word may be twice as wide before it is."""
+    lines = [""]
+    for word in re.findall(rf"[^ _/-]{{1,{2 * width}}}[ _/-]*|[ _/-]+", name):
+        if lines[-1] and cells_wide(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return [line.rstrip() for line in lines]
+
+
 def name_of(label: Any) -> str:
     return "(no prediction)" if label is None else str(label) or "(empty)"
 

@@ -1,17 +1,96 @@
-"""How figures are written."""
+"""How figures are written.
 
+A function that takes a `metric` writes that metric's figures, in percent if the notation in force
+says so. With none named, a figure is never in percent.
+"""
+
+import contextlib
 import math
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+_USUAL_PLACES = 4  # of a figure that is not in percent
+_UNDEFINED = "undefined"
+POINTS = "pp"  # a difference of percentages is not itself one
 
 
-def format_share(value: float | None) -> str:
+class Notation(NamedTuple):
+    """`--digits` and `--percent`."""
+
+    digits: int | None = None
+    in_percent: Callable[[str], bool] | None = None  # by a metric's name
+
+
+_USUAL = Notation()
+_NOTATION = ContextVar("notation", default=_USUAL)
+
+
+@contextlib.contextmanager
+def written_in(notation: Notation) -> Iterator[None]:
+    """For all figures that this thread writes meanwhile, as with NumPy's `printoptions`."""
+    token = _NOTATION.set(notation)
+    try:
+        yield
+    finally:
+        _NOTATION.reset(token)
+
+
+def in_percent(metric: str) -> bool:
+    applies = _NOTATION.get().in_percent
+    return bool(metric and applies and applies(metric))
+
+
+def _places(metric: str) -> int:
+    """The decimals that are kept of the figure as it was computed."""
+    if (digits := _NOTATION.get().digits) is None:
+        return _USUAL_PLACES
+    return digits + 2 if in_percent(metric) else max(digits, 1)
+
+
+def _scaled(figure: str, metric: str) -> str:
+    """Only the point moves, so a figure has the same digits with and without `--percent`."""
+    return f"{Decimal(figure):%}".removesuffix("%") if in_percent(metric) else figure
+
+
+def _with_unit(figure: str, metric: str, unit: str = "%") -> str:
+    return figure + unit if in_percent(metric) and figure != _UNDEFINED else figure
+
+
+def _rounded(value: float | None, metric: str, places: int) -> str:
     if value is None or math.isnan(value):
-        return "undefined"
-    text = f"{value:.4f}"
+        return _UNDEFINED
+    text = f"{value:.{places}f}"
     # Rounding must not make a flawed model look perfect, or a rare event look absent.
-    if text == "1.0000" and value < 1:
-        return ">0.9999"
-    return f"{value:.1e}" if text == "0.0000" and value else text
+    if float(text) == 1 and value < 1:
+        return ">" + _scaled(f"0.{'9' * places}", metric)
+    if float(text) == 0 and value > 0:
+        text = f"{value:.1e}" if _NOTATION.get() == _USUAL else f"{value:.1g}"
+    return _scaled(text, metric)
+
+
+def bare_share(value: float | None, metric: str = "") -> str:
+    """With no unit, for a table whose title gives that."""
+    return _rounded(value, metric, _places(metric))
+
+
+def format_share(value: float | None, metric: str = "", unit: str = "%") -> str:
+    return _with_unit(bare_share(value, metric), metric, unit)
+
+
+def share_beside(value: float, bound: float, metric: str = "") -> str:
+    """With more digits where the usual ones would hide which side of the bound it lies on."""
+    for places in (_places(metric), max(_places(metric), _USUAL_PLACES)):
+        rounded = round(value, places)
+        if rounded != round(bound, places) or rounded == value == bound:
+            return _with_unit(_rounded(value, metric, places), metric)
+    return _with_unit(_scaled(repr(value), metric), metric)
+
+
+def as_given(difference: float, metric: str = "") -> str:
+    """Of one that the user chose, which `--digits` must not round."""
+    return _with_unit(_scaled(f"{difference:g}", metric), metric, POINTS)
 
 
 def amount(value: float) -> str:
@@ -33,23 +112,28 @@ NO_INTERVAL = "The counts do not determine an interval for"
 ROUGH = "*"
 
 
-def span(interval: dict[str, Any]) -> str:
+def span(interval: dict[str, Any], metric: str = "") -> str:
     mark = " " if interval["reliable"] else ROUGH
-    return f"[{format_share(interval['low'])}, {format_share(interval['high'])}]{mark}"
+    return f"[{bare_share(interval['low'], metric)}, {bare_share(interval['high'], metric)}]{mark}"
 
 
-def bounded_share(value: float, low: float, high: float) -> str:
+def bounded_share(value: float, low: float, high: float, metric: str = "") -> str:
     """With the range of the exact value, if that reaches a printed digit."""
-    return f"{format_share(value)} {exact_range(low, high)}".rstrip()
+    return f"{format_share(value, metric)} {exact_range(low, high, metric)}".rstrip()
 
 
-def exact_range(low: float, high: float) -> str:
-    least, most = format_share(low), format_share(high)
+def exact_range(low: float, high: float, metric: str = "") -> str:
+    least, most = format_share(low, metric), format_share(high, metric)
     return "" if least == most else f"(exactly: {least} to {most})"
 
 
-def signed(value: float) -> str:
-    return ("+" if value > 0 else "-" if value < 0 else "") + format_share(abs(value))
+def distance(value: float, metric: str = "") -> str:
+    """The size of a difference, or a spread."""
+    return format_share(value, metric, POINTS)
+
+
+def signed(value: float, metric: str = "", unit: str = POINTS) -> str:
+    return ("+" if value > 0 else "-" if value < 0 else "") + format_share(abs(value), metric, unit)
 
 
 def p_value(value: float) -> str:
@@ -61,5 +145,5 @@ def percent(confidence: float) -> str:
     return f"{100 * confidence:g}%"
 
 
-def signed_span(record: dict[str, Any]) -> str:
-    return f"[{signed(record['low'])}, {signed(record['high'])}]"
+def signed_span(record: dict[str, Any], metric: str = "", unit: str = POINTS) -> str:
+    return f"[{signed(record['low'], metric, unit)}, {signed(record['high'], metric, unit)}]"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from .document import Block, Facts, Grid, Title, Verdict, Warnings
-from .names import cells_wide, short_names, visible
+from .bands import bands
+from .document import Block, Cell, Facts, Grid, Mark, Title, Verdict, Warnings
+from .names import cells_wide, name_lines, short_names, visible
 
 USUAL_WIDTH = 80
 _GAP = "  "
@@ -11,6 +12,8 @@ _NAME_WIDTHS = (60, 48, 40, 34, 28, 24, 20, 16, 12, 8)
 _READABLE_NAME = 20  # a table is split in two before its names get shorter than this
 _BRIEFEST_NAME = 16  # and in more parts before they get shorter than this
 _LONGEST_HEADING = 40
+_HEADING_LINE = 10  # of a lead
+_SIGNS: dict[Mark, str] = {"best": "^", "tied": "=", "": " "}  # a star marks a rough interval
 
 Column = list[str]
 
@@ -44,7 +47,11 @@ def as_plain_text(blocks: Sequence[Block], width: int | None = None) -> str:
         for number, part in enumerate(_parts(_columns(grid, names), grid.names, room)):
             if number:
                 yield ""
-            yield from (_GAP.join(row).rstrip() for row in zip(*part, strict=True))
+            rows = (_GAP.join(row).rstrip() for row in zip(*part, strict=True))
+            # The headings of this part may take fewer lines than those of another.
+            yield from filter(None, rows) if grid.role == "lead" else rows
+        for sentence in grid.legend_with({mark: f"{sign} marks" for mark, sign in _SIGNS.items()}):
+            yield from _wrapped(sentence, room)
 
     return "\n\n".join("\n".join(found) for block in blocks if (found := lines(block))) + "\n"
 
@@ -70,6 +77,8 @@ def _fitting_names(grids: list[Grid], width: int) -> dict[str, str]:
         for cell in row[: grid.names]
         if isinstance(cell, str)
     ]
+    # A lead goes on in parts whatever its names are, so it must not cost the others theirs.
+    grids = [grid for grid in grids if grid.role != "lead"]
     by_parts: dict[int, dict[str, str]] = {}
     for most in _NAME_WIDTHS:
         short = short_names(names, most)
@@ -86,6 +95,8 @@ def _fitting_names(grids: list[Grid], width: int) -> dict[str, str]:
 def _columns(grid: Grid, names: dict[str, str]) -> list[Column]:
     """Each with its heading and rule, and padded to one width."""
     headings = short_names(grid.headings[grid.names :], _LONGEST_HEADING)
+    if grid.role == "lead":
+        return _lead_columns(grid, names, headings)
 
     def column(at: int) -> Column:
         is_name, heading = at < grid.names, grid.headings[at]
@@ -93,30 +104,48 @@ def _columns(grid: Grid, names: dict[str, str]) -> list[Column]:
             names[cell] if is_name and isinstance(cell, str) else visible(str(cell))
             for cell in (row[at] for row in grid.rows)
         ]
-        width = max(map(cells_wide, texts))
         # Values line up, whether or not an interval follows each.
         left = is_name or any(getattr(row[at], "doubt", "") for row in grid.rows)
-        spaces = [" " * (width - cells_wide(text)) for text in texts]
-        padded = [t + s if left else s + t for t, s in zip(texts, spaces, strict=True)]
-        return [padded[0], "-" * width, *padded[1:]]
+        return _ruled(texts[:1], texts[1:], left=left)
 
     return list(map(column, range(len(grid.headings))))
 
 
+def _lead_columns(grid: Grid, names: dict[str, str], headings: dict[str, str]) -> list[Column]:
+    """Its headings take several lines, so that more of its columns fit side by side."""
+    tops = [[names[each]] for each in grid.headings[: grid.names]]
+    tops += [name_lines(headings[each], _HEADING_LINE) for each in grid.headings[grid.names :]]
+    height = max(map(len, tops))
+    columns = []
+    for at, top in enumerate(tops):
+        cells, is_name = [row[at] for row in grid.rows], at < grid.names
+        texts = [names[str(cell)] for cell in cells] if is_name else _marked(cells)
+        columns.append(_ruled([""] * (height - len(top)) + top, texts, left=is_name))
+    return columns
+
+
+def _marked(column: Sequence[str | Cell]) -> list[str]:
+    """What follows each figure is padded, so that the figures line up on the right."""
+    cells = [cell if isinstance(cell, Cell) else Cell(cell) for cell in column]
+    tails = [f"{_SIGNS[cell.mark]} {cell.doubt}".rstrip() for cell in cells]
+    width = max(map(len, tails))
+    return [cell.text + tail.ljust(width) for cell, tail in zip(cells, tails, strict=True)]
+
+
+def _ruled(heading: list[str], texts: list[str], *, left: bool) -> Column:
+    width = max(map(cells_wide, heading + texts))
+
+    def padded(text: str) -> str:
+        spaces = " " * (width - cells_wide(text))
+        return text + spaces if left else spaces + text
+
+    return [*map(padded, heading), "-" * width, *map(padded, texts)]
+
+
 def _width(columns: list[Column]) -> int:
-    return len(_GAP.join(column[1] for column in columns))
+    return cells_wide(_GAP.join(column[0] for column in columns))
 
 
 def _parts(columns: list[Column], names: int, width: int) -> list[list[Column]]:
-    """A table that is too wide goes on below, with its names repeated."""
-    parts = [columns[: names + 1]]
-    for column in columns[names + 1 :]:
-        if _width([*parts[-1], column]) > width:
-            parts.append(columns[:names])
-        parts[-1].append(column)
-    if len(parts) > 1 and len(parts[-1]) == names + 1 and len(parts[-2]) > names + 2:
-        # A lone last column takes its neighbour along.
-        last = [*columns[:names], *columns[-2:]]
-        if _width(last) <= width:
-            parts[-2:] = parts[-2][:-1], last
-    return parts
+    widths = [cells_wide(column[0]) for column in columns]
+    return [[columns[at] for at in band] for band in bands(widths, names, len(_GAP), width)]

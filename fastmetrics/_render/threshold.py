@@ -21,14 +21,14 @@ def _goal(objective: str, options: dict[str, Any]) -> str:
 
 def _objective(result: dict[str, Any]) -> dict[str, str]:
     """The figure that was optimised, and the rates that come with it."""
-    objective = result["objective"]
-    shown = {objective: (amount if objective == "cost" else format_share)(result["value"])}
-    return shown | {n: format_share(result[n]) for n in _AT_THE_THRESHOLD if n in result}
+    objective, value = result["objective"], result["value"]
+    shown = {objective: amount(value) if objective == "cost" else format_share(value, objective)}
+    return shown | {n: format_share(result[n], n) for n in _AT_THE_THRESHOLD if n in result}
 
 
 def _others(result: dict[str, Any]) -> dict[str, str]:
     outcomes = {name: amount(result[name]) for name in ("tp", "fp", "fn", "tn")}
-    return outcomes | {n: format_share(result[n]) for n in ("roc_auc", "average_precision")}
+    return outcomes | {n: format_share(result[n], n) for n in ("roc_auc", "average_precision")}
 
 
 def threshold_blocks(result: dict[str, Any], lines: Callable[[], Sequence[Line]]) -> list[Block]:

@@ -23,12 +23,13 @@ def _when(period: str, every: str) -> str:
 
 
 def _findings(series: Record, trend: Record) -> list[str]:
-    every, found = trend["every"], []
-    what = trend["metric"] + (f" in {slice_name(series['key'])}" if "key" in series else "")
+    every, metric, found = trend["every"], trend["metric"], []
+    what = metric + (f" in {slice_name(series['key'])}" if "key" in series else "")
     if since := series["since"]:
         found.append(
             f"{what} has been worse since {_when(since['period'], every)}: "
-            f"{format_share(since['value'])}, against {format_share(since['before'])} before"
+            f"{format_share(since['value'], metric)}, against "
+            f"{format_share(since['before'], metric)} before"
         )
     alone = [p["period"] for p in series["periods"] if p["worse"] and not is_in_run(p, series)]
     if alone:
@@ -88,12 +89,12 @@ def trend_blocks(trend: Record, most: int | None) -> list[Block]:
     has_shares = "labelled_share" in periods[0]
     rows: dict[str, list[str | Cell]] = {}
     for each in periods:
-        doubt = span(each["interval"]) if each["interval"] else ""
+        doubt = span(each["interval"], trend["metric"]) if each["interval"] else ""
         rows[each["period"]] = [
             Cell(each["period"]),
             amount(each["n_samples"]),
             *([f"{each['labelled_share']:.1%}"] if has_shares else []),
-            Cell(format_share(each["value"]) if each["n_samples"] else "", doubt),
+            Cell(format_share(each["value"], trend["metric"]) if each["n_samples"] else "", doubt),
             _mark(each, trend),
         ]
     for gap in (each for each in trend["gaps"] if each["first"] > periods[0]["period"]):
@@ -107,7 +108,7 @@ def trend_blocks(trend: Record, most: int | None) -> list[Block]:
     table = [rows[name] for name in sorted(rows)]
     if not any(str(row[-1]) for row in table):
         headings, table = headings[:-1], [row[:-1] for row in table]
-    blocks: list[Block] = [Grid(title, headings, table)]
+    blocks: list[Block] = [Grid(title, headings, table, role="breakdown")]
     if trend["n_undated"]:
         blocks.append(f"The trend leaves out {counted(trend['n_undated'], 'row')} with no time.")
     return blocks

@@ -8,7 +8,7 @@ from .._base.errors import optional
 from .._counting.periods import numbers_of_names, period_names
 from .document import Chart, Charts
 from .dots import COLOURS, MARKERS
-from .figures import literal
+from .figures import label_ticks, literal
 from .names import short_names, slice_name
 from .numbers import amount, brief, percent
 from .trend import periods_in_words
@@ -51,6 +51,7 @@ def _chart(series: Record, trend: Record) -> Chart:
         if "key" in series:  # on one scale, so that they can be compared
             _widen_to_hold(ax, first, [p for each in trend["series"] for p in each["periods"]])
         _draw_rows(ax, places, [each["n_samples"] for each in periods])
+        label_ticks(ax.yaxis, trend["metric"])
         ticks = np.arange(first, last + 1, (last - first) // _MOST_TICKS + 1)
         names = [each.replace(" ", "\n") for each in period_names(ticks, trend["every"])]
         ax.set_xticks(ticks, names)

@@ -4,9 +4,10 @@ import itertools
 from typing import Any
 
 from .._base.errors import counted
+from .contests import by_slice_mean, ranking
 from .document import Block, Tone, Verdict
 from .names import first_few, slice_name
-from .numbers import amount, format_share, signed_span
+from .numbers import amount, as_given, distance, share_beside, signed_span
 
 Record = dict[str, Any]
 _MOST_NAMED = 12
@@ -25,6 +26,7 @@ _EXCUSES = {
     "too few rows": "{} rests on fewer rows than --min-rows",
 }
 _NO_SLICE = "no slice"
+DETECTABLE = "the least difference that this test set would show with 80% power"
 
 
 def has_right_rows(comparison: Record) -> bool:
@@ -35,37 +37,33 @@ def has_right_rows(comparison: Record) -> bool:
     return not comparison["on_scores"] or any(pair["fixed"] or pair["broken"] for pair in pairs)
 
 
-def _value(value: float, bound: float) -> str:
-    """With more digits where the usual four would hide which side of the bound it lies on."""
+def _value(value: float, test: Record) -> str:
     if isinstance(value, int):
         return amount(value)
-    return (
-        repr(value)
-        if value != bound and round(value, 4) == round(bound, 4)
-        else format_share(value)
-    )
+    return share_beside(value, test["bound"], test["metric"])
 
 
-def _failed_slice(outcome: Record, bound: float) -> str:
+def _failed_slice(outcome: Record, test: Record) -> str:
     doubt = ", undecided" if "undecided" in outcome else ""
-    return f"{slice_name(outcome['key'])} ({_value(outcome['value'], bound)}{doubt})"
+    return f"{slice_name(outcome['key'])} ({_value(outcome['value'], test)}{doubt})"
 
 
 def reason(outcome: Record) -> str:
     """As in "failed: recall>=0.8: the value is 0.7100"."""
-    test, bound = outcome["requirement"], outcome["bound"]
+    test = outcome["requirement"]
     if "failed_slices" in outcome:
         if not outcome["n_slices"]:
             return f"failed: {test}: --min-rows {outcome['min_rows']} leaves no slice to test"
         slices, failed = counted(outcome["n_slices"], "slice"), outcome["failed_slices"]
         if not failed:
-            return f"passed: {test} in all {slices}; the worst is {_value(outcome['value'], bound)}"
-        names = [_failed_slice(each, bound) for each in failed[:_MOST_NAMED]]
+            worst = _value(outcome["value"], outcome)
+            return f"passed: {test} in all {slices}; the worst is {worst}"
+        names = [_failed_slice(each, outcome) for each in failed[:_MOST_NAMED]]
         if rest := len(failed) - len(names):
             names.append(f"and {rest:,} more, which --format json lists")
         return f"failed: {test} in {len(failed):,} of {slices}: {'; '.join(names)}"
     if outcome.get("undefined_classes"):
-        low, high = (_value(end, bound) for end in outcome["undecided"].values())
+        low, high = (_value(end, outcome) for end in outcome["undecided"].values())
         return f"undecided: {test}: the value is {low} with undefined rates as 0, and {high} as 1"
     if bounds := outcome.get("undecided"):
         return (
@@ -73,7 +71,7 @@ def reason(outcome: Record) -> str:
             f"{bounds['high']!r}; count the scores with a higher --max-bins"
         )
     word = "passed" if outcome["passed"] else "failed"
-    return f"{word}: {test}: the value is {_value(outcome['value'], bound)}"
+    return f"{word}: {test}: the value is {_value(outcome['value'], outcome)}"
 
 
 def _spared(outcome: Record) -> str:
@@ -96,17 +94,20 @@ def requirement_blocks(outcomes: list[Record]) -> list[Block]:
 
 
 def winner(summary: Record) -> Verdict | None:
-    best, *others = summary["models"]
-    if not others:
+    contest = ranking(summary)
+    if len(contest["models"]) < 2:
         return None
+    best, *others = contest["models"]
     name, tied, metric = best["name"], list(map(str, best["tied_with"])), summary["metric"]
+    metric = f"mean {metric} over slices" if by_slice_mean(summary) else metric
     better, worse = ("better", "worse") if summary.get("judges", True) else ("higher", "lower")
     if tied:
         rivals = " or ".join(tied) if len(tied) <= 2 else f"{len(tied)} other models"
         headline = f"No clear {'winner' if better == 'better' else 'difference'} in {metric}: "
         headline += f"{name} cannot be told apart from {rivals}"
     else:
-        rivals = "every other model" if others[1:] else str(others[0]["name"])
+        every = "every other ranked model" if summary.get("gaps") else "every other model"
+        rivals = every if others[1:] else str(others[0]["name"])
         headline = f"{name} is {better} in {metric} than {rivals}"
     slices = summary.get("slices", ())
     losers = [{_loser(pair) for pair in each["pairs"]} - {None} for each in slices]
@@ -114,7 +115,7 @@ def winner(summary: Record) -> Verdict | None:
         f"But {name} is clearly {worse} than another model": [name in each for each in losers],
         "There are clear differences": list(map(bool, losers)),
     }
-    reasons = []
+    reasons = _detectable(contest, summary["metric"])
     for finding, holds in findings.items():
         if found := [slice_name(each["key"]) for each in itertools.compress(slices, holds)]:
             reasons.append(
@@ -124,6 +125,17 @@ def winner(summary: Record) -> Verdict | None:
     return Verdict("", headline, reasons)
 
 
+def _detectable(contest: Record, metric: str) -> list[str]:
+    """Between the best model and the nearest that it cannot be told apart from."""
+    best = contest["models"][0]
+    names = [best["name"], *best["tied_with"][:1]]
+    return [
+        f"Between {names[0]} and {names[1]}, {DETECTABLE} is {distance(least, metric)}."
+        for pair in contest["pairs"]
+        if {pair["model"], pair["reference"]} == set(names) and (least := pair.get("detectable"))
+    ]
+
+
 def _loser(pair: Record) -> Any:
     if pair["verdict"] == "inconclusive":
         return None
@@ -131,8 +143,9 @@ def _loser(pair: Record) -> Any:
 
 
 def gate_reason(verdict: Record, metric: str) -> str:
-    margin = f" by more than {verdict['margin']:g}" if verdict["margin"] else ""
+    margin = f" by more than {as_given(verdict['margin'], metric)}" if verdict["margin"] else ""
     where = f" where {slice_name(verdict['key'])}" if "key" in verdict else ""
+    where = " on the mean over slices" if verdict.get("on") == "slice-mean" else where
     if verdict.get("reason") == _NO_SLICE:
         return f"failed: --min-rows leaves no slice in which to test {verdict['model']}"
     if verdict.get("reason") in _FAULTS:
@@ -145,7 +158,8 @@ def gate_reason(verdict: Record, metric: str) -> str:
         "not worse": "passed: {} is not worse than {}",
         "inconclusive": "inconclusive: {} may or may not be worse than {}",
     }[verdict["verdict"]].format(verdict["model"], verdict["reference"])
-    return f"{claim} in {metric}{margin}{where}; the difference lies in {signed_span(verdict)}"
+    ends = signed_span(verdict, metric)
+    return f"{claim} in {metric}{margin}{where}; the difference lies in {ends}"
 
 
 def untested_notes(gate: list[Record], metric: str) -> list[str]:

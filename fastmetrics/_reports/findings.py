@@ -13,7 +13,7 @@ from .._statistics.undefined_gate import FAILS
 from .._summaries.order import with_slices_in_order
 
 Record = dict[str, Any]
-_MOST_PAIRS = {"table": 30, "markdown": 150, "html": 2000}  # of the slices
+_MOST_PAIRS = {"table": 30, "markdown": 150, "latex": 150, "html": 2000}  # of the slices
 
 
 class Findings:

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from .._bulk.keywords import Keywords, is_given
 
 VERSION = importlib.import_module(__name__.partition(".")[0]).__version__
-Form = Literal["table", "json", "csv", "markdown", "html"]
+Form = Literal["table", "json", "csv", "markdown", "html", "latex"]
 FORMATS = get_args(Form)
 
 

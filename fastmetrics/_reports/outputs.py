@@ -16,6 +16,7 @@ from .._readers.files import STANDARD_INPUT, expand, would_include
 from .evaluated import paths_of
 from .findings import Findings
 from .keywords import FORMATS
+from .notation import Digits
 from .report import PICTURES, Report, format_of
 
 
@@ -26,16 +27,20 @@ class Outputs(NamedTuple):
     plot: str | None
     save: str | None = None
     errors: str | None = None
+    digits: Digits = Digits()
 
     @classmethod
-    def checked(cls, title: Any, format: Any, **files: Any) -> "Outputs":
+    def checked(
+        cls, title: Any, format: Any, digits: Any = None, percent: Any = False, **files: Any
+    ) -> "Outputs":
         check_choice("format", format, (None, *FORMATS))
         if not isinstance(title, str | None):
             raise InvalidParameterError(f"title must be text, not {shown(title)}")
         for name, path in files.items():
             if not isinstance(path, str | os.PathLike | None):
                 raise InvalidParameterError(f"{name} must be a file's name, not {shown(path)}")
-        return cls(title, format, **{name: path and location(path) for name, path in files.items()})
+        paths = {name: path and location(path) for name, path in files.items()}
+        return cls(title, format, **paths, digits=Digits.checked(digits, percent))
 
     @property
     def form(self) -> str:
@@ -67,7 +72,9 @@ class Outputs(NamedTuple):
 
     def report(self, findings: Findings) -> Report:
         """With its picture and its file written. `format` is for that file, or else for `str`."""
-        report = Report._of(findings, self.title, "table" if self.output else self.form)
+        report = Report._of(
+            findings, self.title, "table" if self.output else self.form, self.digits
+        )
         if findings.has_figures:
             # Made first, so that a fault in it leaves no picture behind.
             content = report._file_content(self.form) if self.output else b""
