@@ -9,6 +9,8 @@ plot
     Writes a picture of the charts.
 title
     Names the report, in every format.
+digits, percent
+    The decimals of each figure, and whether shares are in percent. JSON and CSV keep full values.
 """
 
 from collections.abc import Sequence
@@ -64,6 +66,8 @@ def evaluate(
     format: Form | None = None,
     plot: StrPath | None = None,
     title: str | None = None,
+    digits: int | None = None,
+    percent: bool = False,
     **keywords: Unpack[EvaluateKeywords],
 ) -> Report:
     """The report of `fastmetrics eval`.
@@ -92,7 +96,9 @@ def evaluate(
     )
     level = questions.resampling.confidence if questions.resampling else 0.95
     search = _search(find, metric, depth, min_rows, level)
-    outputs = Outputs.checked(title, format, output=output, plot=plot, save=save, errors=errors)
+    outputs = Outputs.checked(
+        title, format, digits, percent, output=output, plot=plot, save=save, errors=errors
+    )
     if _of_counts.is_counts(source):
         _keywords.refuse_on_counts(source, {**keywords, "errors": errors, "find": find})
         return _of_counts.evaluate_counts(source, questions, outputs)
@@ -120,6 +126,8 @@ def merge(
     format: Form | None = None,
     plot: StrPath | None = None,
     title: str | None = None,
+    digits: int | None = None,
+    percent: bool = False,
 ) -> Report:
     """The report of `fastmetrics merge`, on a sum of counts. The keywords are as for `evaluate`.
 
@@ -129,7 +137,7 @@ def merge(
     questions = Questions.checked(
         require, require_each, min_rows, ci, resamples, seed, pos_label, metric
     )
-    outputs = Outputs.checked(title, format, output=output, plot=plot, save=save)
+    outputs = Outputs.checked(title, format, digits, percent, output=output, plot=plot, save=save)
     return _of_counts.merge(source, questions, outputs)
 
 
@@ -155,6 +163,8 @@ def compare(
     format: Form | None = None,
     plot: StrPath | None = None,
     title: str | None = None,
+    digits: int | None = None,
+    percent: bool = False,
     **keywords: Unpack[CompareKeywords],
 ) -> Report:
     """The report of `fastmetrics compare`.
@@ -189,7 +199,9 @@ def compare(
     gates_slices = fail_if_worse and keywords.get("by") is not None
     gate = gate_of(fail_if_worse, margin, min_rows if find is None or gates_slices else None)
     question = Question(metric, resampling, gate, between, baseline)
-    outputs = Outputs.checked(title, format, output=output, plot=plot, errors=errors)
+    outputs = Outputs.checked(
+        title, format, digits, percent, output=output, plot=plot, errors=errors
+    )
     models, given = models_of(source), {**keywords, "max_bins": max_bins}
     check_flag("unpaired", unpaired)
     if _unpaired.are_different_rows(models, given, question, unpaired=unpaired):
@@ -220,6 +232,8 @@ def threshold(
     format: Form | None = None,
     plot: StrPath | None = None,
     title: str | None = None,
+    digits: int | None = None,
+    percent: bool = False,
     **keywords: Unpack[ThresholdKeywords],
 ) -> Report:
     """The report of `fastmetrics threshold`. The goals are those of `best_threshold`.
@@ -231,5 +245,5 @@ def threshold(
     goal = Goal(
         min_recall, min_precision, min_specificity, metric, beta, fp_cost, fn_cost, confidence
     )
-    outputs = Outputs.checked(title, format, output=output, plot=plot)
+    outputs = Outputs.checked(title, format, digits, percent, output=output, plot=plot)
     return _threshold.threshold(source, keywords, goal, outputs)

@@ -159,6 +159,9 @@ def _writing(command: ArgumentParser) -> Add:
     add("-o", "--output", metavar="FILE", help="write the report there, not to standard output")
     add("--format", choices=FORMATS, help="default: by the name of --output, or else a table")
     add("--title", metavar="TEXT", help="name the report")
+    text = "decimals of each figure, except in JSON and CSV (default: 4, or 2 in percent)"
+    add("--digits", type=int, metavar="N", help=text)
+    add("--percent", action="store_true", help="write shares such as accuracy in percent")
     add("--plot", metavar="FILE", help="draw the report's charts (.png, .svg or .pdf)")
     return add
 

@@ -62,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
             report = _run(**vars(arguments))
-        for failure in report._findings.failures():
+        for failure in report._failures():
             say(failure)
     except BrokenPipeError:
         return 141
