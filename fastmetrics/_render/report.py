@@ -35,8 +35,11 @@ def _figure(record: Record, name: str) -> Cell:
     if math.isnan(value):
         return Cell(format_share(value))
     bounds, interval = (record.get(key, {}).get(name) for key in ("bounds", "intervals"))
-    doubts = [exact_range(**bounds) if bounds else "", span(interval) if interval else ""]
-    return Cell(format_share(value), " ".join(filter(None, doubts)))
+    doubts = [
+        exact_range(**bounds, metric=name) if bounds else "",
+        span(interval, name) if interval else "",
+    ]
+    return Cell(format_share(value, name), " ".join(filter(None, doubts)))
 
 
 def scores_blocks(heading: str, record: Record) -> list[Block]:
@@ -136,7 +139,7 @@ def _metric_rows(
         rows.append([Cell(headings.titles.get(name, name)), _figure(summary, name)])
         if name in (baseline := summary["baseline"] or {}):
             guess = f"always guessing {name_of(baseline['label'])}"
-            rows.append([guess, Cell(format_share(baseline[name]))])
+            rows.append([guess, Cell(format_share(baseline[name], name))])
     return rows
 
 
@@ -173,7 +176,7 @@ def _classes(summary: Record) -> Grid:
     title = "Classes"
     if len(rows) < summary["n_classes"]:
         title = f"The {len(rows):,} weakest of {summary['n_classes']:,} classes"
-    return Grid(title, ["class", *_RATIOS, *sizes], rows)
+    return Grid(title, ["class", *_RATIOS, *sizes], rows, role="breakdown")
 
 
 def _confusions(summary: Record) -> Grid:
@@ -212,7 +215,7 @@ def slices_blocks(summary: Record, titles: Mapping[str, str]) -> list[Block]:
         blanks = map(Cell, [""] * (len(by) + len(sizes) - 1))
         mean = [Cell("(mean)"), *blanks, *(_figure(means, n) for n in names)]
         headings = [*by, *sizes, *(titles.get(name, name) for name in names)]
-        return Grid(title, headings, [mean, *rows], len(by))
+        return Grid(title, headings, [mean, *rows], len(by), "breakdown")
 
     names = list(means["metrics"])
     split = names.index(next(iter(slices[0].get("bounds", names))))

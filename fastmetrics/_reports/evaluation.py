@@ -30,7 +30,12 @@ from .evaluated import ignored_cells, text_of
 from .findings import Findings
 from .requirements import Requirement, checked_min_rows, requirements_of
 
-_MOST_LISTED = {"table": 50, "markdown": 200, "html": 2000}  # JSON and CSV list everything
+_MOST_LISTED = {
+    "table": 50,
+    "markdown": 200,
+    "latex": 200,
+    "html": 2000,
+}  # JSON and CSV list everything
 _CHARTED = Resampling(confidence=0.95, resamples=2000, seed=0)  # a dot is never drawn bare
 
 

@@ -137,4 +137,4 @@ def slice_chart(
     if chosen.size < counts.slices:
         some = f"the {chosen.size} weakest" if chosen.size < defined else f"defined in {defined}"
         axis += f": {some} of {counts.slices:,}"
-    return dot_chart(dots, axis, rules)
+    return dot_chart(dots, axis, rules, metric=spec.name)
