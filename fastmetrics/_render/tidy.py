@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .contests import has_runs
 from .facts import facts
 from .report import means_of
 from .verdicts import has_right_rows
@@ -83,18 +84,25 @@ def _trend_records(trend: Record) -> Iterator[tuple[str, Record]]:
 
 
 def comparison_rows(summary: Record) -> list[list[Any]]:
-    """With slices, their keys come last, so that the other columns keep their places."""
+    """Slices' keys and runs' names come last, so that the other columns keep their places."""
     columns = ["value", "low", "high", "p_value", "p_adjusted", "fixed", "broken", "verdict"]
     by, metric = list(dict.fromkeys(summary.get("by", ()))), summary["metric"]
-    rows: list[list[Any]] = [["scope", "model", "reference", "metric", *columns, *by]]
+    run = ["run"] if has_runs(summary) else []
+    rows: list[list[Any]] = [["scope", "model", "reference", "metric", *columns, *by, *run]]
 
     def place(record: Record, pair: Record) -> tuple[Any, ...]:
-        return *record.get("key", {}).values(), pair["model"], pair["reference"]
+        return (
+            record.get("on") == "slice-mean",
+            *record.get("key", {}).values(),
+            pair["model"],
+            pair["reference"],
+        )
 
     slices = summary.get("slices", [])
+    means = [summary["slice_means"] | {"on": "slice-mean"}] if summary.get("slice_means") else []
     differences = {
         place(contest, pair): pair["difference"]
-        for contest in [summary, *slices]
+        for contest in [summary, *slices, *means]
         for pair in contest["pairs"]
     }
 
@@ -105,14 +113,16 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
         figures |= {"value": differences.get(place(record, record))} if "margin" in record else {}
         figures |= {} if marked else dict.fromkeys(("fixed", "broken"))
         names = record.get("name", record.get("model")), record.get("reference")
-        rows.append([scope, *names, metric, *map(figures.get, columns), *map(key.get, by)])
+        last = [*map(key.get, by), *map(record.get, run)]
+        rows.append([scope, *names, metric, *map(figures.get, columns), *last])
 
     contests = [("", summary), *(("slice_", each) for each in slices)]
-    contests += [("slice_mean_", summary["slice_means"])] if summary.get("slice_means") else []
+    contests += [("slice_mean_", each) for each in means]
     for prefix, contest in contests:
         for scope, name in (("model", "models"), ("pair", "pairs"), ("gate", "gate")):
             for each in contest.get(name, ()):
                 own = "slice_gate" if "key" in each else prefix + scope
+                own = "slice_mean_gate" if each.get("on") == "slice-mean" else own
                 add(own, each, each.get("key", contest.get("key", {})))
     for key in summary.get("undefined_slices", ()):
         add("slice_undefined", {}, key)
@@ -122,7 +132,27 @@ def comparison_rows(summary: Record) -> list[list[Any]]:
             for part in ("mix", "within"):
                 if record.get(part) is not None:
                     add(scope + part, names | {"value": record[part]}, record.get("key", {}))
+    for prefix, contest in contests:
+        for scope, record in _run_and_power_records(contest):
+            add(prefix + scope, record, contest.get("key", {}))
+    for gap in summary.get("gaps", ()):
+        for key in gap["slices"]:
+            add("slice_gap", {"name": gap["name"]}, key)
     return rows
+
+
+def _run_and_power_records(contest: Record) -> Iterator[tuple[str, Record]]:
+    """Each with its scope."""
+    for model in contest["models"]:
+        for run, value in model.get("runs", {}).items():
+            yield "run", {"name": model["name"], "run": run, "value": value}
+        for scope in ("n_runs", "run_sd"):
+            if model.get(scope) is not None:
+                yield scope, {"name": model["name"], "value": model[scope]}
+    for pair in contest["pairs"]:
+        if pair.get("detectable") is not None:
+            names = {"model": pair["model"], "reference": pair["reference"]}
+            yield "detectable", names | {"value": pair["detectable"]}
 
 
 def with_context(rows: Sequence[Sequence[Any]], summary: Record) -> list[Sequence[Any]]:
