@@ -108,6 +108,9 @@ def test_long_names_fit_a_terminal_and_many_slices_are_cut():
     found = compared(suite([f"organisation/model-{at}-instruct" for at in range(6)], tasks))
     assert max(map(len, str(found).splitlines())) <= 80
     assert "neighbours in rank, 5 of 15" in str(found)
+    ranked = [each["name"] for each in found.to_dict()["models"]]
+    sliced = re.findall(r"Slices: (\S+)\sagainst\s([^\s,]+)", str(found))
+    assert [abs(ranked.index(a) - ranked.index(b)) for a, b in sliced] == [1, 1, 1]
     lead = lead_of(found.to_dict(), 5)
     moved = [each["key"]["task"] for each in found.to_dict()["slices"][:5]]
     assert lead.headings[3:] == sorted(moved) and "the 5 of 14 slices" in lead.title
@@ -193,8 +196,8 @@ def test_the_new_figures_in_csv(summary):
         (0.0004, "zero_one_loss", 1, True, "0.04%"),
         (0.00001, "zero_one_loss", None, False, "1.0e-05"),
         (0.31234, "log_loss", None, True, "0.3123"),
-        (0.31234, "mcc", 0, True, "0.3"),
-        (7.5, "positive_likelihood_ratio", 2, True, "7.50"),
+        (0.31234, "mcc", 0, True, "0.31"),
+        (7.5, "positive_likelihood_ratio", 1, True, "7.500"),
         (np.nan, "accuracy", 1, True, "undefined"),
     ],
 )

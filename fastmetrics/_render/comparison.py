@@ -1,11 +1,19 @@
 """Describes the report on a comparison of models."""
 
-import itertools
 from typing import Any
 
 from .._base.errors import counted
 from .comparison_charts import models_chart, pairs_to_slice, rated_pair, slice_charts
-from .contests import InSlice, by_slice_mean, model_names, pairs_by_slice, ranking, row_noun
+from .contests import (
+    InSlice,
+    by_slice_mean,
+    has_many_pairs,
+    model_names,
+    pairs_by_slice,
+    pairs_that_matter,
+    ranking,
+    row_noun,
+)
 from .document import Block, Cell, Charts, Grid, Warnings, filled, footnoted
 from .facts import facts
 from .mix import mix_blocks, mix_reasons
@@ -26,7 +34,6 @@ from .verdicts import DETECTABLE, TONES, gate_verdict, has_right_rows, winner
 from .weak_slices import weak_slice_blocks
 
 Record = dict[str, Any]
-_MOST_PAIRS = 6  # as four models have
 _PAIR = ["model", "against", "verdict", "difference"]
 
 
@@ -189,17 +196,8 @@ def _explained(blocks: list[Block]) -> list[Block]:
     return blocks
 
 
-def _pairs_that_matter(contest: Record) -> list[Record]:
-    """Of many, each model with its nearest rivals: its neighbours in rank."""
-    if len(pairs := contest["pairs"]) <= _MOST_PAIRS:
-        return pairs
-    by_names = {frozenset((pair["model"], pair["reference"])): pair for pair in pairs}
-    ranked = itertools.pairwise(each["name"] for each in contest["models"])
-    return [by_names[frozenset(names)] for names in ranked]
-
-
 def _pairs(title: str, contest: Record, summary: Record) -> Grid:
-    pairs = _pairs_that_matter(contest)
+    pairs = pairs_that_matter(contest)
     changes = ["fixed", "broken"] if has_right_rows(summary) else []
     if len(pairs) < len(contest["pairs"]):  # a long table is kept narrow
         title += f": neighbours in rank, {len(pairs)} of {len(contest['pairs']):,}"
@@ -224,7 +222,7 @@ def _moved(summary: Record) -> Grid:
             name_of(each["label"]),
             signed(each["f1_difference"], "f1"),
         ]
-        for pair in (summary["pairs"] if len(summary["pairs"]) <= _MOST_PAIRS else ())
+        for pair in (() if has_many_pairs(summary) else summary["pairs"])
         for each in pair["moved"][:3]
     ]
     return Grid("Classes that moved most", ["model", "against", "class", "f1"], rows, 3)

@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from .contests import InSlice, by_slice_mean, model_names, names_of, pairs_by_slice, ranking
+from .contests import (
+    InSlice,
+    by_slice_mean,
+    has_many_pairs,
+    model_names,
+    names_of,
+    pairs_by_slice,
+    pairs_that_matter,
+    ranking,
+)
 from .document import Chart
 from .dots import Dot, Rule, dot_chart
 from .names import key_cells, short_names
@@ -29,13 +38,16 @@ def rated_pair(contest: Record, pair: Record) -> Record:
 
 
 def pairs_to_slice(summary: Record) -> list[list[InSlice]]:
-    """Those that differ most surely in some slice, each with its slices by how surely it does.
-    A gate is about its baseline."""
-    gate = summary.get("gate")
+    """Those that differ most surely in some slice, each with its slices by how surely it does."""
+    gate, found = summary.get("gate"), pairs_by_slice(summary)
+    if gate:  # it is about its baseline
+        found = {names: own for names, own in found.items() if names[1] == gate[0]["reference"]}
+    elif has_many_pairs(contest := ranking(summary)):  # the best against the worst is no news
+        found = {names: found[names] for names in map(names_of, pairs_that_matter(contest))}
     pairs = {
         names: sorted(slices, key=lambda each: each.pair["p_value"])
-        for names, slices in pairs_by_slice(summary).items()
-        if slices and (not gate or names[1] == gate[0]["reference"])
+        for names, slices in found.items()
+        if slices
     }
     surest = sorted(pairs, key=lambda names: pairs[names][0].pair["p_value"])[:_MOST_PAIRS]
     return [slices for names, slices in pairs.items() if names in surest]

@@ -4,9 +4,11 @@ A contest is a record with `models` and `pairs`: the whole, a slice, or the mean
 model with a gap is in only some of them, so models and pairs go by name, never by position.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 Record = dict[str, Any]
+_MOST_PAIRS = 6  # as four models have
 
 
 class InSlice(NamedTuple):
@@ -46,6 +48,19 @@ def has_runs(summary: Record) -> bool:
 
 def names_of(pair: Record) -> tuple[Any, Any]:
     return pair["model"], pair["reference"]
+
+
+def has_many_pairs(contest: Record) -> bool:
+    return len(contest["pairs"]) > _MOST_PAIRS
+
+
+def pairs_that_matter(contest: Record) -> list[Record]:
+    """Of many, each model with its nearest rivals: its neighbours in rank."""
+    if not has_many_pairs(contest):
+        return contest["pairs"]
+    by_names = {frozenset(names_of(pair)): pair for pair in contest["pairs"]}
+    ranked = itertools.pairwise(each["name"] for each in contest["models"])
+    return [by_names[frozenset(names)] for names in ranked]
 
 
 def pairs_by_slice(summary: Record) -> dict[tuple[Any, Any], list[InSlice]]:

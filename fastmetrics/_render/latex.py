@@ -16,7 +16,8 @@ from .numbers import ROUGH
 # In points, for the article class at 10pt, whose page is as narrow as most.
 _PAGE_WIDTH, _LETTER, _GAP = 345, 5, 12
 _MOST_LINES = 36  # of a tabular, which cannot go on to the next page
-_HEADING_LINE, _NAME_LINE, _LONGEST_NAME = 10, 20, 80
+# In letters. The columns of names share a line, and only a lead has so many headings to fit.
+_NAMES_LINE, _HEADING_LINE, _LEAD_HEADING_LINE, _LONGEST_NAME = 32, 20, 10, 80
 _COMMANDS: dict[Mark, str] = {"best": r"\textbf", "tied": r"\underline"}
 _MARKS: dict[Mark, str] = {"best": "Bold marks", "tied": "A line marks"}
 _MINUS = re.compile(r"(?<!\w)-(?=[\d>])")
@@ -32,10 +33,12 @@ class _Box(NamedTuple):
 
 def as_latex(blocks: Sequence[Block]) -> str:
     grids = [block for block in blocks if isinstance(block, Grid) and block.role != "detail"]
-    grids = [grid for grid in grids if grid.role == "lead"] or grids
-    parts = [part for grid in grids for part in _typeset(grid)]
-    if any(grid.has_rough_interval for grid in grids):
-        parts += [_note(each) for each in blocks if isinstance(each, str) and each[0] == ROUGH]
+    leads = [grid for grid in grids if grid.role == "lead"]
+    parts = [part for grid in leads or grids for part in _typeset(grid)]
+    if not leads:  # whose legend says all there is to say
+        is_rough = any(grid.has_rough_interval for grid in grids)
+        remarks = [block for block in blocks if isinstance(block, str)]
+        parts += [_note(each) for each in remarks if is_rough or not each.startswith(ROUGH)]
     body = "\\par\\medskip\n".join(parts)
     comments = [r"Needs \usepackage{booktabs}.", *(c for each in blocks for c in _comments(each))]
     if CHARACTER + "{" in body:
@@ -62,17 +65,20 @@ def _note(text: str) -> str:
 
 
 def _typeset(grid: Grid) -> Iterator[str]:
-    """As many tabulars as it takes to fit pages, and then what they show."""
+    """As many tabulars as it takes to fit pages, each table with what it shows."""
     headings, *rows = _boxes(grid)
     widths = [max(box.width for box in column) for column in zip(headings, *rows, strict=True)]
     bands = even_bands(widths, grid.names, _GAP, _PAGE_WIDTH)
     step = max(_MOST_LINES // max(box.height for row in rows for box in row), 1)
+    # A lead's title goes with its legend, as the author's caption will stand above it.
+    is_lead = grid.role == "lead"
+    title = _note(grid.title) + "\\nopagebreak\\smallskip\n" if grid.title and not is_lead else ""
     for band in bands:
         for start in range(0, len(rows), step):
             table = [[row[at] for at in band] for row in (headings, *rows[start : start + step])]
-            yield _tabular(table, grid.names, stretched=len(bands) > 1)
-    # The title has the metric, the unit and what was left out, so it must be seen.
-    if sentences := ([f"{grid.title}."] if grid.title else []) + grid.legend_with(_MARKS):
+            yield title + _tabular(table, grid.names, stretched=len(bands) > 1)
+            title = ""
+    if sentences := ([f"{grid.title}."] if is_lead else []) + grid.legend_with(_MARKS):
         yield _note(" ".join(sentences))
 
 
@@ -96,15 +102,17 @@ def _boxes(grid: Grid) -> list[list[_Box]]:
     """By row, with the headings first."""
     words = [*grid.headings, *(str(cell) for row in grid.rows for cell in row[: grid.names])]
     short = short_names(words, _LONGEST_NAME)
+    name_line = max(_NAMES_LINE // grid.names, _LEAD_HEADING_LINE)
+    heading_line = _LEAD_HEADING_LINE if grid.role == "lead" else _HEADING_LINE
     headings = [
-        _stacked(short[text], _NAME_LINE, "b", "l")
+        _stacked(short[text], name_line, "b", "l")
         if at < grid.names
-        else _stacked(short[text], _HEADING_LINE, "b", "r")
+        else _stacked(short[text], heading_line, "b", "r")
         for at, text in enumerate(grid.headings)
     ]
     rows = [
         [
-            *(_stacked(short[str(cell)], _NAME_LINE, "t", "l") for cell in row[: grid.names]),
+            *(_stacked(short[str(cell)], name_line, "t", "l") for cell in row[: grid.names]),
             *map(_figure, row[grid.names :]),
         ]
         for row in grid.rows

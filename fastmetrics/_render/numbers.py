@@ -42,11 +42,12 @@ def in_percent(metric: str) -> bool:
     return bool(metric and applies and applies(metric))
 
 
-def _places(metric: str) -> int:
-    """The decimals that are kept of the figure as it was computed."""
-    if (digits := _NOTATION.get().digits) is None:
+def _places() -> int:
+    """The decimals that are kept of a figure as it was computed. Beside 92.8%, a loss is 0.215."""
+    digits, percent = _NOTATION.get()
+    if digits is None:
         return _USUAL_PLACES
-    return digits + 2 if in_percent(metric) else max(digits, 1)
+    return digits + 2 if percent else digits
 
 
 def _scaled(figure: str, metric: str) -> str:
@@ -72,7 +73,7 @@ def _rounded(value: float | None, metric: str, places: int) -> str:
 
 def bare_share(value: float | None, metric: str = "") -> str:
     """With no unit, for a table whose title gives that."""
-    return _rounded(value, metric, _places(metric))
+    return _rounded(value, metric, _places())
 
 
 def format_share(value: float | None, metric: str = "", unit: str = "%") -> str:
@@ -81,7 +82,7 @@ def format_share(value: float | None, metric: str = "", unit: str = "%") -> str:
 
 def share_beside(value: float, bound: float, metric: str = "") -> str:
     """With more digits where the usual ones would hide which side of the bound it lies on."""
-    for places in (_places(metric), max(_places(metric), _USUAL_PLACES)):
+    for places in (_places(), max(_places(), _USUAL_PLACES)):
         rounded = round(value, places)
         if rounded != round(bound, places) or rounded == value == bound:
             return _with_unit(_rounded(value, metric, places), metric)
