@@ -148,6 +148,12 @@ def test_runs_and_gaps(summary):
     assert r"\textbf{0.8000}\,{\footnotesize $\pm$0.0141}" in as_latex(comparison_blocks(summary))
 
 
+def test_a_model_with_a_gap_keeps_its_warning(summary):
+    for model in (model for each in summary["slices"] for model in each["models"]):
+        model["n_missing"] = 3 * (model["name"] == "c")
+    assert comparison_blocks(summary)[1].notes == ["c: 3 missing predictions counted as wrong."]
+
+
 def test_ranking_by_the_mean(summary):
     b, a = summary["slice_means"]["models"]
     summary["slice_means"]["models"] = [

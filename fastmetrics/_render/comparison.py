@@ -39,16 +39,11 @@ _PAIR = ["model", "against", "verdict", "difference"]
 
 def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
     summary = _with_brief_names(summary)
-    models, (first, second) = summary["models"], _standings(summary)
-    unanswered = [
-        f"{each['name']}: {counted(each['n_missing'], 'missing prediction')} counted as wrong."
-        for each in models
-        if each["n_missing"]
-    ]
+    first, second = _standings(summary)
     head = gate_verdict(summary) if summary.get("gate") else winner(summary)
     blocks: list[Block | None] = [
         head and head._replace(reasons=[*mix_reasons(summary), *head.reasons]),
-        Warnings([*unanswered, *_undefined(summary), *summary.get("notes", ())]),
+        Warnings([*_unanswered(summary), *_undefined(summary), *summary.get("notes", ())]),
         _size(summary),
         suite_table(summary, most_slices) if summary.get("slices") else None,
         first[0]._replace(role="main"),
@@ -99,6 +94,18 @@ def _size(summary: Record) -> str:
     if summary.get("n_dropped"):
         text += f"; {counted(summary['n_dropped'], 'more row')} dropped for a missing prediction"
     return f"{text}; {percent(summary['confidence'])} intervals in brackets"
+
+
+def _unanswered(summary: Record) -> list[str]:
+    missing = {each["name"]: each["n_missing"] for each in summary["models"]}
+    for name in (gap["name"] for gap in summary.get("gaps", ())):  # only the slices know of these
+        models = (model for each in summary["slices"] for model in each["models"])
+        missing[name] = sum(model["n_missing"] for model in models if model["name"] == name)
+    return [
+        f"{name}: {counted(number, 'missing prediction')} counted as wrong."
+        for name, number in missing.items()
+        if number
+    ]
 
 
 def _undefined(summary: Record) -> list[str]:
