@@ -16,11 +16,14 @@ from .._base.types import Array
 from .._inputs.column import Column, end_to_end
 from .._inputs.targets import LabelSets
 from .._readers.batch import BATCH_ROWS, Batch, Piece
+from .._readers.files import is_paths
 from .._readers.ids import is_int64
 from .._readers.sources import Source
+from .gaps import find_gaps
+from .held import Held
 from .id_index import SEPARATOR, IdIndex, Ids, count_distinct
 from .joins import Side
-from .plan import ANSWERS, COUNT, ORIGIN, Columns, Plan, Role, Slot
+from .plan import ANSWERS, COUNT, ORIGIN, Columns, Plan, Role, Slot, having
 from .raw_column import RawColumn
 from .selection import (
     FILTERED,
@@ -35,7 +38,7 @@ from .selection import (
 _EXAMPLES = 5
 _FOR_ATTEMPTS = (
     "; for several attempts at a question, name the attempt's column in --on too, and give the "
-    "gold side a row for each attempt"
+    "gold side a row for each attempt; to compare runs of training, name their column in --runs"
 )
 _MAY_LACK = (*ANSWERS, *ORIGIN)  # the roles that --missing applies to
 
@@ -131,8 +134,9 @@ class Gold:
         if sizes[name := max(sizes, key=sizes.__getitem__)] < self.size:
             self._plan.form.notes.add(
                 f"The {self.size:,} rows have only {counted(sizes[name], 'value')} of {name}. If "
-                "rows that share one are repeats, as under several seeds, the intervals are too "
-                f"narrow: pass --groups {name}."
+                "rows that share one are repeats, the intervals are too narrow: pass --groups "
+                f"{name} for attempts at a question, or, for runs of training, name their column "
+                "in compare's --runs and not in --on."
             )
 
     def _refuse_faults(self, kept: list[Batch]) -> None:
@@ -183,6 +187,7 @@ class Gold:
         empty, repeated = _Faults("left empty"), _Faults("repeated")
         extra = _Faults(f"not in {self.name}")
         pieces, name = source.pieces(wanted | plan.slots(Role.ON)), source.name
+        name = source.whole.name if isinstance(source, Held) else name  # one note for a long table
         with closing(streamed_map(lambda p: self._look_up(p, name, with_truth), pieces)) as read:
             for rows, batch, failed, unknown, ids in filter(None, read):
                 excused[failed] = True
@@ -196,29 +201,43 @@ class Gold:
                 repeated.note(again, functools.partial(self._texts_among, rows), batch)
                 if rows.size and not (empty.count or extra.count or repeated.count):
                     yield Match(rows, batch)
-        lacking, missing = np.flatnonzero(~seen & ~excused), _Faults(f"of {self.name} missing")
+        lacking = np.flatnonzero(~seen & ~excused)
+        # Only all of a model's runs show which of those rows are in its gaps.
+        self.account_for(
+            source.name,
+            lacking[:0] if plan.roster.allows_gaps else lacking,
+            [extra, repeated, empty],
+        )
+        for start in range(0, lacking.size, BATCH_ROWS):
+            yield Match(lacking[start : start + BATCH_ROWS], None)
+        if (filtered := np.flatnonzero(excused & ~seen)).size:
+            yield Match(filtered, None, filtered=True)
+
+    def account_for(self, name: str, lacking: Array, faults: Sequence[_Faults] = ()) -> None:
+        """Raises for a source's faults, and for the rows that it lacks unless --missing allows it.
+        `faults` are its extra, repeated and empty ids."""
+        plan, missing = self._plan, _Faults(f"of {self.name} missing")
+        extra, repeated, _ = [fault.count for fault in faults] or [0, 0, 0]
         if plan.missing is None:
             missing.count, missing.examples = lacking.size, self._texts(lacking[:_EXAMPLES])
         advice = ""
         if missing.count:
             advice += "; pass --missing wrong to count missing ones as mistakes, or --missing drop"
-        if extra.count:
+        if missing.count and plan.models and plan.by and not plan.roster.allows_gaps:
+            advice += "; --gaps allows a model to lack whole slices"
+        if extra:
             advice += "; --unlabelled drop leaves out predictions that have no truth"
-        if repeated.count:
+        if repeated:
             advice += _FOR_ATTEMPTS
-        if missing.count and extra.count:
+        if missing.count and (extra or plan.roster.between is not None):
             advice += plan.or_unpaired
-        _refuse(source.name, [missing, extra, repeated, empty], advice)
+        _refuse(name, [missing, *faults], advice)
         if 2 * lacking.size >= self.size:
             plan.notes.add(
                 f"There is no row for {lacking.size:,} of the {counted(self.size, 'id')} of "
                 f"{self.name} in {name}. If other shards have them, evaluate all of the shards "
                 "together: a sum of their counts would hold those ids more than once."
             )
-        for start in range(0, lacking.size, BATCH_ROWS):
-            yield Match(lacking[start : start + BATCH_ROWS], None)
-        if (filtered := np.flatnonzero(excused & ~seen)).size:
-            yield Match(filtered, None, filtered=True)
 
 
 def _beside_truth(gold: Batch, rows: Array, answers: Batch) -> Batch:
@@ -295,9 +314,11 @@ def by_id(gold: Gold, source: Source, wanted: Columns, notes: Notes) -> Iterator
         yield batch
 
 
-def gathered_by_id(gold: Gold, sides: Sequence[Side], notes: Notes) -> Batch:
+def gathered_by_id(gold: Gold, sides: Sequence[Side], plan: Plan) -> Batch:
     """Several sources each have an order of their own, so all are held in that of the gold side."""
     columns, filtered, needed = dict(gold.rows.columns), np.zeros(gold.size, bool), []
+    # By run. The first has every row if it is itself the gold side.
+    absent = [np.zeros(gold.size, bool)] * (len(plan.models) - len(sides))
     for source, wanted in sides:
         order, parts, size = np.full(gold.size, -1), [], 0
         for rows, batch, failed in gold.match(source, wanted):
@@ -305,6 +326,7 @@ def gathered_by_id(gold: Gold, sides: Sequence[Side], notes: Notes) -> Batch:
             if batch is not None:
                 order[rows] = np.arange(size, size := size + rows.size)
                 parts.append(batch.columns)
+        absent.append(order < 0)
         for slot in (slot for slot in wanted if slot.role is not Role.WHERE):
             own = [part[slot] for part in parts]
             if slot.role not in (Role.TRUE, *_MAY_LACK):
@@ -318,5 +340,29 @@ def gathered_by_id(gold: Gold, sides: Sequence[Side], notes: Notes) -> Batch:
                 f"{name} lacks some rows of {gold.name}, which then have no value for {option}; "
                 f"put that column in {gold.name}"
             )
-    notes.add(FILTERED, int(filtered.sum()))
+    if plan.roster.allows_gaps:
+        by, from_files = (
+            [columns[s] for s in plan.slots(Role.BY)],
+            any(map(is_paths, [*plan.sources, plan.gold])),
+        )
+        gaps = find_gaps(by, absent, ~filtered, plan, from_files=from_files)
+        for (source, _), rows, gap in zip(
+            sides, absent[-len(sides) :], gaps[-len(sides) :], strict=True
+        ):
+            gold.account_for(source.name, np.flatnonzero(rows & ~gap & ~filtered))
+        columns |= _stand_ins(having(columns, *ANSWERS), gaps)
+    plan.notes.add(FILTERED, int(filtered.sum()))
     return gold.rows._replace(columns=columns).only(np.flatnonzero(~filtered))
+
+
+def _stand_ins(answers: dict[Slot, Any], gaps: Sequence[Array]) -> dict[Slot, Any]:
+    """In its gaps a run takes the answers of one that has none, so that --missing does not see
+    those rows. No figure is made of them."""
+    complete = next(at for at, gap in enumerate(gaps) if not gap.any())
+    return {
+        slot: joined([own, answers[slot._replace(model=complete)]])[
+            np.arange(gap.size) + gap.size * gap
+        ]
+        for slot, own in answers.items()
+        if (gap := gaps[slot.model]).any()
+    }

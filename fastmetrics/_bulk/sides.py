@@ -11,7 +11,15 @@ from .._readers.conll import ConllReader
 from .._readers.delimited import DelimitedReader
 from .._readers.sources import Source
 from .by_id import Gold, by_id, gathered_by_id
+from .held import Held
 from .joins import Side
+from .long_tables import (
+    each_id_once,
+    read_whole,
+    split_into_runs,
+    splitting_columns,
+    with_runs_found,
+)
 from .plan import ANSWERS, GOLD, OF_THE_ROW, ORIGIN, Columns, Plan, Role, Slot, having
 from .row_order import by_position_checked
 from .same_truth import with_one_truth
@@ -29,6 +37,10 @@ def open_pieces(plan: Plan, stack: ExitStack) -> tuple[Iterator[Piece], Source, 
     ]
     plan = _with_headings(plan, sources[0])
     plan = plan.with_conditions_settled(functools.partial(_is_heading, [*gold, *sources]))
+    if plan.roster.is_long or (not gold and _any_source_may_lead(plan, sources)):
+        held = [read_whole(each, _own_columns(plan, at), plan) for at, each in enumerate(sources)]
+        sources = [*(split_into_runs(held, plan) if plan.roster.is_long else held)]
+        plan = with_runs_found(plan)
     sides = _shared_out(plan, gold, sources)
     for side in sides:
         _check_columns_differ(*side)
@@ -39,10 +51,32 @@ def open_pieces(plan: Plan, stack: ExitStack) -> tuple[Iterator[Piece], Source, 
     if not plan.has(Role.ON):
         batches: Iterable[Batch] = by_position_checked(sides, plan)
     elif sides[2:] or not gold:
-        batches = [gathered_by_id(Gold(*sides[0], plan), sides[1:], plan.notes)]
+        first, *others = sides if gold else _with_every_id(sides, plan)
+        batches = [gathered_by_id(Gold(*first, plan), others, plan)]
     else:
         batches = by_id(Gold(*sides[0], plan), *sides[1], plan.notes)
     return _as_pieces(batches if gold else with_one_truth(batches, sources, plan)), sources[0], plan
+
+
+def _any_source_may_lead(plan: Plan, sources: list[Source]) -> bool:
+    """Whether the first may lack ids as the others may, which then give all that their rows have."""
+    if not (
+        plan.has(Role.ON) and (plan.roster.is_long or plan.roster.runs or plan.roster.allows_gaps)
+    ):
+        return False
+    return all(each.has(c.ref) for each in sources for c in plan.slots(*OF_THE_ROW).values())
+
+
+def _with_every_id(sides: list[Side], plan: Plan) -> list[Side]:
+    """With no gold file, the side that the others are matched to is the first source, or else one
+    that is made of the ids of all."""
+    (first, wanted), sources = sides[0], [source for source, _ in sides]
+    if not isinstance(first, Held) or not _any_source_may_lead(plan, sources):
+        return sides
+    own = having(wanted, *ANSWERS, Role.WHERE)
+    shared = {slot: each for slot, each in wanted.items() if slot not in own}
+    every = each_id_once([each for each in sources if isinstance(each, Held)], shared, plan)
+    return [(every, shared), (first, own), *sides[1:]]
 
 
 def _is_heading(sources: list[Source], name: str) -> bool:
@@ -64,7 +98,7 @@ def _raise(error: Exception) -> Batch:
 def _check_gold_is_there(plan: Plan) -> None:
     if plan.gold is not None:
         return
-    if plan.has(Role.ON) and len(plan.sources) == 1:
+    if plan.has(Role.ON) and len(plan.sources) == 1 and not plan.roster.is_long:
         raise ValueError("--on names the id that joins with --gold, but there is no --gold")
     if plan.form.class_axis is not None and plan.refs(Role.TRUE) == [None]:
         raise ValueError(
@@ -89,6 +123,7 @@ def _open(
     source: Any, required: Columns, plan: Plan, stack: ExitStack, name: str = "the table"
 ) -> Source:
     columns = [*required.values(), *plan.slots(Role.ON).values()]
+    columns += splitting_columns(plan).values() if having(required, *ANSWERS) else ()
     return stack.enter_context(Source(source, columns, plan.form, name))
 
 

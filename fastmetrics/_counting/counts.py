@@ -13,6 +13,7 @@ from .._inputs.targets import LabelSets, shape_of
 from .amounts import Amounts, combine
 from .options import Options
 from .origin import NO_ORIGIN, Origin
+from .runs import Run, by_model
 from .table import GROUP, NOTHING, PRED, SLICE, TRUTH
 from .tallies import STATUS, RowNumbers, RowStatus, Tally, with_slice_axis
 
@@ -83,6 +84,9 @@ class Counts(NamedTuple):
     Several `models` share one truth. Their labels have an axis each in the tally's cells, which
     hold numbers of rows; or else the tally is empty, and `rows` has them. `ignore` and `missing`
     have not yet applied, as the rows that drop out depend on which models are compared.
+
+    Each run of training is one of `models`, and `runs` then says whose it is. In its `gaps`, the
+    slices that it has no rows for, a model holds another's answers, so that no row is blank there.
     """
 
     options: Options
@@ -93,6 +97,8 @@ class Counts(NamedTuple):
     rows: Rows | None = None  # only where a metric needs them
     models: tuple[str, ...] = ()
     missing: str | None = None  # "wrong" or "drop", for the rows that some of `models` left blank
+    runs: tuple[Run, ...] = ()
+    gaps: tuple[tuple[str, Key], ...] = ()  # a model, and a slice
 
     @property
     def slices(self) -> int:
@@ -160,17 +166,33 @@ class Counts(NamedTuple):
         """Only the joint rows that a mask marks."""
         return self if keep.all() else self.with_rows(self.joint.only(np.flatnonzero(keep)))
 
+    @property
+    def all_runs(self) -> tuple[Run, ...]:
+        """One for each of `models`, even if none was given as runs."""
+        return self.runs or tuple(map(Run, self.models))
+
     def of_models(self, *names: str) -> "Counts":
+        """With all of their runs."""
+        runs = by_model(self.all_runs)
+        return self._of_runs([run for name in names for run in runs[name]])
+
+    def each_run(self) -> list["Counts"]:
+        return [self._of_runs([run]) for run in self.all_runs]
+
+    def _of_runs(self, runs: Sequence[Run]) -> "Counts":
+        rows, titles = self.joint, tuple(run.title for run in runs)
+        answers = tuple(rows.answers[self.models.index(title)] for title in titles)
+        counts = self.with_rows(rows._replace(answers=answers))
+        return counts._replace(models=titles, runs=tuple(runs) if self.runs else ())
+
+    def blank(self) -> Array:
+        """Marks the joint rows that any model left without an answer."""
         rows = self.joint
-        answers = tuple(rows.answers[self.models.index(name)] for name in names)
-        return self.with_rows(rows._replace(answers=answers))._replace(models=names)
+        return np.any([rows.blank(at) for at in range(len(self.models))], axis=0)
 
     def answered(self) -> "Counts":
         """Without the rows that `missing` drops, which are those that any model left blank."""
-        if self.missing != "drop":
-            return self
-        rows = self.joint
-        return self.where(~np.any([rows.blank(at) for at in range(len(self.models))], axis=0))
+        return self.where(~self.blank()) if self.missing == "drop" else self
 
     def each_slice(self, skipped: Container[Key] = ()) -> Iterator[tuple[Key, "Counts"]]:
         rows = self.joint

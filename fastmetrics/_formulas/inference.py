@@ -1,8 +1,9 @@
 """Intervals and p-values."""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from .ratios import divide
 
 _FEWEST_IN_A_TAIL = 4
 _FEWEST_FOR_STUDENT = 30
+_POWER = 0.8
+_HALVINGS = 40
 
 
 def z_of(confidence: float) -> float:
@@ -128,7 +131,7 @@ def bootstrap_p(differences: Array, differing_rows: int, effective_rows: float) 
         # is at least what one row more or less would make, even if all resamples agree.
         error = max(differences.std(), abs(differences.mean()) / (freedom + 1))
         p_value = min(p_value, student_p(float(divide(differences.mean(), error, 0.0)), freedom))
-    return min(1.0, max(p_value, 2 * 0.5**differing_rows))
+    return min(1.0, max(p_value, least_p(differing_rows)))
 
 
 def paired_p(difference: float, error: float, freedom: float, differing: int) -> float:
@@ -136,7 +139,52 @@ def paired_p(difference: float, error: float, freedom: float, differing: int) ->
     if math.isnan(error) or abs(difference) < 1e-15:
         return 1.0
     p_value = student_p(difference / error, freedom) if error else 0.0
-    return min(1.0, max(p_value, 2 * 0.5**differing))
+    return min(1.0, max(p_value, least_p(differing)))
+
+
+def least_p(differing: int) -> float:
+    """The chance that so many units all fall one way."""
+    return min(1.0, 2 * 0.5**differing)
+
+
+class Variance(NamedTuple):
+    """An estimate, with its degrees of freedom. Those may be as few as 1, where Wallace's map errs
+    by a third, so Student's t is SciPy's."""
+
+    size: Any
+    freedom: Any
+
+    def reach(self, confidence: float) -> Any:
+        """Of an interval, to either side."""
+        t = optional("scipy.special", "stats").stdtrit(self._freedom, (1 + confidence) / 2)
+        return t * np.sqrt(self.size)
+
+    def p_value(self, square: Array) -> Array:
+        """Two-sided, of a difference with this square."""
+        t = np.sqrt(divide(square, self.size, np.inf))
+        return 2 * optional("scipy.special", "stats").stdtr(self._freedom, -t)
+
+    @property
+    def _freedom(self) -> Any:
+        return np.minimum(self.freedom, 1e10)  # not every SciPy takes infinity
+
+
+def p_of_two_sources(differences: Array, first: Variance, second: Variance) -> Array:
+    """The risk at which the two reaches, added by squares, just come to each difference. There they
+    share its square so that both parts have that p-value, and bisection finds those shares."""
+    squares = differences**2
+    share, step = np.full(np.broadcast(squares, first.size).shape, 0.5), 0.5
+    for _ in range(_HALVINGS):
+        of_first, of_second = first.p_value(share * squares), second.p_value((1 - share) * squares)
+        share += np.where(of_first > of_second, step := step / 2, -step)
+    unknown = np.isnan(first.size + second.size) | (abs(differences) < 1e-15)
+    return np.where(unknown, 1.0, np.maximum(of_first, of_second))
+
+
+def detectable(reach: Callable[[float], float], confidence: float, tests: int) -> float:
+    """The least difference that shows with 80% power, given an interval's reach at any level.
+    Holm's method holds the only real difference among several tests to its share of the risk."""
+    return reach(1 - (1 - confidence) / tests) + reach(2 * _POWER - 1)
 
 
 def ends_of_mean(intervals: Any) -> tuple[float, float]:

@@ -19,7 +19,19 @@ from .._readers.files import is_paths
 from .keywords import VERSION, split_list
 
 Record = dict[str, Any]
-_COLUMNS = ("true", "pred", "correct", "score", "between", "by", "on", "groups", "weight", "count")
+_COLUMNS = (
+    "true",
+    "pred",
+    "correct",
+    "score",
+    "between",
+    "runs",
+    "by",
+    "on",
+    "groups",
+    "weight",
+    "count",
+)
 
 
 def paths_of(source: Any) -> list[str]:

@@ -3,18 +3,16 @@
 from collections import Counter
 from typing import Any
 
-from .._base.errors import InvalidParameterError, listed, optional, shown
+from .._base.errors import listed, optional, shown
 from .._base.notes import Notes
+from .._bulk.baseline import with_baseline_first
 from .._bulk.keywords import Keywords, has_scores, is_given
 from .._bulk.merge import merge_counts, typed_alike
 from .._bulk.planning import plan_sides
 from .._counting.counts import Counts
 from .._counting.slicing import split_by
-from .._inputs.labels import object_array
-from .._inputs.spelling import label_from_text
 from .._metrics.specs import find_any_metric
 from .._readers.files import expand, is_paths, partitions
-from .._render.names import key_cells
 from .._results.comparison import Comparison
 from .._results.slices import Slices
 from .._results.unpaired import run_unpaired_tests
@@ -38,17 +36,11 @@ from .report import Report
 def are_different_rows(
     models: Models, keywords: Keywords, question: Question, *, unpaired: bool
 ) -> bool:
-    """Raises where rows that could be paired would be taken as different unasked."""
-    if question.between is None:
-        if question.baseline is not None:
-            raise ValueError("--baseline goes with --between; otherwise the first model is it")
-        return unpaired or any(_holds_counts(each, keywords) for each in models.sources)
-    if is_given(keywords, "on") and not unpaired:
-        raise ValueError(
-            "--between takes the sides as different rows, so it does not pair them by --on; if "
-            "that id only joins --gold, add --unpaired"
-        )
-    return True
+    """The sides of --between are, unless --on pairs them."""
+    question.check(models, keywords)
+    if question.between is not None and not is_given(keywords, "on"):
+        return True
+    return unpaired or any(_holds_counts(each, keywords) for each in models.sources)
 
 
 def _holds_counts(source: Any, keywords: Keywords) -> bool:
@@ -68,12 +60,13 @@ def compare(models: Models, keywords: Keywords, question: Question, outputs: Out
     if question.gate and question.metric:
         find_any_metric(question.metric).check_judges()
     _check_sources(models, question)
+    _refuse_what_needs_pairs(models, question)
     outputs.check(
         [*models.sources, keywords.get("gold")],
         notes := Notes(),
         entities=is_given(keywords, "entities"),
     )
-    given = evaluated(list(map(name_of_source, models.sources)), {**keywords, **_between(question)})
+    given = evaluated(list(map(name_of_source, models.sources)), {**keywords, **question.columns})
     counted, about = _count(models, keywords, question, given, notes)
     for counts in counted.values():
         given |= periods_record(counts)
@@ -102,18 +95,22 @@ def compare(models: Models, keywords: Keywords, question: Question, outputs: Out
     return outputs.report(ComparedModels.of(comparison, verdicts, about, first.options.entities))
 
 
-def _between(question: Question) -> Record:
-    if not isinstance(question.between, str | int | None):
-        raise InvalidParameterError(f"between takes one column, not {shown(question.between)}")
-    return {"between": question.between}
+def _refuse_what_needs_pairs(models: Models, question: Question) -> None:
+    reasons = {
+        "runs of training are tested on the items that they share": question.runs is not None
+        or models.runs,
+        "--rank-by slice-mean is for models that share their slices' rows": question.rank_by
+        != "all",
+        "--gaps is for models that share their other rows": question.gaps,
+    }
+    for reason in filter(reasons.get, reasons):
+        raise ValueError(
+            f"{reason}, but these are taken as different rows; to pair them, give the rows "
+            "themselves, name their id in --on, and leave out --unpaired"
+        )
 
 
 def _check_sources(models: Models, question: Question) -> None:
-    if question.between is not None and models.sources[1:]:
-        raise ValueError(
-            "--between finds the sides within one input; give several files as their folder, or "
-            "as a quoted glob"
-        )
     if len(set(models.names)) < len(models.names):
         raise ValueError(f"each side needs a name of its own, but they are {listed(models.names)}")
     (only, *others) = models.sources
@@ -205,16 +202,4 @@ def _split(counts: Counts, question: Question, models: Models) -> dict[str, Coun
     keys = [(key,) for key in parts]
     order = slice_sequence({0: counts.origin.orders.get(place, frozenset())}, keys)
     keys = keys if order is None else [keys[at] for at in order]
-    sides = {key_cells({column: key})[0]: parts[key] for (key,) in keys}
-    if len(sides) < 2:
-        found = f"only {listed(list(sides))}" if sides else "no value"
-        raise ValueError(f"{column} has {found} in the rows that count, so there is no other side")
-    if question.baseline is None:
-        return sides
-    written = str(text_of(question.baseline))
-    first = (
-        written if written in sides else str(label_from_text(written, object_array(list(parts))))
-    )
-    if first not in sides:
-        raise ValueError(f"--baseline {written} is no value of {column}: {listed(list(sides))}")
-    return {first: sides[first]} | sides
+    return with_baseline_first({key: parts[key] for (key,) in keys}, question.baseline, column)

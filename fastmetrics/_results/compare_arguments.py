@@ -19,6 +19,7 @@ from .._counting.labels.label_columns import check_label_columns, with_label_col
 from .._counting.labels.pairs import count_classes, indices_in
 from .._counting.options import Options
 from .._counting.origin import NO_ORIGIN
+from .._counting.runs import Run, titles_of
 from .._counting.scores.batches import read_scored, settle_classes
 from .._counting.slicing import key_axes, number_rows
 from .._counting.tallies import ignored_rows
@@ -46,7 +47,7 @@ class _Given(NamedTuple):
 
 def read_models(
     y_true: ArrayLike,
-    answers: Mapping[str, ArrayLike],
+    models: Mapping[str, Any],
     options: Options,
     *,
     sample_weight: ArrayLike,
@@ -54,8 +55,9 @@ def read_models(
     groups: ArrayLike,
     by: ArrayLike,
 ) -> Counts:
+    runs, named = _runs_of(models)
+    answers = dict(zip(titles_of(runs), named.values(), strict=True))
     _warn_of_shuffled_rows(y_true, answers)
-    named = {f"predictions[{shown(name)}]": answer for name, answer in answers.items()}
     if options.marks:
         given = _read_marks(named, options)
     elif options.scoring:
@@ -78,7 +80,28 @@ def read_models(
     rows = Rows(given.truth, tuple(given.answers), Amounts(repeats, weights, amounts.kind), keys)
     options = given.options.with_orders(orders_of(y_true, *answers.values()))
     origin = NO_ORIGIN.with_orders(key_orders(by, columns))
-    return number_rows(rows, options, list(columns))._replace(models=tuple(answers), origin=origin)
+    found = number_rows(rows, options, list(columns))._replace(models=tuple(answers), origin=origin)
+    return found._replace(runs=tuple(runs)) if any(map(_is_runs, models.values())) else found
+
+
+def _is_runs(answer: Any) -> bool:
+    return isinstance(answer, Mapping) and not is_sparse(answer)  # a DOK matrix is a dict too
+
+
+def _runs_of(models: Mapping[str, Any]) -> tuple[list[Run], dict[str, Any]]:
+    """The runs, and their answers under the names that messages give them."""
+    runs, named = [], {}
+    for model, answer in models.items():
+        argument = f"predictions[{shown(model)}]"
+        if not _is_runs(answer):
+            runs.append(Run(model))
+            named[argument] = answer
+            continue
+        if not answer:
+            raise ValueError(f"{argument} is an empty dict; a model needs at least one run")
+        runs += [Run(model, str(name)) for name in answer]
+        named |= {f"{argument}[{shown(name)}]": each for name, each in answer.items()}
+    return runs, named
 
 
 @contextlib.contextmanager

@@ -2,20 +2,20 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from types import MappingProxyType
 from typing import Any
 
 from .._base.errors import InvalidParameterError, check_flag, listed, shown
 from .._base.naming import public
 from .._base.types import ArrayLike, Label
-from .._counting.counts import Counts, Key
+from .._counting.counts import Key
 from .._counting.options import read_options
 from .._counting.origin import add_origins
 from .._counting.scores.batches import read_score_options
 from .._inputs.keys import has_columns
 from .._inputs.orders import Orders
-from .._metrics.specs import MetricSpec, find_any_metric
+from .._metrics.specs import find_any_metric
 from .._render.comparison import comparison_blocks
 from .._render.comparison_charts import models_chart
 from .._render.document import Block
@@ -24,10 +24,18 @@ from .._render.markup import as_html
 from .._render.terminal import as_plain_text
 from .._statistics.intervals import Interval, Resampling
 from .._statistics.paired import Pair, PairedTest
-from .._statistics.paired_slices import PairedTests, check_metric, run_paired_tests
+from .._statistics.paired_slices import (
+    PairedTests,
+    RankBy,
+    check_metric,
+    check_rank_by,
+    run_paired_tests,
+)
+from .._statistics.runs import RunsTest
 from .._statistics.side_checks import notes_on, sides_by_group
 from .._statistics.unpaired import UnpairedTest, UnpairedTests
 from .._summaries.order import with_slices_in_order
+from .._summaries.runs import has_several_runs, lone_run_notes, run_record
 from .._summaries.unpaired import Record, side_record, split_records
 from .compare_arguments import read_models
 
@@ -36,7 +44,8 @@ from .compare_arguments import read_models
 class Comparison:
     """What `compare` and `compare_unpaired` return. It prints as a leaderboard, and `models` has
     each model's value and interval. With slices, `slices` has a `Comparison` for each key, those
-    that moved first. Of paired models, `slice_mean` has one of the mean over them."""
+    that moved first. Of paired models, `slice_mean` has one of the mean over them. The value of
+    a model that has several runs is their mean."""
 
     # Pickles hold these attributes by name, so a new one needs a default here.
     metric: str
@@ -55,22 +64,22 @@ class Comparison:
     _on_scores = False
     _orders: Mapping[int, Orders] = MappingProxyType({})
     _judges = True  # whether either way is better at all
+    _notes: tuple[str, ...] = ()
+    _rank_by: RankBy = "all"
+    _runs: Mapping[str, Record] = MappingProxyType({})  # if any model has several
+    _gaps: tuple[tuple[str, Key], ...] = ()
     # Only sides that are different rows have these.
     _sides: Mapping[str, Record] = MappingProxyType({})
     _splits: Mapping[tuple[str, str], Record] = MappingProxyType({})
-    _notes: tuple[str, ...] = ()
-
-    @classmethod
-    def _of_counts(
-        cls, counts: Counts, metric: MetricSpec, resampling: Resampling, *, tuples: bool = True
-    ) -> "Comparison":
-        return cls._of_tests(run_paired_tests(counts, metric, resampling), tuples=tuples)
 
     @classmethod
     def _of_tests(cls, tests: PairedTests, *, tuples: bool = True) -> "Comparison":
-        result = cls._with_slices(tests, tests.counts.by, tuples=tuples)
-        result.slice_mean = cls._of(tests.mean) if tests.mean else None
-        result._n_groups, result._orders = tests.n_groups, dict(tests.counts.origin.orders)
+        counts, runs = tests.counts, has_several_runs(tests.counts)
+        result = cls._with_slices(tests, counts.by, tuples=tuples, runs=runs)
+        result.slice_mean = cls._of(tests.mean, runs=runs) if tests.mean else None
+        result._n_groups, result._orders = tests.n_groups, dict(counts.origin.orders)
+        result._rank_by, result._gaps = tests.rank_by, counts.gaps
+        result._notes = tuple(lone_run_notes(counts))
         return result
 
     @classmethod
@@ -94,18 +103,24 @@ class Comparison:
 
     @classmethod
     def _with_slices(
-        cls, tests: PairedTests | UnpairedTests, by: tuple[str, ...], *, tuples: bool
+        cls,
+        tests: PairedTests | UnpairedTests,
+        by: tuple[str, ...],
+        *,
+        tuples: bool,
+        runs: bool = False,
     ) -> "Comparison":
-        result = cls._of(tests.whole)
+        result = cls._of(tests.whole, runs=runs)
         result.slices = {
-            key if tuples else key[0]: cls._of(each) for key, each in tests.slices.items()
+            key if tuples else key[0]: cls._of(each, runs=runs)
+            for key, each in tests.slices.items()
         }
         result._by, result._keys = by, tuple(tests.slices)
         result._undefined = tuple(tests.undefined)
         return result
 
     @classmethod
-    def _of(cls, test: PairedTest | UnpairedTest) -> "Comparison":
+    def _of(cls, test: PairedTest | UnpairedTest, *, runs: bool = False) -> "Comparison":
         result, results = cls(), test.results
         result.metric, result.n_samples = test.spec.name, test.n_samples
         result.models = {name: each.interval for name, each in results.items()}
@@ -114,6 +129,8 @@ class Comparison:
         result._on_scores, result._judges = test.spec.on_scores, test.spec.metric.judges
         if isinstance(test, UnpairedTest):
             result._sides = {name: {"n_samples": r.n_samples} for name, r in test.results.items()}
+        if runs and isinstance(test, RunsTest):
+            result._runs = {name: run_record(test.luck[name]) for name in results}
         result._n_missing = {name: each.n_missing for name, each in results.items()}
         pairs = itertools.combinations(results, 2)
         result._pairs = {(new, old): test.pair(new, old) for old, new in pairs}
@@ -145,7 +162,7 @@ class Comparison:
             others = [other for other, _ in ranked if other != name]
             tied = [other for other in others if verdict(self.pair(name, other)) == "inconclusive"]
             own = {"n_missing": self._n_missing[name], "rank": rank, "tied_with": tied}
-            return own | self._sides.get(name, {})
+            return own | self._sides.get(name, {}) | self._runs.get(name, {})
 
         summary: dict[str, Any] = {
             "n_samples": self.n_samples,
@@ -153,16 +170,19 @@ class Comparison:
             "confidence": self._confidence,
             "on_scores": self._on_scores,
             "paired": not self._sides,
+            "rank_by": self._rank_by,
             "models": [
                 {"name": name, **asdict(found), **standing(name, found)} for name, found in ranked
             ],
             "pairs": [
-                asdict(pair) | {"verdict": verdict(pair)} | self._splits.get(names, {})
+                _record(pair) | {"verdict": verdict(pair)} | self._splits.get(names, {})
                 for names, pair in self._pairs.items()
             ],
         }
         if self._sides:
             summary |= {"judges": self._judges, "notes": list(self._notes)}
+        elif self._notes:
+            summary["notes"] = list(self._notes)
         if self._n_groups is not None:
             summary["n_groups"] = self._n_groups
         return summary | self._slices_summary() if self._by else summary
@@ -176,12 +196,16 @@ class Comparison:
             return dict(zip(self._by, key, strict=True))
 
         slices = zip(self._keys, self.slices.values(), strict=True)
+        gaps = [
+            {"name": name, "slices": [spec(key) for model, key in self._gaps if model == name]}
+            for name in dict(self._gaps)
+        ]
         return {
             "by": list(self._by),
             "slices": [{"key": spec(key), **part(each)} for key, each in slices],
             "slice_means": self.slice_mean and part(self.slice_mean),
             "undefined_slices": list(map(spec, self._undefined)),
-        }
+        } | ({"gaps": gaps} if gaps else {})
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draws each model's value and interval, and returns the Axes."""
@@ -197,17 +221,24 @@ class Comparison:
         return as_html(self._blocks())
 
 
+def _record(pair: Pair) -> Record:
+    """As `asdict` gives it, whose deep copies take seconds for the pairs of a large leaderboard."""
+    record = {each.name: getattr(pair, each.name) for each in fields(pair)}
+    return record | {"moved": list(map(dict, pair.moved))}
+
+
 def _reversed(pair: Pair) -> Pair:
     moved = [each | {"f1_difference": -each["f1_difference"]} for each in pair.moved]
     figures = 0.0 - pair.difference, 0.0 - pair.high, 0.0 - pair.low, pair.p_value, pair.p_adjusted
     mix, within = (None if part is None else 0.0 - part for part in (pair.mix, pair.within))
-    return Pair(pair.reference, pair.model, *figures, pair.broken, pair.fixed, moved, mix, within)
+    changes = pair.broken, pair.fixed, moved
+    return Pair(pair.reference, pair.model, *figures, *changes, mix, within, pair.detectable)
 
 
 @public
 def compare(
     y_true: ArrayLike,
-    predictions: Mapping[str, ArrayLike],
+    predictions: Mapping[str, ArrayLike | Mapping[Any, ArrayLike]],
     *,
     metric: str = "accuracy",
     pos_label: Label = None,
@@ -217,6 +248,7 @@ def compare(
     sample_weight: ArrayLike = None,
     groups: ArrayLike = None,
     by: ArrayLike = None,
+    rank_by: RankBy = "all",
     multilabel: bool | None = None,
     threshold: ArrayLike = None,
     class_axis: int | None = None,
@@ -229,13 +261,18 @@ def compare(
 
     For a metric of labels, the predictions and the options on rows are as in `Confusion`, and for
     a metric on scores they are as in `Scores`. If `y_true` is None, the predictions are marks of 1
-    for right and 0 for wrong. `by` is as in `Slices`.
+    for right and 0 for wrong. `by` is as in `Slices`, and with `rank_by="slice-mean"` the mean over
+    its slices names the winner.
+
+    A model that was trained several times is a dict from each run's name, such as its seed, to its
+    predictions. Intervals and tests then allow for the luck of training too.
     """
     resampling, spec = Resampling.checked(confidence, resamples, seed), find_any_metric(metric)
     options = read_options(labels, ignore, multilabel, class_axis, threshold, pos_label)
     options = options._replace(marks=y_true is None)
     check_metric(spec, options.task)
     check_flag("logits", logits)
+    check_rank_by(rank_by, by is not None)
     if not hasattr(predictions, "items") or not (answers := dict(predictions.items())):
         raise InvalidParameterError(
             "predictions must be a dict from each model's name to its labels"
@@ -264,4 +301,6 @@ def compare(
     found = read_models(
         y_true, answers, options, sample_weight=sample_weight, counts=counts, groups=groups, by=by
     )
-    return Comparison._of_counts(found, spec, resampling, tuples=has_columns(by))
+    return Comparison._of_tests(
+        run_paired_tests(found, spec, resampling, rank_by), tuples=has_columns(by)
+    )

@@ -26,6 +26,7 @@ class Case(NamedTuple):
     key: Key | None  # None for the whole
     model: Any
     test: Test | NoValue
+    on: str | None = None  # what stands for the whole, if all of its rows together do not
 
 
 def verdicts_on(
@@ -33,10 +34,10 @@ def verdicts_on(
 ) -> list[dict[str, Any]]:
     """Those on slices have a `key`."""
     # The tests share the risk of a false alarm equally.
-    risk = (1 - confidence) / sum(not isinstance(case.test, NoValue) for case in cases)
+    risk = (1 - confidence) / max(sum(not isinstance(case.test, NoValue) for case in cases), 1)
     unjudged = _left_with_no_slice(cases) if gate.min_rows else []
     verdicts = []
-    for key, model, test in [*cases, *unjudged]:
+    for key, model, test, on in [*cases, *unjudged]:
         verdict: dict[str, Any] = {"model": model, "reference": baseline, "margin": gate.margin}
         if isinstance(test, NoValue):
             verdict |= {"low": None, "high": None, **test._asdict()}
@@ -44,7 +45,7 @@ def verdicts_on(
             verdict |= _tested(test, model, baseline, gate.margin, 1 - risk)
         if key is not None:
             verdict["key"] = dict(zip(by, key, strict=True))
-        verdicts.append(verdict)
+        verdicts.append(verdict | ({"on": on} if on else {}))
     return verdicts
 
 
@@ -52,10 +53,10 @@ def _left_with_no_slice(cases: Sequence[Case]) -> list[Case]:
     """Whether the slices were spared, or had no test for another reason."""
     judged = {
         model
-        for key, model, test in cases
+        for key, model, test, _ in cases
         if key is not None and (not isinstance(test, NoValue) or test.verdict != "inconclusive")
     }
-    sliced = dict.fromkeys(model for key, model, _ in cases if key is not None)
+    sliced = dict.fromkeys(model for key, model, *_ in cases if key is not None)
     return [Case(None, model, NO_SLICE) for model in sliced if model not in judged]
 
 

@@ -8,10 +8,11 @@ from .._base.errors import UndefinedMetricError, shown
 from .._base.types import Array
 from .._counting.counts import ROW, Counts, model_axes
 from .._counting.labels.batches import tally_matrices
-from .._counting.labels.bootstrap import Tabulator, resample
+from .._counting.labels.bootstrap import Tabulator, resample, without_one_row
 from .._counting.options import Options
 from .._counting.ordered import OrderedCounts
-from .._counting.table import GROUP, NOTHING, PRED, TRUTH, Table
+from .._counting.runs import by_model
+from .._counting.table import GROUP, NOTHING, PRED, TRUTH, Table, sum_by
 from .._counting.tallies import RowStatus, as_slice, status_of_cells, tally_cells
 from .._formulas.ratios import F1, divide
 from .._inputs.labels import position, positions, union, values_of
@@ -33,12 +34,13 @@ def paired_on_labels(counts: Counts, spec: MetricSpec, resampling: Resampling) -
     joint, weighed, models, dropped = _counted(counts, spec)
     labels, grouped = joint.labels, GROUP in joint.codes
     indices = [_indices_in(model, labels) for model in models]
-    draws: list[Array] | Array = [_NO_DRAWS] * len(models)
+    draws: list[Array | None] = [_NO_DRAWS] * len(models)
     if not grouped:
         # The order of the cells decides what a seed draws. NOTHING comes last, as in a report.
         order = np.lexsort([joint[axis] % (labels.size + 1) for axis in [TRUTH, *axes][::-1]])
         joint = joint.where(order)
-        draws = _draws(joint, models, indices, spec, resampling, labels.size + options.labels.size)
+        width = labels.size + options.labels.size
+        draws = _draws(joint, models, indices, _lone_runs(counts), spec, resampling, width)
     results, cells = {}, weighed if grouped else joint
     for at, name in enumerate(counts.models):
         right, own = joint[axes[at]] == joint[TRUTH], indices[at][:-1]
@@ -46,6 +48,9 @@ def paired_on_labels(counts: Counts, spec: MetricSpec, resampling: Resampling) -
         if grouped:
             seen = of_groups(seen, cells.amounts, cells[GROUP], joint[GROUP])
         results[name] = _result(name, models[at], seen, right, own, draws[at], spec, resampling)
+        if counts.runs and not grouped:
+            deviations = _deviations(joint, axes[at], models[at], indices[at], spec)
+            results[name] = results[name]._replace(deviations=deviations)
         if options.entities:
             alone = _without_spans_of_others(models[at])
             (found,) = estimate([spec], alone, resampling=resampling)
@@ -233,42 +238,74 @@ def _result(
     pred: Array,
     right: Array,
     indices: Array | slice,
-    draws: Array,
+    draws: Array | None,
     spec: MetricSpec,
     resampling: Resampling,
 ) -> ModelResult:
-    (found,) = estimate([spec], model, resampling=resampling, draws=[draws])
+    """With no `draws`, the model's interval makes its own if it needs any."""
+    shared = None if draws is None else [draws]
+    (found,) = estimate([spec], model, resampling=resampling, draws=shared)
     if found.undefined():
         raise UndefinedMetricError(
             f"{spec.name} is undefined for {shown(name)}, so it cannot be ranked"
         )
     f1, missing = divide(*F1.parts(model.counts.at(indices))), model.numbers.n_unanswered
     is_share = spec.method(model) is Method.SHARE_OF_ROWS
+    draws = _NO_DRAWS if draws is None else draws
     return ModelResult(
         pred, right, f1, missing, found.interval(), draws, is_share, found.spreads.get(0)
     )
+
+
+def _lone_runs(counts: Counts) -> list[int]:
+    """The places of the models that are not one of several runs."""
+    lone = {own[0].title for own in by_model(counts.all_runs).values() if not own[1:]}
+    return [at for at, name in enumerate(counts.models) if name in lone]
 
 
 def _draws(
     joint: Table,
     models: list[OrderedCounts],
     indices: list[Array],
+    drawn_for: list[int],
     spec: MetricSpec,
     resampling: Resampling,
     width: int,
-) -> Array:
+) -> list[Array | None]:
+    """By model, from the same resamples."""
+    if not drawn_for:
+        return [None] * len(models)
+    axes = model_axes(len(models))
     tabulators = [
-        Tabulator(model, own[joint[TRUTH]], own[joint[axis]])
-        for model, own, axis in zip(models, indices, model_axes(len(models)), strict=True)
+        Tabulator(models[at], indices[at][joint[TRUTH]], indices[at][joint[axes[at]]])
+        for at in drawn_for
     ]
-    measures = [measure_of(spec, model, None) for model in models]
+    measures = [measure_of(spec, models[at], None) for at in drawn_for]
 
     def measure(drawn: Array) -> Array:
         return np.array(
             [m(tabulate(drawn)) for m, tabulate in zip(measures, tabulators, strict=True)]
         )
 
-    return resample(joint.amounts, measure, resampling.resamples, resampling.seed, width)
+    draws = resample(joint.amounts, measure, resampling.resamples, resampling.seed, width)
+    return list(map(dict(zip(drawn_for, draws, strict=True)).get, range(len(models))))
+
+
+def _deviations(
+    joint: Table, axis: str, model: OrderedCounts, indices: Array, spec: MetricSpec
+) -> Array:
+    """The jackknife's, by joint cell. With many runs nearly every row is a cell of its own, which
+    makes shared resamples slow, whereas this needs only the one run's few cells."""
+    truth, pred = indices[joint[TRUTH]], indices[joint[axis]]
+    _, first, cells = np.unique(
+        truth * model.labels.size + pred, return_index=True, return_inverse=True
+    )
+    amounts, rows = sum_by(cells, joint.amounts, first.size), joint.amounts.sum()
+    if rows < 2:
+        return np.zeros(joint.size)  # as resamples of one row would find
+    tabulate, measure = Tabulator(model, truth[first], pred[first]), measure_of(spec, model, None)
+    values = without_one_row(amounts, lambda each: measure(tabulate(each)), model.labels.size)
+    return (values - values @ amounts / rows)[cells] * np.sqrt(joint.amounts * (1 - 1 / rows))
 
 
 def _of_one_model(joint: Table, axis: str, statuses: Array) -> Table:

@@ -2,11 +2,12 @@
 
 import contextlib
 import math
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from .._base.errors import UndefinedMetricError
+from .._base.errors import UndefinedMetricError, check_choice
 from .._counting.amounts import Amounts
 from .._counting.counts import ROW, Counts, Key, Rows
 from .._counting.distinct import count_codes
@@ -21,13 +22,16 @@ from .intervals import Resampling
 from .paired import PairedTest, adjust_together, mean_over_slices
 from .paired_labels import paired_on_label_sets, paired_on_labels, with_shared_labels
 from .paired_scores import paired_on_scores
+from .runs import RunsTest
 
+RankBy = Literal["all", "slice-mean"]
 _NO_ROWS = "no row has been counted, so there is nothing to measure"
 _MOST_REPEATED = 1 << 24  # true labels, of rows that are written out
 
 
 class PairedTests(NamedTuple):
-    """`slices` has those that moved first, and lacks the `undefined` ones."""
+    """`slices` has those that moved first, and lacks the `undefined` ones. A model with gaps is only
+    in the slices that it has."""
 
     counts: Counts  # as they were given, with the rows that some model left blank
     resampling: Resampling
@@ -36,6 +40,13 @@ class PairedTests(NamedTuple):
     slices: dict[Key, PairedTest]
     undefined: list[Key]
     mean: PairedTest | None
+    rank_by: RankBy = "all"
+
+
+def check_rank_by(rank_by: RankBy, has_slices: bool) -> None:
+    check_choice("rank_by", rank_by, get_args(RankBy))
+    if rank_by != "all" and not has_slices:
+        raise ValueError("ranking by the mean over slices needs --by, or by= in Python")
 
 
 def check_metric(spec: MetricSpec, task: Task) -> None:
@@ -52,26 +63,48 @@ def check_metric(spec: MetricSpec, task: Task) -> None:
         )
 
 
-def run_paired_tests(given: Counts, spec: MetricSpec, resampling: Resampling) -> PairedTests:
+def run_paired_tests(
+    given: Counts, spec: MetricSpec, resampling: Resampling, rank_by: RankBy = "all"
+) -> PairedTests:
     check_metric(spec, given.options.task)
     counts = _rows_that_count(given, spec)
     counts = counts.answered() if spec.on_scores else with_shared_labels(counts, spec)
     groups = counts.joint.codes(GROUP)
     n_groups = None if groups is None else count_codes(groups)
     counts = with_units(counts, spec)
-    whole, slices = paired_test(counts, spec, resampling), {}
+    whole, of_runs = paired_test(counts, spec, resampling), {}
     for key, own in counts.each_slice():
         with contextlib.suppress(UndefinedMetricError):
-            slices[key] = paired_test(own, spec, resampling)
+            of_runs[key] = _test_of_each_run(own, spec, resampling)
+    slices = {
+        key: _over_runs(test, counts).without([model for model, gap in counts.gaps if gap == key])
+        for key, test in of_runs.items()
+    }
     adjust_together(list(slices.values()))
-    mean = mean_over_slices(list(slices.values())) if slices else None
+    incomplete, mean = dict(counts.gaps), None
+    if slices:  # a run's luck is shared by its slices, so its own mean comes first
+        mean = _over_runs(mean_over_slices(list(of_runs.values())), counts)
+        mean = replace(mean.without(incomplete), parts=list(slices.values()))
+    elif rank_by != "all":
+        raise UndefinedMetricError(
+            f"{spec.name} is undefined for some model in every slice, so there is no mean to rank by"
+        )
+    whole = whole.without(incomplete)
     moved = sorted(slices.items(), key=lambda item: min(item[1].p_values.values(), default=(1, 1)))
     undefined = [key for key in counts.slice_keys if key not in slices]
-    return PairedTests(given, resampling, whole, n_groups, dict(moved), undefined, mean)
+    return PairedTests(given, resampling, whole, n_groups, dict(moved), undefined, mean, rank_by)
 
 
 def paired_test(counts: Counts, spec: MetricSpec, resampling: Resampling) -> PairedTest:
     """On counts that have been through `with_units`."""
+    return _over_runs(_test_of_each_run(counts, spec, resampling), counts)
+
+
+def _over_runs(test: PairedTest, counts: Counts) -> PairedTest:
+    return RunsTest.of(test, counts.runs) if counts.runs else test
+
+
+def _test_of_each_run(counts: Counts, spec: MetricSpec, resampling: Resampling) -> PairedTest:
     if not counts.joint.size:
         raise UndefinedMetricError(_NO_ROWS)
     if spec.on_scores:

@@ -187,6 +187,16 @@ class UnpairedTest:
         low, high = inference.ends_of_difference(new, old)
         return float(low), float(high)
 
+    def _detectable(self, low: float, high: float) -> float | None:
+        """From the ends of the difference's interval."""
+        error, (least, most) = (
+            (high - low) / 2 / inference.z_of(self.confidence),
+            self.spec.metric.bounds,
+        )
+        family = len(self._tests.pairs) * (1 if self._column == WHOLE else len(self._tests.slices))
+        found = error * inference.detectable(inference.z_of, self.confidence, family)
+        return found if 0 < found < most - least else None
+
     def pair(self, model: Any, reference: Any) -> Pair:
         """`reference` is the earlier side."""
         tests, split, moved = self._tests, None, []
@@ -195,11 +205,12 @@ class UnpairedTest:
             labels, f1 = tests.f1_by_class
             split, moved = tests.splits.get((old, new)), moved_classes(labels, f1[new] - f1[old])
         place = tests.numbers_of_pairs[old, new], self._column
+        ends = self.ends(model, reference, self.confidence)
         return Pair(
             model,
             reference,
             self.results[model].interval.value - self.results[reference].interval.value,
-            *self.ends(model, reference, self.confidence),
+            *ends,
             float(tests.p_values[place]),
             float(tests.p_adjusted[place]),
             fixed=None,
@@ -207,6 +218,7 @@ class UnpairedTest:
             moved=moved,
             mix=split.mix if split else None,
             within=split.within if split else None,
+            detectable=self._detectable(*ends),
         )
 
 

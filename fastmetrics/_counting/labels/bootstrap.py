@@ -38,6 +38,17 @@ def resample(
     return np.concatenate(parallel_map(run, range(0, resamples, step)), axis=-1)
 
 
+def without_one_row(counts: Array, measure: Callable[[Array], Array], width: int = 0) -> Array:
+    """The same for the jackknife: for each kind, the value with one such row left out."""
+    step = max(_DRAWS_AT_ONCE // max(counts.size, width), 1)
+
+    def run(start: int) -> Array:
+        size = min(step, counts.size - start)
+        return measure(counts - np.eye(size, counts.size, start, counts.dtype))
+
+    return np.concatenate(parallel_map(run, range(0, counts.size, step)), axis=-1)
+
+
 class Tabulator:
     """Turns draws into tables, given each kind's true and predicted place among the labels."""
 
