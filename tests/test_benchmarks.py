@@ -1,4 +1,4 @@
-"""Benchmarks from files and tables: long tables, runs, gaps, and ranking by the mean over slices."""
+"""Benchmarks from files: long tables, runs, gaps, and ranking by the mean over slices."""
 
 import json
 
@@ -267,7 +267,8 @@ def test_mmlu_pro(capsys):
         "qwen1.5-110b": (726, 0.492021, 0.509789),
     }
     paths = {name: SHARED / "data" / "mmlu_pro" / f"{name}.jsonl.gz" for name in published}
-    flags = "--on question_id --true answer --pred pred --missing wrong --by category --rank-by slice-mean --gaps --format json"
+    flags = "--on question_id --true answer --pred pred --missing wrong --by category"
+    flags += " --rank-by slice-mean --gaps --format json"
     models = [f"{name}={path}" for name, path in paths.items()]
     assert main(["compare", *models, "--gold", str(paths["llama-3-70b"]), *flags.split()]) == 0
     found = json.loads(capsys.readouterr().out)
@@ -284,3 +285,23 @@ def test_mmlu_pro(capsys):
     }.items():
         pair = parts[name]["pairs"][0]
         assert (pair["fixed"], pair["broken"], pair["p_value"]) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["entities", "multilabel"])
+def test_runs_and_gaps_of_lists(table, kind):
+    lists = [["O", "B-LOC"], ["B-PER", "O"]]
+    table = table.assign(y=[lists[at] for at in table.y], p=[lists[at] for at in table.p])
+    options = LONG | {"runs": "seed", "by": "task", kind: True}
+    holed = table[(table.model != "base") | (table.task != "law")]
+    found, full = report(holed, **options, gaps=True), report(table, **options)
+    assert found["gaps"] == [{"name": "base", "slices": [{"task": "law"}]}]
+    assert values(found) == {name: values(full)[name] for name in ("new", "old")}
+    assert values(by_task(found)["art"]) == values(by_task(full)["art"])
+
+
+def test_a_gap_among_periods(wide, tmp_path):
+    days = wide.task.map({"art": "2026-01-05", "law": "2026-02-05", "maths": "2026-02-06"})
+    rows = wide.assign(day=days)
+    rows[(rows.model != "new") | (rows.task != "art")].to_csv(tmp_path / "long.csv", index=False)
+    found = report(tmp_path / "long.csv", **LONG, by="day", every="month", gaps=True)
+    assert found["gaps"] == [{"name": "new", "slices": [{"day": "2026-01"}]}]

@@ -6,6 +6,8 @@ import pytest
 import fastmetrics as fm
 
 ROWS, METHODS = 1000, 8
+# By the two numbers of runs: without luck, and with it. Rates that lie near a limit need the most.
+TRIALS = {(2, 2): (300, 100), (3, 3): (60, 60), (10, 10): (40, 40), (2, 10): (100, 30)}
 METRICS = ["accuracy", "f1_macro", "roc_auc"]
 
 
@@ -42,7 +44,7 @@ def test_a_few_trials(metric):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("luck", [0, 0.05])
-@pytest.mark.parametrize("runs", [(2, 2), (3, 3), (10, 10), (2, 10)])
+@pytest.mark.parametrize("runs", TRIALS)
 @pytest.mark.parametrize("metric", METRICS)
 def test_false_alarms(metric, runs, luck):
-    assert (0 if luck else 0.02) <= false_alarms(metric, runs, luck, 100) <= 0.06
+    assert (0 if luck else 0.02) <= false_alarms(metric, runs, luck, TRIALS[runs][luck > 0]) <= 0.06

@@ -59,7 +59,7 @@ def open_pieces(plan: Plan, stack: ExitStack) -> tuple[Iterator[Piece], Source, 
 
 
 def _any_source_may_lead(plan: Plan, sources: list[Source]) -> bool:
-    """Whether the first may lack ids as the others may, which then give all that their rows have."""
+    """Whether the first may lack ids as the others may. Each must then have whole rows."""
     if not (
         plan.has(Role.ON) and (plan.roster.is_long or plan.roster.runs or plan.roster.allows_gaps)
     ):

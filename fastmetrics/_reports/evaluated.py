@@ -20,17 +20,8 @@ from .keywords import VERSION, split_list
 
 Record = dict[str, Any]
 _COLUMNS = (
-    "true",
-    "pred",
-    "correct",
-    "score",
-    "between",
-    "runs",
-    "by",
-    "on",
-    "groups",
-    "weight",
-    "count",
+    *("true", "pred", "correct", "score", "between", "runs"),
+    *("by", "on", "groups", "weight", "count"),
 )
 
 

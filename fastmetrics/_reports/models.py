@@ -145,9 +145,7 @@ def models_of(source: Any) -> Models:
     if all(run.name is None for run in runs):
         return Models([run.model for run in runs], list(sources))
     if len(by_model(runs)) < 2:
-        raise ValueError(
-            f"all of these are runs of {shown(runs[0].model)}; give another model to compare it with"
-        )
+        raise ValueError(f"all of these are runs of {shown(runs[0].model)}; give another model too")
     return Models(list(titles_of(runs)), list(sources), runs)
 
 

@@ -198,7 +198,7 @@ class PairedTest:
         return math.inf if math.isnan(error) else float(inference.t_of(confidence, freedom)) * error
 
     def _unseen(self, model: str, reference: str, confidence: float) -> float:
-        """The share of units that could differ either way, though the sample shows no such doubt."""
+        """The share of units that could differ either way, though the sample hides it."""
         if self._by_resamples(model, reference):  # they understate it where few rows differ
             return inference.unseen_share(self.n_samples, confidence)
         if self._error(model, reference)[0] < FLAT:  # the groups all agree
@@ -229,7 +229,7 @@ class PairedTest:
     def _detectable(self, model: str, reference: str) -> float | None:
         level = self.confidence, self.family or len(self.p_values)
         found = inference.detectable(functools.partial(self._reach, model, reference), *level)
-        # So many units must differ, if all go one way. Fewer say little of a real difference's error.
+        # So many units must differ, even if all go one way. Fewer say little of the error.
         fewest = inference.detectable(inference.z_of, *level) ** 2
         if self.results[model].is_share_of_rows:
             found = max(found, fewest / self.n_samples)

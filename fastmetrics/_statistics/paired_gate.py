@@ -29,8 +29,8 @@ def gate_verdicts(tests: PairedTests, gate: Gate) -> list[dict[str, Any]]:
     (first, *later), incomplete = by_model(counts.all_runs), dict(counts.gaps)
     if first in incomplete:
         raise ValueError(
-            f"the baseline, {shown(first)}, lacks whole slices, so the gate has nothing to hold the "
-            "others to; leave those slices out with --where, or choose another baseline"
+            f"the baseline, {shown(first)}, lacks whole slices, so the gate has nothing to hold "
+            "the others to; leave those slices out with --where, or choose another baseline"
         )
     on = None if tests.rank_by == "all" else tests.rank_by
     whole = tests.mean if on and tests.mean else tests.whole

@@ -30,8 +30,8 @@ _MOST_REPEATED = 1 << 24  # true labels, of rows that are written out
 
 
 class PairedTests(NamedTuple):
-    """`slices` has those that moved first, and lacks the `undefined` ones. A model with gaps is only
-    in the slices that it has."""
+    """`slices` has those that moved first, and lacks the `undefined` ones. A model with gaps is
+    only in the slices that it has."""
 
     counts: Counts  # as they were given, with the rows that some model left blank
     resampling: Resampling
@@ -87,7 +87,7 @@ def run_paired_tests(
         mean = replace(mean.without(incomplete), parts=list(slices.values()))
     elif rank_by != "all":
         raise UndefinedMetricError(
-            f"{spec.name} is undefined for some model in every slice, so there is no mean to rank by"
+            f"{spec.name} is undefined for some model in every slice, which leaves no mean"
         )
     whole = whole.without(incomplete)
     moved = sorted(slices.items(), key=lambda item: min(item[1].p_values.values(), default=(1, 1)))

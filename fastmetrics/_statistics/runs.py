@@ -1,5 +1,6 @@
 """Models that are several runs of training. docs/statistics.md explains the method."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -45,7 +46,8 @@ class RunsTest(PairedTest):
             luck[model] = _luck_of([run.name or "1" for run in own], each)
             results[model] = _mean_of(each, luck[model], test) if each[1:] else each[0]
         given: dict[str, Any] = {each.name: getattr(test, each.name) for each in fields(test)}
-        return cls(**given | {"results": results, "luck": luck})
+        given["results"] = results
+        return cls(**given, luck=luck)
 
     def _are_lone(self, *models: str) -> bool:
         return all(len(self.luck[each].values) == 1 for each in models)
@@ -83,8 +85,8 @@ class RunsTest(PairedTest):
     def _p_values(self, pairs: Sequence[tuple[str, str]]) -> Array:
         lone = np.array([self._are_lone(*pair) for pair in pairs], bool)
         found = np.empty(len(pairs))
-        found[lone] = super()._p_values([pairs[at] for at in np.flatnonzero(lone)])
-        if others := [pairs[at] for at in np.flatnonzero(~lone)]:
+        found[lone] = super()._p_values(list(itertools.compress(pairs, lone)))
+        if others := list(itertools.compress(pairs, ~lone)):
             training, items = zip(*(self._variances(*pair) for pair in others), strict=True)
             differences = np.array([self._difference(*pair) for pair in others])
             floors = [inference.least_p(self._differing(*pair)) for pair in others]
@@ -135,21 +137,22 @@ def _of_items(variance: float, models: Sequence[Luck]) -> float:
 
 
 def _of_training(models: Sequence[Luck]) -> Variance:
-    """By Welch's rule, and by Student's, which pools. The wider interval counts: with equal numbers
-    of runs that is Welch's, but his alone is too bold when a model's few runs happen to agree."""
+    """By Welch's rule, and pooled. The wider interval counts. With equal numbers of runs that is
+    Welch's, but his alone is too bold when a model's few runs happen to agree."""
     if not (models := [each for each in models if each.shows]):
         return Variance(np.zeros(2), np.full(2, math.inf))
-    runs, squares = np.array([(len(each.values), each.sd**2) for each in models]).T
-    welch, freedom = squares / runs, runs - 1
+    runs, squares, least = np.array([(len(m.values), m.sd**2, m.disagreement) for m in models]).T
+    own, freedom = squares / runs, runs - 1
     pooled = squares @ freedom / freedom.sum() * (1 / runs).sum()
-    welch_freedom = welch.sum() ** 2 / (welch**2 / freedom).sum()
-    return Variance(np.array([welch.sum(), pooled]), np.array([welch_freedom, freedom.sum()]))
+    # A variance below what the runs' disagreement alone would make is luck, and costs no freedom.
+    welch = max(v.sum() ** 2 / (v**2 / freedom).sum() for v in (own, np.fmax(own, least)))
+    return Variance(np.array([own.sum(), pooled]), np.array([welch, math.inf]))
 
 
 def _mean_of(runs: Sequence[ModelResult], luck: Luck, test: PairedTest) -> ModelResult:
     deviations, spread = np.mean(list(map(_deviations, runs)), axis=0), runs[0].spread
     if spread:
-        bias = np.mean([run.spread.bias for run in runs if run.spread])
+        bias = sum(float(run.spread.bias) for run in runs if run.spread) / len(runs)
         spread = spread._replace(deviations=deviations, bias=bias)
     return runs[0]._replace(
         right=np.mean([run.right for run in runs], axis=0),
