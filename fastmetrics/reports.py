@@ -30,6 +30,7 @@ from ._reports.models import Question, gate_of, models_of
 from ._reports.outputs import Outputs
 from ._reports.report import Report
 from ._statistics.intervals import Resampling
+from ._statistics.paired_slices import RankBy
 from ._statistics.slice_search import Search
 from ._statistics.thresholds import Goal
 
@@ -148,6 +149,9 @@ def compare(
     unpaired: bool = False,
     between: str | int | None = None,
     baseline: Any = None,
+    runs: str | int | None = None,
+    rank_by: RankBy = "all",
+    gaps: bool = False,
     max_bins: MaxBins = None,
     confidence: float | None = None,
     ci: float | bool | None = None,
@@ -171,7 +175,8 @@ def compare(
 
     The source is a dict from each model's name to its path or table, with the baseline first; a
     list of paths, one for each model; or one source with a column for each model in `pred`, `score`
-    or `correct`. The other keywords are as in `fastmetrics.evaluate`.
+    or `correct`. In the dict, a model that was trained several times is a dict from each run's name
+    to its path or table. The other keywords are as in `fastmetrics.evaluate`.
 
     metric
         By default accuracy; ROC AUC on scores; micro F1 on entities.
@@ -180,6 +185,13 @@ def compare(
         That goes without saying for counts: saved ones, or a `Confusion`, `Scores` or `Slices`.
     between, baseline
         The column of one source whose values are the sides, and the value that comes first.
+        With `on`, their rows are paired.
+    runs
+        The column whose values are each model's runs of training.
+    rank_by
+        "slice-mean" names the winner, and gates the whole, by the mean over the slices of `by`.
+    gaps
+        Allows a model to have no rows in some slices. It then has no overall value or rank.
     confidence, ci
         Two names for the level of the intervals and tests. By default it is 0.95.
     fail_if_worse, margin, min_rows
@@ -198,7 +210,7 @@ def compare(
     search = _search(find, metric, depth, min_rows, resampling.confidence)
     gates_slices = fail_if_worse and keywords.get("by") is not None
     gate = gate_of(fail_if_worse, margin, min_rows if find is None or gates_slices else None)
-    question = Question(metric, resampling, gate, between, baseline)
+    question = Question(metric, resampling, gate, between, baseline, runs, rank_by, gaps)
     outputs = Outputs.checked(
         title, format, digits, percent, output=output, plot=plot, errors=errors
     )

@@ -3,7 +3,7 @@
 import enum
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from .._base.notes import Notes
@@ -16,6 +16,7 @@ from .._inputs.unknown import BLANK_MARK, mark_of
 from .._readers.batch import ColumnRequest, Format, ReadAs, Ref
 from .bounds import bound_of
 from .conditions import Condition, settled
+from .roster import Roster
 from .spool import Spool
 from .thresholds import Cut
 
@@ -134,6 +135,7 @@ class Plan:
     intervals: bool = False  # whether they will be found, which makes repeated ids worth a note
     spool: Spool | None = None  # takes the rows that may be wrong
     searched: Spool | None = None  # takes every row, for --find
+    roster: Roster = field(default_factory=Roster)  # of a comparison: its runs, and any gaps
 
     @property
     def notes(self) -> Notes:

@@ -17,6 +17,7 @@ from .conditions import conditions_of, texts_of
 from .keywords import Keywords, has_scores, is_given
 from .plan import OF_THE_ROW, ORIGIN, READ_AS, Columns, Keep, Plan, Role, Slot, having
 from .raw_column import RawColumn
+from .roster import Roster
 from .spool import Spool
 from .thresholds import threshold_of
 
@@ -66,7 +67,7 @@ def plan_threshold(source: Any, keywords: Keywords) -> Plan:
 
 
 def plan_comparison(
-    sources: list[Any], names: list[str], keywords: Keywords, *, on_scores: bool
+    sources: list[Any], names: list[str], keywords: Keywords, roster: Roster, *, on_scores: bool
 ) -> Plan:
     """Of a source for each of `names`, or of one source whose columns are the models."""
     if is_given(keywords, "score") and is_given(keywords, "pred"):
@@ -86,14 +87,16 @@ def plan_comparison(
     else:
         refs = [str(each.ref) for each in answers]
         names = [",".join(refs[at : at + width]) for at in range(0, count, width)]
-    if len(set(names)) < max(len(names), 2):
+    if roster.between is not None and names[1:]:
+        raise ValueError(f"--between tells the models apart, so {option} names one model's answers")
+    if roster.between is None and len(set(names)) < max(len(names), 2):
         raise ValueError(
             "compare needs different models: an argument for each, the baseline first (a "
             f"folder or a quoted glob is one model), or several {option} columns"
         )
     columns = {slot: each for slot, each in plan.columns.items() if slot.role is not role}
     columns |= {Slot(role, at % width, at // width): each for at, each in enumerate(answers)}
-    return replace(plan, columns=columns, models=tuple(names), intervals=True)
+    return replace(plan, columns=columns, models=tuple(names), intervals=True, roster=roster)
 
 
 def plan_sides(sources: list[Any], keywords: Keywords, *, on_labels: bool) -> list[Plan]:
@@ -125,7 +128,7 @@ def with_wrong_rows(plan: Plan, spool: Spool) -> Plan:
     """The plan that reads where each row lies too. `on` may name an id that joins nothing."""
     if Keep.PREDICTIONS not in plan.keep:
         raise ValueError("a score is neither right nor wrong, so --errors needs --threshold here")
-    joins = plan.gold is not None or bool(plan.sources[1:])
+    joins = plan.gold is not None or bool(plan.sources[1:]) or plan.roster.is_long
     columns = {slot: c for slot, c in plan.columns.items() if joins or slot.role is not Role.ON}
     columns |= {slot._replace(role=Role.ID): each for slot, each in plan.slots(Role.ON).items()}
     columns |= {Slot(role): ColumnRequest(None, READ_AS[role], "--errors") for role in ORIGIN}

@@ -6,6 +6,7 @@ from typing import Any
 from .._counting.counts import Counts
 from .._readers.batch import find_column
 from .entry_counts import Streamed
+from .long_tables import with_runs_found
 from .on_dask import count_files, count_frame
 from .on_spark import count_on_spark
 from .plan import Keep, Plan, Role
@@ -19,7 +20,8 @@ def run(plan: Plan, progress: Progress | None = None) -> Counts:
     """What the user should know of the reading goes to `plan.notes`."""
     plan = with_files_listed(plan)
     if plan.dask is None and not any(map(_cluster_of, plan.sources)):
-        return typed_counts(count_here(plan, progress), plan)
+        streamed = count_here(plan, progress)
+        return typed_counts(streamed, with_runs_found(plan))
     if plan.keep == Keep.ROWS and not plan.models:
         plan = replace(plan, keep=Keep.BINS)
     if Keep.BINS in plan.keep and plan.max_bins is None:

@@ -20,6 +20,7 @@ from .._inputs.spelling import as_text, label_from_text, option_label
 from .._inputs.targets import LabelSets
 from .._readers.files import is_paths
 from .entry_counts import Streamed
+from .gaps import typed_gaps
 from .label_sets import in_order
 from .label_types import Labelled, label_sets, label_single, options_of, type_keys
 from .periods import with_periods
@@ -247,4 +248,5 @@ def _models_numbered(counts: Counts, blank: Table | None, plan: Plan, typing: Ty
         keys: list[Key] = [*counts.slice_keys, *keyed_like(Counter(entries), counts.keys, typing)]
         columns = zip(*dict.fromkeys(keys), strict=True)
         counts = counts._replace(keys=tuple(map(object_array, columns)))
-    return counts._replace(models=plan.models, missing=plan.missing)
+    runs, gaps = plan.roster.runs, typed_gaps(counts, plan, typing)
+    return counts._replace(models=plan.models, missing=plan.missing, runs=runs, gaps=gaps)

@@ -226,9 +226,16 @@ def _compare(command: ArgumentParser) -> None:
     add("--metric", metavar="NAME", help=usual)
     add("--threshold", type=thresholds, metavar="T", help="predict by --score >= T; or a,b,c")
     _reading_scores(add)
+    add = _task(command, "Compare on a benchmark", "A NAME that is given several times has runs.")
+    add(
+        "--runs", metavar="COL", help="the values of this column are runs of training, as seeds are"
+    )
+    text = "slice-mean ranks and gates by the mean over the slices (default: all rows)"
+    add("--rank-by", choices=("all", "slice-mean"), default="all", help=text)
+    add("--gaps", action="store_true", help="a model may lack whole slices, and then has no rank")
     add = _task(command, "Compare different rows", "Saved counts are always taken as different.")
     add("--unpaired", action="store_true", help="the files hold different rows, as two weeks do")
-    add("--between", metavar="COL", help="the values of this column are the sides")
+    add("--between", metavar="COL", help="the values of this column are the sides; --on pairs them")
     add("--baseline", metavar="VALUE", help="which of those comes first (default: the least)")
     _binning(add)
     add = _slicing(command)

@@ -2,6 +2,7 @@
 
 from .._bulk.find import find_weak_slices, keeping_rows
 from .._bulk.keywords import Keywords, is_given
+from .._bulk.long_tables import with_runs_found
 from .._bulk.plan import Plan
 from .._bulk.planning import compares_scores, plan_comparison
 from .._bulk.run import run
@@ -23,7 +24,7 @@ from .._summaries.trend import periods_record
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, ignored_cells, name_of_source, reading_summary
 from .findings import ComparedModels
-from .models import Models, Question, check_has_slices, has_tuples
+from .models import Models, Question, check_has_slices, has_tuples, roster_of
 from .outputs import Outputs
 from .progress import PROGRESS_BAR
 from .report import Report
@@ -35,7 +36,8 @@ def compare(
     if is_given(keywords, "max_bins"):
         raise ValueError("paired scores are compared row by row, so --max-bins needs --unpaired")
     spec, gate = _metric(question.metric, keywords), question.gate
-    plan = plan_comparison(models.sources, models.names, keywords, on_scores=spec.on_scores)
+    roster = roster_of(models, keywords, question, errors=bool(outputs.errors))
+    plan = plan_comparison(models.sources, models.names, keywords, roster, on_scores=spec.on_scores)
     check_metric(spec, plan.task)
     if search:
         check_is_proportion(spec)  # which is not the search's if that is left to the default
@@ -55,12 +57,14 @@ def compare(
                 f"{spec.name} is of every label of a row, so it goes without --labels; compare an "
                 "average such as f1_macro"
             )
-        tests = run_paired_tests(counts, spec, question.resampling)
+        tests = run_paired_tests(counts, spec, question.resampling, question.rank_by)
         about = _reading_summary(counts, plan)
         if gate:
             about["notes"] += margin_notes(spec, gate.margin, widest_difference(counts, spec))
         about["n_dropped"] = 0 if about["n_blank"] else tests.whole.n_dropped  # not twice
-        given = evaluated(list(map(name_of_source, models.sources)), keywords)
+        given = evaluated(
+            list(map(name_of_source, models.sources)), {**keywords, **question.columns}
+        )
         about["evaluated"] = models.record(
             given | ignored_cells(counts.options) | periods_record(counts)
         )
@@ -69,7 +73,7 @@ def compare(
         comparison = Comparison._of_tests(tests, tuples=has_tuples(keywords))
         verdicts = gate_verdicts(tests, gate) if gate else []
         findings = ComparedModels.of(comparison, verdicts, about, counts.options.entities)
-        write_errors(outputs.errors, plan)
+        write_errors(outputs.errors, with_runs_found(plan))
     return outputs.report(findings)
 
 
