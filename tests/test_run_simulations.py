@@ -13,7 +13,7 @@ METRICS = ["accuracy", "f1_macro", "roc_auc"]
 
 def scores_of(rng, truth, common, runs, luck):
     """Each item is as hard for all methods in one part, for one method's runs in another, and
-    for one run in the third. `luck` of 0.05 moves a run's accuracy by 1.3 points."""
+    for one run in the third. `luck` of 0.05 moves a run's accuracy by 1.4 points."""
     own = rng.normal(size=ROWS) * 0.3 + rng.normal(size=(runs, ROWS)) * 0.4
     return (2 * truth - 1) * rng.normal(0.85, luck, (runs, 1)) + common + own
 
