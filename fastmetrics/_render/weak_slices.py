@@ -7,7 +7,7 @@ from typing import Any
 from .._base.errors import counted
 from .document import Block, Cell, Chart, Charts, Grid
 from .dots import Dot, Rule, dot_chart
-from .numbers import amount, format_share, p_value, percent, signed, signed_span, span
+from .numbers import POINTS, amount, format_share, p_value, percent, signed, signed_span, span
 
 Record = dict[str, Any]
 _OVERSTATED = (
@@ -41,7 +41,7 @@ def weak_slice_blocks(summary: Record) -> list[Block]:
         [
             Cell(slice_conditions(each)),
             amount(each["n_samples"]),
-            *(_change(each) if paired else _weakness(each)),
+            *(_change(each, metric) if paired else _weakness(each, metric)),
             p_value(each["p_adjusted"]),
         ]
         for each in findings
@@ -53,32 +53,34 @@ def weak_slice_blocks(summary: Record) -> list[Block]:
     ]
 
 
-def _weakness(finding: Record) -> list[str | Cell]:
-    value = Cell(format_share(finding["value"]), span(finding | {"reliable": True}))
-    return [value, format_share(finding["rest"]), f"{finding['share_of_mistakes']:.1%}"]
+def _weakness(finding: Record, metric: str) -> list[str | Cell]:
+    value = Cell(format_share(finding["value"], metric), span(finding | {"reliable": True}, metric))
+    return [value, format_share(finding["rest"], metric), f"{finding['share_of_mistakes']:.1%}"]
 
 
 def _ends_of_difference(finding: Record) -> Record:
     return {"low": finding["difference_low"], "high": finding["difference_high"]}
 
 
-def _change(finding: Record) -> list[str | Cell]:
-    difference = Cell(signed(finding["difference"]), signed_span(_ends_of_difference(finding)))
+def _change(finding: Record, metric: str) -> list[str | Cell]:
+    ends = signed_span(_ends_of_difference(finding), metric)
+    difference = Cell(signed(finding["difference"], metric), ends)
     return [
-        *(format_share(finding[name]) for name in ("baseline", "value")),
+        *(format_share(finding[name], metric) for name in ("baseline", "value")),
         Cell("undefined") if math.isnan(finding["difference"]) else difference,
         *(amount(finding[name]) for name in ("fixed", "broken")),
     ]
 
 
 def _chart(search: Record, findings: list[Record]) -> Chart:
-    axis = f"{search['metric']}, with {percent(search['confidence'])} intervals"
+    metric = search["metric"]
+    axis = f"{metric}, with {percent(search['confidence'])} intervals"
     if "baseline" not in search:
         dots = [Dot(slice_conditions(each), each["value"], each) for each in findings]
-        return dot_chart(dots, axis, [Rule("all rows", search["value"])])
+        return dot_chart(dots, axis, [Rule("all rows", search["value"])], metric=metric)
     dots = [Dot(slice_conditions(e), e["difference"], _ends_of_difference(e)) for e in findings]
     overall = Rule("all rows", search["value"] - search["baseline"])
-    return dot_chart(dots, f"difference in {axis}", [overall])
+    return dot_chart(dots, f"difference in {axis}", [overall], metric=metric, unit=POINTS)
 
 
 def weak_slice_figures(summary: Record) -> Iterator[Record]:
