@@ -204,15 +204,19 @@ class Candidates:
         # Pearson's chi-square is at least the log likelihood ratio, and needs no logarithm. That of
         # the whole table is at least that of any slice of it.
         needed = max(least, 0) * rate * (1 - rate)
-        if np.sum((table[Trial.BAD] - rate * cells) ** 2 / np.maximum(cells, 1)) <= needed:
+        residuals = table[Trial.BAD] - rate * cells
+        if np.vdot(residuals, residuals / np.maximum(cells, 1)) <= needed:
             return
-        trials, bad = self._sums(columns, cells), self._sums(columns, table[Trial.BAD])
-        excess = bad - rate * trials
-        spread = (whole - trials) * trials * (needed / whole)
-        places = np.flatnonzero(excess * np.abs(excess) > spread)
-        if not places.size:
+        trials, excess = self._sums(columns, cells), self._sums(columns, residuals)
+        # In place, as these steps over every candidate are most of a round's time.
+        spread = whole - trials
+        spread *= trials
+        spread *= needed / whole
+        excess *= np.abs(excess)
+        if not (stands_out := excess > spread).any():
             return
-        trials, bad = trials.ravel()[places], bad.ravel()[places]
+        places = np.flatnonzero(stands_out)
+        trials, bad = trials.ravel()[places], self._sums(columns, table[Trial.BAD]).ravel()[places]
         fit, decided = (trials < whole) & (bad > contrast.floor * trials), trials
         if self._paired:
             decided = bad + self._sums(columns, table[Trial.GOOD]).ravel()[places]

@@ -87,6 +87,11 @@ class Part(NamedTuple):
             marks &= ~self.within(other)
         return marks
 
+    def only(self, marks: Array) -> "Part":
+        rows = np.flatnonzero(marks)
+        counts, groups = (None if each is None else each[rows] for each in self[-2:])
+        return Part(self.codes.take(rows, axis=1), self.joint[rows], counts, groups)
+
     def tally(self, codes: Array, size: int, rows: Array | slice, groups: int) -> Array:
         """The number of these rows by group and code."""
         cells = codes[rows] if self.groups is None else self.groups[rows] * size + codes[rows]
@@ -121,7 +126,7 @@ class Searcher:
         for part in parts():
             if axes:
                 self._candidates.add(part.codes, part.counts)
-            self.whole += self._joint(part, slice(None))
+            self.whole += self._joint(part)
         self.n_candidates = self._candidates.count_tried()
         self._left = self._searched(self.whole)
 
@@ -136,8 +141,9 @@ class Searcher:
                 found.append(Found(candidate.spans, p_adjusted, joint))
         return found
 
-    def _joint(self, part: Part, rows: Array | slice) -> Array:
-        return part.tally(part.joint, _TRIALS**2, rows, self._groups).reshape(self.whole.shape)
+    def _joint(self, part: Part) -> Array:
+        tally = part.tally(part.joint, _TRIALS**2, slice(None), self._groups)
+        return tally.reshape(self.whole.shape)
 
     def _searched(self, joint: Array) -> Array:
         """The number of rows by group and by the code that is searched."""
@@ -192,10 +198,12 @@ class Searcher:
         """The tallies of all its rows, and of those that no earlier slice had."""
         joint, fresh = np.zeros_like(self.whole), np.zeros_like(self.whole)
         for part in self._parts():
-            joint += self._joint(part, np.flatnonzero(part.within(spans)))
-            fresh += self._joint(part, rows := np.flatnonzero(part.within(spans, self._removed)))
-            counts = None if part.counts is None else part.counts[rows]
-            self._candidates.add(part.codes.take(rows, axis=1), counts, -1)
+            inside = part.only(part.within(spans))
+            joint += self._joint(inside)
+            if self._removed:
+                inside = inside.only(inside.within((), self._removed))
+            fresh += self._joint(inside)
+            self._candidates.add(inside.codes, inside.counts, -1)
         self._removed.append(spans)
         self._left = self._left - self._searched(fresh)
         return joint, fresh
