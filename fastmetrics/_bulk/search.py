@@ -15,7 +15,7 @@ from .._counting.tallies import ignored_rows
 from .._inputs.column import Column
 from .._results.confusion import Confusion
 from .._results.weak_slices import WeakSlices, summarise_search, weak_slice
-from .._statistics.proportions import Proportion, Trial
+from .._statistics.proportions import Proportion, Trial, check_predicts_classes
 from .._statistics.slice_search import MOST_FINDINGS, Part, Search, Searcher
 from .levels import Levels, Survey
 
@@ -65,7 +65,11 @@ def search_rows(
     """`rows` gives the rows that count, and is called twice. `store` keeps them as levels."""
     surveys, notes = list(map(Survey, names)), list[str]()
     size, groups, paired = 0, 0, False
+    ignored = options.index_of_non_class(labels)
+    no_classes = [NOTHING] if ignored is None else [NOTHING, ignored]
     for some in filter(_has_rows, rows()):
+        for answer in some.answers:
+            check_predicts_classes(search.spec, answer, no_classes)
         _each_column(lambda at, some=some: surveys[at].add(some.features[at], some.counts), some)
         size, paired = size + some.truth.size, len(some.answers) > 1
         groups = 0 if some.groups is None else max(groups, int(some.groups.max()) + 1)

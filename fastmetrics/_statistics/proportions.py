@@ -2,6 +2,7 @@
 
 import enum
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._base.types import Array, Label
 from .._counting.ordered import OrderedCounts
 from .._formulas.inference import wilson, within_bounds
 from .._formulas.ratios import JACCARD, OutcomeArrays, divide
+from .._inputs.labels import position
 from .._metrics.registry import Method
 from .._metrics.specs import MetricSpec
 
@@ -38,6 +40,15 @@ def check_is_proportion(spec: MetricSpec) -> None:
     of_a_class = spec.of_one_class and metric.interval in _OF_A_CLASS
     if not (of_a_class or metric.interval in _OF_ROWS or spec.average in metric.row_share_averages):
         raise _no_proportion(spec)
+
+
+def check_predicts_classes(spec: MetricSpec, pred: Array, no_classes: Sequence[int]) -> None:
+    """An average is the share of right rows only while every prediction is a class."""
+    if spec.average in spec.metric.row_share_averages and np.isin(pred, no_classes).any():
+        raise ValueError(
+            f"{spec.name} is searched as a proportion of rows, which needs every prediction to be "
+            f"a class, but some are missing or ignored; {_WAY_OUT}"
+        )
 
 
 def _no_proportion(spec: MetricSpec) -> ValueError:
@@ -71,7 +82,7 @@ class Proportion(NamedTuple):
         top, bottom = ratio.parts(OutcomeArrays(*np.eye(4)))
         is_good = (top > 0) == self.spec.metric.higher_is_better
         tp, fp, fn, tn = np.where(bottom > 0, np.where(is_good, Trial.GOOD, Trial.BAD), Trial.NONE)
-        place = labels.size if self.label is None else labels.tolist().index(self.label)
+        place = labels.size if self.label is None else position(labels, self.label)
         outcomes = (truth == place) * np.uint8(2) + (pred == place)
         return np.array([tn, fp, fn, tp], np.uint8)[outcomes]
 
