@@ -3,11 +3,14 @@
 import csv
 import io
 import pickle
+from datetime import timedelta
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import stats
 from support import SHARED, needs_shared, run_python
@@ -205,6 +208,73 @@ def test_formats_and_pickles(frame, tmp_path):
     rows = csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text("utf-8")))
     values = [float(row["value"]) for row in rows if row["where"] and row["metric"] == "accuracy"]
     assert values == [each.value for each in found]
+
+
+def test_percent(frame, tmp_path):
+    first = search(frame)[0]
+    report = fm.reports.evaluate(frame, **LABELS, find=FEATURES, percent=True)
+    assert f"{first.value:.2%} [{100 * first.low:.2f}, " in str(report)
+    assert f"{first.rest:.2%}" in str(report)
+    report.write(tmp_path / "r.tex")
+    assert f"{100 * first.value:.2f}\\%" in (tmp_path / "r.tex").read_text("utf-8")
+    first = search(frame, baseline=frame.old)[0]
+    report = fm.reports.compare(frame, true="y", pred=["old", "new"], find=FEATURES, percent=True)
+    assert f"{100 * first.difference:.2f}pp [{100 * first.difference_low:.2f}pp" in str(report)
+
+
+LEVEL = np.arange(400) % 4
+IS_RIGHT = (LEVEL < 3) | (np.arange(400) < 80)
+
+
+@pytest.mark.parametrize(
+    ("values", "where"),
+    [
+        (pa.array([2**60 + at for at in range(4)]), f"x={2**60 + 3}"),
+        (pa.array([None, -(2**60), 5, -(2**60) - 1]), f"x={-(2**60) - 1}"),
+        (pa.array([1, 2, 2**64 - 2, 2**64 - 1], pa.uint64()), f"x={2**64 - 1}"),
+        (pa.array([Decimal(2**60 + at) for at in range(4)]), f"x={2**60 + 3}"),
+        (pa.array(map(Decimal, ["1.10", "1.20", "1.25", "1.30"])), "x>=1.3"),
+        (pa.array([1, 1, 1, np.inf]), "x>=1e+308"),
+        (pa.array([1, 2, 3, -np.inf]), "x<0"),
+        (pa.array(map(timedelta, range(4))), "x=3 days, 0:00:00"),
+        (pa.array(["3", "4", "5", "0x3"]), "x=0x3"),
+    ],
+)
+def test_odd_columns_are_alike_everywhere(tmp_path, values, where):
+    table = pa.table({"x": values.take(LEVEL), "ok": IS_RIGHT})
+    (found,) = fm.weak_slices(None, IS_RIGHT, table.select(["x"]))
+    assert (found.where, found.n_samples) == ([where], 100)
+    sources = [table, tmp_path / "a.parquet", tmp_path / "a.csv"]
+    pq.write_table(table, sources[1])
+    pd.DataFrame(table.to_pydict(), dtype=object).to_csv(sources[2], index=False)
+    for source in sources:
+        assert_alike(found_in(source, true=None, pred=None, correct="ok", find="x"), [found])
+        assert fm.evaluate(source, correct="ok", where=where).n_samples == 100
+
+
+@pytest.mark.parametrize("kind", ["i8", "f4", "U1", "M8[ns]", "m8[s]"])
+def test_a_masked_cell_is_empty(kind):
+    (found,) = fm.weak_slices(
+        None, IS_RIGHT, {"x": np.ma.array(LEVEL.astype(kind), mask=LEVEL == 3)}
+    )
+    assert (found.where, found.n_samples) == (["x="], 100)
+
+
+def test_a_class_that_is_a_time():
+    days = np.array(["2026-01-01", "2026-01-02"], "M8[ns]")
+    truth, pred = days[[1] * 400], days[IS_RIGHT.astype(int)]
+    (found,) = fm.weak_slices(truth, pred, {"x": LEVEL}, metric="recall", pos_label=days[1])
+    assert (found.where, found.value) == (["x=3"], 0.2)
+
+
+@pytest.mark.parametrize("metric", ["f1_micro", "precision_micro"])
+def test_an_average_is_not_passed_off_as_accuracy(frame, metric):
+    blank = frame.assign(new=frame.new.where(frame.id % 10 > 0))
+    with pytest.raises(ValueError, match="missing or ignored"):
+        found_in(blank, metric=metric, missing="wrong")
+    with pytest.raises(ValueError, match="missing or ignored"):
+        search(frame, metric=metric, ignore=0)
+    assert found_in(blank, metric=metric, missing="drop")
 
 
 def test_nothing_found_is_a_result_and_ids_are_left_out(frame):

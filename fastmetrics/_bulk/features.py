@@ -9,15 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base.errors import shown
+from .._base.types import Array
 from .._inputs.column import Column
 from .._readers.batch import ColumnRequest, ReadAs
 from .._readers.convert import Locate, convert, is_text
 from .._readers.times import is_typed_time
 from .conditions import rows_that_spell
+from .levels import EXACT_INTEGERS
 from .ranges import numbers_in, times_in
 
 _OPTION = "--find"
-_PADDED = r"^\s*[-+]?0[0-9]"  # 007 is a code
+_PADDED = r"^\s*[-+]?0[0-9xX]"  # 007 and 0x7 are codes
+_LONG_INTEGER = r"^\s*[-+]?[0-9]{16,}\s*$"
 
 
 def reader_for(
@@ -45,16 +48,26 @@ def _decoded(array: Any) -> Any:
 def _suits(
     read: Callable[[Any], Column], array: Any, na: tuple[str, ...], *, from_files: bool
 ) -> bool:
-    if not is_text(array.type):
-        return bool(read(array))
-    if not from_files:
+    if is_text(array.type) and not from_files:
         return False
     values = read(array).values
+    if values.dtype.kind != "M" and _has_long_integers(array, values):
+        return False
+    if not is_text(array.type):
+        return True
     # A cell such as "nan" lies in no range, and yet is not what COL= selects.
     blanks = array.filter(pa.array(values != values)).drop_null()
     if not set(pc.unique(blanks).to_pylist()) <= {"", *na}:
         return False
     return values.dtype.kind == "M" or not pc.any(pc.match_substring_regex(array, _PADDED)).as_py()
+
+
+def _has_long_integers(array: Any, numbers: Array) -> bool:
+    is_long = (numbers >= EXACT_INTEGERS) | (numbers <= -EXACT_INTEGERS)
+    if pa.types.is_floating(array.type) or not is_long.any():
+        return False
+    texts = array.filter(pa.array(is_long)).cast(pa.string())
+    return bool(pc.any(pc.match_substring_regex(texts, _LONG_INTEGER)).as_py())
 
 
 def _as_numbers(array: Any, na: tuple[str, ...], locate: Locate) -> Column:

@@ -21,6 +21,7 @@ from .cuts import Sketch, cuts_between, cuts_near_quantiles, roundest_number, ro
 
 _FEW_VALUES = 24  # so many get a level each
 _MOST_TEXTS, _MOST_LEVELS = 200_000, 60_000
+EXACT_INTEGERS = 2**53  # floats merge longer ones, so those are searched as codes
 _DENSE = 0.9  # of the whole numbers in their span, row numbers take at least this share
 Note = Callable[[str], None]
 
@@ -120,10 +121,12 @@ class Survey:
             return
         self._are_times = values.dtype.kind == "M"
         if values.dtype.kind in "fM":
-            self._has_empty |= bool((values != values).any())
-            self._are_whole &= not self._are_times and _are_whole(values[values == values])
-            finite = np.isfinite(values)
-            values, counts = values[finite], None if counts is None else counts[finite]
+            filled = values == values
+            self._has_empty |= not filled.all()
+            self._are_whole &= not self._are_times and _are_whole(values[filled])
+            values, counts = values[filled], None if counts is None else counts[filled]
+        if values.dtype.kind == "f":  # no condition can spell an infinity, but a range can hold it
+            values = np.nan_to_num(values)
         self._sketch.add(values.view(np.int64) if self._are_times else values, counts)
 
     def _add_entries(self, entries: list[Any], rows: list[int]) -> None:
@@ -145,8 +148,9 @@ class Survey:
     def _ranges(self, note: Note) -> Levels | None:
         lows, highs, rows = self._sketch.bins()
         if not rows.size or rows.size + self._has_empty < 2:
-            return self._left_out("all rows have the same value", note)
-        whole = self._are_whole and max(-lows[0], highs[-1]) < 2**53
+            same = "time, to the microsecond" if self._are_times and rows.size else "value"
+            return self._left_out(f"all rows have the same {same}", note)
+        whole = self._are_whole and max(-lows[0], highs[-1]) < EXACT_INTEGERS
         rounded = roundest_time if self._are_times else roundest_number
         values: list[int] = []
         if rows.size > _FEW_VALUES:

@@ -1,13 +1,14 @@
 """`weak_slices`: the search on arrays. It needs NumPy alone."""
 
 import datetime
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from .._base.errors import shown, warn
 from .._base.naming import public
-from .._base.types import ArrayLike, Label
+from .._base.types import Array, ArrayLike, Label
 from .._counting.options import read_options
 from .._counting.table import GROUP
 from .._inputs.column import Column
@@ -17,7 +18,7 @@ from .._inputs.labels import is_null, plain
 from .._results.compare_arguments import read_models
 from .._results.weak_slices import WeakSlices
 from .._statistics.slice_search import Search
-from .levels import check_name
+from .levels import EXACT_INTEGERS, check_name
 from .search import ONE_LABEL, Labelled, search_rows
 
 
@@ -87,7 +88,7 @@ def weak_slices(
 
 def _read_feature(source: Any, name: str, rows: int) -> Column:
     check_name(name)
-    column = read_entries(_on_its_own_clock(source), f"features[{shown(name)}]")
+    column = read_entries(_on_its_own_clock(_unmasked(source)), f"features[{shown(name)}]")
     values, kind = column.values, column.values.dtype.kind
     if values.shape != (rows,):
         raise ValueError(
@@ -95,13 +96,36 @@ def _read_feature(source: Any, name: str, rows: int) -> Column:
         )
     if column.dictionary is not None:
         return _of_one_kind(column, np.float32 if _is_single(source) else np.float64)
-    if kind == "m":
-        raise ValueError(f"{column.name} holds durations; pass them as numbers, such as seconds")
+    if kind == "m" or (kind in "iu" and _has_long_integers(values)):
+        entries, codes = np.unique(values, return_inverse=True)
+        return _of_one_kind(Column.of_entries(name, codes, list(entries)), np.float64)
     if kind == "b":
         return Column.of_entries(name, values.astype(np.uint8), [False, True])
     if kind == "M":
         return Column(name, values.astype("M8[us]"))
     return Column(name, values.astype(np.float32) if values.dtype == np.float16 else values)
+
+
+def _unmasked(source: Any) -> Any:
+    """A masked cell is an empty one."""
+    if not isinstance(source, np.ma.MaskedArray):
+        return source
+    blank = {"f": np.nan, "m": "NaT", "M": "NaT"}.get(source.dtype.kind)
+    values = source.data.astype(object if blank is None else source.dtype)
+    values[np.ma.getmaskarray(source)] = blank
+    return values
+
+
+def _has_long_integers(values: Array) -> bool:
+    if values.dtype.itemsize < 8:
+        return False
+    return max(int(values.max(initial=0)), -int(values.min(initial=0))) >= EXACT_INTEGERS
+
+
+def _is_quantity(entry: Any) -> bool:
+    if isinstance(entry, Decimal):
+        return entry.as_tuple().exponent != 0 or abs(entry) < EXACT_INTEGERS
+    return type(entry) is float or (type(entry) is int and abs(entry) < EXACT_INTEGERS)
 
 
 def _on_its_own_clock(source: Any) -> Any:
@@ -129,8 +153,8 @@ def _of_one_kind(column: Column, floats: type) -> Column:
     column = column.compact()
     entries = [None if is_null(each) else plain(each) for each in column.entries]
     filled = [each for each in entries if each is not None]
-    if filled and all(type(each) in (int, float) for each in filled):
-        exact = all(type(each) is int and abs(each) < 2**63 for each in entries)
+    if filled and all(map(_is_quantity, filled)):
+        exact = all(type(each) is int for each in entries)
         return Column(column.name, np.array(entries, np.int64 if exact else floats)[column.values])
     if filled and all(isinstance(each, datetime.date | np.datetime64) for each in filled):
         walls = [e.replace(tzinfo=None) if isinstance(e, datetime.datetime) else e for e in entries]
