@@ -41,13 +41,15 @@ def compare(
     check_metric(spec, plan.task)
     if search:
         check_is_proportion(spec)  # which is not the search's if that is left to the default
-        if plan.models[2:]:
-            raise ValueError("--find sets one model against a baseline, so name just two models")
+        _check_can_search(plan)
     check_has_slices(gate, bool(plan.by))
     outputs.check([*models.sources, plan.gold], plan.notes, entities=plan.form.entities)
     with spooling(outputs.errors, plan, spec.label) as plan, keeping_rows(plan) as plan:
         with PROGRESS_BAR.get()() as progress:
             counts = run(plan, progress)
+        plan = with_runs_found(plan)
+        if search:
+            _check_can_search(plan)  # only its rows show how many models a long table has
         if (
             counts.options.multilabel
             and plan.labels is not None
@@ -73,8 +75,25 @@ def compare(
         comparison = Comparison._of_tests(tests, tuples=has_tuples(keywords))
         verdicts = gate_verdicts(tests, gate) if gate else []
         findings = ComparedModels.of(comparison, verdicts, about, counts.options.entities)
-        write_errors(outputs.errors, with_runs_found(plan))
+        write_errors(outputs.errors, plan)
     return outputs.report(findings)
+
+
+def _check_can_search(plan: Plan) -> None:
+    roster = plan.roster
+    if roster.runs or roster.runs_column is not None:
+        raise ValueError(
+            "--find does not allow for the luck of training, so it goes without runs; compare one "
+            "run of each model, or name the slices in --by"
+        )
+    if roster.allows_gaps:
+        raise ValueError(
+            "--find needs both models' answers in every row, so it goes without --gaps; keep to "
+            "the slices that both have with --where"
+        )
+    if plan.models[2:]:
+        way = "name just two models" if roster.between is None else "keep just two with --where"
+        raise ValueError(f"--find sets one model against a baseline, so {way}")
 
 
 def _metric(name: str | None, keywords: Keywords) -> MetricSpec:
