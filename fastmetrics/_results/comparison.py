@@ -23,7 +23,7 @@ from .._render.figures import draw_chart
 from .._render.markup import as_html
 from .._render.terminal import as_plain_text
 from .._statistics.intervals import Interval, Resampling
-from .._statistics.paired import Pair, PairedTest
+from .._statistics.paired import Pair, PairedTest, difference_of
 from .._statistics.paired_slices import (
     PairedTests,
     RankBy,
@@ -155,13 +155,17 @@ class Comparison:
             up, down = ("better", "worse") if self._judges else ("higher", "lower")
             return up if sign * pair.difference > 0 else down
 
-        ranked = sorted(self.models.items(), key=lambda item: -sign * item[1].value)
+        values = {name: sign * found.value for name, found in self.models.items()}
+        ranks = {
+            name: 1 + sum(difference_of(other, value) > 0 for other in values.values())
+            for name, value in values.items()
+        }
+        ranked = sorted(self.models.items(), key=lambda item: ranks[item[0]])
 
-        def standing(name: str, found: Interval) -> dict[str, Any]:
-            rank = 1 + sum(sign * other.value > sign * found.value for _, other in ranked)
+        def standing(name: str) -> dict[str, Any]:
             others = [other for other, _ in ranked if other != name]
             tied = [other for other in others if verdict(self.pair(name, other)) == "inconclusive"]
-            own = {"n_missing": self._n_missing[name], "rank": rank, "tied_with": tied}
+            own = {"n_missing": self._n_missing[name], "rank": ranks[name], "tied_with": tied}
             return own | self._sides.get(name, {}) | self._runs.get(name, {})
 
         summary: dict[str, Any] = {
@@ -171,9 +175,7 @@ class Comparison:
             "on_scores": self._on_scores,
             "paired": not self._sides,
             "rank_by": self._rank_by,
-            "models": [
-                {"name": name, **asdict(found), **standing(name, found)} for name, found in ranked
-            ],
+            "models": [{"name": name, **asdict(found), **standing(name)} for name, found in ranked],
             "pairs": [
                 _record(pair) | {"verdict": verdict(pair)} | self._splits.get(names, {})
                 for names, pair in self._pairs.items()

@@ -52,6 +52,12 @@ class Pair:
     detectable: float | None = field(default=None, repr=False)
 
 
+def difference_of(value: float, reference: float) -> float:
+    """Equal means, over runs or slices, may be rounded apart. Neither is then the better."""
+    is_tie = math.isclose(value, reference, rel_tol=1e-14, abs_tol=1e-16)
+    return 0.0 if is_tie else value - reference
+
+
 def moved_classes(labels: Array, changes: Array) -> list[dict[str, Any]]:
     """Given the change in each one's F1, or NaN."""
     changes = np.nan_to_num(changes)
@@ -125,7 +131,7 @@ class PairedTest:
         return replace(self, results=results)
 
     def _difference(self, model: str, reference: str) -> float:
-        return self.results[model].interval.value - self.results[reference].interval.value
+        return difference_of(*(self.results[each].interval.value for each in (model, reference)))
 
     def _changes(self, model: str, reference: str) -> tuple[int, int]:
         new, old = self.results[model], self.results[reference]

@@ -28,7 +28,7 @@ class Luck(NamedTuple):
     @property
     def shows(self) -> bool:
         """Runs that tie, as they may by chance on a few rows, show nothing of that luck."""
-        return self.sd > FLAT
+        return self.sd > 0
 
 
 @dataclass
@@ -99,7 +99,9 @@ class RunsTest(PairedTest):
             return super()._reach(model, reference, confidence)
         training, items = self._variances(model, reference)
         reach = float(np.hypot(training.reach(confidence).max(), items.reach(confidence)))
-        return math.inf if math.isnan(reach) else reach
+        if math.isnan(reach):
+            return math.inf
+        return 0.0 if reach < FLAT else reach
 
     def _by_resamples(self, model: str, reference: str) -> bool:
         return self._are_lone(model, reference) and super()._by_resamples(model, reference)
@@ -125,7 +127,8 @@ def _luck_of(names: Sequence[str], runs: Sequence[ModelResult]) -> Luck:
     if len(runs) == 1:
         return Luck(values, math.nan, 0.0, varies)
     disagreement = np.var(list(map(_deviations, runs)), axis=0, ddof=1).sum() / len(runs)
-    return Luck(values, float(np.std(list(values.values()), ddof=1)), float(disagreement), varies)
+    sd = float(np.std(list(values.values()), ddof=1))
+    return Luck(values, 0.0 if sd < FLAT else sd, float(disagreement), varies)
 
 
 def _of_items(variance: float, models: Sequence[Luck]) -> float:
