@@ -21,7 +21,7 @@ from .._readers.ids import is_int64
 from .._readers.sources import Source
 from .gaps import find_gaps
 from .held import Held
-from .id_index import SEPARATOR, IdIndex, Ids, count_distinct
+from .id_index import SEPARATOR, IdIndex, Ids, count_distinct, repeated_rows
 from .joins import Side
 from .plan import ANSWERS, COUNT, ORIGIN, Columns, Plan, Role, Slot, having
 from .raw_column import RawColumn
@@ -126,14 +126,21 @@ class Gold:
         return batch.only(np.flatnonzero(keep)), batch.only(np.flatnonzero(~keep))
 
     def _note_repeats(self, kept: list[Batch]) -> None:
-        """The column with the most values is taken for the id, and the others for seeds."""
-        sizes = {
-            column.ref: count_distinct([batch.columns[key] for batch in kept])
-            for key, column in self._plan.slots(Role.ON).items()
-        }
-        if sizes[name := max(sizes, key=sizes.__getitem__)] < self.size:
+        """The column with the most values is taken for the id, and the others for attempts or
+        seeds. One that is in --by is part of the id, as each task may number its own items."""
+        on, by = self._plan.slots(Role.ON), self._plan.refs(Role.BY)
+        others = [key for key, column in on.items() if column.ref not in by]
+        if not others[1:]:
+            return
+        sizes = {key: count_distinct([batch.columns[key] for batch in kept]) for key in others}
+        most = max(sizes, key=sizes.__getitem__)
+        keys, size = [key for key in on if key == most or key not in others], sizes[most]
+        if keys[1:]:
+            size = self.size - repeated_rows(keys, kept).size
+        if size < self.size:
+            name = ",".join(str(on[key].ref) for key in keys)
             self._plan.form.notes.add(
-                f"The {self.size:,} rows have only {counted(sizes[name], 'value')} of {name}. If "
+                f"The {self.size:,} rows have only {counted(size, 'value')} of {name}. If "
                 "rows that share one are repeats, the intervals are too narrow: pass --groups "
                 f"{name} for attempts at a question, or, for runs of training, name their column "
                 "in compare's --runs and not in --on."

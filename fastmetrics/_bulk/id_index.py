@@ -83,6 +83,12 @@ class IdIndex:
         return run.decode()
 
 
+def repeated_rows(keys: Sequence[ColumnKey], batches: Sequence[Batch]) -> Array:
+    """Those whose id an earlier row has. The batches keep their columns."""
+    copies = [batch._replace(columns=dict(batch.columns)) for batch in batches]
+    return IdIndex(keys, copies, []).repeated
+
+
 def count_distinct(parts: list[Any]) -> int:
     """Of one column of ids, as they are written."""
     whole = all(map(is_int64, parts))

@@ -16,7 +16,7 @@ from .._render.names import key_cells
 from .._summaries.order import slice_sequence
 from .baseline import with_baseline_first
 from .held import Held
-from .id_index import IdIndex
+from .id_index import repeated_rows
 from .joins import batches_of
 from .label_types import type_keys
 from .plan import ANSWERS, OF_THE_ROW, ORIGIN, Columns, Plan, Role
@@ -126,8 +126,6 @@ def each_id_once(sources: Sequence[Held], wanted: Columns, plan: Plan) -> Held:
     every = Held(sources[0].whole, name, wanted | ids, batches)
     if not batches:
         return every
-    # An index takes the ids out of the batches that it is given.
-    index = IdIndex(list(ids), [b._replace(columns=dict(b.columns)) for b in batches], [])
     first = np.ones(sum(batch.size for batch in batches), bool)
-    first[index.repeated] = False
+    first[repeated_rows(list(ids), batches)] = False
     return every.only(name, np.flatnonzero(first))
