@@ -41,9 +41,10 @@ def comparison_blocks(summary: Record, most_slices: int = 30) -> list[Block]:
     summary = _with_brief_names(summary)
     first, second = _standings(summary)
     head = gate_verdict(summary) if summary.get("gate") else winner(summary)
+    left_out = [*_unanswered(summary), *_gaps(summary), *_undefined(summary)]
     blocks: list[Block | None] = [
         head and head._replace(reasons=[*mix_reasons(summary), *head.reasons]),
-        Warnings([*_unanswered(summary), *_undefined(summary), *summary.get("notes", ())]),
+        Warnings([*left_out, *summary.get("notes", ())]),
         _size(summary),
         suite_table(summary, most_slices) if summary.get("slices") else None,
         first[0]._replace(role="main"),
@@ -105,6 +106,15 @@ def _unanswered(summary: Record) -> list[str]:
         f"{name}: {counted(number, 'missing prediction')} counted as wrong."
         for name, number in missing.items()
         if number
+    ]
+
+
+def _gaps(summary: Record) -> list[str]:
+    """The table may have no room for those slices, and the verdict passes over these models."""
+    return [
+        f"{gap['name']} has no rank, as it has no rows in {counted(len(gap['slices']), 'slice')}: "
+        + first_few(list(map(slice_name, gap["slices"])), 3)
+        for gap in summary.get("gaps", ())
     ]
 
 
@@ -267,10 +277,7 @@ def _with_brief_names(summary: Record) -> Record:
             return [renamed(each, key) for each in value]
         if key == "gaps":
             return value | {"name": brief[value["name"]]}
-        if isinstance(value, dict) and key not in (
-            "key",
-            "runs",
-        ):  # whose own keys are users' words
+        if isinstance(value, dict) and key not in ("key", "runs"):  # their keys are users' words
             return {name: renamed(each, name) for name, each in value.items()}
         return brief[value] if key in ("name", "model", "reference", "tied_with") else value
 
