@@ -169,6 +169,9 @@ def test_ids_and_truths_are_checked(table, wide):
         ({"where": "model=new"}, "only 'new'"),
         ({"where": "task=none"}, "no rows that pass --where"),
         ({"gaps": True}, "needs --by"),
+        ({"find": "task"}, "keep just two with --where"),
+        ({"find": "task", "runs": "seed", "where": "model!=old"}, "--find .* without runs"),
+        ({"find": "id", "by": "task", "gaps": True, "where": "model!=old"}, "without --gaps"),
         ({"rank_by": "slice-mean"}, "needs --by"),
         ({"rank_by": "mean", "by": "task"}, "rank_by must be one of"),
     ],
@@ -182,6 +185,27 @@ def test_the_note_on_repeated_ids_names_groups_and_runs(table):
     twice = table[table.model == "base"]
     (note,) = report({"a": twice, "b": twice}, on=["id", "seed"], true="y", pred="p")["notes"]
     assert "--groups id" in note and "--runs" in note
+
+
+def test_tasks_may_number_their_own_items(wide):
+    wide = wide.assign(id=wide.id % 50 - 20 * (wide.task == "maths"), attempt=1)
+    options = LONG | {"on": ["task", "id"], "by": "task"}
+    assert report(wide, **options)["notes"] == []
+    options["on"] = ["task", "id", "attempt"]
+    assert report(wide, **options)["notes"] == []
+    (note,) = report(pd.concat([wide, wide.assign(attempt=2)]), **options)["notes"]
+    assert "180 rows have only 90 values of task,id" in note and "--groups task,id" in note
+
+
+def test_find_in_a_long_table_as_in_files(wide):
+    two = wide[wide.model != "old"]
+    two = two.assign(p=np.where((two.model == "new") & (two.task == "law"), 1 - two.y, two.y))
+    found = report(two, **LONG, find="task")["weak_slices"]
+    assert [(each["where"], each["broken"]) for each in found] == [(["task=law"], 20)]
+    files = dict(list(two.groupby("model")))
+    assert found == report(files, **LONG | {"between": None}, find="task")["weak_slices"]
+    with pytest.raises(ValueError, match="without runs"):
+        report(files, **LONG | {"between": None}, runs="seed", find="task")
 
 
 @pytest.mark.parametrize("answers", [{}, {"pred": None, "score": "s"}])

@@ -151,7 +151,41 @@ def test_runs_and_gaps(summary):
 def test_a_model_with_a_gap_keeps_its_warning(summary):
     for model in (model for each in summary["slices"] for model in each["models"]):
         model["n_missing"] = 3 * (model["name"] == "c")
-    assert comparison_blocks(summary)[1].notes == ["c: 3 missing predictions counted as wrong."]
+    assert comparison_blocks(summary)[1].notes == [
+        "c: 3 missing predictions counted as wrong.",
+        "c has no rank, as it has no rows in 1 slice: task=law",
+    ]
+
+
+@pytest.mark.parametrize("order", ["abc", "cab", "acb"])
+def test_marks_follow_their_pairs_beside_a_gap(order):
+    rights = {"a": {"law": 90, "sums": 50}, "b": {"law": 60, "sums": 88}, "c": {"sums": 90}}
+    rows = [
+        (model, task, item, item < right)
+        for model in order
+        for task, right in rights[model].items()
+        for item in range(100)
+    ]
+    tables = pd.DataFrame(rows, columns=["model", "task", "id", "ok"]).groupby("model", sort=False)
+    found = fm.reports.compare(
+        dict(list(tables)), on=["task", "id"], correct="ok", by="task", gaps=True
+    )
+    assert {row[0]: [cell.mark for cell in row[1:]] for row in lead_of(found.to_dict()).rows} == {
+        "b": ["best", "best", "", "tied"],
+        "a": ["tied", "tied", "best", ""],
+        "c": ["", "", "", "best"],
+    }
+
+
+def test_equal_means_share_the_first_rank():
+    """Added up as floats, they differ in the last bit."""
+    runs = {"a": [7, 7, 7], "b": [7], "c": [6, 7, 8]}
+    models = {name: dict(enumerate(np.arange(10) < np.c_[own])) for name, own in runs.items()}
+    result = fm.compare(None, models, by=np.zeros(10, int))
+    rows = lead_of(result._summary()).rows
+    assert [row[0] for row in rows] == ["a", "b", "c"]
+    assert {cell.mark for row in rows for cell in row[2:]} == {"best"}
+    assert result.pair("b", "a").difference == 0 and "e-1" not in str(result)
 
 
 def test_ranking_by_the_mean(summary):
