@@ -146,7 +146,7 @@ def test_ten_models_fit_a_screen(cli):
     frame.to_csv("a.csv")
     line = f"a.csv --correct {','.join(frame)}"
     lines = cli(f"compare {line}").out.partition("What was evaluated")[0].splitlines()
-    assert len(lines) <= 30
+    assert len(lines) <= 33  # three of them are on the detectable difference
     assert max(map(len, lines)) <= 80
     assert len(run(cli, line)["pairs"]) == 45
 
