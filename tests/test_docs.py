@@ -128,3 +128,31 @@ def test_the_reference_names_everything_public():
         if not name.startswith("_") and not (issubclass(each, dict) and hasattr(dict, name))
     }
     assert {*fm.__all__, *members} - named == set()
+
+
+def test_the_commands_in_the_readmes_table(cli):
+    Path("logs").mkdir()
+    Path("logs/today.csv").write_text("y,p\n" + "1,1\n0,0\n" * 50, encoding="utf-8")
+    assert cli("eval logs --true y --pred p --save baseline.json").status == 0
+    lines = re.findall(r"\| `fastmetrics (.*)` \|", TEXTS["README.md"])
+    nightly, search, paper = done = list(map(cli, lines))
+    assert [each.status for each in done] == [0, 0, 0], [each.err for each in done]
+    assert "PASSED" in nightly.out
+    assert "age>=55 and region=north" in search.out
+    assert "\\toprule" in Path("table.tex").read_text(encoding="utf-8") + paper.out
+
+
+def shell_lines_of(text):
+    """Commands in blocks, and code spans that are a command or start with an option."""
+    blocks = [block for kind, block in re.findall(FENCE, text) if kind not in ("python", "pycon")]
+    lines = [line.removeprefix("$ ") for block in blocks for line in block.splitlines()]
+    spans = re.findall(r"`([^`]+)`", re.sub(FENCE, "", text))
+    command = r"(fastmetrics|pip|python|pytest|eval|compare|merge) |--[a-z]"
+    return [line for line in lines + spans if re.match(command, line)]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_commands_suit_every_shell(page):
+    """cmd.exe has no single quotes, and PowerShell expands `$` and backticks in double ones."""
+    lines = [line.replace("--escape \\", "") for line in shell_lines_of(TEXTS[page])]
+    assert [line for line in lines if re.search(r" '|[$`]|\\$", line)] == []
