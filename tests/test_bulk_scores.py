@@ -73,6 +73,7 @@ def check_each_class(rows, source, max_bins, limit, **more):
 
 @pytest.mark.parametrize("max_bins", [None, 16, "auto"])
 @pytest.mark.parametrize("door", ["table", "f.csv", "f.parquet", "f.jsonl", "by id", "by position"])
+@pytest.mark.heavy
 def test_every_door_gives_the_same_bins(door, max_bins, tmp_path, small_batches):
     rows, more = some_rows(), {}
     source = written(rows, tmp_path / door) if "." in door else rows

@@ -110,6 +110,7 @@ def test_the_published_results_of_wnut17(report):
     ]
 
 
+@pytest.mark.heavy
 def test_the_same_sentences_give_one_report_through_every_door(rows, report, monkeypatch):
     def figures(line):
         found = report(f"eval {line} --ci")
@@ -266,6 +267,7 @@ def test_sentences_with_no_tags(rows, report, refusal):
 
 
 @pytest.mark.parametrize("metric", ["f1_micro", "f1_macro", "recall_weighted"])
+@pytest.mark.heavy
 def test_one_model_never_changes_another(rows, report, metric):
     models = report(f"compare a.txt b.txt c.txt --gold y.txt --metric {metric}")["models"]
     for each in models:

@@ -75,6 +75,7 @@ def assert_as_integers(source, is_text, has_words=False):
 
 
 @pytest.mark.parametrize("name", TYPES)
+@pytest.mark.heavy
 def test_every_type_in_every_role(tmp_path, name):
     frame = frame_of(TYPES[name])
     sources = [frame, pa.table(frame), pl.from_pandas(frame)]

@@ -46,6 +46,7 @@ def some_case(rng):
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.heavy
 def test_splits_merges_and_storage_change_no_count(seed, tmp_path, monkeypatch):
     monkeypatch.setattr("fastmetrics._counting.running._WAITING_CELLS", 100)
     rng = np.random.default_rng(seed)

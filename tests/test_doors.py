@@ -93,6 +93,7 @@ class Rows:
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.heavy
 def test_one_label_a_row(tmp_path, seed):
     rng = np.random.default_rng(seed)
     labels = pick(rng, LABELS)
@@ -120,6 +121,7 @@ def test_one_label_a_row(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.heavy
 def test_multilabel(tmp_path, seed):
     rng = np.random.default_rng(seed)
     names = np.array([f"t{number:02}" for number in range(pick(rng, [3, 4, 20]))])

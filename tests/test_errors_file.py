@@ -208,6 +208,7 @@ def test_the_rows_are_those_that_the_report_counts_as_wrong(cli, request, layout
     "layout", ["together", "gold by position", "gold by id", "apart by position", "apart by id"]
 )
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.heavy
 def test_the_rows_are_those_that_a_comparison_counts_as_fixed_and_broken(
     cli, request, layout, seed
 ):

@@ -45,6 +45,7 @@ def shards(rng, frame, folder):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.heavy
 def test_any_source_join_and_options(tmp_path, small_batches, eager_threads, seed):
     rng = np.random.default_rng(seed)
     frame, labels = some_rows(rng)

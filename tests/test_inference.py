@@ -34,6 +34,7 @@ def test_eight_right_of_eight_is_not_certainty(name):
     "name",
     ["f1_macro", "matthews_corrcoef", "f1[1]", "f1_micro", "f1_samples", "hamming_loss", "f2[1]"],
 )
+@pytest.mark.heavy
 def test_intervals_agree_with_a_bootstrap_of_rows(name):
     rng, multilabel = (
         np.random.default_rng(0),

@@ -131,6 +131,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.heavy
 def test_a_call_takes_effect_whole_or_not_at_all(case, monkeypatch):
     monkeypatch.setattr(running, "_WAITING_CELLS", 50)  # so that updates merge too
     monkeypatch.setattr(backlog, "_MOST_ROWS", 8)

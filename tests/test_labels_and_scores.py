@@ -52,6 +52,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*is undefined")
 
 @pytest.mark.parametrize("amounts", AMOUNTS)
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.heavy
 def test_both_give_what_each_gives_alone(case, amounts, tmp_path):
     y, p, pred, options, threshold = CASES[case]
     rows, path = AMOUNTS[amounts], tmp_path / "both.json"

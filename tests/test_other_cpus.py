@@ -29,8 +29,9 @@ def test_loops_agree_with_naive_ones(tmp_path, compiler, emulator, expected):
 def test_the_package_runs_without_avx2():
     code = """
         import numpy as np, fastmetrics as fm
+        from fastmetrics import _core
         labels = np.arange(9000) % 3
-        print(fm._core.instruction_sets(), fm.accuracy_score(labels, labels % 2, normalize=False))
+        print(_core.instruction_sets(), fm.accuracy_score(labels, labels % 2, normalize=False))
     """
     assert run_python(code, prefix=["qemu-x86_64", "-cpu", "Nehalem"]) == "['portable'] 6000.0"
 

@@ -35,6 +35,7 @@ def assert_readable(ax):
 @pytest.mark.parametrize(
     "name", ["{}", "a long way down the taxonomy / kind {} / and further still"]
 )
+@pytest.mark.heavy
 def test_heatmaps_are_readable(classes, name):
     labels = [name.format(number) for number in range(classes)]
     given = predictions(np.random.default_rng(0), labels, 5000)

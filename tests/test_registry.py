@@ -140,6 +140,7 @@ def test_the_interval_holds_the_value(case):
 
 
 @for_each()
+@pytest.mark.heavy
 def test_the_table_of_slices_has_each_ones_score(case):
     """The small slices lack classes, and leave many values undefined."""
     keys = np.random.default_rng(1).geometric(0.12, ROWS)
@@ -259,6 +260,7 @@ def test_on_scores_each_slice_has_its_own_value(case):
 
 
 @for_each_on_scores(with_interval=True)
+@pytest.mark.heavy
 def test_on_scores_the_interval_follows_what_each_group_moves(case):
     (truth, scores), step = case.rows(), 1e-3
     found = case.count(truth, scores, groups=GROUPS, sample_weight=WEIGHTS).interval(case.name)

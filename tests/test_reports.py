@@ -72,6 +72,7 @@ def test_a_comparison_starts_with_its_verdict(cli, form):
 
 
 @pytest.mark.parametrize("line", [SCORED, COMPARED])
+@pytest.mark.heavy
 def test_the_same_input_gives_the_same_bytes(tmp_path, monkeypatch, line):
     def written(seed):
         monkeypatch.setenv("PYTHONHASHSEED", seed)
@@ -259,7 +260,7 @@ def test_a_table_that_is_split_keeps_fixed_beside_broken(cli):
     frame = pd.read_csv(DIGITS).assign(twin=lambda rows: rows.predicted, constant=0)
     frame.to_csv("f.csv")
     printed = cli("compare f.csv --true label --pred predicted,twin,constant").out
-    assert re.search(r"(?m)^model +against +fixed +broken$", printed)
+    assert re.search(r"(?m)^model +against +fixed +broken +detectable$", printed)
     assert "<1e-300" in printed
 
 

@@ -211,6 +211,7 @@ def test_confidence_keeps_the_promise_of_a_recall():
     assert 0.01 < sure <= 0.05 < 0.4 < plain
 
 
+@pytest.mark.heavy
 def test_scores_on_the_command_line(cli, tmp_path, small_batches):
     path = ROOT / "examples/digits.csv"
     digits, given = pd.read_csv(path), f"'{path}' --score p_eight --format json"
