@@ -260,7 +260,7 @@ def test_a_table_that_is_split_keeps_fixed_beside_broken(cli):
     frame = pd.read_csv(DIGITS).assign(twin=lambda rows: rows.predicted, constant=0)
     frame.to_csv("f.csv")
     printed = cli("compare f.csv --true label --pred predicted,twin,constant").out
-    assert re.search(r"(?m)^model +against +fixed +broken +detectable$", printed)
+    assert re.search(r"(?m)^model +against +Holm p +fixed +broken$", printed)
     assert "<1e-300" in printed
 
 
