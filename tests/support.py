@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not there")
+WINDOWS = sys.platform == "win32"
 
 INTEGERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 DTYPES = ["?", *INTEGERS, "f2", "f4", "f8"]

@@ -17,6 +17,7 @@ from .batch import Batch, ColumnKey, ColumnRequest, ReadAs
 from .ids import read_ids
 from .plain import is_list, members_of, plain, times_as_text
 from .times import holds_times
+from .zones import UnknownZoneError, cast_to_text
 
 Locate = Callable[[int], str]
 # A number as NumPy 2 and PyTorch print it in a list: np.float32(0.1), tensor(0.1, device='cpu').
@@ -76,13 +77,9 @@ def _converted(array: Any, wanted: ColumnRequest, locate: Locate) -> Any:
         return _numbers(array, wanted, locate)
     try:
         return read_ids(array) if wanted.read_as is ReadAs.ID else _labels(array, wanted.option)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, UnicodeDecodeError) as error:
-        if "timezone" in str(error).lower():
-            raise ValueError(
-                f"{locate(0)}: the time zone of the column for {wanted.option} ({array.type}) "
-                "cannot be looked up; if its name is right, install the time zone database "
-                "(tzdata), or else store the times without a zone"
-            ) from None
+    except UnknownZoneError as error:
+        raise ValueError(f"{locate(0)}: the column for {wanted.option} {error}") from None
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, UnicodeDecodeError):
         raise ValueError(
             f"{locate(0)}: the column for {wanted.option} has type {array.type}, which cannot be "
             "read as text or whole numbers"
@@ -125,7 +122,7 @@ def _through_pyarrow(array: Any, name: str) -> Column:
     if pa.types.is_nested(values.type):
         raise TypeError
     if pa.types.is_temporal(values.type) or "binary" in str(values.type):
-        values = values.cast(pa.string())
+        values = cast_to_text(values)
     codes = array.indices.cast(pa.int64()).fill_null(len(values)).to_numpy()
     return Column.of_entries(name, codes, [*values.to_pylist(), None])
 

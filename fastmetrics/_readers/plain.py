@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from .._base.types import Array
 from .._inputs.keys import spell_duration
+from .zones import cast_to_text
 
 _CLOCK = r"^((?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)(Z?)$"
 
@@ -123,7 +124,7 @@ def times_as_text(array: Any) -> Any:
     if getattr(kind, "tz", None):
         array = array.cast(pa.timestamp(kind.unit, "UTC"))
     coded = array.dictionary_encode()
-    return _with_dictionary(coded, without_idle_zeros(coded.dictionary.cast(pa.string())))
+    return _with_dictionary(coded, without_idle_zeros(cast_to_text(coded.dictionary)))
 
 
 def without_idle_zeros(text: Any) -> Any:

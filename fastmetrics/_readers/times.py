@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from .._base.errors import shown
 from .._base.types import Array
+from .zones import UnknownZoneError, offsets_at
 
 UTC = "UTC"
 _OTHER_NAMES_OF_UTC = ("Etc/UTC", "+00:00", "utc", "Z", "GMT")
@@ -58,15 +59,12 @@ def read_times(array: Any, option: str, locate: Callable[[int], str]) -> Times:
             )
         array = pa.nulls(len(array), _NAIVE)
     instants, zone = _in_microseconds(array), zone_name(getattr(array.type, "tz", None))
-    if zone in (None, UTC):
+    if zone is None or zone == UTC:
         return Times(instants, instants, zone)
     try:
-        return Times(_in_microseconds(pc.local_timestamp(array)), instants, zone)
-    except pa.ArrowInvalid:
-        raise ValueError(
-            f"{locate(0)}: the time zone {zone} of the column for {option} cannot be looked up; if "
-            "its name is right, install the time zone database (tzdata)"
-        ) from None
+        return Times(instants + offsets_at(instants, zone), instants, zone)
+    except UnknownZoneError as error:
+        raise ValueError(f"{locate(0)}: the column for {option} {error}") from None
 
 
 def _in_microseconds(array: Any) -> Array:
