@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
+from ._base.errors import as_typed
 from ._sklearn.patch import calls, patch_sklearn
 
 __all__: list[str] = []
@@ -43,7 +44,7 @@ def _main(arguments: list[str]) -> None:
     if program.startswith("-") and not program.startswith("-m"):
         _fail(f"there is no option {program}; Python's own options go before -m fastmetrics.accel")
     if not program.startswith("-m") and not Path(program).exists():
-        _fail(f"there is no file {program!r}")
+        _fail(f"there is no file {as_typed(repr(program))}")
     if verbose:
         atexit.register(_print_calls, os.getpid())
     patch_sklearn()

@@ -4,6 +4,7 @@ import shlex
 import types
 
 import pytest
+from support import WINDOWS
 
 import fastmetrics as fm
 from fastmetrics import _core
@@ -36,7 +37,10 @@ def cli(capsys, tmp_path, monkeypatch):
     monkeypatch.delenv("COLUMNS", raising=False)  # it would wrap the warnings
 
     def run(line):
-        status = main(shlex.split(line))
+        words = shlex.shlex(line, posix=True)
+        words.whitespace_split, words.commenters = True, ""
+        words.escape = "" if WINDOWS else "\\"  # there it is part of a path
+        status = main(list(words))
         out, err = capsys.readouterr()
         parsed = json.loads(out, parse_constant=pytest.fail) if out.startswith("{") else None
         # Reports on the same rows differ only in the names of their inputs.

@@ -71,6 +71,11 @@ def listed(values: Sequence[Any] | np.ndarray[Any, Any], limit: int = 6) -> str:
     return ", ".join(map(shown, values[:limit])) + more
 
 
+def as_typed(quoted_paths: str) -> str:
+    """Without the doubling of backslashes that `repr` does, so that they can be pasted."""
+    return quoted_paths.replace("\\\\", "\\")
+
+
 def counted(number: int | np.integer[Any], noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

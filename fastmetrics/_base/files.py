@@ -1,6 +1,7 @@
 """Opens a path or a URL. Readers of what is written see the old file or the new, never a part."""
 
 import contextlib
+import errno
 import io
 import os
 import stat
@@ -58,6 +59,20 @@ def scratch_beside(path: StrPath) -> Iterator[IO[bytes]]:
             file.close()
 
 
+def check_replaceable(path: StrPath) -> None:
+    """Windows replaces no file that is open or read-only, and says only that access is denied."""
+    file = Path(path)
+    if os.name != "nt" or not file.is_file():
+        return
+    if not os.access(file, os.W_OK):
+        raise PermissionError(errno.EACCES, "it is read-only", os.fspath(path))
+    try:
+        file.rename(file)  # changes nothing, but needs what replacing does
+    except PermissionError:
+        cause = "it is open in a program, or is not yours to replace; close it, or use another name"
+        raise PermissionError(errno.EACCES, cause, os.fspath(path)) from None
+
+
 @contextlib.contextmanager
 def replacing(path: StrPath) -> Iterator[IO[bytes]]:
     """A draft that takes the file's place once it is whole, and otherwise is removed."""
@@ -82,6 +97,7 @@ def replacing(path: StrPath) -> Iterator[IO[bytes]]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            check_replaceable(target)
             if target.exists():
                 draft.chmod(stat.S_IMODE(target.stat().st_mode))
             draft.replace(target)

@@ -1,18 +1,21 @@
 """The parts of a URL, and how to name one without its secrets. Nothing here needs fsspec."""
 
 import os
+import posixpath
 import re
+from pathlib import PurePath, PurePosixPath
 from typing import NamedTuple
 
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]+"  # one letter is a drive
 # fsspec chains URLs, as in simplecache::s3://bucket/a.csv or zip://a.csv::s3://bucket/all.zip.
 _START = re.compile(rf"(?:{_SCHEME}::)*{_SCHEME}://")
-_WEB = re.compile(rf"(?i)(?:{_SCHEME}::)*https?:/")
+_WEB = re.compile(rf"(?i)(?:{_SCHEME}::)*https?:[/\\]")
 _FILE = re.compile(r"(?i)file://(?:localhost(?=/))?")
 _FILE_LOGIN = re.compile(r"(?i)file://[^/\\]*@")
 _LINK = re.compile(rf"::(?={_SCHEME}:)")
-# `Path` leaves only one slash after a scheme. A password may hold anything but a port's form.
-_AFTER_SCHEME = re.compile(rf"{_SCHEME}://?")
+# `Path` leaves only one slash after a scheme, and on Windows makes it a backslash.
+_AFTER_SCHEME = re.compile(rf"{_SCHEME}:(?://?|\\)")
+# A password may hold anything but a port's form.
 _LOGIN = re.compile(r"(?s)[^/:@\[]*:(?![0-9]+[/?#])[^@]*(?:@[^/@?]*)*@|[^/?]*@")
 _WEB_QUERY = re.compile(r"[?#]")
 _QUERY = re.compile(r"\?(?=[^/]*=)")  # any other ? is a glob's
@@ -70,6 +73,19 @@ def location(given: str | os.PathLike[str]) -> str:
 def path_in(path: str) -> str:
     """The part that has the names of folders and of the file. A local path is all that."""
     return Url.of(path).path if is_url(path) else path
+
+
+def parts_of(path: str) -> tuple[str, ...]:
+    """The names of its folders and of its file. In a URL, a backslash parts none on any system."""
+    return (PurePosixPath(path_in(path)) if is_url(path) else PurePath(path)).parts
+
+
+def folder_and_name(path: str) -> tuple[str, str]:
+    if not is_url(path):
+        return os.path.split(path)
+    url = Url.of(path)
+    folder, name = posixpath.split(url.path)
+    return url.at(folder), name
 
 
 def suffix_of(path: str | os.PathLike[str]) -> str:

@@ -73,15 +73,18 @@ def _write_out(content: bytes) -> None:
             rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.flush()
     except OSError as error:
-        # Python would complain again as it flushes at exit, and change the exit status.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if error.errno == errno.EINVAL:  # how Windows says that the pipe is closed
             raise BrokenPipeError from None
         raise OSError(error.errno, error.strerror, "standard output") from None
 
 
 def _is_terminal(stream: IO[str] | None) -> bool:
-    return stream is not None and stream.isatty()
+    """Not by `isatty`, which on Windows is true of NUL too."""
+    with contextlib.suppress(OSError, ValueError):
+        if stream is not None:
+            os.get_terminal_size(stream.fileno())
+            return True
+    return False
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Runs a command, and turns whatever ends it into one message and an exit status."""
 
 import contextlib
+import os
 import signal
 import sys
 import threading
@@ -41,6 +42,19 @@ def _unwinding_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
+@contextlib.contextmanager
+def _dropping_refused_output() -> Iterator[None]:
+    """Python would try it again at exit, complain, and change the exit status."""
+    try:
+        yield
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def _run(function: str, files: list[str], **keywords: Any) -> Any:
     from .. import reports  # --help is quicker without these
     from .console import check_streams, progress_bar, show
@@ -55,6 +69,7 @@ def _run(function: str, files: list[str], **keywords: Any) -> Any:
     return report
 
 
+@_dropping_refused_output()
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     try:

@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import listed, shown
+from .._base.errors import as_typed, listed, shown
 from .._base.notes import Notes
 from .._base.remote import Remote
-from .._base.urls import Url, is_url, is_web, location, path_in, redacted
+from .._base.urls import folder_and_name, is_url, is_web, location, parts_of, path_in, redacted
 from .folders import AllFolders, Folders
 
 STANDARD_INPUT = "-"
@@ -63,10 +63,10 @@ def expand(
         _refuse_tables(paths, folders)
     files: dict[object, str] = {}
     hidden, repeated = [], []
-    parts_of = functools.cache(lambda path: Path(path_in(path)).parts)
+    parts = functools.cache(parts_of)
     for (path, pattern), real in zip(found, real_paths(paths), strict=True):
-        folder, name = os.path.split(path_in(path))
-        if any(_is_hidden(p) and p not in parts_of(pattern) for p in (*parts_of(folder), name)):
+        folder, name = folder_and_name(path)
+        if any(_is_hidden(p) and p not in parts(pattern) for p in (*parts(folder), name)):
             hidden += [path] if data.fullmatch(name) else []
         elif (identity := _identity(path, real)) in files:
             repeated.append(path)
@@ -85,7 +85,7 @@ def expand(
 
 
 def _named(paths: list[str]) -> str:
-    return listed(list(map(redacted, paths)))
+    return as_typed(listed(list(map(redacted, paths))))
 
 
 def would_include(pattern: str, path: str) -> bool:
@@ -108,10 +108,12 @@ def _would_include_url(pattern: str, url: str) -> bool:
 
 def partitions(path: str) -> dict[str, str | None]:
     """The values that folders named key=value give to every row beneath them."""
-    path = urllib.parse.unquote(path_in(path)) if is_web(path) else path_in(path)
-    if "=" not in path:
-        return {}
-    return {k: value for part in Path(path).parent.parts for k, value in partition_of(part).items()}
+    names: Sequence[str]
+    if is_web(path):
+        names = urllib.parse.unquote(path_in(path)).split("/")
+    else:
+        names = parts_of(path) if "=" in path else ()
+    return {key: value for name in names[:-1] for key, value in partition_of(name).items()}
 
 
 def partition_of(name: str) -> dict[str, str | None]:
@@ -123,20 +125,20 @@ def partition_of(name: str) -> dict[str, str | None]:
 
 
 def folder_of(path: str) -> str:
-    folder = os.path.dirname(path_in(path))
-    return Url.of(path).at(folder) if is_url(path) else folder
+    return folder_and_name(path)[0]
 
 
 def real_paths(paths: Sequence[str]) -> list[str]:
-    """Of files, with their links followed. Each folder is resolved once. A URL loses its secrets,
-    which may differ from run to run."""
+    """Of files, with their links followed, and on Windows in one case. Each folder is resolved
+    once. A URL loses its secrets, which may differ from run to run."""
     resolved = functools.cache(os.path.realpath)
 
     def real(path: str) -> str:
         if is_url(path):
             return redacted(path)
         folder, name = os.path.split(path)
-        return resolved(path) if os.path.islink(path) else os.path.join(resolved(folder), name)
+        is_link = os.path.islink(path)
+        return os.path.normcase(resolved(path) if is_link else os.path.join(resolved(folder), name))
 
     return list(map(real, paths))
 
@@ -145,8 +147,8 @@ def _identity(path: str, real: str) -> object:
     """Links to one file from two partitions are different rows."""
     if is_url(path):
         return Remote(path).identity
-    absolute = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
-    return os.path.normcase(real), frozenset((partitions(real) | partitions(absolute)).items())
+    absolute = os.path.normcase(path if os.path.isabs(path) else os.path.join(os.getcwd(), path))
+    return real, frozenset((partitions(real) | partitions(absolute)).items())
 
 
 def _is_hidden(name: str) -> bool:
@@ -165,7 +167,7 @@ def _named_by(
     literal = pattern == STANDARD_INPUT or folders.exists(pattern)
     matches = [pattern] if literal else _matches(os.path.expanduser(pattern), folders)
     if not matches or not pattern:
-        raise FileNotFoundError(f"there is no file {redacted(pattern)!r}")
+        raise FileNotFoundError(f"there is no file {as_typed(repr(redacted(pattern)))}")
     paths = []
     for match in sorted(matches, key=_natural):
         is_folder = folders.is_folder(match)
@@ -194,7 +196,7 @@ def _matches(pattern: str, folders: Folders) -> list[str]:
 
 
 def name_of(path: str) -> str:
-    return os.path.basename(path_in(path))
+    return folder_and_name(path)[1]
 
 
 def _walk(

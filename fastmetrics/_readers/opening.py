@@ -64,7 +64,9 @@ def open_file(
     on_disk, copy = stored if isinstance(stored, Path) else None, contextlib.ExitStack()
     if start.startswith(_NEED_TO_SEEK) and not on_disk:
         stack.enter_context(copy)
-        on_disk = Path(copy.enter_context(tempfile.TemporaryDirectory()), "copy")
+        # Windows removes no file that is open, as one may be while an error is on its way up.
+        folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        on_disk = Path(copy.enter_context(folder), "copy")
         original, stream = stream, stack.enter_context(on_disk.open("w+b"))
         shutil.copyfileobj(original, stream)
         stream.seek(0)

@@ -85,7 +85,7 @@ class TextFile:
     def escape_advice(self, text: bytes) -> str:
         if self.form.escape or b'\\"' not in text:
             return ""
-        return "; if a backslash escapes quotes, as Spark writes them, pass --escape '\\'"
+        return r'; if a backslash escapes quotes, as Spark writes them, pass --escape "\\"'
 
     @property
     def done(self) -> float:

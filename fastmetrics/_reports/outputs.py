@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._base.errors import InvalidParameterError, check_choice, optional, shown
-from .._base.files import write_atomically
+from .._base.files import check_replaceable, write_atomically
 from .._base.notes import Notes
 from .._base.remote import Remote
 from .._base.urls import is_url, location, redacted, suffix_of
-from .._readers.files import STANDARD_INPUT, expand, would_include
+from .._readers.files import STANDARD_INPUT, expand, real_paths, would_include
 from .evaluated import paths_of
 from .findings import Findings
 from .keywords import FORMATS
@@ -56,13 +56,15 @@ class Outputs(NamedTuple):
             named = f"{option} {redacted(path)}"
             if is_url(path):
                 Remote(path).check_writable()
-            elif Path(path).is_dir() or not Path(path).resolve().parent.is_dir():
+            elif not _is_place_for_a_file(Path(path)):
                 raise ValueError(f"{named} must name a file in a folder that exists")
             if _is_input(path, patterns, entities=entities):
                 raise ValueError(f"{named} would overwrite an input")
+            if not is_url(path):
+                check_replaceable(path)
             if any(would_include(pattern, path) for pattern in patterns):
                 notes.add(f"{named} lies among the inputs, so the next run would read it too.")
-        places = {Remote(p).identity if is_url(p) else os.path.realpath(p) for p in paths.values()}
+        places = {Remote(p).identity if is_url(p) else real_paths([p])[0] for p in paths.values()}
         if len(places) < len(paths):
             raise ValueError(f"{' and '.join(paths)} must name different files")
         if self.plot:
@@ -83,6 +85,11 @@ class Outputs(NamedTuple):
             if self.output:
                 write_atomically(self.output, content)
         return report
+
+
+def _is_place_for_a_file(path: Path) -> bool:
+    """A device such as Windows's NUL exists, but in no folder."""
+    return not path.is_dir() if path.exists() else path.resolve().parent.is_dir()
 
 
 def _is_input(path: str, patterns: list[str], *, entities: bool) -> bool:
