@@ -286,7 +286,7 @@ COUNTS, COUNTED_SCORES = fm.Confusion([0, 1], [0, 1]), fm.Scores([0, 1], [0.2, 0
         ("evaluate", COUNTS, {"require_each": "f1>0"}, "needs Slices, not Confusion"),
         ("evaluate", COUNTS, {"require": "roc_auc>0"}, "roc_auc needs counted scores"),
         ("evaluate", COUNTED_SCORES, {"require": "f1>0"}, "f1 needs predictions"),
-        ("evaluate", COUNTS, {"require": {"f1": 0.7}}, "takes a text such as 'f1>=0.7'"),
+        ("evaluate", COUNTS, {"require": {"f1": 0.7}}, 'takes a text such as "f1>=0.7"'),
         ("evaluate", COUNTS, {"requires": "f1>0"}, "unexpected keyword argument 'requires'"),
         ("evaluate", COUNTS, {"ci": 95}, "confidence must be a number in"),
         ("evaluate", COUNTS, {"format": "xml"}, "format must be one of"),

@@ -92,7 +92,8 @@ def plan_comparison(
     if roster.between is None and len(set(names)) < max(len(names), 2):
         raise ValueError(
             "compare needs different models: an argument for each, the baseline first (a "
-            f"folder or a quoted glob is one model), or several {option} columns"
+            "folder is one model, and so is a glob in quotes or on Windows), or several "
+            f"{option} columns"
         )
     columns = {slot: each for slot, each in plan.columns.items() if slot.role is not role}
     columns |= {Slot(role, at % width, at // width): each for at, each in enumerate(answers)}

@@ -135,7 +135,7 @@ def _figures(add: Add) -> None:
 def _requiring(command: ArgumentParser) -> None:
     add = _task(command, "Gate a build", "A test that fails gives exit status 1. Tests repeat.")
     tests: dict[str, Any] = {"action": "append", "default": [], "metavar": "TEST"}
-    add("--require", **tests, help="as in 'f1_macro>=0.8' or 'n_samples>=1000'")
+    add("--require", **tests, help='as in "f1_macro>=0.8" or "n_samples>=1000"')
     add("--require-each", **tests, help="the same for every slice; an undefined value fails")
     _sparing(add)
 
@@ -302,7 +302,7 @@ _COMMANDS = {
         "merge",
         _merge,
         "report on the sum of saved counts",
-        ("'shard-*.json' --ci -o report.html",),
+        ('"shard-*.json" --ci -o report.html',),
         "written by eval --save or Confusion.save",
     ),
     "compare": _Command(

@@ -34,8 +34,8 @@ class Requirement(NamedTuple):
     def parse(cls, text: str, option: str) -> "Requirement":
         if not (match := _FORM.fullmatch(text.strip())):
             raise ValueError(
-                f"{option} needs a metric, one of >= > <= <, and a number, as in 'f1_macro>=0.8', "
-                f"not {shown(text)}; quote it, or the shell takes > for a redirection"
+                f'{option} needs a metric, one of >= > <= <, and a number, as in "f1_macro>=0.8", '
+                f"not {shown(text)}; without double quotes, a shell may take > for a redirection"
             )
         spec = None if match[1].strip() == ROWS else find_any_metric(match[1].strip())
         return cls(text.strip(), spec, match[2], float(match[3]), option == "--require-each")
@@ -140,7 +140,7 @@ def requirements_of(require: Any, require_each: Any) -> list[Requirement]:
         texts = [given] if isinstance(given, str) else [] if given is None else given
         if not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
             raise InvalidParameterError(
-                f"{option} takes a text such as 'f1>=0.7', or a list of them, not {shown(given)}"
+                f'{option} takes a text such as "f1>=0.7", or a list of them, not {shown(given)}'
             )
         found += [Requirement.parse(text, option) for text in texts]
     return found

@@ -117,7 +117,8 @@ def _check_sources(models: Models, question: Question) -> None:
     if not (others or question.between is not None or isinstance(only, Slices)):
         raise ValueError(
             "different rows need two sides: an argument for each, the baseline first (a folder "
-            "or a quoted glob is one side), or the column that tells them apart in --between"
+            "is one side, and so is a glob in quotes or on Windows), or the column that tells them "
+            "apart in --between"
         )
 
 
