@@ -75,6 +75,16 @@ def test_commands(page, cli, monkeypatch):
         assert shown is None or is_excerpt(shown, printed), f"$ {line}\n{printed}"
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_commands_are_quoted_for_every_shell(page):
+    """cmd.exe takes single quotes as part of the argument, and a > within them as a redirection."""
+    start = r"(?:fastmetrics (?:eval|merge|compare|threshold)|pip install|python -m) "
+    lines = re.findall(rf"(?m)^(?:\$ )?{start}.*$", TEXTS[page])
+    spans = re.findall(r"`([^`]+)`", re.sub(FENCE, "", TEXTS[page]))
+    spans = [each for each in spans if re.match(rf"--\w|(?:eval|merge|compare) |{start}", each)]
+    assert [each for each in lines + spans if "'" in each] == []
+
+
 def links_of(page):
     """The file and the anchor of each link that stays in the repository."""
     links = re.findall(r"\]\(([\w./-]*)(?:#([^)]*))?\)", re.sub(FENCE, "", TEXTS[page]))
