@@ -181,7 +181,8 @@ def test_folders_and_globs_follow_the_local_rules(cli, root, pattern):
         done = cli(f"eval '{top}{pattern}' {YP} --by day --errors wrong.csv")
         assert done.status == 0, done.err
         notes = [note.partition(":")[0] for note in done.json["notes"]]
-        found.append((done.figures | {"notes": notes}, get("wrong.csv").replace(top.encode(), b"")))
+        wrong = get("wrong.csv").decode().replace(os.sep, "/").replace(top, "")
+        found.append((done.figures | {"notes": notes}, wrong))
     assert found[0] == found[1]
 
 
