@@ -14,6 +14,11 @@ from fastmetrics._cli.main import main
 os.environ["MPLBACKEND"] = "agg"
 
 
+def pytest_xdist_auto_num_workers(config):
+    """Workers would swallow what -s is meant to show. None leaves the number to xdist."""
+    return 0 if config.getoption("capture") == "no" else None
+
+
 @pytest.fixture(params=_core.instruction_sets())
 def instruction_set(request):
     _core.use_instruction_set(request.param)

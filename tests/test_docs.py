@@ -75,16 +75,6 @@ def test_commands(page, cli, monkeypatch):
         assert shown is None or is_excerpt(shown, printed), f"$ {line}\n{printed}"
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_commands_are_quoted_for_every_shell(page):
-    """cmd.exe takes single quotes as part of the argument, and a > within them as a redirection."""
-    start = r"(?:fastmetrics (?:eval|merge|compare|threshold)|pip install|python -m) "
-    lines = re.findall(rf"(?m)^(?:\$ )?{start}.*$", TEXTS[page])
-    spans = re.findall(r"`([^`]+)`", re.sub(FENCE, "", TEXTS[page]))
-    spans = [each for each in spans if re.match(rf"--\w|(?:eval|merge|compare) |{start}", each)]
-    assert [each for each in lines + spans if "'" in each] == []
-
-
 def links_of(page):
     """The file and the anchor of each link that stays in the repository."""
     links = re.findall(r"\]\(([\w./-]*)(?:#([^)]*))?\)", re.sub(FENCE, "", TEXTS[page]))
@@ -166,3 +156,5 @@ def test_commands_suit_every_shell(page):
     """cmd.exe has no single quotes, and PowerShell expands `$` and backticks in double ones."""
     lines = [line.replace("--escape \\", "") for line in shell_lines_of(TEXTS[page])]
     assert [line for line in lines if re.search(r" '|[$`]|\\$", line)] == []
+    spans = re.findall(r"`((?:--\w|fastmetrics |eval |merge |compare )[^`]*)`", TEXTS[page])
+    assert [span for span in spans if "'" in span] == []
