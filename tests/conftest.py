@@ -14,9 +14,14 @@ from fastmetrics._cli.main import main
 os.environ["MPLBACKEND"] = "agg"
 
 
-def pytest_xdist_auto_num_workers(config):
-    """Workers would swallow what -s is meant to show. None leaves the number to xdist."""
-    return 0 if config.getoption("capture") == "no" else None
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """The whole suite runs on all cores. A few files are quicker without starting workers, which
+    would also swallow what -s is meant to show."""
+    option, is_worker = config.option, hasattr(config, "workerinput")
+    unasked = getattr(option, "numprocesses", 0) is None and option.capture != "no"
+    if unasked and not (option.file_or_dir or option.usepdb or is_worker):
+        option.numprocesses, option.maxprocesses = "auto", 8
 
 
 @pytest.fixture(params=_core.instruction_sets())
