@@ -106,7 +106,7 @@ def test_a_name_in_another_case_is_the_same_file(cli):
     assert "different files" in cli(f"eval in.csv {TP} -o a.json --save A.json").err
     assert "would overwrite an input" in cli(f"eval in.csv {TP} -o IN.CSV").err
     cli(f"eval in.csv {TP} --save 1.json"), cli(f"eval IN.CSV {TP} --save 2.json")
-    assert "same input" in cli("merge 1.json 2.json").err
+    assert "Rows count twice" in cli("merge 1.json 2.json").err
 
 
 @pytest.mark.parametrize("page", ["cp1252", "cp437"])
@@ -180,7 +180,7 @@ def test_no_input_is_left_open(name):
         "a.arrow": lambda: frame.to_feather(name),
         "a.npy": lambda: np.save(name, ["a", "b"]),
     }[name]()
-    fm.evaluate(name, gold="in.csv", true="t")
+    fm.evaluate(name, gold="in.csv", true="t", pred=1 if name == "a.npy" else "p")
     Path(name).unlink(), Path("in.csv").unlink()  # which Windows would refuse
 
 
