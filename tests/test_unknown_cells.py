@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from sklearn import metrics as sk
@@ -376,7 +377,7 @@ def test_clusters(engine, request):
             source = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=3)
         else:
             frame["y"], frame["p"], frame["s"] = truth.tolist(), pred.tolist(), holes.tolist()
-            source = request.getfixturevalue("spark").createDataFrame(frame)
+            source = request.getfixturevalue("spark").createDataFrame(pa.table(frame))
             columns.append({"true": "y", "pred": "p", "score": "s"})
         for each in columns:
             found = fm.evaluate(source, **each, ignore=mark, weight="w", by="site")
