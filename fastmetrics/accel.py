@@ -11,7 +11,6 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
-from ._base.errors import as_typed
 from ._sklearn.patch import calls, patch_sklearn
 
 __all__: list[str] = []
