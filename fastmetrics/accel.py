@@ -43,7 +43,7 @@ def _main(arguments: list[str]) -> None:
     if program.startswith("-") and not program.startswith("-m"):
         _fail(f"there is no option {program}; Python's own options go before -m fastmetrics.accel")
     if not program.startswith("-m") and not Path(program).exists():
-        _fail(f"there is no file {as_typed(repr(program))}")
+        _fail(f"there is no file '{program}'")
     if verbose:
         atexit.register(_print_calls, os.getpid())
     patch_sklearn()

@@ -86,3 +86,22 @@ def test_with_no_database_only_named_zones_are_refused():
     utc, fixed, named = run_python(code, PYTHONTZPATH="").splitlines()
     assert (utc, fixed) == ("1970-01-01", "1969-12-31")
     assert "Europe/Berlin" in named and "pip install tzdata" in named
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("Europe/Berlin", 4), ("+01", 3), ("utc", 2)])
+def test_a_weak_hour_is_named_on_the_clock_that_where_reads(zone, hour):
+    rows = table(np.datetime64("2040-07-01T00") + np.arange(6).repeat(50), zone)
+    pred = np.arange(300) // 50 != 2
+    (found,) = fm.weak_slices(rows["y"], pred, rows.select(["time"]))
+    assert f"{hour:02}:00" in found.where[0]
+    chosen = fm.reports.evaluate(
+        rows.append_column("p", [pred]), true="y", pred="p", where=found.where, by="time"
+    ).to_dict()
+    assert (chosen["n_samples"], chosen["metrics"]["accuracy"]) == (50, 0)
+
+
+def test_the_earliest_nanosecond_stays_in_its_year():
+    times = pa.array([1 - 2**63, None, 0], pa.timestamp("ns"))
+    rows = pa.table({"time": times, "y": [1, 1, 1]})
+    months = fm.evaluate(rows, true="y", pred="y", by="time", every="month")
+    assert set(months) == {"1677-09", "1970-01", None}

@@ -136,9 +136,10 @@ def _on_its_own_clock(source: Any) -> Any:
     if getattr(dtype, "time_zone", None):
         return source.dt.replace_time_zone(None)
     if getattr(getattr(source, "type", None), "tz", None):
-        import pyarrow.compute as pc  # it is installed, as this is an Arrow array
+        from .._readers.times import read_times  # pyarrow is installed, as this is its array
 
-        return pc.local_timestamp(source)
+        whole = source.combine_chunks() if hasattr(source, "chunks") else source
+        return read_times(whole, "the search", lambda _: "features").wall
     return source
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base.errors import shown
 from .._base.types import Array
-from .zones import UnknownZoneError, offsets_at
+from .zones import NAMES_OF_UTC, UnknownZoneError, offsets_at
 
 UTC = "UTC"
-_OTHER_NAMES_OF_UTC = ("Etc/UTC", "+00:00", "utc", "Z", "GMT")
 _STARTS_WITH_A_DATE = r'^\s*"?\d{4}-\d\d-\d\d(?:[T\s"]|$)'
 _NAIVE, _AWARE = pa.timestamp("us"), pa.timestamp("us", UTC)
 _SAMPLE = 64
@@ -26,7 +26,7 @@ class Times(NamedTuple):
 
 
 def zone_name(zone: str | None) -> str | None:
-    return UTC if zone in _OTHER_NAMES_OF_UTC else zone
+    return UTC if zone in NAMES_OF_UTC else zone
 
 
 def is_typed_time(kind: Any) -> bool:
@@ -69,6 +69,10 @@ def read_times(array: Any, option: str, locate: Callable[[int], str]) -> Times:
 
 def _in_microseconds(array: Any) -> Array:
     times: Array = array.to_numpy(zero_copy_only=False)
+    if times.dtype == "M8[ns]":  # NumPy's own cast wraps round at the earliest of these
+        return np.where(np.isnat(times), np.iinfo("i8").min, times.view("i8") // 1000).view(
+            "M8[us]"
+        )
     return times.astype("M8[us]", copy=False)
 
 

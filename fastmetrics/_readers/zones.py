@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from .._base.types import Array
 
+NAMES_OF_UTC = ("UTC", "Etc/UTC", "+00:00", "utc", "Z", "GMT")
 _EPOCH, _DAY = datetime(1970, 1, 1, tzinfo=UTC), 86_400
 # Python's calendar ends there, so the times beyond, and NaT, take the offset of its ends.
 _FIRST_DAY, _LAST_DAY = ((datetime(year, 1, 1, tzinfo=UTC) - _EPOCH).days for year in (2, 9999))
@@ -47,6 +48,8 @@ def cast_to_text(values: Any) -> Any:
 
 def _zone_named(name: str) -> tzinfo:
     """As Arrow names them: Europe/Berlin, or +01:00."""
+    if name in NAMES_OF_UTC:
+        return UTC
     try:
         if name.startswith(("+", "-")):
             return timezone(_offset(datetime.fromisoformat(f"1970-01-01T00:00{name}")))
