@@ -12,3 +12,8 @@ def is_given(keywords: Keywords, name: str) -> bool:
 
 def has_scores(keywords: Keywords) -> bool:
     return is_given(keywords, "score") or is_given(keywords, "class_axis")
+
+
+def has_tuples(keywords: Keywords) -> bool:
+    """Whether the keys of slices are tuples, as they are for a list of columns."""
+    return isinstance(keywords.get("by"), list | tuple)

@@ -7,7 +7,6 @@ from .._base.types import Label, ZeroDivision
 from .._counting.options import Kept, Options
 from .._inputs.labels import plain
 from .._inputs.spelling import as_text
-from .registry import Summary
 from .specs import MetricSpec, find_any_metric, find_metric
 
 
@@ -40,8 +39,7 @@ def find_for(
             f"{name} is computed from labels, but not all of these scores came with predictions; "
             "count them with y_pred or threshold, or use Confusion"
         )
-    is_one_curve = spec.metric.summary is Summary.CURVES and spec.average == "binary"
-    if pos_label is None or not is_one_curve or spec.label is not None:
+    if pos_label is None or not spec.is_unaveraged_curve or spec.label is not None:
         return spec
     if options.multilabel:
         raise InvalidParameterError(

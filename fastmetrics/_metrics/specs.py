@@ -43,6 +43,10 @@ class MetricSpec(NamedTuple):
         return basis is Basis.POSITIVE or (by_class and self.average == "binary")
 
     @property
+    def is_unaveraged_curve(self) -> bool:
+        return self.metric.summary is Summary.CURVES and self.average == "binary"
+
+    @property
     def is_count(self) -> bool:
         return self.metric.basis is Basis.COUNT
 

@@ -1,7 +1,7 @@
 """The report on several models that have answered the same rows."""
 
 from .._bulk.find import find_weak_slices, keeping_rows
-from .._bulk.keywords import Keywords, is_given
+from .._bulk.keywords import Keywords, has_tuples, is_given
 from .._bulk.long_tables import with_runs_found
 from .._bulk.plan import Plan
 from .._bulk.planning import compares_scores, plan_comparison
@@ -24,7 +24,7 @@ from .._summaries.trend import periods_record
 from .errors_file import spooling, write_errors
 from .evaluated import Record, evaluated, ignored_cells, name_of_source, reading_summary
 from .findings import ComparedModels
-from .models import Models, Question, check_has_slices, has_tuples, roster_of
+from .models import Models, Question, check_has_slices, roster_of
 from .outputs import Outputs
 from .progress import PROGRESS_BAR
 from .report import Report

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._bulk.find import find_weak_slices, keeping_rows
-from .._bulk.keywords import Keywords
+from .._bulk.keywords import Keywords, has_tuples
 from .._bulk.plan import Keep, Plan, Role
 from .._bulk.planning import plan_evaluation
 from .._bulk.run import run
@@ -53,7 +53,7 @@ def evaluate(
             outputs,
             notes,
             given,
-            tuples=isinstance(keywords.get("by"), list | tuple),
+            tuples=has_tuples(keywords),
             unbinned=unbinned,
             weak_slices=found,
             write_errors=lambda: write_errors(outputs.errors, plan),

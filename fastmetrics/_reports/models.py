@@ -116,10 +116,6 @@ def check_has_slices(gate: Gate | None, has_slices: bool) -> None:
         raise ValueError("--min-rows spares small slices their test, so it needs --by")
 
 
-def has_tuples(keywords: Keywords) -> bool:
-    return is_given(keywords, "by") and isinstance(keywords["by"], list | tuple)
-
-
 def models_of(source: Any) -> Models:
     is_named = isinstance(source, Mapping) and not is_counts(source)
     if is_named and (len(source) < 2 or not all(isinstance(name, str) for name in source)):

@@ -6,9 +6,9 @@ from typing import Any
 from .._base.errors import listed, optional, shown
 from .._base.notes import Notes
 from .._bulk.baseline import with_baseline_first
-from .._bulk.keywords import Keywords, has_scores, is_given
+from .._bulk.keywords import Keywords, has_tuples, is_given
 from .._bulk.merge import merge_counts, typed_alike
-from .._bulk.planning import plan_sides
+from .._bulk.planning import compares_scores, plan_sides
 from .._counting.counts import Counts
 from .._counting.slicing import split_by
 from .._metrics.specs import find_any_metric
@@ -26,7 +26,7 @@ from .._summaries.order import slice_sequence
 from .._summaries.trend import periods_record
 from .evaluated import Record, evaluated, ignored_cells, name_of_source, reading_summary, text_of
 from .findings import ComparedModels
-from .models import Models, Question, check_has_slices, has_tuples
+from .models import Models, Question, check_has_slices
 from .of_counts import is_counts, parts_of, with_positive
 from .outputs import Outputs
 from .progress import PROGRESS_BAR
@@ -163,7 +163,7 @@ def _count_rows(
     from .evaluate import add_how_scores_predict
 
     spec = None if question.metric is None else find_any_metric(question.metric)
-    if spec and spec.on_scores and (not has_scores(keywords) or is_given(keywords, "threshold")):
+    if spec and spec.on_scores and not compares_scores(keywords):
         raise ValueError(f"{spec.name} needs --score, without --threshold")
     if reason := spec and spec.why_no_interval():
         raise ValueError(reason)

@@ -13,7 +13,7 @@ from .._counting.table import GROUP
 from .._formulas import inference
 from .._inputs.labels import check_same_kind, values_of
 from .._inputs.spelling import as_text
-from .._metrics.registry import Basis, Summary
+from .._metrics.registry import Basis
 from .._metrics.specs import MetricSpec
 from .sides import Side
 
@@ -59,8 +59,7 @@ def _kind_of(counts: Counts) -> str:
 
 def check_one_positive(given: Mapping[Any, Counts], spec: MetricSpec) -> None:
     """Where the metric is of the class that each side remembers."""
-    is_one_curve = spec.metric.summary is Summary.CURVES and spec.average == "binary"
-    if spec.label is not None or not (spec.of_one_class or is_one_curve):
+    if spec.label is not None or not (spec.of_one_class or spec.is_unaveraged_curve):
         return
     first_with: dict[str, Any] = {}
     for name, (options, *_) in given.items():
