@@ -105,3 +105,11 @@ def test_the_earliest_nanosecond_stays_in_its_year():
     rows = pa.table({"time": times, "y": [1, 1, 1]})
     months = fm.evaluate(rows, true="y", pred="y", by="time", every="month")
     assert set(months) == {"1677-09", "1970-01", None}
+
+
+def test_the_earliest_nanosecond_stays_in_its_year_in_a_search():
+    times, right = np.repeat([1 - 2**63, 0], 100).view("M8[ns]"), np.repeat([0, 1], 100)
+    (found,) = fm.weak_slices(None, right, {"time": times})
+    rows = pa.table({"time": times, "right": right})
+    chosen = fm.reports.evaluate(rows, correct="right", where=found.where).to_dict()
+    assert (chosen["n_samples"], chosen["metrics"]["accuracy"]) == (100, 0)

@@ -14,7 +14,7 @@ from .._counting.table import GROUP
 from .._inputs.column import Column
 from .._inputs.containers import read_entries
 from .._inputs.keys import as_key, has_columns, split_columns
-from .._inputs.labels import is_null, plain
+from .._inputs.labels import in_microseconds, is_null, plain
 from .._results.compare_arguments import read_models
 from .._results.weak_slices import WeakSlices
 from .._statistics.slice_search import Search
@@ -102,7 +102,7 @@ def _read_feature(source: Any, name: str, rows: int) -> Column:
     if kind == "b":
         return Column.of_entries(name, values.astype(np.uint8), [False, True])
     if kind == "M":
-        return Column(name, values.astype("M8[us]"))
+        return Column(name, in_microseconds(values))
     return Column(name, values.astype(np.float32) if values.dtype == np.float16 else values)
 
 

@@ -104,6 +104,13 @@ def check_same_kind(first: Array, first_name: str, second: Array, second_name: s
         )
 
 
+def in_microseconds(times: Array) -> Array:
+    if times.dtype != "M8[ns]":
+        return times.astype("M8[us]", copy=False)
+    # NumPy's own cast wraps round at the earliest of these.
+    return np.where(np.isnat(times), np.iinfo("i8").min, times.view("i8") // 1000).view("M8[us]")
+
+
 def in_one_unit(times: Sequence[Array]) -> list[Array]:
     """NumPy would wrap a time around that the finer unit cannot reach."""
     units = " and ".join(sorted({part.dtype.name for part in times}))

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._base.errors import shown
 from .._base.types import Array
+from .._inputs.labels import in_microseconds
 from .zones import NAMES_OF_UTC, UnknownZoneError, offsets_at
 
 UTC = "UTC"
@@ -58,22 +58,14 @@ def read_times(array: Any, option: str, locate: Callable[[int], str]) -> Times:
                 f"but the column has type {array.type}"
             )
         array = pa.nulls(len(array), _NAIVE)
-    instants, zone = _in_microseconds(array), zone_name(getattr(array.type, "tz", None))
+    instants = in_microseconds(array.to_numpy(zero_copy_only=False))
+    zone = zone_name(getattr(array.type, "tz", None))
     if zone is None or zone == UTC:
         return Times(instants, instants, zone)
     try:
         return Times(instants + offsets_at(instants, zone), instants, zone)
     except UnknownZoneError as error:
         raise ValueError(f"{locate(0)}: the column for {option} {error}") from None
-
-
-def _in_microseconds(array: Any) -> Array:
-    times: Array = array.to_numpy(zero_copy_only=False)
-    if times.dtype == "M8[ns]":  # NumPy's own cast wraps round at the earliest of these
-        return np.where(np.isnat(times), np.iinfo("i8").min, times.view("i8") // 1000).view(
-            "M8[us]"
-        )
-    return times.astype("M8[us]", copy=False)
 
 
 def _cast(text: Any) -> Any:
